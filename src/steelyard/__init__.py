@@ -1,0 +1,1 @@
+"""Is this model good, and is it better than that one?"""

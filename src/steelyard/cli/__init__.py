@@ -1,0 +1,1 @@
+"""Private. One module per command: options in, exit status out."""

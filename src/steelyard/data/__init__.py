@@ -1,0 +1,1 @@
+"""Private. Tables and transcripts from files."""

@@ -1,0 +1,1 @@
+"""Private. Resampling, intervals and paired tests. Knows no metric by name."""

@@ -1,0 +1,1 @@
+"""Private. Anything array-like to checked arrays."""

@@ -1,0 +1,1 @@
+"""Private. The formulae, a module per family."""

@@ -1,0 +1,1 @@
+"""Private. Text, Markdown, CSV, JSON, plots and HTML from results."""

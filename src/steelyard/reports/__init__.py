@@ -1,0 +1,1 @@
+"""Private. One module per task: which rows and findings make its report."""

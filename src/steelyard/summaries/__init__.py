@@ -1,0 +1,1 @@
+"""Private. What formulae read: confusion counts, operating points, sums and edit counts."""

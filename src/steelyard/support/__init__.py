@@ -1,0 +1,1 @@
+"""Private. Errors, limits, threads and display helpers that every layer may use."""

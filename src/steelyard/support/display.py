@@ -1,0 +1,84 @@
+"""Numbers and users' text as people read them."""
+
+import html
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+# Control codes, line separators, lone surrogates and the marks that reorder text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def literal(value: object) -> str:
+    """Text with its control characters spelled out, so that it cannot steer a terminal."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def width(text: str) -> int:
+    """The terminal columns that text takes."""
+    if text.isascii():
+        return len(text)
+    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
+
+
+def pad(text: str, columns: int, *, right: bool = False) -> str:
+    space = " " * (columns - width(text))
+    return space + text if right else text + space
+
+
+def number(value: float) -> str:
+    """Four significant digits, and more where four would round a value to 1."""
+    if isinstance(value, int):
+        return f"{value:,}"
+    size = abs(value)
+    if not math.isfinite(size) or size == 0:
+        return f"{value + 0.0:g}"
+    if size < 1e-5 or size >= 1e12:
+        return f"{value:.3e}"
+    if size >= 999.95:
+        return f"{value:,.0f}"
+    if 0.9999 < size < 1:
+        return f"{value:.{min(1 - math.floor(math.log10(1 - size)), 16)}f}"
+    return f"{value:#.4g}" if size >= 1e-4 else f"{value:.8f}"
+
+
+def count(value: float) -> str:
+    """A count, which weights may have made fractional."""
+    return f"{int(value):,}" if value == int(value) else number(float(value))
+
+
+def percent(share: float) -> str:
+    """Three significant digits, and more where three would round a share to 100%."""
+    digits = 3 if not 0.999 < share < 1 else 1 - math.floor(math.log10(1 - share))
+    return f"{float(f'{100 * share:.{digits}g}'):.12g}%"
+
+
+def plural(amount: float, noun: str) -> str:
+    return f"{count(amount)} {noun}" + ("" if amount == 1 else "es" if noun[-1] == "s" else "s")
+
+
+def grid(rows: Sequence[Sequence[str]], left: int = 1) -> str:
+    """Cells in columns: the first `left` are set flush left and the others flush right."""
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join(pad(cell, widths[i], right=i >= left) for i, cell in enumerate(row)).rstrip()
+        for row in rows
+    )
+
+
+def html_grid(rows: Sequence[Sequence[str]]) -> str:
+    """Cells as a notebook table whose first row and first column are headings."""
+
+    def cell(text: str, heading: bool) -> str:
+        tag = "th" if heading else "td"
+        return f"<{tag}>{html.escape(text)}</{tag}>"
+
+    lines = (
+        "".join(cell(text, i == 0 or j == 0) for j, text in enumerate(row))
+        for i, row in enumerate(rows)
+    )
+    # The classes stop a notebook from typesetting dollar signs in users' text.
+    start = '<table class="tex2jax_ignore mathjax_ignore">'
+    return start + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"

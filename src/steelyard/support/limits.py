@@ -1,0 +1,7 @@
+"""Sizes past which input is refused, because it is almost surely a mistake."""
+
+MAX_CLASSES = 50_000
+MAX_GROUPS = 100_000
+MAX_MODELS = 50
+MAX_REPS = 1_000_000
+MAX_TRANSCRIPT_TOKENS = 1_000_000

@@ -1,0 +1,102 @@
+"""Threads, and loops compiled on first use."""
+
+import functools
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+from steelyard.support.errors import InputError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count() -> int:
+    """STEELYARD_THREADS, or else the cores that this process may use."""
+    setting = os.environ.get("STEELYARD_THREADS")
+    if not setting:
+        affinity = getattr(os, "sched_getaffinity", None)
+        return len(affinity(0)) if affinity else os.cpu_count() or 1
+    if not setting.isdecimal() or int(setting) < 1:
+        raise InputError(f"{setting!r} is not a whole number from 1 up.", "STEELYARD_THREADS")
+    return int(setting)
+
+
+def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """`map` on threads, in order. The pool ends with the call, so a fork inherits none."""
+    workers = min(len(items), thread_count()) if len(items) > 1 else 1
+    if workers == 1:
+        yield from map(function, items)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield from pool.map(function, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def spans(size: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a loop with Numba when it is first called. It cannot call another kernel."""
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        with _compiler_lock:
+            compiled = _compiled(function)
+        result: R = compiled(*args, **kwargs)
+        return result
+
+    return call
+
+
+_compiler_lock = threading.Lock()
+
+
+def _renew_lock() -> None:
+    global _compiler_lock
+    _compiler_lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+@functools.cache
+def _compiled(function: Callable[..., Any]) -> Any:
+    import numba
+
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        _say_once("steelyard: no folder can hold compiled code; set NUMBA_CACHE_DIR to one.")
+    _announce_compiling()
+    return dispatcher
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        def on_start(self, started: Any) -> None:
+            if started.data["dispatcher"].py_func.__module__.startswith("steelyard."):
+                _say_once("steelyard: compiling fast loops for this machine; this happens once.")
+
+        def on_end(self, ended: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
+
+
+@functools.cache
+def _say_once(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
