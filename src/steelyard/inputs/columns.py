@@ -1,0 +1,169 @@
+"""Columns of any library as NumPy arrays, and checks on numbers."""
+
+from collections.abc import Mapping
+from numbers import Integral, Real
+
+import numpy as np
+
+from steelyard.support.arrays import Array, Bools, Column, Floats
+from steelyard.support.errors import InputError
+
+MISSING = "the value is missing. Fill it in, or leave that row out of every argument."
+
+
+def library_of(values: object) -> str:
+    return type(values).__module__.partition(".")[0]
+
+
+def first_row(bad: Bools) -> int:
+    return int(np.unravel_index(np.argmax(bad), bad.shape)[0])
+
+
+def refuse_where(bad: Bools, values: Array, problem: str, argument: str) -> None:
+    """Raise for the first bad value, which `problem` goes on to describe."""
+    if bad.any():
+        raise InputError(f"{values[bad][0]} {problem}", argument, first_row(bad))
+
+
+def is_missing(value: object) -> bool:
+    # pandas' NA has no truth value, so it is known by name.
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def check_same_rows(columns: Mapping[str, Column]) -> None:
+    """Refuse columns that are empty or whose rows do not pair up. None is passed over."""
+    given = {name: values for name, values in columns.items() if values is not None}
+    sizes = {name: _length(values, name) for name, values in given.items()}
+    first, size = next(iter(sizes.items()))
+    if size == 0:
+        raise InputError("it is empty. Pass at least one row.", first)
+    for name, other in sizes.items():
+        if other != size:
+            problem = f"it has {other:,} rows and {first} has {size:,}. Their lengths must match."
+            raise InputError(problem, name)
+    indexes = [
+        (name, values.index)
+        for name, values in given.items()
+        if library_of(values) == "pandas" and hasattr(values, "index")
+    ]
+    for name, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            raise InputError(
+                f"its pandas index differs from that of {indexes[0][0]}. Align them with "
+                ".reindex(), or pass .to_numpy() to pair the rows by position.",
+                name,
+            )
+
+
+def _length(values: Column, argument: str) -> int:
+    if not isinstance(values, str | bytes | Mapping | set | frozenset):
+        try:
+            return len(values)
+        except TypeError:
+            pass
+    problem = f"expected a list or an array with a value per row, not {type(values).__name__}."
+    raise InputError(problem, argument)
+
+
+def as_array(values: Column, argument: str) -> Array:
+    """One value or one vector per row. The result may share memory with the input."""
+    if type(values) is np.ndarray:
+        array = values
+    else:
+        _length(values, argument)
+        array = _converted(values, argument)
+    if array.ndim == 2 and array.shape[1] == 1:
+        return array[:, 0]
+    if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+        raise InputError(f"its shape is {array.shape}. Pass one row per case.", argument)
+    return array
+
+
+def _converted(values: Column, argument: str) -> Array:
+    if hasattr(values, "detach"):
+        values = values.detach()
+        if str(values.dtype) == "torch.bfloat16":
+            values = values.float()
+    if hasattr(values, "mask") and library_of(values) == "numpy" and np.any(values.mask):
+        raise InputError(MISSING, argument, first_row(values.mask))
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InputError("its rows differ in length. Give every row the same.", argument) from None
+    except TypeError as error:
+        raise InputError(f"it cannot be read as an array: {error}", argument) from None
+    if array.dtype.kind in "US" and isinstance(values, list | tuple):
+        # NumPy would have turned a NaN or a number among strings into text.
+        return np.asarray(values, dtype=object)
+    return array
+
+
+def raw_numbers(values: Column, argument: str, *, matrix: bool = False) -> Array:
+    """Numbers in the precision they came in, not yet checked for NaN."""
+    array = as_array(values, argument)
+    if array.ndim == 2 and not matrix:
+        problem = f"it has {array.shape[1]} columns. Pass the one column that is meant."
+        raise InputError(problem, argument)
+    if array.dtype.kind == "b":
+        return array.view(np.uint8)
+    if array.dtype.kind in "iuf":
+        return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+    for position, value in np.ndenumerate(array):
+        if is_missing(value):
+            raise InputError(MISSING, argument, position[0])
+        if array.dtype.kind != "O" or isinstance(value, str | bytes) or not _is_number(value):
+            problem = f"{str(value)!r} is not a number. Convert the column to numbers."
+            raise InputError(problem, argument, position[0])
+    return array.astype(np.float64)
+
+
+def _is_number(value: object) -> bool:
+    return hasattr(value, "__float__") and np.ndim(value) == 0  # type: ignore[arg-type]
+
+
+def check_no_nan(array: Array, argument: str) -> None:
+    if array.dtype.kind == "f" and array.size and np.isnan(array.min()):
+        raise InputError(f"{MISSING[:-1]} (it is NaN).", argument, first_row(np.isnan(array)))
+
+
+def check_finite(array: Array, argument: str) -> None:
+    check_no_nan(array, argument)
+    refuse_where(np.isinf(array), array, "is not a finite number. Mend that row.", argument)
+
+
+def numbers(values: Column, argument: str, *, matrix: bool = False) -> Array:
+    """Numbers in the precision they came in. Infinities pass and NaN does not."""
+    array = raw_numbers(values, argument, matrix=matrix)
+    check_no_nan(array, argument)
+    return array
+
+
+def case_weights(sample_weight: Column) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = raw_numbers(sample_weight, "sample_weight").astype(np.float64, copy=False)
+    check_finite(weights, "sample_weight")
+    refuse_where(weights < 0, weights, "is negative. Weights start at 0.", "sample_weight")
+    if not weights.any():
+        raise InputError("every weight is 0. At least one row must count.", "sample_weight")
+    return weights
+
+
+def check_between(
+    value: object, argument: str, low: float = 0, high: float = 1, *, ends: bool = True
+) -> None:
+    """Refuse a setting that is not a number in the range, with or without its ends."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if low < number < high or (ends and number in (low, high)):
+            return
+    span = f"from {low:g} to {high:g}" if ends else f"above {low:g} and below {high:g}"
+    hint = " Write 1% as 0.01." if high == 1 and isinstance(value, Real) and 1 < value else ""  # noqa: SIM300
+    raise InputError(f"{value!r} is not a number {span}.{hint}", argument)
+
+
+def check_whole(value: object, argument: str, low: int, high: int | None = None) -> None:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not whole or value < low or (high is not None and value > high):  # type: ignore[operator]
+        span = f"from {low:,} up" if high is None else f"from {low:,} to the limit of {high:,}"
+        raise InputError(f"{value!r} is not a whole number {span}.", argument)
