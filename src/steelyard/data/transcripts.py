@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import NamedTuple
 
-from steelyard.data.text import read_text
+from steelyard.data.text import file_name, read_text
 from steelyard.inputs.text import Alternatives
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, check_choice, listing
@@ -17,6 +17,7 @@ _TRN_ID = re.compile(r"\(\s*([^\s()]+)(?:\s+-?[\d.]+)?\s*\)\s*$")
 # No ordinary word looks like utt1, spk_a or 1089-134686, though one may look like 12 or x-ray.
 _SURELY_ID = re.compile(r"^[^\W\d].*\d|\d-\w|\w_\w")
 _PERHAPS_ID = re.compile(r"\d|\w[-_./]\w")
+_QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _HEADER = re.compile(
     r"((utt|utterance|audio|file|segment|sample)[ _-]?)?(id|name|path)|utt|utterance|file|key",
     re.IGNORECASE,
@@ -112,9 +113,9 @@ def speakers_from_pattern(pattern: str, ids: Sequence[str]) -> list[str]:
 
 class _File:
     def __init__(self, path: str, encoding: str) -> None:
-        self.path = str(path)
+        self.path = file_name(str(path))
         self.suffixes = PurePath(self.path.lower()).suffixes
-        text = unicodedata.normalize("NFC", read_text(self.path, encoding))
+        text = unicodedata.normalize("NFC", read_text(path, encoding))
         # Not splitlines, which also breaks at form feeds and Unicode's separators.
         self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         if not self.lines[-1]:
@@ -131,7 +132,10 @@ class _File:
     @cached_property
     def is_trn(self) -> bool:
         endings = [found[1] for _, line in self.trn_lines if (found := _trn_ending(line))]
-        return ".trn" in self.suffixes or _are_ids(endings, len(self.trn_lines))
+        lines = len(self.trn_lines)
+        # Plain text may end in asides such as (laughs), though hardly on every line.
+        beyond_asides = len(endings) == lines > 2 or _most(map(_PERHAPS_ID.search, endings), lines)
+        return ".trn" in self.suffixes or (beyond_asides and _are_ids(endings, lines))
 
     @cached_property
     def is_tabbed(self) -> bool:
@@ -144,7 +148,7 @@ class _File:
         starts = [row[0].strip() for row in fields if len(row) > 1 or " " not in row[0].strip()]
         if not any(len(row) > 1 for row in fields):
             return False
-        if ".tsv" in self.suffixes:
+        if ".tsv" in self.suffixes and self.is_tabbed:
             return True
         if _most(map(_PERHAPS_ID.search, starts), len(fields)):
             return _are_ids(starts, len(fields))
@@ -166,11 +170,17 @@ class _File:
             utterance, *text = line.split(separator, 1)
             if not utterance.strip():
                 raise self.error(number, "the line has no id before its tab. Add one.")
-            entries.append(_Entry(utterance.strip(), "".join(text).strip(), number))
-        if len(entries) > 1 and _most(("\t" in entry.text for entry in entries), len(entries)):
+            fields = utterance.strip(), "".join(text).strip()
+            entries.append(_Entry(*(_unquoted(*fields) if separator else fields), number))
+        tabular = [
+            entry.line
+            for entry in entries
+            if "\t" in entry.text or (not self.is_tabbed and re.search("[,;|]", entry.id))
+        ]
+        if len(entries) > 1 and _most(tabular, len(entries)):
             raise self.error(
-                next(entry.line for entry in entries if "\t" in entry.text),
-                "there are more columns than an id and a text. "
+                tabular[0],
+                "expected an id, a tab or a space, and a text, but found other columns. "
                 "To read a table, name its columns with --truth and --pred.",
             )
         has_header = (
@@ -201,6 +211,14 @@ class _File:
                 raise self.error(number, "only the reference, named first, may hold alternatives.")
             text = parsed if parsed.has_choices else text
         return _Entry(ending[1], text, number)
+
+
+def _unquoted(utterance: str, text: str) -> tuple[str, str]:
+    """Undo a table writer's quoting. Quotation marks that are not doubled belong to the text."""
+    quotes_all = _QUOTED.fullmatch(utterance)
+    if _QUOTED.fullmatch(text) and (quotes_all or '""' in text):
+        text = text[1:-1].replace('""', '"')
+    return utterance[1:-1] if quotes_all else utterance, text
 
 
 def _trn_ending(line: str) -> re.Match[str] | None:
@@ -244,23 +262,30 @@ def _carry_ids(files: list[_File]) -> bool:
 def _may_start_with_ids(file: _File, others: list[_File]) -> bool:
     words, lines = file.first_words, len(file.filled)
     rests = ["".join(line.split(None, 1)[1:]) for _, line in file.filled]
-    # Single words, and codes or strings of digits, are transcripts in their own right.
-    if not _most((rest and not _PERHAPS_ID.match(rest) for rest in rests), lines):
+    if not _most(rests, lines):
         return False
-    distinct = set(words)
-    if lines > 2 and _most(map(_SURELY_ID.search, distinct), lines):
+    # A run of codes or of numbers is a transcript in its own right.
+    stand_out = {
+        word
+        for word, rest in zip(words, rests, strict=True)
+        if not rest or _shape(word) != _shape(rest.split(None, 1)[0])
+    }
+    if lines > 2 and _most(map(_SURELY_ID.search, stand_out), lines):
         return True
     for other in others:
-        shared = distinct.intersection(other.first_words)
+        shared = set(words).intersection(other.first_words)
         fewest = min(lines, len(other.filled))
-        if _most(map(_SURELY_ID.search, shared), fewest):
-            return True
-        if lines > 1 and _most(map(_PERHAPS_ID.search, shared), fewest):
+        looks_like_id = (_PERHAPS_ID if lines > 1 else _SURELY_ID).search
+        if _most(map(looks_like_id, shared & stand_out), fewest):
             return True
         reordered = lines > 2 and words != other.first_words
         if len(shared) == lines == fewest and (reordered or lines >= _TOO_MANY_TO_BE_WORDS):
             return True
     return False
+
+
+def _shape(word: str) -> tuple[bool, bool, bool]:
+    return any(map(str.isalpha, word)), any(map(str.isdecimal, word)), bool(_SURELY_ID.search(word))
 
 
 def _paired_by_line(files: list[_File]) -> tuple[list[str], list[list[str]]]:

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
-from steelyard.inputs.columns import check_same_rows
+from steelyard.inputs.columns import check_same_rows, is_missing
 from steelyard.support import limits
 from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError, check_choice
@@ -90,7 +90,7 @@ def as_transcripts(values: Column, argument: str, unit: str = "word") -> list[An
     if unit == "token":
         rows = [_checked_tokens(tokens, argument, row) for row, tokens in enumerate(rows)]
     elif len(getattr(values, "shape", ())) == 2 and values.shape[1] == 1:
-        return as_transcripts([only for (only,) in rows], argument, unit)
+        return as_transcripts([row[0] for row in rows], argument, unit)
     elif not all(issubclass(kind, str) for kind in set(map(type, rows))):
         row = next(row for row, text in enumerate(rows) if not isinstance(text, str))
         raise InputError(_why_not_text(rows[row]), argument, row)
@@ -166,14 +166,8 @@ def _as_list(values: Any) -> list[Any] | None:
     return list(values) if isinstance(values, Iterable) else None
 
 
-def _is_missing(value: object) -> bool:
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
-        return True
-    return isinstance(value, float) and value != value
-
-
 def _why_not_text(value: object) -> str:
-    if _is_missing(value):
+    if is_missing(value):
         return 'the transcript is missing. Use "" for one with no words, or leave the row out.'
     if isinstance(value, bytes):
         return "got bytes. Decode them to a string."
@@ -184,7 +178,7 @@ def _why_not_text(value: object) -> str:
 def _checked_tokens(values: object, argument: str, row: int) -> list[Hashable]:
     tokens = _as_list(values)
     if tokens is None:
-        if _is_missing(values):
+        if is_missing(values):
             problem = "the token list is missing. Use [] for one with no tokens."
         elif isinstance(values, str):
             problem = "got a string where a token list is expected. Split it, or use "
@@ -202,7 +196,7 @@ def _checked_tokens(values: object, argument: str, row: int) -> list[Hashable]:
     except TypeError as error:
         problem = f"a token cannot be compared ({error}). Use strings, numbers or tuples."
         raise InputError(problem, argument, row) from None
-    if any(map(_is_missing, distinct)):
+    if any(map(is_missing, distinct)):
         raise InputError("a token is missing (None or NaN). Remove it.", argument, row)
     return tokens
 

@@ -27,8 +27,9 @@ __all__ = ["Alignment", "Step", "align", "commonest_substitutions", "count_edits
 
 T = TypeVar("T")
 
-# In characters, or in tokens for token lists. Input of one batch starts without Numba.
-_BATCH_SIZE = 1_000_000
+# In characters, or in tokens for token lists. A batch fits the processor's cache.
+_BATCH_SIZE = 250_000
+_BATCHES_WORTH_COMPILING = 4
 
 
 def count_edits(
@@ -113,7 +114,7 @@ def _aligned(
     references, hypotheses = as_transcript_pairs(reference, hypothesis, unit)
     sizes = sum(np.fromiter(map(len, side), np.int64) for side in (references, hypotheses))
     batch_of_row = np.cumsum(sizes) // _BATCH_SIZE
-    compiled = bool(batch_of_row[-1])
+    compiled = bool(batch_of_row[-1] >= _BATCHES_WORTH_COMPILING)
     cuts = [0, *(np.flatnonzero(np.diff(batch_of_row)) + 1).tolist(), len(references)]
 
     def align_batch(rows: slice) -> T:

@@ -1,6 +1,5 @@
 """Transcripts as integers: two tokens have the same code only if they are equal."""
 
-import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -12,7 +11,9 @@ from steelyard.inputs.text import normalized, single_spaced
 from steelyard.support.arrays import Array
 from steelyard.support.parallel import kernel
 
-_LAST_SPACE = 0x3000
+# What `str.split` splits on, within ASCII and beyond it.
+_IS_SPACE = np.array([bytes([byte]).decode("ascii", "ignore").isspace() for byte in range(256)])
+_WIDE_SPACES = list(filter(str.isspace, map(chr, range(0x80, 0x3001))))
 
 
 class Coded(NamedTuple):
@@ -30,13 +31,7 @@ def encode(transcripts: list[Any], unit: str, normalize: str | None, *, compiled
     if unit == "character":
         texts = list(map(single_spaced, texts))
         return Coded(_code_points("".join(texts)), _bounds(texts), chr)
-    if not compiled:
-        return _encode_tokens([text.split() for text in texts])
-    # Making a Python string of every word would cost more than aligning them.
-    joined = " ".join([*texts, ""])
-    ends = _bounds(texts)[1:] + np.arange(1, len(texts) + 1)
-    codes, bounds, spans = _encode_words(_code_points(joined), ends, _space_table())
-    return Coded(codes, bounds, lambda code: joined[spans[code, 0] : spans[code, 1]])
+    return _encode_many_words(texts) if compiled else _encode_tokens([t.split() for t in texts])
 
 
 def _bounds(sequences: Sequence[Sequence[Hashable]]) -> Array:
@@ -68,45 +63,62 @@ def _normalized_tokens(coded: Coded, normalize: str | None) -> Coded:
     return Coded(merged.codes[coded.codes[kept]], bounds, merged.token)
 
 
-@functools.cache
-def _space_table() -> Array:
-    """Which code points `str.split` splits on. The last entry stands for all higher ones."""
-    return np.array([chr(point).isspace() for point in range(_LAST_SPACE + 2)])
+def _encode_many_words(texts: list[str]) -> Coded:
+    """Words coded straight from UTF-8: a string for each would cost more than aligning them."""
+    joined = " ".join([*texts, ""])
+    for space in _WIDE_SPACES:
+        joined = joined.replace(space, " " * len(_utf8(space)))
+    content = _utf8(joined)
+    sizes = _bounds(texts if all(map(str.isascii, texts)) else list(map(_utf8, texts)))
+    codes, starts, stops = _number_words(np.frombuffer(content, np.uint8), _IS_SPACE)
+    return Coded(
+        codes,
+        np.searchsorted(starts, sizes + np.arange(len(sizes))),
+        lambda code: content[starts[code] : stops[code]].decode("utf-8", "surrogatepass"),
+    )
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 @kernel
-def _encode_words(points: Array, ends: Array, is_space: Array) -> tuple[Array, Array, Array]:
-    """Codes, bounds and each code's span in `points`, where every text ends with a space."""
-    most = len(points) // 2 + 1
-    codes = np.empty(most, np.int32)
-    spans = np.empty((most, 2), np.int64)
-    bounds = np.zeros(len(ends) + 1, np.int64)
-    bits = int(np.log2(most * 1.25)) + 1
+def _number_words(content: Array, is_space: Array) -> tuple[Array, Array, Array]:
+    """For each word: the index of the first word equal to it, its start and its stop.
+
+    The content ends with a space.
+    """
+    most = len(content) // 2 + 1
+    starts, stops = np.empty(most, np.int64), np.empty(most, np.int64)
+    keys = np.empty(most, np.uint64)
+    words = start = key = np.uint64(0)
+    # No branch here depends on the text, since a processor cannot predict where words end.
+    for at in range(len(content)):
+        starts[words], stops[words], keys[words] = start, at, key
+        space = is_space[content[at]]
+        words += np.uint64(space & (np.uint64(at) > start))
+        start = np.uint64(at + 1) if space else start
+        # UTF-8 has no byte above 244, so base 251 gives each word of up to 8 bytes its own key.
+        key = (key * np.uint64(251) + np.uint64(content[at] + 1)) * np.uint64(not space)
+
+    count = int(words)
+    bits = int(np.log2(count + 1)) + 2
     slots = np.full(1 << bits, -1, np.int32)
-    words = distinct = start = 0
-    for text in range(len(ends)):
-        while start < ends[text]:
-            stop = start
-            digest = np.uint64(0)
-            while not is_space[min(points[stop], _LAST_SPACE + 1)]:
-                digest = (digest + np.uint64(points[stop])) * np.uint64(0x9E3779B97F4A7C15)
-                stop += 1
-            if stop > start:
-                slot = np.int64(digest >> np.uint64(64 - bits))
-                while slots[slot] >= 0:
-                    known, at = spans[slots[slot], 0], start
-                    if spans[slots[slot], 1] - known == stop - start:
-                        while at < stop and points[at] == points[known + at - start]:
-                            at += 1
-                        if at == stop:
-                            break
-                    slot = (slot + 1) & (len(slots) - 1)
-                if slots[slot] < 0:
-                    slots[slot] = distinct
-                    spans[distinct, 0], spans[distinct, 1] = start, stop
-                    distinct += 1
-                codes[words] = slots[slot]
-                words += 1
-            start = stop + 1
-        bounds[text + 1] = words
-    return codes[:words], bounds, spans[:distinct]
+    codes = np.empty(count, np.int32)
+    for word in range(count):
+        size = stops[word] - starts[word]
+        slot = np.int64(keys[word] * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits))
+        while slots[slot] >= 0:
+            known = slots[slot]
+            if keys[known] == keys[word] and stops[known] - starts[known] == size:
+                # Given equal keys and equal beginnings, the last 8 bytes are equal too.
+                same = True
+                for at in range(size - 8):
+                    same &= content[starts[known] + at] == content[starts[word] + at]
+                if same:
+                    break
+            slot = (slot + 1) & (len(slots) - 1)
+        if slots[slot] < 0:
+            slots[slot] = word
+        codes[word] = slots[slot]
+    return codes, starts[:count], stops[:count]

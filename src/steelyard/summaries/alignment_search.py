@@ -19,7 +19,7 @@ MATCH, SUBSTITUTION, DELETION, INSERTION = range(4)
 COSTS = {"unit": (1, 1), "nist": (4, 3)}
 
 # Work that takes the interpreter about as long as loading Numba would.
-INTERPRETED_STEPS = 200_000
+_INTERPRETED_STEPS = 1_000_000
 
 _RECENT_FRONTS = 32
 _UNREACHED = -(2**30)
@@ -34,7 +34,7 @@ def find_edits(codes: Array, bounds: Array, costs: str, *, compiled: bool) -> Ar
     edits = np.zeros(len(codes), np.uint8)
     substitution, gap = COSTS[costs]
     if compiled or not inspect.unwrap(_mark_edits)(
-        codes.data, bounds.data, substitution, gap, INTERPRETED_STEPS, edits
+        codes.data, bounds.data, substitution, gap, _INTERPRETED_STEPS, edits
     ):
         _mark_edits(codes, bounds, substitution, gap, np.iinfo(np.int64).max, edits)
     return edits
@@ -87,7 +87,7 @@ def _mark_edits(
                 # The diagonals that are within reach, and from which the goal is too.
                 low = max(-(spent // gap), goal - (cost - spent) // gap)
                 high = min(spent // gap, goal + (cost - spent) // gap)
-                steps -= high - low + 4
+                steps -= 4 * (high - low) + 10
                 if steps < 0:
                     return False
                 if spent == first:
@@ -104,18 +104,22 @@ def _mark_edits(
                         for k in range(centre + low - 2, centre + high + 3):
                             checkpoints[level, back, k] = front[k]
 
+                start, stop = centre + low, centre + high + 1
                 front = fronts[spent % _RECENT_FRONTS]
-                substituted = fronts[(spent - substitution) % _RECENT_FRONTS]
-                gapped = fronts[(spent - gap) % _RECENT_FRONTS]
-                front[centre + low - 2] = front[centre + low - 1] = _UNREACHED
-                front[centre + high + 1] = front[centre + high + 2] = _UNREACHED
-                for k in range(low + (low + spent) % stride, high + 1, stride):
-                    at = centre + k
-                    end = min(i, j - k)
-                    x = int(max(substituted[at] + 1, gapped[at - 1], gapped[at + 1] + 1))
-                    while 0 <= x < end and reference[x] == hypothesis[x + k]:
+                front[start - 2] = front[start - 1] = front[stop] = front[stop + 1] = _UNREACHED
+                # Slices that are indexed from 0 let the compiler vectorise the first loop.
+                reached = front[start:stop]
+                substituted = fronts[(spent - substitution) % _RECENT_FRONTS, start:stop]
+                gapped = fronts[(spent - gap) % _RECENT_FRONTS, start - 1 : stop + 1]
+                for at in range(len(reached)):
+                    x = max(substituted[at] + 1, gapped[at], gapped[at + 2] + 1)
+                    reached[at] = min(x, i, j - low - at)
+                for at in range((low + spent) % stride, len(reached), stride):
+                    x, k = int(reached[at]), low + at
+                    while 0 <= x < i and x + k < j and reference[x] == hypothesis[x + k]:
                         x += 1
-                    front[at] = min(x, end)
+                        steps -= 1
+                        reached[at] = x
                 on_front = low <= goal <= high and (goal + spent) % stride == 0
                 if on_front and front[centre + goal] >= i:
                     cost = spent
