@@ -38,7 +38,7 @@ def unzipped(content: bytes, path: str) -> bytes:
         ) from None
 
 
-def decoded(content: bytes, path: str, encoding: str) -> str:
+def decoded(content: bytes, path: str, encoding: str, first_line: int = 1) -> str:
     """Text without its byte-order mark."""
     try:
         return content.decode(encoding).removeprefix("\ufeff")
@@ -47,7 +47,7 @@ def decoded(content: bytes, path: str, encoding: str) -> str:
             f"--encoding: {encoding!r} is not a text encoding. Try cp1252 or utf-16."
         ) from None
     except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + first_line
         raise InputError(
             f"{file_name(path)}, line {line}: this is not {encoding} text. Name the file's "
             "encoding, as in --encoding cp1252 or --encoding utf-16."

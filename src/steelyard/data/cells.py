@@ -1,0 +1,144 @@
+"""Raw cells to checked columns. Works on a whole file or on any chunk of its rows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from steelyard.data.columns import Column, Table, error_in, first_row, folded_name
+from steelyard.data.numbers import parse_numbers
+from steelyard.data.request import DecimalMark, Kind
+from steelyard.support.arrays import Ints
+
+_MISSING = ["NA", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
+# These may name a class ("nan" is a language), but not among numbers.
+_MISSING_AMONG_NUMBERS = ["nan", "null", "N/A", "n/a"]
+
+
+def check_cells(
+    raw: Table, *, decimal: DecimalMark | None, semicolons: bool, has_nulls: bool
+) -> Table:
+    """Numbers as numbers, labels as Categorical, keys and text as String; null where missing.
+
+    `has_nulls` says that the format has its own missing value, so that "NA" is a word.
+    """
+    table = {want: _scalars(column) for want, column in raw.items()}
+    numeric = [want for want in table if want.kind is Kind.NUMBER]
+    numbers = parse_numbers([table[want] for want in numeric], decimal, semicolons=semicolons)
+    _refuse_sums(numbers)
+    table.update(zip(numeric, numbers, strict=True))
+    for want, column in table.items():
+        if want.kind is Kind.LABEL:
+            table[want] = column.holding(_labels(column.values, has_nulls))
+        elif want.kind is Kind.KEY:
+            table[want] = column.holding(_names(_as_text(column.values), has_nulls))
+        elif want.kind is not Kind.NUMBER:
+            table[want] = column.holding(_transcripts(column.values, want.kind, has_nulls))
+    if not numeric:
+        _refuse_second_header(list(table.values()))
+    return table
+
+
+def recode(labels: pl.Series, distinct: pl.Series, replacements: pl.Series) -> pl.Series:
+    """Replace each distinct value of a Categorical series, without touching its text."""
+    codes = distinct.to_physical().to_numpy()
+    slots = np.zeros(codes.max(initial=0) + 1, dtype=np.uint32)
+    slots[codes] = np.arange(len(codes))
+    return replacements.gather(slots).gather(labels.to_physical())
+
+
+def complete_rows(columns: Sequence[Column], drop_missing: bool) -> Ints | None:
+    """The rows with a value in every column, or None if all rows have."""
+    gaps = [(column, column.values.is_null()) for column in columns if column.values.has_nulls()]
+    if not gaps:
+        return None
+    missing = np.logical_or.reduce([mask.to_numpy() for _, mask in gaps])
+    if drop_missing and not missing.all():
+        return np.flatnonzero(~missing)
+    row = int(missing.argmax())
+    column = next(column for column, mask in gaps if mask[row])
+    if missing.all():
+        raise column.error("a value is missing here and in every row. Name another column.", row)
+    raise column.error(
+        "the value is missing. Fill it in, or pass --drop-missing to leave out the rows that "
+        f"lack a value ({missing.sum():,} of {len(missing):,}).",
+        row,
+    )
+
+
+def _scalars(column: Column) -> Column:
+    values = column.values
+    if isinstance(values.dtype, pl.Array):
+        values = values.arr.to_list()
+    if isinstance(values.dtype, pl.List) and (values.list.len() <= 1).all():
+        return _scalars(column.holding(values.list.first()))
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Duration, pl.Object):
+        raise column.error(
+            f"it holds {values.dtype}, not one number or name a row. "
+            "Save each value in a column of its own."
+        )
+    return column
+
+
+def _as_text(values: pl.Series) -> pl.Series:
+    if values.dtype.is_float():
+        return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return values.cast(pl.String)
+
+
+def _names(text: pl.Series, has_nulls: bool) -> pl.Series:
+    text = text.str.strip_chars().str.normalize("NFC")
+    return _without(text, [""] if has_nulls else ["", *_MISSING])
+
+
+def _without(text: pl.Series, markers: list[str]) -> pl.Series:
+    missing = text.is_in(pl.Series(markers, dtype=pl.String).implode()).fill_null(False)
+    return text.set(missing, None) if missing.any() else text
+
+
+def _labels(values: pl.Series, has_nulls: bool) -> pl.Series:
+    if values.dtype != pl.Categorical:
+        values = _as_text(values).cast(pl.Categorical)
+    distinct = values.unique().drop_nulls()
+    text = distinct.cast(pl.String)
+    names = _names(text, has_nulls)
+    others = _without(names, _MISSING_AMONG_NUMBERS)
+    if others.drop_nulls().cast(pl.Float64, strict=False).is_not_null().all():
+        names = others
+    return values if names.equals(text) else recode(values, distinct, names.cast(pl.Categorical))
+
+
+def _transcripts(values: pl.Series, kind: Kind, has_nulls: bool) -> pl.Series:
+    text = values.cast(pl.String).str.strip_chars()
+    if kind is Kind.HYPOTHESIS:
+        return _without(text.fill_null(""), [] if has_nulls else ["NA"])
+    return _without(text, [] if has_nulls else ["", "NA"])
+
+
+def _refuse_sums(columns: Sequence[Column]) -> None:
+    """A totals row need not say so: its numbers are the sums of those above."""
+
+    def ends_in_sum(values: pl.Series) -> bool:
+        last, others = values[-1], values.head(-1).cast(pl.Float64)
+        if not last or not abs(last - others.sum()) < 1e-6 * abs(last):
+            return False
+        # A few small counts may add up by chance.
+        return bool((others != 0).sum() >= 5)
+
+    if columns and all(ends_in_sum(column.values) for column in columns):
+        raise error_in(
+            columns,
+            "this row holds the sums of the rows above. Delete it if it is a totals row, "
+            "or move it up if it is a prediction.",
+            len(columns[0].values) - 1,
+        )
+
+
+def _refuse_second_header(columns: Sequence[Column]) -> None:
+    """Files joined end to end repeat their header, which would pass for labels or words."""
+    if len({folded_name(column.name) for column in columns}) < 2:
+        return
+    repeats = pl.DataFrame({str(i): c.values == c.name for i, c in enumerate(columns)})
+    row = first_row(repeats.select(pl.all_horizontal(pl.all())).to_series())
+    if row is not None:
+        raise error_in(columns, "this row repeats the header. Delete it.", row)

@@ -1,0 +1,44 @@
+"""What a command asks of the reader. Light to import, so that the command starts quickly."""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+
+class Kind(Enum):
+    """How a column's cells are read."""
+
+    NUMBER = auto()
+    LABEL = auto()  # A few distinct values: classes, groups, models.
+    KEY = auto()  # Up to one value a row: ids, clusters.
+    REFERENCE = auto()  # A transcript; an empty cell is a missing value.
+    HYPOTHESIS = auto()  # A transcript; an empty cell has no words.
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+class LetterCase(StrEnum):
+    IGNORE = "ignore"
+    KEEP = "keep"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A column, and the flag that named it."""
+
+    name: str
+    kind: Kind
+    flag: str
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    decimal: DecimalMark | None = None
+    id_column: str | None = None
+    model_column: str | None = None
+    drop_missing: bool = False
+    missing_is_empty: bool = False  # A missing transcript has no words.
