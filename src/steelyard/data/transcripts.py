@@ -24,6 +24,8 @@ _HEADER = re.compile(
 )
 # Sentences soon repeat a first word, so this many different ones are ids however they look.
 _TOO_MANY_TO_BE_WORDS = 50
+# The lines that decide a file's form. Every line is then held to that form.
+_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
@@ -131,8 +133,9 @@ class _File:
 
     @cached_property
     def is_trn(self) -> bool:
-        endings = [found[1] for _, line in self.trn_lines if (found := _trn_ending(line))]
-        lines = len(self.trn_lines)
+        sample = self.trn_lines[:_SAMPLE]
+        endings = [found[1] for _, line in sample if (found := _trn_ending(line))]
+        lines = len(sample)
         # Plain text may end in asides such as (laughs), though hardly on every line.
         beyond_asides = len(endings) == lines > 2 or _most(map(_PERHAPS_ID.search, endings), lines)
         return ".trn" in self.suffixes or (beyond_asides and _are_ids(endings, lines))
@@ -144,7 +147,7 @@ class _File:
     @cached_property
     def has_id_column(self) -> bool:
         # An editor may have stripped the tab from the line of an empty transcript.
-        fields = [line.split("\t", 1) for _, line in self.filled]
+        fields = [line.split("\t", 1) for _, line in self.filled[:_SAMPLE]]
         starts = [row[0].strip() for row in fields if len(row) > 1 or " " not in row[0].strip()]
         if not any(len(row) > 1 for row in fields):
             return False
@@ -171,7 +174,9 @@ class _File:
             if not utterance.strip():
                 raise self.error(number, "the line has no id before its tab. Add one.")
             fields = utterance.strip(), "".join(text).strip()
-            entries.append(_Entry(*(_unquoted(*fields) if separator else fields), number))
+            if separator and '"' in line:
+                fields = _unquoted(*fields)
+            entries.append(_Entry(*fields, number))
         tabular = [
             entry.line
             for entry in entries
@@ -260,8 +265,9 @@ def _carry_ids(files: list[_File]) -> bool:
 
 
 def _may_start_with_ids(file: _File, others: list[_File]) -> bool:
-    words, lines = file.first_words, len(file.filled)
-    rests = ["".join(line.split(None, 1)[1:]) for _, line in file.filled]
+    words = file.first_words[:_SAMPLE]
+    rests = ["".join(line.split(None, 1)[1:]) for _, line in file.filled[:_SAMPLE]]
+    lines = len(words)
     if not _most(rests, lines):
         return False
     # A run of codes or of numbers is a transcript in its own right.
@@ -278,14 +284,14 @@ def _may_start_with_ids(file: _File, others: list[_File]) -> bool:
         looks_like_id = (_PERHAPS_ID if lines > 1 else _SURELY_ID).search
         if _most(map(looks_like_id, shared & stand_out), fewest):
             return True
-        reordered = lines > 2 and words != other.first_words
+        reordered = lines > 2 and file.first_words != other.first_words
         if len(shared) == lines == fewest and (reordered or lines >= _TOO_MANY_TO_BE_WORDS):
             return True
     return False
 
 
 def _shape(word: str) -> tuple[bool, bool, bool]:
-    return any(map(str.isalpha, word)), any(map(str.isdecimal, word)), bool(_SURELY_ID.search(word))
+    return any(map(str.isalpha, word)), any(map(str.isdecimal, word)), "_" in word
 
 
 def _paired_by_line(files: list[_File]) -> tuple[list[str], list[list[str]]]:
