@@ -222,8 +222,19 @@ def test_fractions_after_many_whole_numbers():
 
 
 def test_a_ragged_row_deep_in_a_file_is_found():
-    path = with_scores(*["0.125"] * 150_000, "0,5", "1")
-    assert "line 150002, after column 'score'" in refusal(path)
+    path = with_scores(*["0.125"] * 300_000, "0,5", "1")
+    assert "line 300002, after column 'score'" in refusal(path)
+
+
+def test_a_label_that_occurs_once_in_a_long_file():
+    labels = ["a"] * 100_000
+    labels[3000] = "rare"
+    assert read(save("label,score\n" + ",0.5\n".join(labels) + ",1"))[0] == labels
+
+
+def test_files_with_different_labels_stack():
+    first, second = (save(f"label,score\n{x},1\n{x},2\n", f"{x}.csv") for x in "ab")
+    assert read(first, second)[0] == list("aabb")
 
 
 def test_thousands_marks():

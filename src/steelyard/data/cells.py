@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from steelyard.data.columns import Column, Table, error_in, first_row, folded_name
+from steelyard.data.columns import Column, Table, error_in, folded_name
 from steelyard.data.numbers import parse_numbers
 from steelyard.data.request import DecimalMark, Kind
 from steelyard.support.arrays import Ints
@@ -13,12 +13,14 @@ from steelyard.support.arrays import Ints
 _MISSING = ["NA", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
 # These may name a class ("nan" is a language), but not among numbers.
 _MISSING_AMONG_NUMBERS = ["nan", "null", "N/A", "n/a"]
+# Up to this many, looking for each label in turn is quicker than hashing every row.
+_FEW_LABELS = 16
 
 
 def check_cells(
     raw: Table, *, decimal: DecimalMark | None, semicolons: bool, has_nulls: bool
 ) -> Table:
-    """Numbers as numbers, labels as Categorical, keys and text as String; null where missing.
+    """Numbers, labels as Enum or Categorical, and the rest as String; null where missing.
 
     `has_nulls` says that the format has its own missing value, so that "NA" is a word.
     """
@@ -39,9 +41,21 @@ def check_cells(
     return table
 
 
+def distinct_labels(labels: pl.Series) -> pl.Series:
+    """The labels that occur in an Enum or Categorical series."""
+    if isinstance(labels.dtype, pl.Enum) and len(labels.dtype.categories) <= _FEW_LABELS:
+        codes, known = labels.to_physical(), labels.dtype.categories
+        return known.cast(labels.dtype).filter([(codes == i).any() for i in range(len(known))])
+    return labels.unique().drop_nulls()
+
+
 def recode(labels: pl.Series, distinct: pl.Series, replacements: pl.Series) -> pl.Series:
-    """Replace each distinct value of a Categorical series, without touching its text."""
+    """Replace each distinct value of an Enum or Categorical, without touching its text."""
     codes = distinct.to_physical().to_numpy()
+    if replacements.dtype == labels.dtype and replacements.equals(distinct):
+        return labels
+    if replacements.dtype.is_integer() and np.array_equal(replacements.to_numpy(), codes):
+        return labels.to_physical().cast(replacements.dtype, wrap_numerical=True)
     slots = np.zeros(codes.max(initial=0) + 1, dtype=np.uint32)
     slots[codes] = np.arange(len(codes))
     return replacements.gather(slots).gather(labels.to_physical())
@@ -97,9 +111,9 @@ def _without(text: pl.Series, markers: list[str]) -> pl.Series:
 
 
 def _labels(values: pl.Series, has_nulls: bool) -> pl.Series:
-    if values.dtype != pl.Categorical:
+    if values.dtype not in (pl.Categorical, pl.Enum):
         values = _as_text(values).cast(pl.Categorical)
-    distinct = values.unique().drop_nulls()
+    distinct = distinct_labels(values)
     text = distinct.cast(pl.String)
     names = _names(text, has_nulls)
     others = _without(names, _MISSING_AMONG_NUMBERS)
@@ -138,7 +152,8 @@ def _refuse_second_header(columns: Sequence[Column]) -> None:
     """Files joined end to end repeat their header, which would pass for labels or words."""
     if len({folded_name(column.name) for column in columns}) < 2:
         return
-    repeats = pl.DataFrame({str(i): c.values == c.name for i, c in enumerate(columns)})
-    row = first_row(repeats.select(pl.all_horizontal(pl.all())).to_series())
-    if row is not None:
-        raise error_in(columns, "this row repeats the header. Delete it.", row)
+    rows = columns[0].rows_holding(columns[0].name)
+    for column in columns[1:]:
+        rows = np.intersect1d(rows, column.rows_holding(column.name))
+    if len(rows):
+        raise error_in(columns, "this row repeats the header. Delete it.", int(rows[0]))

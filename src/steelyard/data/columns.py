@@ -78,6 +78,12 @@ class Column:
     def take(self, rows: Ints) -> "Column":
         return Column(self.name, self.values.gather(rows), self.places.take(rows))
 
+    def rows_holding(self, text: str) -> Ints:
+        dtype = self.values.dtype
+        if isinstance(dtype, pl.Enum) and text not in dtype.categories:
+            return np.zeros(0, dtype=np.int64)
+        return (self.values == text).arg_true().to_numpy()
+
     def error(self, problem: str, row: int | None = None) -> InputError:
         return error_in([self], problem, row)
 
@@ -105,13 +111,17 @@ def stack(tables: Sequence[Table]) -> Table:
     return {
         wanted: Column(
             column.name,
-            pl.concat(
-                [table[wanted].values.to_frame("cells") for table in tables], how="vertical_relaxed"
-            ).to_series(),
+            _concatenate([table[wanted].values for table in tables]),
             Places(tuple(part for table in tables for part in table[wanted].places.parts)),
         )
         for wanted, column in tables[0].items()
     }
+
+
+def _concatenate(parts: Sequence[pl.Series]) -> pl.Series:
+    # Each file's Enum knows that file's labels only.
+    parts = [part.cast(pl.Categorical) if part.dtype == pl.Enum else part for part in parts]
+    return pl.concat([part.to_frame("cells") for part in parts], how="vertical_relaxed").to_series()
 
 
 def numbered(file: str, numbers: Sequence[int], unit: str = "line") -> Places:

@@ -7,23 +7,22 @@ line numbers, so anything else goes through the `csv` module, row by row.
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from steelyard.data.columns import Column, Table, numbered
+from steelyard.data.field_counts import count_whole_rows
 from steelyard.data.layout import Content, Layout, refuse_totals
 from steelyard.data.request import Kind, Wanted
 from steelyard.data.text import decoded, file_name
-from steelyard.support.arrays import Array
 from steelyard.support.errors import InputError
-from steelyard.support.parallel import in_threads
 
-_BLOCK_BYTES = 1 << 19
-_EDGE_BYTES = 1 << 16
-_NEWLINE, _QUOTE, _SPACE = b'\n" '
+_SAMPLE_WINDOWS = 16
+_WINDOW_BYTES = 1 << 12
 
 
 def read_rows(
@@ -39,100 +38,88 @@ def read_rows(
     A chunk of a file is read with a layout whose `start` is 0. `stored_at` is a file that holds
     exactly `content`, which spares a copy.
     """
-    cells = None
-    rows = _count_whole_rows(content, layout)
-    if rows:
-        lines: Sequence[int] = range(layout.first_line, layout.first_line + rows)
-        for typed in (True, False) if parse_numbers else (False,):
-            types = _column_types(positions, typed)
-            cells = cells or _read_with_polars(content, layout, types, rows, stored_at)
-    if cells is None:
-        cells, lines = _read_row_by_row(content, layout, sorted(set(positions.values())))
+    sample = _sample_rows(content, layout)
+    attempts = _types_to_try(positions, sample, parse_numbers)
+    cells, lines = _read_whole_lines(content, layout, attempts, stored_at) or _read_row_by_row(
+        content, layout, sorted(set(positions.values()))
+    )
     places = numbered(file_name(layout.path), lines)
     if lines:
-        refuse_totals(_edge_rows(content, layout), layout.names, places.of(len(lines) - 1))
+        refuse_totals(sample, layout.names, places.of(len(lines) - 1))
     return {want: Column(layout.names[i], cells[i], places) for want, i in positions.items()}
 
 
-def _count_whole_rows(content: Content, layout: Layout) -> int | None:
-    """The number of lines, if each has as many fields as the header."""
-    tail = content[max(layout.start, len(content) - _EDGE_BYTES) :]
-    end = len(content) - len(tail) + len(tail.rstrip(b"\r\n"))
-    if content[: layout.start].count(b"\r") != content[: layout.start].count(b"\r\n"):
-        return None
-    everything = np.frombuffer(content, np.uint8)
-    blocks, start = [], layout.start
-    while start < end:
-        stop = content.find(b"\n", start + _BLOCK_BYTES, end) + 1 or end
-        blocks.append(everything[start:stop])
-        start = stop
-    counts = list(in_threads(lambda block: _count_in_block(block, layout), blocks))
-    return sum(counts) if all(counts) else None
+def _types_to_try(
+    positions: Mapping[Wanted, int], sample: Sequence[Sequence[str]], parse_numbers: bool
+) -> list[dict[int, Any]]:
+    """The quickest types first. Polars refuses a cell that does not fit its type."""
+    kinds = {
+        i: {want.kind for want in positions if positions[want] == i} for i in positions.values()
+    }
+    text = {i: pl.Categorical if kinds[i] == {Kind.LABEL} else pl.String for i in kinds}
+    numbers = {i: pl.Float64 for i in kinds if kinds[i] == {Kind.NUMBER} and parse_numbers}
+    known = {}
+    for i in kinds:
+        counts = Counter(row[i] for row in sample if len(row) > i)
+        # If no label occurs just once in the sample, the file is unlikely to hold others.
+        if kinds[i] == {Kind.LABEL} and min(counts.values(), default=0) > 1:
+            known[i] = pl.Enum(sorted(counts))
+    attempts = [text | numbers | known] if known else []
+    return [*attempts, text | numbers, text] if numbers else [*attempts, text]
 
 
-def _count_in_block(block: Array, layout: Layout) -> int:
-    starts = np.concatenate(([0], np.flatnonzero(block[:-1] == _NEWLINE) + 1))
-    separators = block == ord(layout.separator)
-    quotes = block == _QUOTE
-    if quotes.any():
-        quoted = np.logical_xor.accumulate(quotes)
-        after_space = quotes[1:] & quoted[1:] & (block[:-1] == _SPACE)
-        if quoted[starts - 1].any() or after_space.any():
-            return 0
-        separators &= ~quoted
-    expected = len(layout.names) - 1
-    # Summing in bytes is quick but wraps at 256, which the total would show.
-    per_line = np.add.reduceat(separators.view(np.uint8), starts, dtype=np.uint8)
-    even = np.count_nonzero(separators) == expected * len(starts)
-    return len(starts) if even and (per_line == expected % 256).all() else 0
-
-
-def _column_types(positions: Mapping[Wanted, int], typed: bool) -> dict[int, Any]:
-    by_kind = {Kind.LABEL: pl.Categorical, Kind.NUMBER: pl.Float64} if typed else {}
-    types: dict[int, Any] = {}
-    for want, position in positions.items():
-        dtype = by_kind.get(want.kind, pl.String)
-        types[position] = dtype if types.get(position, dtype) is dtype else pl.String
-    return types
+def _read_whole_lines(
+    content: Content, layout: Layout, attempts: Sequence[Mapping[int, Any]], stored_at: str | None
+) -> tuple[dict[int, pl.Series], Sequence[int]] | None:
+    """The cells and their lines, if every line is one whole row."""
+    with ThreadPoolExecutor(1) as pool:
+        counting = pool.submit(count_whole_rows, content, layout)
+        for types in attempts:
+            frame = _read_with_polars(content, layout, types, stored_at)
+            rows = counting.result()
+            if not rows:
+                return None
+            if frame is None or frame.height < rows:
+                continue
+            frame = frame.head(rows)
+            # Only the unread columns can tell bare separators from a row with missing values.
+            if _has_blank_row(frame):
+                return None
+            lines = range(layout.first_line, layout.first_line + rows)
+            return dict(zip(types, frame, strict=True)), lines
+    return None
 
 
 def _read_with_polars(
-    content: Content, layout: Layout, types: Mapping[int, Any], rows: int, stored_at: str | None
-) -> dict[int, pl.Series] | None:
+    content: Content, layout: Layout, types: Mapping[int, Any], stored_at: str | None
+) -> pl.DataFrame | None:
+    schema = {f"column_{i + 1}": types.get(i, pl.String) for i in range(len(layout.names))}
     try:
-        frame = (
-            pl.scan_csv(
-                stored_at or content[layout.start :],
-                has_header=False,
-                skip_lines=layout.first_line - 1 if stored_at else 0,
-                separator=layout.separator,
-                schema={
-                    f"column_{i + 1}": types.get(i, pl.String) for i in range(len(layout.names))
-                },
-                glob=False,
-            )
-            .select(f"column_{i + 1}" for i in types)
-            .collect()
-            .head(rows)
+        rows = pl.scan_csv(
+            stored_at or content[layout.start :],
+            has_header=False,
+            skip_lines=layout.first_line - 1 if stored_at else 0,
+            separator=layout.separator,
+            schema=schema,
+            glob=False,
         )
+        return rows.select(f"column_{i + 1}" for i in types).collect()
     except pl.exceptions.PolarsError:
         return None
-    # Only the other columns can tell a row of bare separators from a row with missing values.
-    if frame.height < rows or _has_blank_row(frame):
-        return None
-    return dict(zip(types, frame, strict=True))
 
 
 def _has_blank_row(frame: pl.DataFrame) -> bool:
-    if any(cells.dtype == pl.Float64 and not cells.has_nulls() for cells in frame):
-        return False
+    for cells in frame:
+        is_filled = isinstance(cells.dtype, pl.Enum) and all(map(str.strip, cells.dtype.categories))
+        if (is_filled or cells.dtype == pl.Float64) and not cells.has_nulls():
+            return False
     blank = pl.all().cast(pl.String).fill_null("").str.contains(r"^\s*$")
     return bool(frame.select(pl.all_horizontal(blank).any()).item())
 
 
 def _read_row_by_row(
     content: Content, layout: Layout, positions: Sequence[int]
-) -> tuple[dict[int, pl.Series], list[int]]:
+) -> tuple[dict[int, pl.Series], Sequence[int]]:
     text = decoded(content[layout.start :], layout.path, "utf-8", layout.first_line)
     cells: dict[int, list[str]] = {position: [] for position in positions}
     lines = []
@@ -211,10 +198,17 @@ def _ragged(line: int, fields: Sequence[str], layout: Layout, width: int) -> Inp
     )
 
 
-def _edge_rows(content: Content, layout: Layout) -> list[list[str]]:
-    """The first and the last rows, roughly split."""
-    head_end = layout.start + _EDGE_BYTES
-    edges = content[layout.start : head_end] + content[max(head_end, len(content) - _EDGE_BYTES) :]
-    lines = edges.decode(errors="replace").splitlines()
-    rows = ([cell.strip(' "') for cell in line.split(layout.separator)] for line in lines)
-    return [row for row in rows if any(row)] or [[]]
+def _sample_rows(content: Content, layout: Layout) -> list[list[str]]:
+    """Rows from all over the text, the last one among them, roughly split."""
+    size = len(content) - layout.start
+    if size <= _SAMPLE_WINDOWS * _WINDOW_BYTES:
+        lines = content[layout.start :].splitlines()
+    else:
+        starts = range(layout.start, len(content) - _WINDOW_BYTES, size // _SAMPLE_WINDOWS)
+        lines = [
+            line for at in starts for line in content[at : at + _WINDOW_BYTES].splitlines()[1:-1]
+        ]
+        lines += content[-_SAMPLE_WINDOWS * _WINDOW_BYTES :].splitlines()[1:][-200:]
+    texts = (line.replace(b'"', b"").decode(errors="replace") for line in lines)
+    rows = (text.split(layout.separator) for text in texts)
+    return [row for row in rows if "".join(row).strip()] or [[]]

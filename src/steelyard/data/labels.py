@@ -8,7 +8,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from steelyard.data.cells import recode
+from steelyard.data.cells import distinct_labels, recode
 from steelyard.data.columns import Column, error_in, first_row, plain_name
 from steelyard.data.numbers import unwrapped
 from steelyard.data.request import LetterCase
@@ -170,7 +170,7 @@ def from_one_hot(columns: Sequence[Column], classes: Sequence[str]) -> Column:
 
 
 def _distinct(column: Column, most: int, noun: str) -> pl.Series:
-    distinct = column.values.unique()
+    distinct = distinct_labels(column.values)
     if len(distinct) > most:
         raise column.error(
             f"it has {len(distinct):,} different values, and the limit is {most:,} {noun}. "
@@ -224,9 +224,9 @@ def _settle_case(
 
 def _case_error(column: Column, text: str, other: str) -> InputError:
     # The rarer spelling is the likelier slip.
-    if 0 < (column.values == other).sum() < (column.values == text).sum():
+    if 0 < len(column.rows_holding(other)) < len(column.rows_holding(text)):
         text, other = other, text
-    return column.error(case_question(text, other), first_row(column.values == text))
+    return column.error(case_question(text, other), int(column.rows_holding(text)[0]))
 
 
 def case_question(one: str, other: str) -> str:

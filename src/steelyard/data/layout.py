@@ -86,9 +86,11 @@ def find_header(
 
 
 def refuse_totals(rows: Sequence[Sequence[str]], names: Sequence[str], where: str) -> None:
-    """Given the first and last rows of a table, refuse a last row that sums up the others."""
+    """Given some rows of a table and its last, refuse a last row that sums up the others."""
     *others, last = rows
-    position, word = next(((i, cell.strip()) for i, cell in enumerate(last) if cell), (0, ""))
+    position, word = next(
+        ((i, cell.strip()) for i, cell in enumerate(last) if cell.strip()), (0, "")
+    )
     if not others or position >= len(names) or not _TOTALS.fullmatch(word):
         return
     seen = {cell.strip() for row in others for cell in row}

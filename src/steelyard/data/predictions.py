@@ -135,7 +135,7 @@ def _split_by_model(sources: Mapping[str, Table], by: Wanted) -> dict[str, Table
             "Name the column that says which model made each row."
         )
     for name in names:
-        rows = (column.values == name).arg_true().to_numpy()
+        rows = column.rows_holding(name)
         split[name] = {want: cells.take(rows) for want, cells in table.items()}
     return split
 

@@ -1,0 +1,83 @@
+"""Whether every line of delimited text is one whole row, at the speed of reading it.
+
+Each kind of byte becomes a string of bits, so that one operation looks at 64 bytes.
+"""
+
+import numpy as np
+
+from steelyard.data.layout import Content, Layout
+from steelyard.support.arrays import Array
+from steelyard.support.parallel import in_threads, thread_count
+
+_BLOCK_BYTES = 1 << 21
+_LONGEST_BLANK_END = 1 << 12
+_NEWLINE, _QUOTE, _SPACE = b'\n" '
+
+
+def count_whole_rows(content: Content, layout: Layout) -> int | None:
+    """The number of lines under the header, if each has as many fields as the header."""
+    above = content[: layout.start]
+    if above.count(b"\r") != above.count(b"\r\n"):
+        return None
+    tail = content[max(layout.start, len(content) - _LONGEST_BLANK_END) :]
+    end = len(content) - len(tail) + len(tail.rstrip(b"\r\n"))
+    everything = np.frombuffer(content, np.uint8)
+    blocks, start = [], layout.start
+    while start < end:
+        newline = content.find(b"\n", start + _BLOCK_BYTES, end)
+        stop = end if newline < 0 else newline
+        blocks.append(everything[start:stop])
+        start = stop + 1
+    separator, gaps = ord(layout.separator), len(layout.names) - 1
+    # Polars reads meanwhile, and on two cores a third thread only gets in the way.
+    each = in_threads if thread_count() > 2 else map
+    counts = list(each(lambda block: _count_lines(block, separator, gaps), blocks))
+    return sum(counts) if all(counts) else None
+
+
+def _count_lines(block: Array, separator: int, gaps: int) -> int:
+    """The lines of a block if each has `gaps` separators outside quotes, or else 0."""
+    newlines, separators, quotes = (_bits(block, byte) for byte in (_NEWLINE, separator, _QUOTE))
+    newlines[-1] |= np.uint64(1 << len(block) % 64)
+    if quotes.any():
+        quoted = _running_parity(quotes)
+        # Polars would keep a quote that follows a space as part of the value.
+        opens_late = quotes & quoted & _one_later(_bits(block, _SPACE))
+        if (newlines & quoted).any() or opens_late.any():
+            return 0
+        separators &= ~quoted
+    lines = np.bitwise_count(newlines).astype(np.int64)
+    balance = np.bitwise_count(separators) - gaps * lines
+    surplus = np.cumsum(balance) - balance
+    # At each newline of each word in turn, the separators so far must match the lines so far.
+    while newlines.any():
+        surplus -= gaps
+        below = newlines - np.uint64(1)
+        before = np.bitwise_count(separators & below & ~newlines)
+        if ((surplus + before != 0) & (newlines != 0)).any():
+            return 0
+        newlines &= below
+    return int(lines.sum())
+
+
+def _bits(block: Array, byte: int) -> Array:
+    """A bit for each byte, set where it is this one, with room for one more at the end."""
+    words = np.zeros(len(block) // 64 + 1, dtype="<u8")
+    packed = np.packbits(block == byte, bitorder="little")
+    words.view(np.uint8)[: len(packed)] = packed
+    return words
+
+
+def _one_later(bits: Array) -> Array:
+    moved: Array = bits << 1
+    moved[1:] |= bits[:-1] >> 63
+    return moved
+
+
+def _running_parity(bits: Array) -> Array:
+    """Set from each odd-numbered set bit up to the next."""
+    parity = bits.copy()
+    for shift in (1, 2, 4, 8, 16, 32):
+        parity ^= parity << shift
+    parity[1:] ^= -np.bitwise_xor.accumulate(parity[:-1] >> 63)
+    return parity
