@@ -100,6 +100,8 @@ def _read_with_polars(
             has_header=False,
             skip_lines=layout.first_line - 1 if stored_at else 0,
             separator=layout.separator,
+            # Not having to watch for quotes makes Polars a fifth quicker.
+            quote_char='"' if content.find(b'"', layout.start) >= 0 else None,
             schema=schema,
             glob=False,
         )

@@ -26,20 +26,21 @@ def count_whole_rows(content: Content, layout: Layout) -> int | None:
     while start < end:
         newline = content.find(b"\n", start + _BLOCK_BYTES, end)
         stop = end if newline < 0 else newline
-        blocks.append(everything[start:stop])
+        blocks.append((everything[start:stop], content.find(b'"', start, stop) >= 0))
         start = stop + 1
     separator, gaps = ord(layout.separator), len(layout.names) - 1
     # Polars reads meanwhile, and on two cores a third thread only gets in the way.
     each = in_threads if thread_count() > 2 else map
-    counts = list(each(lambda block: _count_lines(block, separator, gaps), blocks))
+    counts = list(each(lambda block: _count_lines(*block, separator, gaps), blocks))
     return sum(counts) if all(counts) else None
 
 
-def _count_lines(block: Array, separator: int, gaps: int) -> int:
+def _count_lines(block: Array, has_quotes: bool, separator: int, gaps: int) -> int:
     """The lines of a block if each has `gaps` separators outside quotes, or else 0."""
-    newlines, separators, quotes = (_bits(block, byte) for byte in (_NEWLINE, separator, _QUOTE))
+    newlines, separators = _bits(block, _NEWLINE), _bits(block, separator)
     newlines[-1] |= np.uint64(1 << len(block) % 64)
-    if quotes.any():
+    if has_quotes:
+        quotes = _bits(block, _QUOTE)
         quoted = _running_parity(quotes)
         # Polars would keep a quote that follows a space as part of the value.
         opens_late = quotes & quoted & _one_later(_bits(block, _SPACE))

@@ -1,6 +1,7 @@
 """One spelling for each class, across the columns and flags that name classes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -214,12 +215,12 @@ def _settle_case(
     first: dict[str, str] = {}
     for column, written in zip(columns, texts, strict=True):
         for text in sorted(written):
-            other = first.setdefault(spelling[text].casefold(), spelling[text])
+            other = first.setdefault(fold(spelling[text]), spelling[text])
             if other != spelling[text] and letter_case is None:
                 raise _case_error(column, text, other)
     if letter_case is None:
         return spelling
-    return {text: first.get(name.casefold(), name) for text, name in spelling.items()}
+    return {text: first.get(fold(name), name) for text, name in spelling.items()}
 
 
 def _case_error(column: Column, text: str, other: str) -> InputError:
@@ -229,8 +230,14 @@ def _case_error(column: Column, text: str, other: str) -> InputError:
     return column.error(case_question(text, other), int(column.rows_holding(text)[0]))
 
 
+def fold(label: str) -> str:
+    """What is left of a label without its letter case and the width of its letters."""
+    return unicodedata.normalize("NFKC", label).casefold()
+
+
 def case_question(one: str, other: str) -> str:
+    respect = "letter case" if one.casefold() == other.casefold() else "the form of their letters"
     return (
-        f"{one!r} and {other!r} differ only in letter case. Pass --letter-case ignore if they "
+        f"{one!r} and {other!r} differ only in {respect}. Pass --letter-case ignore if they "
         "are the same, or --letter-case keep if they are not."
     )
