@@ -21,4 +21,4 @@ def test_agrees_with_the_csv_module(rows, ending):
     whole = all(len(fields) == 3 for fields in csv.reader(lines))
     content = ("\n".join(lines) + ending).encode()
     layout = Layout("p.csv", ",", ("a", "b", "c"), start=0, first_line=2)
-    assert count_whole_rows(content, layout) == (len(lines) if whole else None)
+    assert count_whole_rows(content, layout) == (len(lines) if whole else 0, b'"' in content)

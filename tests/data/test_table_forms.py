@@ -162,6 +162,14 @@ REFUSED = {
     "cut json lines": (FRAME.write_ndjson()[:-9], "line 3: this record is not valid JSON"),
     "cut json": (FRAME.write_json()[:-1], "does not end with the file"),
     "json columns": (json.dumps(FRAME.to_dict(as_series=False)), "a list or an object"),
+    "two records on a line": (
+        '{"label": "a", "score": 1} {"label": "b"}',
+        "line 1, column 'score'",
+    ),
+    "json list of numbers": (
+        '{"label": [1, 2], "score": 1}',
+        "line 1, column 'label': this is a list",
+    ),
     "absent key": ('{"label": "a", "score": 1}\n\n{"label": "b"}', "line 3, column 'score': the"),
     "empty cell": (
         CLEAN.replace("0.25", ""),
@@ -203,12 +211,14 @@ def test_encoding_is_taken_as_named(encoding):
     assert "not a text encoding" in refusal(path, encoding="nonsense")
 
 
-@pytest.mark.parametrize("form", ["plain", "messy", "commas", "json"])
+@pytest.mark.parametrize("form", ["plain", "messy", "commas", "json", "json lines"])
 def test_numbers_round_trip(form):
     rng = np.random.default_rng(0)
     numbers = [*(rng.normal(size=500) * 10.0 ** rng.integers(-300, 300, 500)).tolist(), 5e-324]
     if form == "json":
         path = save(json.dumps([{"label": "a", "score": number} for number in numbers]))
+    elif form == "json lines":
+        path = save("\n".join(json.dumps({"label": "a", "score": number}) for number in numbers))
     elif form == "commas":
         path = with_scores(*(repr(number).replace(".", ",") for number in numbers), separator=";")
     else:
@@ -230,6 +240,11 @@ def test_a_label_that_occurs_once_in_a_long_file():
     labels = ["a"] * 100_000
     labels[3000] = "rare"
     assert read(save("label,score\n" + ",0.5\n".join(labels) + ",1"))[0] == labels
+
+
+def test_a_first_quote_late_in_a_long_file():
+    path = save("label,score\n" + "a,0.5\n" * 50_000 + '"b,c",1\n')
+    assert read(path)[0][-2:] == ["a", "b,c"]
 
 
 def test_files_with_different_labels_stack():

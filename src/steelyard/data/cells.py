@@ -9,6 +9,8 @@ from steelyard.data.columns import Column, Table, error_in, folded_name
 from steelyard.data.numbers import parse_numbers
 from steelyard.data.request import DecimalMark, Kind
 from steelyard.support.arrays import Ints
+from steelyard.support.errors import InputError
+from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
 _MISSING = ["NA", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
 # These may name a class ("nan" is a language), but not among numbers.
@@ -31,7 +33,7 @@ def check_cells(
     table.update(zip(numeric, numbers, strict=True))
     for want, column in table.items():
         if want.kind is Kind.LABEL:
-            table[want] = column.holding(_labels(column.values, has_nulls))
+            table[want] = column.holding(_labels(column, has_nulls))
         elif want.kind is Kind.KEY:
             table[want] = column.holding(_names(_as_text(column.values), has_nulls))
         elif want.kind is not Kind.NUMBER:
@@ -80,6 +82,13 @@ def complete_rows(columns: Sequence[Column], drop_missing: bool) -> Ints | None:
     )
 
 
+def too_many_labels(column: Column, limit: str) -> InputError:
+    return column.error(
+        f"it has too many different values: the limit is {limit}. "
+        "If it holds ids or scores, name another column."
+    )
+
+
 def _scalars(column: Column) -> Column:
     values = column.values
     if isinstance(values.dtype, pl.Array):
@@ -110,8 +119,13 @@ def _without(text: pl.Series, markers: list[str]) -> pl.Series:
     return text.set(missing, None) if missing.any() else text
 
 
-def _labels(values: pl.Series, has_nulls: bool) -> pl.Series:
+def _labels(column: Column, has_nulls: bool) -> pl.Series:
+    values = column.values
     if values.dtype not in (pl.Categorical, pl.Enum):
+        # An estimate refuses millions of ids sooner than the exact count that comes later.
+        estimate = values.hash().to_frame().select(pl.all().approx_n_unique()).item()
+        if estimate > 2 * max(MAX_CLASSES, MAX_GROUPS):
+            raise too_many_labels(column, f"{MAX_CLASSES:,} classes or {MAX_GROUPS:,} groups")
         values = _as_text(values).cast(pl.Categorical)
     distinct = distinct_labels(values)
     text = distinct.cast(pl.String)

@@ -56,13 +56,16 @@ def _types_to_try(
     kinds = {
         i: {want.kind for want in positions if positions[want] == i} for i in positions.values()
     }
-    text = {i: pl.Categorical if kinds[i] == {Kind.LABEL} else pl.String for i in kinds}
+    text: dict[int, Any] = dict.fromkeys(kinds, pl.String)
     numbers = {i: pl.Float64 for i in kinds if kinds[i] == {Kind.NUMBER} and parse_numbers}
     known = {}
-    for i in kinds:
+    for i in (i for i in kinds if kinds[i] == {Kind.LABEL}):
         counts = Counter(row[i] for row in sample if len(row) > i)
+        # Ids given as labels would make a Categorical slow to refuse.
+        if len(counts) < 0.9 * len(sample):
+            text[i] = pl.Categorical
         # If no label occurs just once in the sample, the file is unlikely to hold others.
-        if kinds[i] == {Kind.LABEL} and min(counts.values(), default=0) > 1:
+        if min(counts.values(), default=0) > 1:
             known[i] = pl.Enum(sorted(counts))
     attempts = [text | numbers | known] if known else []
     return [*attempts, text | numbers, text] if numbers else [*attempts, text]
@@ -74,11 +77,16 @@ def _read_whole_lines(
     """The cells and their lines, if every line is one whole row."""
     with ThreadPoolExecutor(1) as pool:
         counting = pool.submit(count_whole_rows, content, layout)
+        # Not having to watch for quotes makes Polars a fifth quicker.
+        quoted = b'"' in content[layout.start : layout.start + _SAMPLE_WINDOWS * _WINDOW_BYTES]
         for types in attempts:
-            frame = _read_with_polars(content, layout, types, stored_at)
-            rows = counting.result()
+            frame = _read_with_polars(content, layout, types, quoted, stored_at)
+            rows, has_quotes = counting.result()
             if not rows:
                 return None
+            if has_quotes and not quoted:
+                quoted = True
+                frame = _read_with_polars(content, layout, types, quoted, stored_at)
             if frame is None or frame.height < rows:
                 continue
             frame = frame.head(rows)
@@ -91,7 +99,7 @@ def _read_whole_lines(
 
 
 def _read_with_polars(
-    content: Content, layout: Layout, types: Mapping[int, Any], stored_at: str | None
+    content: Content, layout: Layout, types: Mapping[int, Any], quoted: bool, stored_at: str | None
 ) -> pl.DataFrame | None:
     schema = {f"column_{i + 1}": types.get(i, pl.String) for i in range(len(layout.names))}
     try:
@@ -100,8 +108,7 @@ def _read_with_polars(
             has_header=False,
             skip_lines=layout.first_line - 1 if stored_at else 0,
             separator=layout.separator,
-            # Not having to watch for quotes makes Polars a fifth quicker.
-            quote_char='"' if content.find(b'"', layout.start) >= 0 else None,
+            quote_char='"' if quoted else None,
             schema=schema,
             glob=False,
         )

@@ -9,16 +9,16 @@ from steelyard.data.layout import Content, Layout
 from steelyard.support.arrays import Array
 from steelyard.support.parallel import in_threads, thread_count
 
-_BLOCK_BYTES = 1 << 21
+_BLOCK_BYTES = 1 << 20
 _LONGEST_BLANK_END = 1 << 12
 _NEWLINE, _QUOTE, _SPACE = b'\n" '
 
 
-def count_whole_rows(content: Content, layout: Layout) -> int | None:
-    """The number of lines under the header, if each has as many fields as the header."""
+def count_whole_rows(content: Content, layout: Layout) -> tuple[int, bool]:
+    """The lines under the header (0 unless each is as wide as it), and whether any has a quote."""
     above = content[: layout.start]
     if above.count(b"\r") != above.count(b"\r\n"):
-        return None
+        return 0, False
     tail = content[max(layout.start, len(content) - _LONGEST_BLANK_END) :]
     end = len(content) - len(tail) + len(tail.rstrip(b"\r\n"))
     everything = np.frombuffer(content, np.uint8)
@@ -31,8 +31,8 @@ def count_whole_rows(content: Content, layout: Layout) -> int | None:
     separator, gaps = ord(layout.separator), len(layout.names) - 1
     # Polars reads meanwhile, and on two cores a third thread only gets in the way.
     each = in_threads if thread_count() > 2 else map
-    counts = list(each(lambda block: _count_lines(*block, separator, gaps), blocks))
-    return sum(counts) if all(counts) else None
+    counts = list(each(lambda block: _count_lines(block[0], block[1], separator, gaps), blocks))
+    return sum(counts) if all(counts) else 0, any(has_quotes for _, has_quotes in blocks)
 
 
 def _count_lines(block: Array, has_quotes: bool, separator: int, gaps: int) -> int:

@@ -9,7 +9,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from steelyard.data.cells import distinct_labels, recode
+from steelyard.data.cells import distinct_labels, recode, too_many_labels
 from steelyard.data.columns import Column, error_in, first_row, plain_name
 from steelyard.data.numbers import unwrapped
 from steelyard.data.request import LetterCase
@@ -173,10 +173,7 @@ def from_one_hot(columns: Sequence[Column], classes: Sequence[str]) -> Column:
 def _distinct(column: Column, most: int, noun: str) -> pl.Series:
     distinct = distinct_labels(column.values)
     if len(distinct) > most:
-        raise column.error(
-            f"it has {len(distinct):,} different values, and the limit is {most:,} {noun}. "
-            "If it holds ids or scores, name another column."
-        )
+        raise too_many_labels(column, f"{most:,} {noun}")
     return distinct
 
 
