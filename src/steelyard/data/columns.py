@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from steelyard.data.request import Wanted
-from steelyard.support.arrays import Ints
+from steelyard.support.arrays import Array, Ints
 from steelyard.support.errors import InputError, listing, suggestion
 
 
@@ -77,6 +77,10 @@ class Column:
 
     def take(self, rows: Ints) -> "Column":
         return Column(self.name, self.values.gather(rows), self.places.take(rows))
+
+    def to_numpy(self) -> Array:
+        # Several times as quick as letting Polars join its chunks first.
+        return np.concatenate([chunk.to_numpy() for chunk in self.values.get_chunks()])
 
     def rows_holding(self, text: str) -> Ints:
         dtype = self.values.dtype

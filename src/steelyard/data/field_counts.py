@@ -47,18 +47,23 @@ def _count_lines(block: Array, has_quotes: bool, separator: int, gaps: int) -> i
         if (newlines & quoted).any() or opens_late.any():
             return 0
         separators &= ~quoted
-    lines = np.bitwise_count(newlines).astype(np.int64)
-    balance = np.bitwise_count(separators) - gaps * lines
-    surplus = np.cumsum(balance) - balance
+    lines, found = np.bitwise_count(newlines), np.bitwise_count(separators)
+    total = int(lines.sum(dtype=np.uint32))
+    if found.sum(dtype=np.uint32) != gaps * total:
+        return 0
+    # With the total right, counting in single bytes, which wrap at 256, is enough.
+    step = np.uint8(gaps % 256)
+    balance = found - step * lines
+    surplus = np.cumsum(balance, dtype=np.uint8) - balance
     # At each newline of each word in turn, the separators so far must match the lines so far.
-    while newlines.any():
-        surplus -= gaps
-        below = newlines - np.uint64(1)
-        before = np.bitwise_count(separators & below & ~newlines)
-        if ((surplus + before != 0) & (newlines != 0)).any():
+    for turn in range(lines.max()):
+        surplus -= step
+        later = newlines & (newlines - np.uint64(1))
+        before = np.bitwise_count(separators & (newlines - later - np.uint64(1)))
+        if ((surplus + before != 0) & (lines > turn)).any():
             return 0
-        newlines &= below
-    return int(lines.sum())
+        newlines = later
+    return total
 
 
 def _bits(block: Array, byte: int) -> Array:

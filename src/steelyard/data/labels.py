@@ -156,7 +156,7 @@ def _mismatch(truth: set[str], predicted: set[str]) -> str | None:
 
 def from_one_hot(columns: Sequence[Column], classes: Sequence[str]) -> Column:
     """The class whose column holds 1, in each row."""
-    matrix = np.column_stack([column.values.to_numpy() for column in columns])
+    matrix = np.column_stack([column.to_numpy() for column in columns])
     wrong = ((matrix != 0) & (matrix != 1)).any(axis=1) | (matrix.sum(axis=1) != 1)
     if wrong.any():
         row = int(wrong.argmax())
