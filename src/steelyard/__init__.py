@@ -1,1 +1,168 @@
-"""Is this model good, and is it better than that one?"""
+"""Is this model good, and is it better than that one?
+
+The public interface is the names in `__all__`. The subpackages are private.
+"""
+
+from steelyard.inference.api import (
+    bootstrap,
+    compare,
+    interval,
+    percentile,
+    proportion_interval,
+    shuffle_labels,
+)
+from steelyard.metrics.curves import det_curve, operating_points, pr_curve, roc_curve
+from steelyard.metrics.groups import recall_by_group, unseen_groups
+from steelyard.metrics.labels import (
+    accuracy,
+    balanced_accuracy,
+    cohen_kappa,
+    confusion_matrix,
+    dice,
+    error_rate,
+    f1,
+    f_beta,
+    false_positive_rate,
+    jaccard,
+    mcc,
+    negative_predictive_value,
+    precision,
+    recall,
+    specificity,
+)
+from steelyard.metrics.probabilities import (
+    brier_score,
+    calibration_curve,
+    cross_entropy,
+    expected_calibration_error,
+    log_prob_sums,
+    perplexity,
+    perplexity_from_log_probs,
+    probability_sums,
+    top_k_accuracy,
+)
+from steelyard.metrics.regression import (
+    explained_variance,
+    mae,
+    mape,
+    mse,
+    r2,
+    regression_sums,
+    rmse,
+    sse,
+)
+from steelyard.metrics.scores import (
+    average_precision,
+    equal_error_rate,
+    partial_roc_auc,
+    precision_at_recall,
+    recall_at_fpr,
+    recall_at_precision,
+    roc_auc,
+)
+from steelyard.metrics.sequences import (
+    character_error_rate,
+    edit_counts,
+    token_error_rate,
+    word_error_rate,
+)
+from steelyard.metrics.thresholds import (
+    OperatingPoint,
+    at_threshold,
+    best_threshold,
+    precision_at_base_rate,
+    threshold_at_fpr,
+)
+from steelyard.reports.classification import classification_report
+from steelyard.reports.control import shuffled_label_control
+from steelyard.reports.detection import detection_report
+from steelyard.reports.perplexity import perplexity_report
+from steelyard.reports.regression import regression_report
+from steelyard.reports.report import Report
+from steelyard.reports.sequences import sequence_report
+from steelyard.results import Comparison, Estimate, Undefined
+from steelyard.summaries.alignment import Alignment, align
+from steelyard.summaries.confusion import ConfusionMatrix
+from steelyard.summaries.operating_points import OperatingPoints
+from steelyard.support.errors import InputError, UndefinedMetricWarning
+from steelyard.support.version import VERSION as __version__
+
+__all__ = [
+    "Alignment",
+    "Comparison",
+    "ConfusionMatrix",
+    "Estimate",
+    "InputError",
+    "OperatingPoint",
+    "OperatingPoints",
+    "Report",
+    "Undefined",
+    "UndefinedMetricWarning",
+    "__version__",
+    "accuracy",
+    "align",
+    "at_threshold",
+    "average_precision",
+    "balanced_accuracy",
+    "best_threshold",
+    "bootstrap",
+    "brier_score",
+    "calibration_curve",
+    "character_error_rate",
+    "classification_report",
+    "cohen_kappa",
+    "compare",
+    "confusion_matrix",
+    "cross_entropy",
+    "det_curve",
+    "detection_report",
+    "dice",
+    "edit_counts",
+    "equal_error_rate",
+    "error_rate",
+    "expected_calibration_error",
+    "explained_variance",
+    "f1",
+    "f_beta",
+    "false_positive_rate",
+    "interval",
+    "jaccard",
+    "log_prob_sums",
+    "mae",
+    "mape",
+    "mcc",
+    "mse",
+    "negative_predictive_value",
+    "operating_points",
+    "partial_roc_auc",
+    "percentile",
+    "perplexity",
+    "perplexity_from_log_probs",
+    "perplexity_report",
+    "pr_curve",
+    "precision",
+    "precision_at_base_rate",
+    "precision_at_recall",
+    "probability_sums",
+    "proportion_interval",
+    "r2",
+    "recall",
+    "recall_at_fpr",
+    "recall_at_precision",
+    "recall_by_group",
+    "regression_report",
+    "regression_sums",
+    "rmse",
+    "roc_auc",
+    "roc_curve",
+    "sequence_report",
+    "shuffle_labels",
+    "shuffled_label_control",
+    "specificity",
+    "sse",
+    "threshold_at_fpr",
+    "token_error_rate",
+    "top_k_accuracy",
+    "unseen_groups",
+    "word_error_rate",
+]

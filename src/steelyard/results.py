@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from steelyard.support.arrays import Label
-from steelyard.support.display import literal, number, percent
+from steelyard.support.display import literal, number, percent, plural
 
 
 class Undefined(float):
@@ -33,6 +33,23 @@ class Undefined(float):
 
     def __format__(self, spec: str) -> str:
         return repr(self)
+
+
+class Infinite(float):
+    """An infinite loss that says how many rows gave the truth no probability."""
+
+    rows: float
+
+    def __new__(cls, rows: float) -> Self:
+        value = super().__new__(cls, math.inf)
+        value.rows = rows
+        return value
+
+    def __reduce__(self) -> tuple[type[Self], tuple[float]]:
+        return type(self), (self.rows,)
+
+    def __repr__(self) -> str:
+        return f"inf (probability 0 on the truth in {plural(self.rows, 'row')})"
 
 
 def reason_of(value: float) -> str | None:

@@ -158,7 +158,9 @@ def check_between(
         if low < number < high or (ends and number in (low, high)):
             return
     span = f"from {low:g} to {high:g}" if ends else f"above {low:g} and below {high:g}"
-    hint = " Write 1% as 0.01." if high == 1 and isinstance(value, Real) and 1 < value else ""  # noqa: SIM300
+    hint = (
+        " Write 1% as 0.01." if high == 1 and isinstance(value, int | float) and value > 1 else ""
+    )
     raise InputError(f"{value!r} is not a number {span}.{hint}", argument)
 
 

@@ -29,6 +29,9 @@ class Coded:
     codes: Ints
     values: tuple[Label, ...]
 
+    def __len__(self) -> int:
+        return len(self.codes)
+
     def rows_of(self, value: Label) -> Bools:
         if value not in self.values:
             return np.zeros(len(self.codes), dtype=bool)
@@ -113,7 +116,9 @@ def _encode_numbers(array: Array) -> Coded:
     if array.dtype.kind != "f" and len(array):
         low, high = int(array.min()), int(array.max())
         if high - low <= _DENSE_SPAN and high < 2**63:
-            offsets = array if low == 0 and array.dtype != np.uint64 else array.astype(np.intp) - low
+            offsets = (
+                array if low == 0 and array.dtype != np.uint64 else array.astype(np.intp) - low
+            )
             if high - low <= 1:
                 return Coded(offsets, tuple(range(low, high + 1)))
             present = np.bincount(offsets) > 0

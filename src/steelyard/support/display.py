@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import SupportsFloat
 
 # Control codes, line separators, lone surrogates and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -55,7 +56,8 @@ def percent(share: float) -> str:
     return f"{float(f'{100 * share:.{digits}g}'):.12g}%"
 
 
-def plural(amount: float, noun: str) -> str:
+def plural(amount: SupportsFloat, noun: str) -> str:
+    amount = float(amount)
     return f"{count(amount)} {noun}" + ("" if amount == 1 else "es" if noun[-1] == "s" else "s")
 
 

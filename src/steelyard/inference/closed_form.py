@@ -1,0 +1,115 @@
+"""Intervals that need no resamples. They assume independent, unweighted rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from steelyard.inference import bounds, delong
+from steelyard.inference.readings import Found, unscaled, without_spread
+from steelyard.metrics.declaration import Measure
+from steelyard.metrics.formula import Ratio, Share
+from steelyard.summaries.sample import Sample
+from steelyard.summaries.steps import Steps
+from steelyard.support.arrays import Floats, Ints
+
+# With fewer rows than this in a class, DeLong's variance is too unsteady to stand alone.
+DELONG_FROM = 30
+
+
+def of_share(measure: Measure, share: Ratio, method: str, tail: float) -> Found:
+    k, n = np.asarray(share.part, np.float64), np.asarray(share.whole, np.float64)
+    if method != "auto":
+        return Found(
+            *unscaled(measure, *bounds.PROPORTION_METHODS[method](k, n, tail)), method, n, n
+        )
+    rare = np.minimum(k, n - k) < bounds.EXACT_BELOW
+    ends = bounds.wilson(k, n, tail)
+    if rare.any():
+        ends = tuple(
+            np.where(rare, *pair) for pair in zip(bounds.exact(k, n, tail), ends, strict=True)
+        )
+    return Found(*unscaled(measure, *ends), np.where(rare, "exact", "wilson"), n, n)
+
+
+def row_terms(measure: Measure, sample: Sample) -> Ratio | None:
+    """Each row's contribution to the two sums of a ratio."""
+    if measure.view or measure.ratio(sample.summary) is None:
+        return None
+    rows = sample.by_row()
+    return None if rows is None else measure.ratio(rows)
+
+
+def group_sums(terms: Any, groups: Ints | None) -> Any:
+    return np.sum(terms) if groups is None else np.bincount(groups, terms)
+
+
+def influence(terms: Ratio, groups: Ints | None = None) -> tuple[Any, Floats, Any]:
+    """A ratio of sums, how far each row moves it, and how many rows count, by group if given."""
+    whole = group_sums(terms.whole, groups)
+    value = group_sums(terms.part, groups) / whole
+    own = slice(None) if groups is None else groups
+    moves = (terms.part - np.atleast_1d(value)[own] * terms.whole) / np.atleast_1d(whole)[own]
+    return value, moves, group_sums((terms.whole > 0) | (terms.part != 0), groups)
+
+
+def of_mean(
+    measure: Measure,
+    terms: Ratio,
+    baseline: Any,
+    method: str,
+    tail: float,
+    groups: Ints | None = None,
+) -> Found:
+    value, moves, rows = influence(terms, groups)
+    squares = moves * moves
+    second = group_sums(squares, groups)
+    error = np.sqrt(second * rows / (rows - 1))
+    if method == "t":
+        half = bounds.t_quantile(rows - 1, tail) * error
+        return Found(*unscaled(measure, value - half, value + half), "t", rows, rows)
+    flat = (np.sqrt(second * rows) <= 1e-12 * np.abs(value)) & np.isfinite(value)
+    skew = np.where(flat, 0.0, group_sums(squares * moves, groups) / second**1.5)
+    spread = bounds.skew_t_bounds(value, error, skew, rows - 1, tail)
+    alike = without_spread(measure, value, baseline, rows, tail)
+    ends = (np.where(flat & (rows > 1), *pair) for pair in zip(alike, spread, strict=True))
+    return Found(*unscaled(measure, *ends), "skew-t", rows, rows, skew)
+
+
+def of_pairs(value: float, variance: float, steps: Steps, method: str, tail: float) -> Found:
+    """The interval of a share of pairs, from DeLong's variance."""
+    rows, fewer = steps.positives + steps.negatives, min(steps.positives, steps.negatives)
+    if method == "delong":
+        half = bounds.normal_quantile(tail) * math.sqrt(variance)
+        return Found(np.maximum(value - half, 0), np.minimum(value + half, 1), method, rows, fewer)
+    if fewer >= DELONG_FROM and variance > 0 and 0 < value < 1:
+        half = bounds.t_quantile(fewer - 1, tail) * math.sqrt(variance) / (value * (1 - value))
+        low, high = 1 / (1 + (1 - value) / value * np.exp([half, -half]))
+        return Found(low, high, "delong-logit", rows, fewer)
+    # One row of a class says nothing of its spread, so the largest possible is assumed.
+    variance = value * (1 - value) / 2 if math.isnan(variance) else variance
+    return Found(*bounds.beta_bounds(value, variance, fewer, tail), "delong-beta", rows, fewer)
+
+
+def counts_pairs(measure: Measure, summary: Any) -> bool:
+    pooled = measure.options.get("average") == "micro"
+    return measure.metric.counts_pairs and isinstance(summary, Steps) and not pooled
+
+
+def find(measure: Measure, sample: Sample, method: str, tail: float) -> Found | None:
+    """The closed-form interval by this method, or None if the metric has none."""
+    summary = sample.summary
+    if measure.view:
+        return None
+    with np.errstate(all="ignore"):
+        if counts_pairs(measure, summary) and method in ("auto", "delong"):
+            value = np.float64(measure.value(summary))
+            return of_pairs(value, delong.variance(summary), summary, method, tail)
+        ratio = measure.ratio(summary)
+        if isinstance(ratio, Share) and method in ("auto", *bounds.PROPORTION_METHODS):
+            return of_share(measure, ratio, method, tail)
+        single = ratio is not None and np.ndim(ratio.whole) == 0
+        terms = row_terms(measure, sample) if single and method in ("auto", "t") else None
+        if terms is not None:
+            return of_mean(measure, terms, measure.baseline(summary), method, tail)
+    return None

@@ -1,0 +1,272 @@
+"""Paired tests of the difference between two models, or between one and doing nothing."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from steelyard.inference import bounds, closed_form, delong
+from steelyard.inference.estimation import Estimator
+from steelyard.inference.resampled import effective_units
+from steelyard.inference.resampling import plan, resample, swap_plan, unit_count
+from steelyard.inference.settings import Settings
+from steelyard.metrics.declaration import Measure
+from steelyard.metrics.formula import PLAIN, Ratio, Share
+from steelyard.results import Comparison, Undefined
+from steelyard.summaries.sample import Sample
+from steelyard.summaries.score_sample import ScoreSample
+from steelyard.support.arrays import Floats
+from steelyard.support.errors import InputError
+
+METHODS = "auto", "bootstrap", "delong", "mcnemar", "permutation", "t"
+CLOSED_FORMS = {
+    "delong": "ROC AUC of one score a row",
+    "mcnemar": "accuracy and other shares of the same rows",
+    "t": "means of per-row terms",
+}
+
+# Two models by position. The second is None for the do-nothing baseline.
+Pair = tuple[int, int | None]
+
+
+def compare_all(
+    estimator: Estimator,
+    samples: Sequence[Sample],
+    measures: Sequence[Measure],
+    pairs: Sequence[Pair],
+    method: str = "auto",
+) -> list[list[Comparison]]:
+    """For each measure, the comparison of each pair. Resamples are drawn once for them all."""
+    settings = estimator.settings
+    done: dict[tuple[Measure, Pair], Comparison] = {}
+    waiting: dict[tuple[Measure, Pair], float] = {}
+    for measure in measures:
+        for a, b in pairs:
+            other = None if b is None else samples[b]
+            difference = _difference(measure, samples[a], other)
+            if isinstance(difference, Undefined):
+                chosen = "bootstrap" if method == "auto" else method
+                done[measure, (a, b)] = _unknown(difference, difference, settings, chosen)
+            elif test := _closed_form(estimator, measure, samples[a], other, difference, method):
+                done[measure, (a, b)] = test
+            else:
+                waiting[measure, (a, b)] = difference
+    if waiting:
+        done.update(_bootstrap(estimator, samples, waiting))
+    if method == "permutation":
+        for (measure, (a, b)), difference in waiting.items():
+            assert b is not None
+            p_value = _permutation_p(estimator, measure, samples[a], samples[b], difference)
+            drawn = vars(done[measure, (a, b)])
+            done[measure, (a, b)] = Comparison(**{**drawn, "p_value": p_value, "method": method})
+    return [[done[measure, pair] for pair in pairs] for measure in measures]
+
+
+def _difference(measure: Measure, a: Sample, b: Sample | None) -> float:
+    summary = measure.seen(a.summary)
+    first = measure.value(summary)
+    second = measure.baseline(summary) if b is None else measure.value(measure.seen(b.summary))
+    for value in (first, second):
+        if isinstance(value, Undefined):
+            return value
+    difference = float(first) - float(second)
+    return Undefined("both values are infinite") if math.isnan(difference) else difference
+
+
+def _unknown(difference: float, why: Undefined, settings: Settings, method: str) -> Comparison:
+    return Comparison(difference, why, why, why, settings.level, method)
+
+
+def _closed_form(
+    estimator: Estimator,
+    measure: Measure,
+    a: Sample,
+    b: Sample | None,
+    difference: float,
+    method: str,
+) -> Comparison | None:
+    if method in ("bootstrap", "permutation"):
+        return None
+    settings = estimator.settings
+    if not estimator.independent(a):
+        if method == "auto":
+            return None
+        raise not_independent(method)
+    test = None
+    with np.errstate(all="ignore"):
+        if method in ("auto", "delong") and closed_form.counts_pairs(measure, a.summary):
+            test = _delong(a, b, difference, settings, method)
+        elif b is not None and method != "delong":
+            test = _by_row_terms(measure, a, b, difference, settings, method)
+    if test is None and method != "auto":
+        raise InputError(f"{method!r} is for {CLOSED_FORMS[method]}. Use 'auto'.", "method")
+    if test is None:
+        return None
+    widest = measure.bounds[1] - measure.bounds[0]
+    if isinstance(test.low, Undefined):
+        return None if method == "auto" else test
+    return Comparison(
+        **{**vars(test), "low": max(test.low, -widest), "high": min(test.high, widest)}
+    )
+
+
+def not_independent(method: str) -> InputError:
+    problem = f"{method!r} assumes independent, unweighted rows."
+    return InputError(f"{problem} With clusters or weights, use 'auto'.", "method")
+
+
+def _symmetric(
+    difference: float, error: float, freedom: float, settings: Settings, method: str
+) -> Comparison:
+    if not math.isfinite(error):
+        why = Undefined("the difference is infinite" if math.isinf(difference) else "too few rows")
+        return _unknown(difference, why, settings, method)
+    half = float(bounds.t_quantile(freedom, settings.tail)) * error
+    statistic = difference / error if error else math.inf if difference else 0.0
+    p_value = bounds.two_sided_p(statistic, freedom)
+    return Comparison(
+        difference, difference - half, difference + half, p_value, settings.level, method
+    )
+
+
+def _delong(
+    a: Sample, b: Sample | None, difference: float, settings: Settings, method: str
+) -> Comparison | None:
+    if method == "auto" and min(a.summary.positives, a.summary.negatives) < closed_form.DELONG_FROM:
+        return None
+    if b is None:
+        variance = delong.variance(a.summary)
+    elif isinstance(a, ScoreSample) and isinstance(b, ScoreSample):
+        variance = delong.paired_variance(a, b)
+    else:
+        return None
+    if method == "auto" and difference and not variance:
+        return None
+    return _symmetric(difference, math.sqrt(variance), math.inf, settings, "delong")
+
+
+def _by_row_terms(
+    measure: Measure, a: Sample, b: Sample, difference: float, settings: Settings, method: str
+) -> Comparison | None:
+    if measure.metric.scale is not PLAIN:
+        return None
+    first, second = closed_form.row_terms(measure, a), closed_form.row_terms(measure, b)
+    if first is None or second is None:
+        return None
+    if method != "t" and _right_or_wrong_on_same_rows(first, second):
+        return _mcnemar(first, second, difference, settings)
+    if method == "mcnemar" or (method == "auto" and isinstance(first, Share)):
+        return None
+    (_, moves_a, rows_a), (_, moves_b, rows_b) = map(closed_form.influence, (first, second))
+    rows = max(rows_a, rows_b)
+    error = float(np.sqrt(np.square(moves_a - moves_b).sum() * rows / (rows - 1)))
+    return _symmetric(difference, error, rows - 1, settings, "t")
+
+
+def _right_or_wrong_on_same_rows(first: Ratio, second: Ratio) -> bool:
+    return (
+        isinstance(first, Share)
+        and np.array_equal(first.whole, second.whole)
+        and all(np.all((terms.part == 0) | (terms.part == 1)) for terms in (first, second))
+    )
+
+
+def _mcnemar(first: Ratio, second: Ratio, difference: float, settings: Settings) -> Comparison:
+    """The exact test, with Bonett and Price's (2012) interval."""
+    from scipy.special import betainc
+
+    only_a, only_b = (int(np.sum(x.part > y.part)) for x, y in ((first, second), (second, first)))
+    fewer, more = sorted((only_a, only_b))
+    p_value = 1.0 if fewer == more else min(2 * float(betainc(more, fewer + 1, 0.5)), 1.0)
+    rows = float(first.whole.sum()) + 2
+    centre = (only_a - only_b) / rows
+    error = math.sqrt(((only_a + only_b + 2) / rows - centre**2) / rows)
+    half = bounds.normal_quantile(settings.tail) * error
+    low, high = min(centre - half, difference), max(centre + half, difference)
+    return Comparison(difference, low, high, p_value, settings.level, "mcnemar")
+
+
+def _bootstrap(
+    estimator: Estimator,
+    samples: Sequence[Sample],
+    differences: dict[tuple[Measure, Pair], float],
+) -> dict[tuple[Measure, Pair], Comparison]:
+    settings, independent = estimator.settings, estimator.independent(samples[0])
+    measures = list(dict.fromkeys(measure for measure, _ in differences))
+    with_baseline = {measure for measure, (_, b) in differences if b is None}
+
+    def statistic(*summaries: Any) -> list[Floats]:
+        """For each measure: every model's values, the baseline, and the support."""
+        blocks = []
+        for measure in measures:
+            seen = [measure.seen(summary) for summary in summaries]
+            baseline = measure.baseline(seen[0]) if measure in with_baseline else np.nan
+            support = np.nan if independent else measure.support(seen[0])
+            blocks.append(
+                np.array(np.broadcast_arrays(*map(measure.values, seen), baseline, support))
+            )
+        return blocks
+
+    drawing = plan(samples, estimator.clusters, pool_seed=settings.seed)
+    blocks = zip(*resample(drawing, settings, statistic), strict=True)
+    draws = dict(zip(measures, map(np.hstack, blocks), strict=True))
+    comparisons = {}
+    for (measure, (a, b)), difference in differences.items():
+        *values, baseline, support = draws[measure]
+        units = float(measure.support(measure.seen(samples[a].summary)))
+        with np.errstate(all="ignore"):
+            if not independent:
+                total = unit_count(samples[0], estimator.clusters)
+                units = float(effective_units(np.var(support / units), total))
+            gaps = values[a] - (baseline if b is None else values[b])
+        comparisons[measure, (a, b)] = _from_draws(difference, gaps, units, settings)
+    return comparisons
+
+
+def _from_draws(difference: float, gaps: Floats, units: float, settings: Settings) -> Comparison:
+    """Percentiles and their p-value, both widened as Student's t is when the units are few."""
+    gaps = np.sort(gaps[~np.isnan(gaps)])
+    if not len(gaps) or (gaps.any() and not units >= 1.5):
+        why = Undefined("too few rows or clusters" if len(gaps) else "no usable resample")
+        return Comparison(
+            difference, why, why, why, settings.level, "bootstrap", settings.reps, len(gaps)
+        )
+    units = units if units > 2 else 2
+    z = bounds.normal_quantile(settings.tail) * bounds.small_sample_factor(units, settings.tail)
+    tail = bounds.two_sided_p(z) / 2
+    low, high = (bounds.sorted_percentile(gaps, p) for p in (tail, 1 - tail))
+    beyond = min(np.count_nonzero(gaps <= 0), np.count_nonzero(gaps >= 0))
+    one_sided = min((beyond + 1) / (len(gaps) + 1), 0.5)
+    z = bounds.normal_quantile(one_sided) * math.sqrt((units - 1) / units)
+    p_value = bounds.two_sided_p(z, units - 1) if difference else 1.0
+    low, high = min(low, difference), max(high, difference)
+    return Comparison(
+        difference, low, high, p_value, settings.level, "bootstrap", settings.reps, len(gaps)
+    )
+
+
+def _permutation_p(
+    estimator: Estimator, measure: Measure, a: Sample, b: Sample, difference: float
+) -> float:
+    gap: Callable[[Any, Any], Floats] = lambda x, y: measure.values(x) - measure.values(y)  # noqa: E731
+    gaps = np.concatenate(
+        list(resample(swap_plan(a, b, estimator.clusters), estimator.settings, gap))
+    )
+    gaps = np.abs(gaps[~np.isnan(gaps)])
+    # A swap that gives the same difference may differ from it by rounding.
+    as_large = np.count_nonzero(gaps >= abs(difference) * (1 - 1e-9))
+    return float((as_large + 1) / (len(gaps) + 1))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjustment. Undefined p-values stay so and do not count as tests."""
+    adjusted = list(p_values)
+    order = sorted(
+        (i for i, p in enumerate(p_values) if not math.isnan(p)), key=p_values.__getitem__
+    )
+    running = 0.0
+    for rank, index in enumerate(order):
+        running = max(running, min(p_values[index] * (len(order) - rank), 1.0))
+        adjusted[index] = running
+    return adjusted

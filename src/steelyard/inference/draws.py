@@ -1,0 +1,198 @@
+"""How often each cell is drawn when as many rows as there are are drawn with replacement."""
+
+import math
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from steelyard.support.arrays import Array, Floats, Ints
+from steelyard.support.parallel import kernel
+
+# From a generator and a number of resamples to counts (resamples × cells).
+Drawer = Callable[[np.random.Generator, int], Array]
+
+# Up to these sizes NumPy finishes before the compiled loop has been loaded.
+FEW_ROWS = 8192
+FEW_CELLS = 512
+
+_DIGIT_BITS = 6
+_SLOT_BITS = 10
+_UNSURE = -1
+
+
+def drawer(sizes: Ints, strata: Ints | None = None) -> Drawer:
+    """With `strata`, the cells of each stratum keep their total."""
+    if strata is not None:
+        members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
+        return partial(_draw_strata, len(sizes), [(m, drawer(sizes[m])) for m in members])
+    rows = int(sizes.sum())
+    if rows <= min(FEW_ROWS, 8 * len(sizes)):
+        return partial(_draw_rows, np.repeat(np.arange(len(sizes)), sizes), len(sizes))
+    if len(sizes) <= FEW_CELLS or rows <= FEW_ROWS:
+        return lambda rng, reps: rng.multinomial(rows, sizes / rows, reps)
+    return PoissonDrawer(sizes)
+
+
+def _draw_rows(cell_of_row: Ints, cells: int, rng: np.random.Generator, reps: int) -> Array:
+    drawn = cell_of_row[rng.integers(len(cell_of_row), size=(reps, len(cell_of_row)))]
+    drawn += np.arange(reps)[:, None] * cells
+    return np.bincount(drawn.ravel(), minlength=reps * cells).reshape(reps, cells)
+
+
+def _draw_strata(
+    cells: int, strata: list[tuple[Ints, Drawer]], rng: np.random.Generator, reps: int
+) -> Array:
+    counts = np.empty((reps, cells), np.int64)
+    for members, draw in strata:
+        counts[:, members] = draw(rng, reps)
+    return counts
+
+
+class PoissonDrawer:
+    """Exact multinomial counts at the price of a table look-up a cell.
+
+    Independent Poisson counts are multinomial given their total. So counts whose total is at most
+    the number of rows, topped up with single draws of rows, are a plain resample of the rows.
+    Poisson counts add, so a cell draws one for each base-64 digit of its size and a few small
+    tables serve cells of every size.
+    """
+
+    def __init__(self, sizes: Ints) -> None:
+        self.edges = np.cumsum(sizes, dtype=np.int64)
+        rows = int(self.edges[-1])
+        # A mean total two deviations short rarely overshoots, and leaves little to top up.
+        rate = max(1 - 2 / math.sqrt(rows), 0.5)
+        base, largest = 1 << _DIGIT_BITS, int(sizes.max())
+        # One table for each digit in each place. The units come first, padded to whole words.
+        tables = [np.pad((sizes & (base - 1)).astype(np.uint16), (0, -len(sizes) % 6))]
+        owners = [np.zeros(0, np.intp)]
+        for place in range(1, math.ceil(largest.bit_length() / _DIGIT_BITS)):
+            large = np.flatnonzero(sizes >= base**place)
+            owners.append(large)
+            tables.append(place * base + (sizes[large] >> (_DIGIT_BITS * place) & (base - 1)))
+        self.units, self.owners = tables[0], np.concatenate(owners)
+        self.tables = np.concatenate([np.zeros(0, np.intp), *tables[1:]])
+        used = np.bincount(np.concatenate([self.units, self.tables])) > 0
+        laws = [
+            _poisson_law(rate * (table % base) * base ** (table // base) if is_used else 0.0)
+            for table, is_used in enumerate(used.tolist())
+        ]
+        self.least = np.array([least for least, _ in laws])
+        self.starts = np.cumsum([0] + [len(cdf) for _, cdf in laws])
+        self.cdfs = np.concatenate([cdf for _, cdf in laws])
+        self.slots = np.stack([_slots(cdf) for _, cdf in laws])
+        # The first cell in each stretch of rows, so that a top-up needs no long search.
+        self.shift = max((rows // len(sizes)).bit_length() - 1, 0)
+        self.guide = np.searchsorted(self.edges, np.arange(0, rows, 1 << self.shift), "right")
+        # A row drawn 256 times has a chance below 1e-500, and narrow counts stay in the cache.
+        self.dtype = np.uint8 if largest == 1 else np.int32 if rows < 2**31 else np.int64
+
+    def __call__(self, rng: np.random.Generator, reps: int) -> Array:
+        counts = np.empty((reps, len(self.edges)), self.dtype)
+        _draw_poisson(
+            rng.integers(2**64, size=reps, dtype=np.uint64),
+            (self.units, self.owners, self.tables),
+            (self.slots, self.least, self.starts, self.cdfs),
+            (self.edges, self.guide, self.shift),
+            counts,
+        )
+        return counts
+
+
+@cache
+def _slot_edges() -> Floats:
+    return np.arange((1 << _SLOT_BITS) + 1) / (1 << _SLOT_BITS)
+
+
+def _poisson_law(mean: float) -> tuple[int, Floats]:
+    """The least count that double precision can draw, and the distribution function from there."""
+    if mean == 0:
+        return 0, np.ones(1)
+    reach = 9 * math.sqrt(mean) + 20
+    least = max(int(mean - reach), 0)
+    above = np.arange(least + 1, int(mean + reach))
+    log_mass = np.append(0, np.cumsum(np.log(mean / above)))
+    cdf = np.cumsum(np.exp(log_mass - log_mass.max()))
+    return least, cdf / cdf[-1]
+
+
+def _slots(cdf: Floats) -> Array:
+    """For each equal slot of the unit interval, its count, where the whole slot has one."""
+    first = np.searchsorted(cdf, _slot_edges()[:-1], "right")
+    last = np.searchsorted(cdf, _slot_edges()[1:], "left")
+    return np.where((first == last) & (first < 2**15), first, _UNSURE).astype(np.int16)
+
+
+@kernel
+def _draw_poisson(
+    seeds: Array,
+    pieces: tuple[Array, Array, Array],
+    laws: tuple[Array, Array, Array, Floats],
+    rows: tuple[Array, Array, int],
+    counts: Array,
+) -> None:
+    units, owners, tables = pieces
+    slots, least, starts, cdfs = laws
+    edges, guide, shift = rows
+    u64 = np.uint64
+    gamma, slot_mask = u64(0x9E3779B97F4A7C15), u64((1 << _SLOT_BITS) - 1)
+
+    # SplitMix64: the state advances by gamma and is then scrambled.
+    def bits(state: Any) -> Any:
+        state = (state ^ (state >> u64(30))) * u64(0xBF58476D1CE4E5B9)
+        state = (state ^ (state >> u64(27))) * u64(0x94D049BB133111EB)
+        return state ^ (state >> u64(31))
+
+    def uniform(state: Any) -> Any:
+        return np.int64(bits(state) >> u64(11)) * 2.0**-53
+
+    def invert(table: Any, slot: Any, state: Any) -> Any:
+        """The count for a point inside a slot that has several."""
+        point = (np.int64(slot) + uniform(state)) / (1 << _SLOT_BITS)
+        low, high = starts[table], starts[table + 1] - 1
+        while low < high:
+            middle = (low + high) >> 1
+            if cdfs[middle] > point:
+                high = middle
+            else:
+                low = middle + 1
+        return low - starts[table]
+
+    cells, total_rows = len(edges), edges[-1]
+    for line in range(len(counts)):
+        out, state = counts[line], seeds[line]
+        total = total_rows + 1
+        while total > total_rows:
+            total = np.int64(0)
+            for first in range(0, len(units), 6):
+                state += gamma
+                word = bits(state)
+                for offset in range(6):
+                    cell = u64(first + offset)
+                    slot = (word >> u64(_SLOT_BITS * offset)) & slot_mask
+                    # The tables of the units all start at a count of 0.
+                    count = np.int64(slots[units[cell], slot])
+                    if count == _UNSURE:
+                        state += gamma
+                        count = invert(units[cell], slot, state)
+                    if first + offset < cells:
+                        out[cell] = count
+                    total += count
+            for piece in range(len(owners)):
+                state += gamma
+                table, slot = tables[piece], bits(state) & slot_mask
+                count = np.int64(slots[table, slot])
+                if count == _UNSURE:
+                    state += gamma
+                    count = invert(table, slot, state)
+                out[owners[piece]] += least[table] + count
+                total += least[table] + count
+        for _ in range(total_rows - total):
+            state += gamma
+            row = min(int(uniform(state) * total_rows), total_rows - 1)
+            owner = guide[row >> shift]
+            while edges[owner] <= row:
+                owner += 1
+            out[owner] += 1

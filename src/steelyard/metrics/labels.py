@@ -1,0 +1,271 @@
+"""Metrics of predicted labels."""
+
+from typing import Unpack
+
+import numpy as np
+
+from steelyard.metrics.declaration import Baseline, constant, metric
+from steelyard.metrics.formula import Outcome, Scale, Share, average, divide, only_where
+from steelyard.metrics.label_family import (
+    CLASSES,
+    EVEN_MATRIX,
+    FLAG_ALL,
+    FLAG_AT_RANDOM,
+    LARGEST_CLASS,
+    MATRIX,
+    ClassOptions,
+    MatrixOptions,
+)
+from steelyard.summaries.confusion import ConfusionMatrix, Counts
+from steelyard.summaries.label_sample import LabelSample
+from steelyard.support.arrays import Column, Floats, Label
+
+# F1 rises with the Jaccard index, which is a plain share of rows and so has an exact interval.
+_JACCARD = Scale(lambda f1: f1 / (2 - f1), lambda jaccard: 2 * jaccard / (1 + jaccard))
+_NOTHING_POSITIVE = "no positives and no positive predictions"
+
+
+def confusion_matrix(
+    y_true: Column,
+    y_pred: Column,
+    *,
+    pos_label: Label = None,
+    labels: Column = None,
+    sample_weight: Column = None,
+) -> ConfusionMatrix:
+    """Count how often each true class (a row) was predicted as each class (a column).
+
+    `labels` sets the order of the classes and must hold them all. A binary matrix is always
+    2×2 with the negative class first, and has `.tp`, `.fn`, `.fp` and `.tn`.
+
+    >>> confusion_matrix([1, 1, 0, 0, 0], [1, 0, 1, 0, 0])
+    truth \\ predicted  0  1  total
+    0                  2  1      3
+    1                  1  1      2
+    total              3  2      5
+    """
+    sample = LabelSample.read(y_true, y_pred, sample_weight, pos_label, labels)
+    matrix: ConfusionMatrix = sample.summary
+    return matrix
+
+
+@metric(MATRIX, "accuracy", (0, 1), "higher", LARGEST_CLASS)
+def accuracy(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+    """The share of rows whose label is right.
+
+    right rows / all rows. With a rare class, doing nothing scores high: read it beside its
+    baseline.
+
+    >>> accuracy(["a", "b", "b", "c"], ["a", "b", "c", "c"])
+    0.75
+    """
+    return Share(matrix._correct, matrix._total)
+
+
+@metric(MATRIX, "error rate", (0, 1), "lower", LARGEST_CLASS, ("misclassification rate",))
+def error_rate(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+    """The share of rows whose label is wrong.
+
+    1 − accuracy.
+
+    >>> error_rate([1, 1, 0, 0], [1, 0, 0, 0])
+    0.25
+    """
+    return Share(matrix._wrong, matrix._total)
+
+
+_ONE_IN_C = Baseline(
+    "1/C for C classes (any constant guess)",
+    lambda measure, matrix: 1 / np.count_nonzero(matrix._by_class.positives, axis=-1),
+)
+
+
+@metric(EVEN_MATRIX, "balanced accuracy", (0, 1), "higher", _ONE_IN_C, ("UAR",))
+def balanced_accuracy(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+    """The mean recall of the classes in the truth.
+
+    Every class counts the same, however rare.
+
+    >>> balanced_accuracy([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
+    counts = matrix._by_class
+    return average(counts.tp / counts.positives, 1.0, counts.positives > 0)
+
+
+@metric(CLASSES, "precision", (0, 1), "higher", FLAG_ALL, ("PPV", "positive predictive value"))
+def precision(counts: Counts, **_: Unpack[ClassOptions]) -> Outcome:
+    """The share of flagged rows that are positive.
+
+    TP / (TP + FP). Undefined when nothing is flagged.
+
+    >>> precision([1, 1, 0, 0], [1, 0, 1, 0])
+    0.5
+    """
+    return Share(counts.tp, counts.flagged, "no positive predictions")
+
+
+_RECALL_NAMES = "sensitivity", "TPR", "true positive rate", "hit rate", "detection rate"
+
+
+@metric(CLASSES, "recall", (0, 1), "higher", FLAG_AT_RANDOM, _RECALL_NAMES)
+def recall(counts: Counts, **_: Unpack[ClassOptions]) -> Outcome:
+    """The share of positives that are flagged.
+
+    TP / (TP + FN). Undefined without positives.
+
+    >>> recall(["spam", "spam", "ham"], ["spam", "ham", "ham"], pos_label="spam")
+    0.5
+    """
+    return Share(counts.tp, counts.positives, "no positives")
+
+
+_SPECIFICITY_NAMES = "TNR", "true negative rate", "selectivity"
+
+
+@metric(CLASSES, "specificity", (0, 1), "higher", FLAG_AT_RANDOM, _SPECIFICITY_NAMES)
+def specificity(counts: Counts, **_: Unpack[ClassOptions]) -> Outcome:
+    """The share of negatives that are left alone.
+
+    TN / (TN + FP). Undefined without negatives.
+
+    >>> specificity([1, 0, 0, 0, 0], [1, 1, 0, 0, 0])
+    0.75
+    """
+    return Share(counts.tn, counts.negatives, "no negatives")
+
+
+_FPR_NAMES = "FPR", "false alarm rate", "fall-out"
+
+
+@metric(CLASSES, "false positive rate", (0, 1), "lower", FLAG_AT_RANDOM, _FPR_NAMES)
+def false_positive_rate(counts: Counts, **_: Unpack[ClassOptions]) -> Outcome:
+    """The share of negatives that are flagged.
+
+    FP / (FP + TN). Undefined without negatives.
+
+    >>> false_positive_rate([1, 0, 0, 0, 0], [1, 1, 0, 0, 0])
+    0.25
+    """
+    return Share(counts.fp, counts.negatives, "no negatives")
+
+
+@metric(CLASSES, "negative predictive value", (0, 1), "higher", FLAG_AT_RANDOM, ("NPV",))
+def negative_predictive_value(counts: Counts, **_: Unpack[ClassOptions]) -> Outcome:
+    """The share of unflagged rows that are negative.
+
+    TN / (TN + FN). Undefined when everything is flagged.
+
+    >>> negative_predictive_value([1, 1, 0], [1, 0, 0])
+    0.5
+    """
+    return Share(counts.tn, counts.tn + counts.fn, "no negative predictions")
+
+
+def _overlap(counts: Counts) -> Share:
+    return Share(counts.tp, counts.positives + counts.fp, _NOTHING_POSITIVE)
+
+
+def _need_true_positive(counts: Counts) -> None:
+    """A single F-score needs one. Resamples and classes, which come as arrays, do not."""
+    if np.ndim(counts.tp) == 0:
+        only_where(counts.tp > 0, None, "no true positives")
+
+
+@metric(CLASSES, "F1", (0, 1), "higher", FLAG_ALL, ("F-score", "F-measure"), scale=_JACCARD)
+def f1(counts: Counts, **_: Unpack[ClassOptions]) -> Outcome:
+    """The harmonic mean of precision and recall.
+
+    2·TP / (2·TP + FP + FN). Undefined without a true positive. In resamples and for the classes
+    of an average it is 0 there, since leaving out a total miss would flatter the model.
+
+    >>> f1([1, 1, 0, 0], [1, 0, 1, 0])
+    0.5
+    """
+    _need_true_positive(counts)
+    return _overlap(counts)
+
+
+@metric(CLASSES, "F-beta", (0, 1), "higher", FLAG_ALL)
+def f_beta(counts: Counts, *, beta: float, **_: Unpack[ClassOptions]) -> Outcome:
+    """An F-score that counts recall `beta` times as much as precision.
+
+    (1 + β²)·TP / ((1 + β²)·TP + β²·FN + FP). Undefined where F1 is.
+
+    >>> round(f_beta([1, 1, 0], [1, 0, 0], beta=2), 4)
+    0.5556
+    """
+    _need_true_positive(counts)
+    on_precision = 1 / (1 + beta * beta)
+    whole = on_precision * counts.flagged + (1 - on_precision) * counts.positives
+    return divide(counts.tp, whole, _NOTHING_POSITIVE)
+
+
+@metric(CLASSES, "Dice", (0, 1), "higher", FLAG_ALL, ("Sørensen-Dice", "DSC"), scale=_JACCARD)
+def dice(counts: Counts, **_: Unpack[ClassOptions]) -> Outcome:
+    """F1 in its count form, which is 0 without a true positive.
+
+    2·TP / (2·TP + FP + FN). Undefined when nothing is positive or flagged.
+
+    >>> dice([1, 0], [0, 0])
+    0.0
+    """
+    return _overlap(counts)
+
+
+@metric(CLASSES, "Jaccard", (0, 1), "higher", FLAG_ALL, ("IoU", "intersection over union"))
+def jaccard(counts: Counts, **_: Unpack[ClassOptions]) -> Outcome:
+    """The overlap of the positives and the flagged rows.
+
+    TP / (TP + FP + FN). Undefined when nothing is positive or flagged.
+
+    >>> jaccard([1, 1, 0], [1, 0, 0])
+    0.5
+    """
+    return _overlap(counts)
+
+
+def _unlike_pairs(first: Floats, second: Floats) -> Floats:
+    """The pairs, one from each set of class sizes, whose classes differ."""
+    pairs: Floats = (first * (second.sum(axis=-1, keepdims=True) - second)).sum(axis=-1)
+    return pairs
+
+
+def _agreement_past_chance(counts: Counts) -> Floats:
+    agreement: Floats = (counts.tp * counts.tn - counts.fp * counts.fn).sum(axis=-1)
+    return agreement
+
+
+_CHANCE = constant(0, "guessing at random")
+
+
+@metric(MATRIX, "MCC", (-1, 1), "higher", _CHANCE, ("Matthews correlation", "phi"))
+def mcc(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+    """The correlation between true and predicted labels, for any number of classes.
+
+    (TP·TN − FP·FN) / √((TP+FP)(TP+FN)(TN+FP)(TN+FN)) for two classes. Undefined when the truth
+    or the predictions hold one class only.
+
+    >>> mcc(ConfusionMatrix.from_counts(tp=60, fn=20, fp=20, tn=60))
+    0.5
+    """
+    counts = matrix._by_class
+    truth = _unlike_pairs(counts.positives, counts.positives)
+    truth = only_where(truth > 0, truth, "one class in the truth")
+    spread = np.sqrt(truth * _unlike_pairs(counts.flagged, counts.flagged))
+    return divide(_agreement_past_chance(counts), spread, "one class in the predictions")
+
+
+@metric(MATRIX, "Cohen's kappa", (-1, 1), "higher", _CHANCE, ("kappa",))
+def cohen_kappa(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+    """How much of the room above chance agreement the predictions take up.
+
+    (accuracy − chance) / (1 − chance), where chance is the accuracy of the same predictions
+    shuffled. Undefined when truth and predictions hold one and the same class.
+
+    >>> cohen_kappa([1, 1, 0, 0], [1, 0, 0, 0])
+    0.5
+    """
+    counts = matrix._by_class
+    room = _unlike_pairs(counts.positives, counts.flagged)
+    return divide(_agreement_past_chance(counts), room, "one class only")

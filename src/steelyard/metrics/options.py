@@ -1,0 +1,63 @@
+"""Checks on the keywords of metrics. A keyword means the same wherever it appears."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from steelyard.inputs.columns import check_between, check_whole
+from steelyard.summaries.sample import Summary
+from steelyard.support.arrays import Column
+from steelyard.support.errors import InputError, check_choice
+
+
+def _one_of(*choices: object) -> Callable[[Any, str], None]:
+    return lambda value, name: check_choice(value, choices, name)
+
+
+def _optional(check: Callable[[Any, str], None]) -> Callable[[Any, str], None]:
+    return lambda value, name: None if value is None else check(value, name)
+
+
+def _any_float(value: Any, name: str) -> None:
+    if value == value:
+        check_between(value, name, -math.inf, math.inf)
+
+
+_CHECKS: dict[str, Callable[[Any, str], None]] = {
+    "average": _one_of("binary", "macro", "micro", "weighted", None),
+    "base_rate": check_between,
+    "beta": partial(check_between, high=math.inf, ends=False),
+    "confidence": _optional(partial(check_between, ends=False)),
+    "eps": _optional(partial(check_between, high=0.5, ends=False)),
+    "if_undefined": _optional(_any_float),
+    "k": partial(check_whole, low=1),
+    "max_fpr": check_between,
+    "min_precision": check_between,
+    "min_recall": check_between,
+    "multioutput": _one_of("sum", "uniform_average", "raw_values"),
+    "n_bins": partial(check_whole, low=1, high=1000),
+    "reduction": _one_of("mean", "sum"),
+    "threshold": partial(check_between, low=-math.inf, high=math.inf),
+}
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    for name, value in options.items():
+        if name in _CHECKS:
+            _CHECKS[name](value, name)
+
+
+def is_summary(y_true: Column, y_pred: Column, sample_weight: Column, kind: type) -> bool:
+    """Whether a summary of the right kind stands in for the two arrays."""
+    if not isinstance(y_true, Summary):
+        if y_pred is None:
+            raise InputError(f"it is missing. Pass two arrays, or one {kind.__name__}.", "y_pred")
+        return False
+    if not isinstance(y_true, kind):
+        problem = f"this reads {kind.__name__}, not {type(y_true).__name__}."
+        raise InputError(f"{problem} Pass that summary or the two arrays.", "y_true")
+    for name, value in (("y_pred", y_pred), ("sample_weight", sample_weight)):
+        if value is not None:
+            raise InputError("a summary already holds it. Pass it when you summarise.", name)
+    return True

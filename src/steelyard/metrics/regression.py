@@ -1,0 +1,220 @@
+"""Metrics of predicted numbers and vectors."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from steelyard.metrics.declaration import Baseline, Family, Measure, Options, constant, metric
+from steelyard.metrics.formula import (
+    NoValue,
+    Outcome,
+    Ratio,
+    Scale,
+    check_parts,
+    divide,
+    only_where,
+)
+from steelyard.metrics.options import is_summary
+from steelyard.summaries.regression import HELD, RegressionSample, RegressionSums
+from steelyard.summaries.sample import Sample, SummarySample
+from steelyard.support.arrays import Column, Floats
+
+_NON_NEGATIVE = 0, math.inf
+_ROOT = Scale(np.square, np.sqrt)
+_UNEXPLAINED = Scale(lambda score: 1 - score, lambda unexplained: 1 - unexplained)
+
+
+class RegressionOptions(Options, total=False):
+    multioutput: Literal["sum", "uniform_average", "raw_values"]
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The sums that a formula reads: of one output, or of all added up."""
+
+    sums: RegressionSums
+    output: int | None = None
+    # Read the errors of the best constant in place of the model's.
+    of_constant: bool = False
+
+    def _select(self, by_output: Floats) -> Any:
+        return by_output.sum(axis=-1) if self.output is None else by_output[..., self.output]
+
+    def total(self, term: str) -> Any:
+        if self.of_constant and term == "squared":
+            return self.spread("truth")
+        return self._select(self.sums._sum("from_median" if self.of_constant else term))
+
+    def signed_total(self) -> Any:
+        return self._select(self.sums._mean("error")) * self.sums._weight
+
+    def mean(self, term: str) -> Ratio:
+        return Ratio(self.total(term), self.sums._weight)
+
+    def spread(self, name: str) -> Any:
+        return self._select(self.sums._spread(name))
+
+
+def _read(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
+    if is_summary(y_true, y_pred, options["sample_weight"], RegressionSums):
+        return SummarySample(y_true, y_true._weight, None)
+    return RegressionSample.read(y_true, y_pred, options["sample_weight"])
+
+
+def _apply(measure: Measure, sums: RegressionSums, of_constant: bool = False) -> Outcome:
+    errors, how = Errors(sums, None, of_constant), measure.options["multioutput"]
+    outputs = range(len(sums._settings["truth"]))
+    if how == "sum" or (how == "uniform_average" and len(outputs) == 1):
+        return measure.formula(errors)
+
+    def alone(output: int) -> Floats:
+        return measure.resolved(measure.formula(replace(errors, output=output)))
+
+    def or_nan(output: int) -> Floats:
+        try:
+            return alone(output)
+        except NoValue:
+            return np.asarray(np.nan)
+
+    values = measure.filled(np.stack([or_nan(output) for output in outputs], axis=-1))
+    try:
+        check_parts(values, outputs, "output", alone)
+    except NoValue as missing:
+        raise NoValue(missing.reason, missing.each if how == "raw_values" else None) from None
+    return values if how == "raw_values" else values.mean(axis=-1)
+
+
+REGRESSION = Family("Regression", {"multioutput": "sum"}, _read, lambda m, s: s._weight, _apply)
+
+
+def _best_constant(name: str) -> Baseline:
+    return Baseline(
+        f"always predicting the {name} of the truth",
+        lambda measure, sums: measure.resolved(_apply(measure, sums, of_constant=True)),
+    )
+
+
+_MEAN = _best_constant("mean")
+_NOTHING_EXPLAINED = constant(0, "always predicting the mean of the truth")
+
+
+def regression_sums(
+    y_true: Column, y_pred: Column, *, sample_weight: Column = None
+) -> RegressionSums:
+    """A summary that stands in for the two arrays in every regression metric, and adds up.
+
+    >>> mse(regression_sums([1, 2], [2, 2]) + regression_sums([3, 4], [3, 7]))
+    2.5
+    """
+    sums: RegressionSums = _read(y_true, y_pred, {"sample_weight": sample_weight}).summary
+    return sums._holding(HELD)
+
+
+@metric(REGRESSION, "SSE", _NON_NEGATIVE, "lower", _MEAN, ("sum of squared errors", "RSS"))
+def sse(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
+    """The sum of the squared errors.
+
+    Σ (prediction − truth)². The outputs of a vector target are summed, here and in the other
+    regression metrics, unless `multioutput` is "uniform_average" or "raw_values".
+
+    >>> sse([1, 2, 3, 4], [10, 10, 10, 10])
+    230.0
+    """
+    return errors.total("squared")
+
+
+@metric(REGRESSION, "MSE", _NON_NEGATIVE, "lower", _MEAN, ("mean squared error", "L2 loss"))
+def mse(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
+    """The mean squared error.
+
+    SSE / rows. A few large errors can make most of it.
+
+    >>> mse([[0, 0]], [[3, 4]])
+    25.0
+    """
+    return errors.mean("squared")
+
+
+@metric(
+    REGRESSION, "RMSE", _NON_NEGATIVE, "lower", _MEAN, ("root mean squared error",), scale=_ROOT
+)
+def rmse(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
+    """The root of the mean squared error, in the truth's own unit.
+
+    √MSE.
+
+    >>> rmse([[0, 0]], [[3, 4]])
+    5.0
+    """
+    return errors.mean("squared")
+
+
+_MAE_NAMES = "mean absolute error", "L1 loss"
+
+
+@metric(REGRESSION, "MAE", _NON_NEGATIVE, "lower", _best_constant("median"), _MAE_NAMES)
+def mae(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
+    """The mean absolute error.
+
+    Σ |prediction − truth| / rows.
+
+    >>> mae([1, 2], [2, 5])
+    2.0
+    """
+    return errors.mean("absolute")
+
+
+_ALWAYS_ZERO = Baseline(
+    "1 for each output (always predicting 0)",
+    lambda m, sums: len(sums._settings["truth"]) if m.options["multioutput"] == "sum" else 1,
+)
+
+
+@metric(
+    REGRESSION, "MAPE", _NON_NEGATIVE, "lower", _ALWAYS_ZERO, ("mean absolute percentage error",)
+)
+def mape(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
+    """The mean absolute error relative to the truth, as a share: 0.25 is 25%.
+
+    Σ |prediction − truth| / |truth| / rows. Undefined if any truth is 0.
+
+    >>> mape([2, 4], [3, 4])
+    0.25
+    """
+    mean = errors.mean("relative")
+    part = only_where(errors.total("zero_truth") == 0, mean.part, "a true value is 0")
+    return mean._replace(part=part)
+
+
+_R2_NAMES = "R2", "R squared", "coefficient of determination"
+_UP_TO_1 = -math.inf, 1
+
+
+@metric(REGRESSION, "R²", _UP_TO_1, "higher", _NOTHING_EXPLAINED, _R2_NAMES, scale=_UNEXPLAINED)
+def r2(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
+    """The share of the best constant's squared error that the model removes.
+
+    1 − SSE / Σ (truth − mean)². Negative for a model worse than the mean. Undefined for a
+    constant truth.
+
+    >>> r2([2, 4, 6, 8, 10], [3, 5, 7, 9, 11])
+    0.875
+    """
+    return 1 - divide(errors.total("squared"), errors.spread("truth"), "the truth is constant")
+
+
+@metric(
+    REGRESSION, "explained variance", _UP_TO_1, "higher", _NOTHING_EXPLAINED, scale=_UNEXPLAINED
+)
+def explained_variance(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
+    """R² with a constant offset in the predictions forgiven.
+
+    1 − Var(error) / Var(truth). Undefined for a constant truth.
+
+    >>> explained_variance([2, 4, 6, 8, 10], [3, 5, 7, 9, 11])
+    1.0
+    """
+    return 1 - divide(errors.spread("error"), errors.spread("truth"), "the truth is constant")

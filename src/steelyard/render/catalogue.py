@@ -1,0 +1,69 @@
+"""The list and the reference of metrics, from their declarations."""
+
+import inspect
+from itertools import groupby
+
+from steelyard.metrics.declaration import DECLARED, Metric, find_metric
+from steelyard.render.tables import Table
+from steelyard.render.text import table_lines, wrapped
+
+_COLUMNS = 80
+_FAMILIES = "Labels", "Scores", "Probabilities", "Regression", "Sequences"
+
+
+def _by_family() -> list[tuple[str, list[Metric]]]:
+    ordered = sorted(DECLARED.values(), key=lambda metric: _FAMILIES.index(metric.family.title))
+    return [(title, list(same)) for title, same in groupby(ordered, lambda m: m.family.title)]
+
+
+def _documentation(metric: Metric) -> tuple[list[str], str]:
+    """The docstring's paragraphs, each on one line, and its example."""
+    prose, mark, example = (inspect.getdoc(metric.formula) or "").partition(">>>")
+    return [" ".join(part.split()) for part in prose.strip().split("\n\n")], mark + example
+
+
+def _facts(metric: Metric) -> list[list[str]]:
+    plain = {name.replace("_", " ").casefold() for name in (metric.name,)}
+    others = [name for name in (metric.title, *metric.aliases) if name.casefold() not in plain]
+    facts = [
+        ["Range", f"{metric.bounds[0]:g} to {metric.bounds[1]:g}; {metric.better} is better"],
+        ["Baseline", metric.baseline.text if metric.baseline else "none"],
+        ["Keywords", ", ".join(metric.defaults)],
+    ]
+    return [*facts, ["Also called", ", ".join(others)]] if others else facts
+
+
+def metric_list() -> str:
+    lines = []
+    for title, metrics in _by_family():
+        rows = [[metric.name.ljust(26), _documentation(metric)[0][0]] for metric in metrics]
+        lines += [title]
+        for name, summary in rows:
+            first, *rest = wrapped(summary, _COLUMNS - len(name) - 4)
+            lines += [f"  {name}  {first}", *(" " * (len(name) + 4) + line for line in rest)]
+        lines += [""]
+    return "\n".join([*lines, "Explain one, by any of its names: steelyard metrics sensitivity"])
+
+
+def explain_metric(name: str) -> str:
+    metric = find_metric(name)
+    paragraphs, example = _documentation(metric)
+    first, *others = _facts(metric)
+    facts = table_lines(Table("", first, others, [True, True]), _COLUMNS)
+    parts = ["\n".join(wrapped(paragraph, _COLUMNS)) for paragraph in paragraphs]
+    return "\n\n".join([f"sy.{metric.name}", *parts, "\n".join(map(str.rstrip, facts)), example])
+
+
+def metric_reference() -> str:
+    """The text of docs/metrics.md."""
+    parts = [
+        "# Metric reference",
+        "Generated from the declarations by `make docs`. `steelyard metrics NAME` prints an entry.",
+    ]
+    for title, metrics in _by_family():
+        parts.append(f"## {title}")
+        for metric in metrics:
+            paragraphs, example = _documentation(metric)
+            facts = "\n".join(f"- {name}: {fact}" for name, fact in _facts(metric))
+            parts += [f"### `{metric.name}`", *paragraphs, facts, f"```pycon\n{example}\n```"]
+    return "\n\n".join(parts) + "\n"

@@ -1,0 +1,55 @@
+"""What a report holds. Every rendering is drawn from this."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from steelyard.results import Contrast, Finding, Result
+
+
+@dataclass(frozen=True)
+class Section:
+    """Results that make one table, each with its label.
+
+    With `by` ("group" or "class") the table has a line for each of those, and a column for each
+    label. Otherwise it has a line for each result.
+    """
+
+    title: str
+    results: Sequence[tuple[str, Result]]
+    note: str = ""
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table of cases and not of estimates, such as the commonest confusions."""
+
+    name: str
+    title: str
+    model: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Content:
+    task: str
+    title: str
+    rows: int
+    models: Sequence[str]
+    settings: Mapping[str, Any]
+    findings: Sequence[Finding]
+    blocks: Sequence[Section | Listing]
+    # Each comparison with the label of its metric.
+    contrasts: Sequence[tuple[str, Contrast]]
+    # The conventions that the numbers follow, a sentence each.
+    conventions: Sequence[str]
+    # What the plots are drawn from, by kind and then by model.
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def results(self) -> list[Result]:
+        sections = (block for block in self.blocks if isinstance(block, Section))
+        return [result for section in sections for _, result in section.results]

@@ -1,0 +1,74 @@
+"""A report as plain data, which is strict JSON."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from steelyard.render.content import Content, Listing
+from steelyard.results import Contrast, Result, reason_of
+
+FORMAT = 1
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "item"):
+        value = value.item()
+    if isinstance(value, float):
+        return None if math.isnan(value) else float(value) if math.isfinite(value) else f"{value:g}"
+    return value if value is None or isinstance(value, str | int) else str(value)
+
+
+def _why(value: float, low: float | None) -> dict[str, str | None]:
+    return {
+        "undefined": reason_of(value),
+        "interval_undefined": None if low is None else reason_of(low),
+    }
+
+
+def result_record(result: Result) -> dict[str, Any]:
+    names = "model", "metric", "at", "group", "value", "low", "high", "method", "n", "baseline"
+    record = {name: getattr(result, name) for name in names}
+    if result.n is not None and result.n == int(result.n):
+        record["n"] = int(result.n)
+    return record | _why(result.value, result.low)
+
+
+def contrast_record(contrast: Contrast) -> dict[str, Any]:
+    test = contrast.comparison
+    names = {"a": contrast.a, "b": contrast.b or "baseline"}
+    return {
+        "metric": contrast.metric,
+        "at": contrast.at,
+        **names,
+        **{
+            name: getattr(test, name) for name in ("difference", "low", "high", "p_value", "method")
+        },
+        "p_adjusted": contrast.p_adjusted,
+        "winner": names.get(contrast.winner or ""),
+        "against_baseline": contrast.b is None,
+        **_why(test.difference, test.low),
+    }
+
+
+def report_data(content: Content) -> dict[str, Any]:
+    listings = (block for block in content.blocks if isinstance(block, Listing))
+    data: dict[str, Any] = _plain(
+        {
+            "format": FORMAT,
+            "task": content.task,
+            "rows": content.rows,
+            "settings": content.settings,
+            "results": [result_record(result) for result in content.results],
+            "comparisons": [contrast_record(contrast) for _, contrast in content.contrasts],
+            "findings": [vars(finding) for finding in content.findings],
+            "details": [
+                {name: getattr(listing, name) for name in ("name", "model", "columns", "rows")}
+                for listing in listings
+            ],
+        }
+    )
+    return data

@@ -1,0 +1,207 @@
+"""A report's content as tables of strings, for text, Markdown and HTML to lay out."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from steelyard.render.content import Content, Listing, Section
+from steelyard.results import Contrast, Result, Undefined
+from steelyard.support.display import count, literal, number, percent
+
+
+@dataclass(frozen=True)
+class Table:
+    """Control characters are already spelled out. Markup is the renderer's to escape."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    # Whether each column holds words, which are set flush left and may wrap.
+    wordy: Sequence[bool]
+    notes: Sequence[str] = ()
+
+
+def tables(content: Content, most_rows: int) -> list[Table]:
+    """Every table in reading order. One by group or class shows its first `most_rows` lines."""
+    level = percent(content.settings["level"])
+    several = len(content.models) > 1
+    made = [
+        _listing(block)
+        if isinstance(block, Listing)
+        else _pivot(block, level, most_rows)
+        if block.by
+        else _lines(block, level, several)
+        for block in content.blocks
+    ]
+    if content.contrasts:
+        made.insert(1 if several else len(made), _contrasts(content.contrasts, level))
+    return [_literal(table) for table in made]
+
+
+def _literal(table: Table) -> Table:
+    return Table(
+        literal(table.title),
+        [literal(cell) for cell in table.header],
+        [[literal(cell) for cell in row] for row in table.rows],
+        table.wordy,
+        [literal(note) for note in table.notes if note],
+    )
+
+
+def value_text(result: Result) -> str:
+    if isinstance(result.value, Undefined):
+        return "undefined"
+    if result.metric == "threshold":
+        return repr(result.value)
+    return count(result.value) if result.method == "count" else number(result.value)
+
+
+def _bounds_text(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return ""
+    return f"({low.reason})" if isinstance(low, Undefined) else f"{number(low)} to {number(high)}"
+
+
+def _interval_text(result: Result) -> str:
+    if isinstance(result.value, Undefined):
+        return f"({result.value.reason})"
+    return _bounds_text(result.low, result.high)
+
+
+def _without_empty_columns(table: Table) -> Table:
+    kept = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
+    return Table(
+        table.title,
+        [table.header[i] for i in kept],
+        [[row[i] for i in kept] for row in table.rows],
+        [table.wordy[i] for i in kept],
+        table.notes,
+    )
+
+
+def _lines(section: Section, level: str, several: bool) -> Table:
+    rows, previous = [], None
+    for label, result in section.results:
+        rows.append(
+            [
+                "" if label == previous else label,
+                result.model or "" if several else "",
+                value_text(result),
+                _interval_text(result),
+                "" if result.baseline is None else number(result.baseline),
+            ]
+        )
+        previous = label
+    header = ["metric", "model", "value", f"{level} interval", "baseline"]
+    wordy = [True, True, False, True, False]
+    return _without_empty_columns(Table(section.title, header, rows, wordy, [section.note]))
+
+
+def _short(value: float) -> str:
+    return (
+        f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 0.9995 or value == 1 else number(value)
+    )
+
+
+def _compact(result: Result) -> str:
+    if isinstance(result.value, Undefined):
+        return "undefined"
+    if result.low is None or result.high is None or math.isnan(result.low):
+        return _short(result.value)
+    return f"{_short(result.value)} {_short(result.low)}–{_short(result.high)}"
+
+
+def _pivot(section: Section, level: str, most_rows: int) -> Table:
+    labels = list(dict.fromkeys(label for label, _ in section.results))
+    lines = [
+        section.results[i : i + len(labels)] for i in range(0, len(section.results), len(labels))
+    ]
+    shown = [[result for _, result in line] for line in lines[:most_rows]]
+    notes = [section.note]
+    if len(labels) == 1:
+        header, wordy = [labels[0], f"{level} interval"], [False, True]
+        cells = [[value_text(result), _interval_text(result)] for (result,) in shown]
+    else:
+        header, wordy = labels, [True] * len(labels)
+        cells = [[_compact(result) for result in line] for line in shown]
+        notes += [f"Each value is followed by its {level} interval.", *_reasons(labels, shown)]
+    if len(lines) > most_rows:
+        notes.append(f"The other {len(lines) - most_rows:,} are in the JSON and CSV forms.")
+    rows = [
+        [_line_name(line[0]), count(line[0].n or 0), *values]
+        for line, values in zip(shown, cells, strict=True)
+    ]
+    return Table(section.title, [str(section.by), "n", *header], rows, [True, False, *wordy], notes)
+
+
+def _line_name(result: Result) -> str:
+    name = str(result.at.get("class", result.group))
+    return (
+        f"{name} (unseen)" if result.at.get("seen") is False and "pooled" not in result.at else name
+    )
+
+
+def _reasons(labels: list[str], lines: list[list[Result]]) -> Iterator[str]:
+    for label, column in zip(labels, zip(*lines, strict=True), strict=True):
+        reasons = {r.value.reason: None for r in column if isinstance(r.value, Undefined)}
+        if reasons:
+            yield f"Undefined {label}: {'; '.join(reasons)}."
+
+
+def _listing(listing: Listing) -> Table:
+    def cell(value: Any) -> str:
+        return value if isinstance(value, str) else "" if value is None else count(value)
+
+    wordy = [isinstance(value, str) for value in listing.rows[0]]
+    rows = [[cell(value) for value in row] for row in listing.rows]
+    return Table(listing.title, listing.columns, rows, wordy, [listing.note])
+
+
+def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
+    pairs = dict.fromkeys((contrast.a, contrast.b or "doing nothing") for _, contrast in contrasts)
+    rows, previous = [], None
+    for label, contrast in contrasts:
+        test, p_value = contrast.comparison, contrast.p_adjusted
+        names = {"a": contrast.a, "b": contrast.b or "doing nothing", None: "cannot tell"}
+        known = not isinstance(test.difference, Undefined)
+        rows.append(
+            [
+                "" if label == previous else label,
+                f"{names['a']} − {names['b']}" if len(pairs) > 1 else "",
+                number(test.difference) if known else "undefined",
+                _bounds_text(test.low, test.high),
+                "" if math.isnan(p_value) else "<0.0001" if p_value < 1e-4 else f"{p_value:.2g}",
+                names[contrast.winner],
+            ]
+        )
+        previous = label
+    methods = ", ".join(dict.fromkeys(contrast.comparison.method for _, contrast in contrasts))
+    note = f"Paired on the same rows, by: {methods}."
+    title = "Comparison: " + " − ".join(next(iter(pairs)))
+    if len(pairs) > 1:
+        title, note = "Comparisons", f"{note} Each metric's p-values are adjusted by Holm's method."
+    header = ["metric", "a − b", "difference", f"{level} interval", "p", "better"]
+    wordy = [True, True, False, True, False, True]
+    return _without_empty_columns(Table(title, header, rows, wordy, [note]))
+
+
+def method_paragraph(content: Content) -> str:
+    """How the numbers were made, fit to paste into a paper."""
+    settings = content.settings
+    bounded = (result for result in content.results if result.low is not None)
+    methods = sorted({str(result.method) for result in bounded})
+    tests = {contrast.comparison.method for _, contrast in content.contrasts}
+    sentences = [
+        f"Computed with steelyard {settings['version']}.",
+        f"Intervals are {percent(settings['level'])} confidence intervals ({', '.join(methods)}).",
+    ]
+    if any("bootstrap" in method for method in (*methods, *tests)):
+        units = f"{settings['clusters']:,} clusters" if settings["clusters"] else "rows"
+        sentences.append(
+            f"Bootstraps drew {settings['reps']:,} resamples of the {units} "
+            f"with seed {settings['seed']}."
+        )
+    if settings["weighted"]:
+        sentences.append("Rows carry case weights.")
+    return literal(" ".join([*sentences, *content.conventions]))

@@ -1,0 +1,89 @@
+"""A report for the terminal."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from steelyard.render.content import Content
+from steelyard.render.tables import Table, method_paragraph, tables
+from steelyard.support.display import literal, pad, width
+
+_MOST_ROWS = 15
+_GAP = "  "
+# Words are not wrapped into a column narrower than this.
+_NARROWEST = 11
+
+
+def report_text(content: Content, color: bool, columns: int) -> str:
+    def styled(lines: list[str], code: int) -> list[str]:
+        return [f"\x1b[{code}m{line}\x1b[0m" for line in lines] if color else lines
+
+    lines = styled(wrapped(literal(content.title), columns), 1)
+    if content.findings:
+        lines += ["", *styled(["Findings"], 1)]
+    for finding in content.findings:
+        first, *rest = wrapped(literal(finding.message), columns - 4)
+        lines += [f"  - {first}", *(f"    {line}" for line in rest)]
+    for table in tables(content, _MOST_ROWS):
+        lines += ["", *styled(wrapped(table.title, columns), 1)]
+        lines += [f"  {line}".rstrip() for line in table_lines(table, columns - 2)]
+        if table.notes:
+            lines += styled(
+                [f"  {line}" for line in wrapped(" ".join(table.notes), columns - 2)], 2
+            )
+    return "\n".join([*lines, "", *styled(wrapped(method_paragraph(content), columns), 2)])
+
+
+def wrapped(text: str, columns: int) -> list[str]:
+    """Lines of at most so many terminal columns, which `textwrap` does not count."""
+    if width(text) <= columns:
+        return [text]
+    lines = [""]
+    for word in text.split(" "):
+        joined = f"{lines[-1]} {word}" if lines[-1] else word
+        if width(joined) <= columns:
+            lines[-1] = joined
+            continue
+        lines += [""] if lines[-1] else []
+        for character in word:
+            lines += [""] if width(lines[-1] + character) > columns else []
+            lines[-1] += character
+    return lines
+
+
+def table_lines(table: Table, columns: int) -> Iterator[str]:
+    """Wrap the widest words until the table fits, and go on below with any columns left over."""
+    rows = [table.header, *table.rows]
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    # An interval reads badly when broken, so names give way first.
+    keep = [
+        max((width(c) for c in column if _is_numbers(c)), default=0)
+        for column in zip(*rows, strict=True)
+    ]
+    while sum(widths) + len(_GAP) * (len(widths) - 1) > columns:
+        floors = (max(_NARROWEST, keep[i]) for i in range(len(widths)))
+        spare = [i for i, floor in enumerate(floors) if widths[i] > floor]
+        if not spare:
+            break
+        widths[max(spare, key=widths.__getitem__)] -= 1
+    for part, shown in enumerate(_column_runs(widths, columns)):
+        yield from [""] * bool(part)
+        for row in rows:
+            for line in zip_longest(*(wrapped(row[i], widths[i]) for i in shown), fillvalue=""):
+                cells = zip(shown, line, strict=True)
+                yield _GAP.join(pad(cell, widths[i], right=not table.wordy[i]) for i, cell in cells)
+
+
+def _is_numbers(cell: str) -> bool:
+    return len(cell) < 32 and not cell.replace(" to ", "").strip("0123456789.,+-–e inf")
+
+
+def _column_runs(widths: Sequence[int], columns: int) -> list[list[int]]:
+    runs = [[0]]
+    for column in range(1, len(widths)):
+        if (
+            len(runs[-1]) > 1
+            and sum(widths[i] + len(_GAP) for i in runs[-1]) + widths[column] > columns
+        ):
+            runs.append([0])
+        runs[-1].append(column)
+    return runs

@@ -1,0 +1,176 @@
+"""The report on a detector: labels and scores."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
+from steelyard.inputs.labels import absent_positive, encode, encode_classes, positive_rows
+from steelyard.metrics import labels
+from steelyard.metrics.declaration import measure
+from steelyard.metrics.options import check_options
+from steelyard.metrics.scores import average_precision, roc_auc
+from steelyard.render.content import Section
+from steelyard.reports import probabilities as probability_rows
+from steelyard.reports.draft import Draft, Line, counted, named_models
+from steelyard.reports.operating import Choice, PointTables, Rule
+from steelyard.reports.report import Report
+from steelyard.summaries.probabilities import ProbabilitySample
+from steelyard.summaries.score_sample import ScoreSample
+from steelyard.support.arrays import Column, Label
+from steelyard.support.display import number, plural
+from steelyard.support.errors import InputError, listing
+
+BUDGETS = 0.01, 0.001
+
+
+def detection_report(
+    y_true: Column,
+    y_score: Column,
+    *,
+    pos_label: Label = None,
+    max_fpr: float | Sequence[float] | None = None,
+    threshold: float | Sequence[float] | None = None,
+    validation: tuple[Column, ...] | None = None,
+    confidence: float | None = None,
+    base_rate: float | None = None,
+    seen_groups: Iterable[Label] | None = None,
+    probabilities: bool = False,
+    groups: Column = None,
+    clusters: Column = None,
+    sample_weight: Column = None,
+    reps: int = REPS,
+    seed: int = SEED,
+    level: float = LEVEL,
+    require: str | Iterable[str] = (),
+) -> Report:
+    """How much a detector catches within false-alarm budgets, how sure that is, and what it misses.
+
+    `y_score` is one model's scores or a mapping from names to scores. Each `max_fpr` (by default
+    0.01 and 0.001) or `threshold` is an operating point. With `validation`, which is
+    `(y_true, y_score)` or `(y_true, y_score, sample_weight)`, thresholds are chosen there and
+    measured here; `confidence` gives them a guarantee. `base_rate` carries precision over to
+    another prevalence, `seen_groups` names the groups that training saw, and `probabilities`
+    says that the scores are probabilities, whose calibration is then measured.
+
+    >>> report = detection_report([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], max_fpr=0.5)
+    >>> [row["value"] for row in report.to_dict()["results"] if row["metric"] == "threshold"]
+    [0.7]
+    """
+    models = named_models(y_score, "y_score")
+    columns = {"y_true": y_true, **{argument: scores for _, argument, scores in models}}
+    columns["sample_weight"] = sample_weight
+    draft = Draft.start("detect", columns, groups, clusters, Settings(reps, seed, level), require)
+    truth = encode_classes(y_true, "y_true")
+    samples = {
+        name: ScoreSample.read(truth, scores, sample_weight, pos_label, argument)
+        for name, argument, scores in models
+    }
+    if pos_label is not None and pos_label not in truth.values:
+        raise absent_positive(pos_label, truth.values)
+    stated = {
+        name: ProbabilitySample.read(
+            truth, scores, sample_weight, pos_label=pos_label, argument=arg
+        )
+        for name, arg, scores in (models if probabilities else [])
+    }
+    chosen_on = None if validation is None else _validation(validation, samples)
+    if seen_groups is not None and groups is None:
+        raise InputError("it needs groups, the group of each row.", "seen_groups")
+    seen = None if seen_groups is None else _names(seen_groups)
+    choice = Choice(_rules(max_fpr, threshold), chosen_on, confidence, base_rate, seen)
+    return write_detection(draft, samples, choice, stated)
+
+
+def _names(seen_groups: Iterable[Label]) -> frozenset[str]:
+    names = [seen_groups] if isinstance(seen_groups, str) else list(seen_groups)
+    return frozenset(map(str, encode(names, "seen_groups").values))
+
+
+def _rules(max_fpr: Any, threshold: Any) -> list[Rule]:
+    if max_fpr is None and threshold is None:
+        max_fpr = BUDGETS
+    rules = []
+    for name, given in (("max_fpr", max_fpr), ("threshold", threshold)):
+        for value in dict.fromkeys(() if given is None else given if np.ndim(given) else [given]):
+            check_options({name: value})
+            rules.append(Rule(**{name: value}))
+    return rules
+
+
+def _validation(validation: Any, samples: Mapping[str, ScoreSample]) -> dict[str, ScoreSample]:
+    if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
+        raise InputError(
+            "pass (y_true, y_score) or (y_true, y_score, sample_weight).", "validation"
+        )
+    y_true, y_score, weights = (*validation, None)[:3]
+    models = named_models(y_score, "y_score")
+    if len(samples) == 1 and not isinstance(y_score, Mapping):
+        models = [(next(iter(samples)), *models[0][1:])]
+    if missing := [name for name in samples if name not in [model[0] for model in models]]:
+        raise InputError(f"it has no scores for {listing(missing)}.", "validation")
+    test = next(iter(samples.values()))
+    try:
+        truth = encode_classes(y_true, "y_true")
+        positive_rows(truth, test.pos_label)
+        if len({*truth.values, *test.classes, test.pos_label}) > 2:
+            problem = f"its labels are {listing(truth.values)}, not {listing(test.classes)}."
+            raise InputError(f"{problem} Spell them as the test rows do.", "y_true")
+        return {
+            name: ScoreSample.read(truth, scores, weights, test.pos_label, argument)
+            for name, argument, scores in models
+            if name in samples
+        }
+    except InputError as error:
+        raise InputError(error.problem, f"validation {error.argument}", error.row) from None
+
+
+def write_detection(
+    draft: Draft,
+    samples: Mapping[str, ScoreSample],
+    choice: Choice,
+    stated: Mapping[str, ProbabilitySample],
+) -> Report:
+    first = next(iter(samples.values()))
+    draft.models = list(samples)
+    draft.evidence["scores"] = samples
+    draft.settings |= {"positive": first.pos_label, **choice.settings()}
+    points = PointTables(draft, samples, choice)
+    ranking = [Line(measure(roc_auc)), Line(measure(average_precision))]
+    # One set of resamples serves the ranking metrics and every threshold chosen on these rows.
+    read = {
+        m: draft.read(m, sample, ranking + points.resampled[m]) for m, sample in samples.items()
+    }
+
+    everything = first.flagging(-np.inf)
+    prevalence = Line(measure(labels.precision), name="prevalence")
+    (share,) = draft.estimator.read(everything, [prevalence.measure])
+    results = [
+        ("rows", counted(None, "rows", first.rows)),
+        ("positives", counted(None, "positives", everything.summary.tp)),
+        ("prevalence", prevalence.result(None, replace(share, baseline=None))),
+        *((line.label, line.result(m, read[m][line])) for line in ranking for m in samples),
+    ]
+    draft.blocks.append(Section("Ranking", results))
+    for model in samples:
+        area = read[model][ranking[0]].estimate.value
+        if area < 0.5:
+            message = f"ROC AUC is {number(area)}, below one half: check the sign of the score."
+            draft.find("reversed-score", model, message)
+    if not everything.summary.tp or not everything.summary.fp:
+        lacking = "negatives" if everything.summary.tp else "positives"
+        draft.find("one-class", None, f"there are no {lacking}, so most metrics are undefined.")
+
+    draft.compare(samples, ranking + points.compared, announce=True)
+    points.add(read)
+    draft.compare_with_nothing(samples, ranking[0], "a random score")
+    if stated:
+        probability_rows.add(draft, stated, base=None)
+    draft.conventions[:0] = [
+        "A row is flagged when its score is at or above the threshold.",
+        "Average precision sums steps, and no curve is interpolated.",
+    ]
+    title = f"Detection of {first.pos_label!r} in {plural(first.rows, 'row')}"
+    return draft.finish(title, first)

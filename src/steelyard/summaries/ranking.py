@@ -1,0 +1,121 @@
+"""From unweighted labels and scores to steps, by sorting values and not indexes."""
+
+import numpy as np
+
+from steelyard.summaries.steps import Steps
+from steelyard.support.arrays import Array, Bools, Floats
+from steelyard.support.parallel import in_threads, kernel, spans
+
+# Below this many rows NumPy finishes before the compiled loops have been loaded.
+COMPILE_FROM = 1 << 21
+_KERNEL_TYPES = np.float32, np.float64
+
+
+def rank(positive: Bools, scores: Array) -> Steps:
+    if len(scores) >= COMPILE_FROM and scores.dtype in _KERNEL_TYPES:
+        return _rank_compiled(positive, scores)
+    found, others = scores.compress(positive), scores.compress(~positive)
+    found.sort()
+    others.sort()
+    levels, tp = _levels(found)
+    below = np.searchsorted(others, levels, "left")
+    # Most scores tie with no negative, and need no second search.
+    tied = np.flatnonzero(others.take(below, mode="clip") == levels) if len(others) else below[:0]
+    fp = fp_above = _from_the_top(len(others) - below)
+    if len(tied):
+        fp_above = fp.copy()
+        fp_above[-1 - tied] = len(others) - np.searchsorted(others, levels[tied], "right")
+    return Steps(tp, fp, fp_above, np.float64(len(others)), levels[::-1], _infinite(others))
+
+
+def _infinite(ascending: Array) -> int:
+    return int(np.count_nonzero(ascending == np.inf)) if np.any(ascending[-1:] == np.inf) else 0
+
+
+def _from_the_top(counts: Array) -> Floats:
+    return np.concatenate([[0.0], counts[::-1]])
+
+
+def _levels(found: Array) -> tuple[Array, Floats]:
+    """The distinct values of sorted scores, and the true positives at each step."""
+    differs = found[1:] != found[:-1]
+    if differs.all():
+        return found, np.arange(len(found) + 1, dtype=np.float64)
+    starts = np.flatnonzero(np.concatenate([[True], differs]))
+    return found[starts], _from_the_top(len(found) - starts)
+
+
+def _rank_compiled(positive: Bools, scores: Array) -> Steps:
+    # Each half of the rows is split and its negatives sorted on a thread of its own.
+    def split(half: slice) -> tuple[Array, Array]:
+        both = np.empty(half.stop - half.start, scores.dtype)
+        found = _split(positive[half].view(np.uint8), scores[half], both)
+        both[found:].sort()
+        return both[:found], both[found:]
+
+    (found_a, others_a), (found_b, others_b) = in_threads(split, _halves(len(scores)))
+    found = np.concatenate([found_a, found_b])
+    if len(found) > 1:
+        found.partition((len(found) + 1) // 2)
+    list(in_threads(lambda half: found[half].sort(), _halves(len(found))))
+    levels, tp = _levels(found)
+    levels = levels[::-1]
+    fp = np.zeros(len(tp))
+
+    def count(counts: Floats, ties: bool) -> bool:
+        def walk(half: slice) -> bool:
+            out = counts[1:][half]
+            return any([_count_above(run, levels[half], ties, out) for run in (others_a, others_b)])  # noqa: C419
+
+        return any(list(in_threads(walk, _halves(len(levels)))))
+
+    fp_above = fp
+    if count(fp, ties=True):
+        fp_above = np.zeros(len(tp))
+        count(fp_above, ties=False)
+    negatives = np.float64(len(others_a) + len(others_b))
+    return Steps(tp, fp, fp_above, negatives, levels, _infinite(others_a) + _infinite(others_b))
+
+
+def _halves(size: int) -> list[slice]:
+    return spans(size, max((size + 1) // 2, 1))
+
+
+@kernel
+def _split(positive: Array, scores: Array, both: Array) -> int:
+    """Put the positives' scores at the front and the others at the back, with no branch."""
+    front, back = 0, len(both) - 1
+    for row in range(len(scores)):
+        is_positive = int(positive[row] != 0)
+        both[np.uint64(front)] = both[np.uint64(back)] = scores[row]
+        front += is_positive
+        back -= 1 - is_positive
+    return front
+
+
+@kernel
+def _count_above(ascending: Array, levels: Array, ties: bool, counts: Floats) -> bool:
+    """Add how many values exceed or, with `ties`, reach each falling level. Say if any tied."""
+    size = len(ascending)
+    if size == 0:
+        return False
+    rest = np.searchsorted(ascending, levels[0], side="right")
+    tied = False
+    for step in range(len(levels)):
+        level = levels[step]
+        # Four comparisons at a time make the length of a run easy to predict.
+        while rest >= 4:
+            passed = 0
+            for back in range(1, 5):
+                passed += ascending[np.uint64(rest - back)] > level
+            rest -= passed
+            if passed < 4:
+                break
+        while rest > 0 and ascending[np.uint64(rest - 1)] >= level:
+            if ascending[np.uint64(rest - 1)] == level:
+                if not ties:
+                    break
+                tied = True
+            rest -= 1
+        counts[step] += size - rest
+    return tied
