@@ -1,1 +1,5 @@
 """Private. One module per command: options in, exit status out."""
+
+from steelyard.cli.app import main
+
+__all__ = ["main"]

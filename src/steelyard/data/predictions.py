@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from steelyard.data.cells import complete_rows
-from steelyard.data.columns import Column, RowNames, Table, first_row, stack
+from steelyard.data.columns import Column, RowNames, Table, first_row, locate, stack
 from steelyard.data.files import OpenFile, expand, open_file
 from steelyard.data.request import Kind, ReadOptions, Wanted
 from steelyard.data.text import file_name
@@ -54,7 +54,7 @@ def read_predictions(
     predicted = [want for wants in models.values() for want in wants]
     wanted = list(dict.fromkeys([*truth, *predicted, *extras, *filter(None, (key, by))]))
     files = [open_file(path, wanted, options) for path in expand(patterns)]
-    clash = next((want for want in predicted for true in truth if want.name == true.name), None)
+    clash = _also_the_truth(files[0], truth, predicted)
     if clash and not (key and len(files) > 1):
         raise InputError(
             f"{clash.flag}: {clash.name!r} is also the truth. Name another column, or give the "
@@ -76,6 +76,15 @@ def read_predictions(
     ids = next(iter(sources.values()))[key] if key else None
     found = _name_models(sources, models, by_source=bool(by or clash))
     return _without_missing(shared, found, ids, options)
+
+
+def _also_the_truth(
+    file: OpenFile, truth: Sequence[Wanted], predicted: Sequence[Wanted]
+) -> Wanted | None:
+    """A prediction whose name leads to a column of the truth."""
+    positions = locate(file.names, [*truth, *predicted], file.header_place)
+    taken = {positions[want] for want in truth if want in positions}
+    return next((want for want in predicted if positions.get(want) in taken), None)
 
 
 def _share_ids(tables: Sequence[Table], key: Wanted) -> bool:

@@ -1,0 +1,58 @@
+"""The `steelyard` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from steelyard.cli.classify import classify
+from steelyard.cli.detect import detect
+from steelyard.cli.metrics import metrics
+from steelyard.cli.options import command
+from steelyard.cli.perplexity import perplexity
+from steelyard.cli.regress import regress
+from steelyard.cli.terminal import show
+from steelyard.cli.wer import wer
+from steelyard.support.version import VERSION
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    # Plain help keeps an example on lines that can be copied, and spares importing Rich.
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+for function in (detect, classify, regress, perplexity, wer, metrics):
+    app.command()(command(function))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        show(f"steelyard {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def steelyard(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Is this model good, and is it better than that one?
+
+    The exit status is 0, or 1 if a --require is not met, or 2 for bad input.
+
+    \b
+    Example:
+      steelyard detect test.csv --truth label --score score --max-fpr 0.01
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A class name that the terminal cannot encode must not cost the whole report.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="steelyard")

@@ -1,0 +1,143 @@
+"""What classify's --truth, --pred and --prob name, as the report's arguments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
+from steelyard.data.labels import Labels, Name, check_comparable, from_one_hot, other_class, unify
+from steelyard.data.request import Kind, Wanted
+from steelyard.support.errors import InputError, listing
+
+# Not one colon, which class names such as Weka's 1:yes hold.
+_AFTER_MODEL = "::"
+
+
+@dataclass(frozen=True)
+class ClassColumns:
+    truth: Any
+    predicted: dict[str, Any]
+    probabilities: dict[str, Any]
+    classes: list[Name]
+
+
+def read_classes(
+    run: Evaluation,
+    files: Sequence[str],
+    truth: Sequence[str],
+    pred: Sequence[str],
+    prob: Sequence[str],
+    from_logits: bool,
+) -> ClassColumns:
+    models = one_column_each(pred, Kind.LABEL, "--pred")
+    classes, probability_columns = _probability_columns(prob, pred)
+    for model, wants in probability_columns.items():
+        models.setdefault(model, []).extend(wants)
+    if len(truth) == 1:
+        true = Wanted(truth[0], Kind.LABEL, "--truth")
+        found = run.read(files, [true], models)
+        true_column = found.shared[true]
+    else:
+        hot = _one_hot_columns(truth, classes)
+        found = run.read(files, list(hot.values()), models)
+        true_column = from_one_hot([found.shared[want] for want in hot.values()], list(hot))
+    predicted = {
+        model: column
+        for model, table in found.models.items()
+        for want, column in table.items()
+        if want.kind is Kind.LABEL
+    }
+    labels = unify([true_column, *predicted.values()], classes, run.shared.letter_case)
+    check_comparable(labels)
+    refuse_repeats(labels.named, "--prob")
+    probabilities = {}
+    for model, table in found.models.items():
+        if columns := [column for want, column in table.items() if want.kind is Kind.NUMBER]:
+            given = run.argument("y_prob", *columns, model=model)
+            probabilities[model] = (
+                _with_complement(given, from_logits) if given.ndim == 1 else given
+            )
+    return ClassColumns(
+        run.argument("y_true", labels.columns[0]),
+        {
+            model: run.argument("y_pred", column, model=model)
+            for model, column in zip(predicted, labels.columns[1:], strict=True)
+        },
+        probabilities,
+        _all_classes(labels),
+    )
+
+
+def _class_and_column(text: str) -> tuple[str, str]:
+    """Split at the last equals sign, since a class may be <=50K. A bare column is its class."""
+    name, _, column = text.rpartition("=")
+    return name or column, column
+
+
+def _probability_columns(
+    prob: Sequence[str], pred: Sequence[str]
+) -> tuple[list[str], dict[str, list[Wanted]]]:
+    """The classes, and each model's columns in their order."""
+    by_model: dict[str, list[tuple[str, str]]] = {}
+    for text in prob:
+        model, rest = text.split(_AFTER_MODEL, 1) if _AFTER_MODEL in text else ("", text)
+        by_model.setdefault(model, []).append(_class_and_column(rest))
+    if "" in by_model:
+        names = [name for name, _ in by_model[""]]
+        if len(by_model) > 1 or len(pred) > 1 or len(set(names)) < len(names):
+            raise InputError(
+                "--prob: with several models, write each as MODEL::CLASS=COL, where MODEL is "
+                "a name of your choice or that model's --pred column."
+            )
+        only_column = by_model[""][0][1] if len(names) == 1 else "model"
+        by_model = {pred[0] if pred else only_column: by_model[""]}
+    classes = [name for name, _ in next(iter(by_model.values()), [])]
+    columns = {}
+    for model, pairs in by_model.items():
+        refuse_repeats([column for _, column in pairs], "--prob")
+        if sorted(name for name, _ in pairs) != sorted(classes):
+            raise InputError(
+                f"--prob: {model!r} has the classes {listing([name for name, _ in pairs])}, and "
+                f"the first model has {listing(classes)}. Give each model the same classes."
+            )
+        by_class = dict(pairs)
+        columns[model] = [Wanted(by_class[name], Kind.NUMBER, "--prob") for name in classes]
+    return classes, columns
+
+
+def _one_hot_columns(truth: Sequence[str], classes: Sequence[str]) -> dict[str, Wanted]:
+    pairs = [_class_and_column(text) for text in truth]
+    named = any("=" in text for text in truth) or set(truth) >= set(classes)
+    if not named:
+        if len(truth) != len(classes):
+            raise InputError(
+                f"--truth: {len(truth)} one-hot columns cannot be matched in order to the --prob "
+                f"classes {listing(classes)}. Write each as CLASS=COL."
+            )
+        pairs = list(zip(classes, truth, strict=True))
+    for names in zip(*pairs, strict=True):
+        refuse_repeats(names, "--truth")
+    return {name: Wanted(column, Kind.NUMBER, "--truth") for name, column in pairs}
+
+
+def _with_complement(given: Any, from_logits: bool) -> Any:
+    """Two columns from one: the other class comes first."""
+    given = given.astype(np.float64)
+    return np.column_stack([np.zeros_like(given) if from_logits else 1 - given, given])
+
+
+def _all_classes(labels: Labels) -> list[Name]:
+    named = labels.named
+    if len(named) == 1:
+        return [other_class(labels, named[0]), *named]
+    for index, column in enumerate(labels.columns if named else []):
+        if lacking := labels.classes[index] - set(named):
+            row = labels.first_row(index, lacking)
+            raise column.error(
+                f"the class {column.values[row]!r} has no probabilities. --prob names "
+                f"{listing(named)}; give --prob CLASS=COL for every class.",
+                row,
+            )
+    return named

@@ -1,0 +1,69 @@
+"""steelyard classify"""
+
+from enum import StrEnum
+from typing import Annotated
+
+from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.support.errors import InputError
+
+
+class Unit(StrEnum):
+    NATS = "nats"
+    BITS = "bits"
+    HARTLEYS = "hartleys"
+
+
+_BASES = {Unit.NATS: None, Unit.BITS: 2, Unit.HARTLEYS: 10}
+
+
+def classify(
+    files: Files,
+    truth: Annotated[
+        list[str], option("--truth", "COL", "The true labels. If one-hot, repeat as CLASS=COL.")
+    ],
+    shared: Shared,
+    pred: Annotated[
+        list[str] | None, option("--pred", "COL", "Predicted labels. Repeat to compare models.")
+    ] = None,
+    prob: Annotated[
+        list[str] | None,
+        option(
+            "--prob",
+            "CLASS=COL",
+            "A class's probabilities. Repeat for each class; one serves for two. "
+            "For several models, write MODEL::CLASS=COL.",
+        ),
+    ] = None,
+    from_logits: Annotated[bool, switch("--from-logits", "--prob holds logits.")] = False,
+    unit: Annotated[Unit, switch("--unit", "The unit of cross-entropy.")] = Unit.NATS,
+    top_k: Annotated[
+        list[int] | None, option("--top-k", "K", "Also report top-k accuracy. Repeatable.")
+    ] = None,
+) -> None:
+    """How well labels or class probabilities match the truth.
+
+    \b
+    Examples:
+      steelyard classify results.csv --truth species --pred forest --pred boosting
+      steelyard classify results.csv --truth animal --prob cat=p_cat --prob dog=p_dog
+    """
+    from steelyard.cli.class_columns import read_classes
+    from steelyard.cli.evaluation import Evaluation
+    from steelyard.reports.classification import classification_report
+
+    if not pred and not prob:
+        raise InputError("name the predictions with --pred COL or --prob CLASS=COL.")
+    if not prob and (from_logits or top_k):
+        raise InputError("--from-logits and --top-k need probabilities: add --prob CLASS=COL.")
+    run = Evaluation(shared, files)
+    found = read_classes(run, files, truth, pred or [], prob or [], from_logits)
+    run.report(
+        classification_report,
+        found.truth,
+        found.predicted or None,
+        y_prob=found.probabilities or None,
+        labels=found.classes or None,
+        from_logits=from_logits,
+        base=_BASES[unit],
+        k=top_k or None,
+    )

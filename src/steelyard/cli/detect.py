@@ -1,0 +1,94 @@
+"""steelyard detect"""
+
+from typing import Annotated, Any
+
+from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.cli.terminal import complain
+from steelyard.data.request import Kind, Wanted
+from steelyard.support.display import plural
+
+
+def detect(
+    files: Files,
+    truth: Annotated[str, option("--truth", "COL", "The true labels: two classes.")],
+    score: Annotated[
+        list[str], option("--score", "COL", "Scores, higher if positive. Repeat to compare models.")
+    ],
+    shared: Shared,
+    positive: Annotated[
+        str | None, option("--positive", "LABEL", "The class to detect, unless 1, true or yes.")
+    ] = None,
+    max_fpr: Annotated[
+        list[float] | None,
+        option("--max-fpr", "RATE", "A false-alarm budget. Repeatable; 0.01 and 0.001 if none."),
+    ] = None,
+    threshold: Annotated[
+        list[float] | None, option("--threshold", "SCORE", "Flag scores from this up. Repeatable.")
+    ] = None,
+    validation: Annotated[
+        list[str] | None,
+        option("--validation", "FILE", "Choose the thresholds on these rows. Repeatable."),
+    ] = None,
+    confidence: Annotated[
+        float | None, option("--confidence", "P", "Keep within the budget with this probability.")
+    ] = None,
+    base_rate: Annotated[
+        float | None, option("--base-rate", "RATE", "Also give precision at this prevalence.")
+    ] = None,
+    seen_groups: Annotated[
+        str | None, option("--seen-groups", "FILE", "The groups seen in training, one a line.")
+    ] = None,
+    probabilities: Annotated[
+        bool, switch("--probabilities", "The scores are probabilities: report calibration.")
+    ] = False,
+) -> None:
+    """How much a detector catches within a false-alarm budget.
+
+    \b
+    Example:
+      steelyard detect test.csv --truth label --positive attack --score score \\
+          --validation valid.csv --max-fpr 0.001 --group attack_type
+    """
+    from steelyard.cli.evaluation import Evaluation, one_column_each
+    from steelyard.data.labels import binary_positive, unify
+    from steelyard.data.names import read_names
+    from steelyard.data.predictions import read_predictions
+    from steelyard.reports.detection import detection_report
+
+    run = Evaluation(shared, [*files, *(validation or ()), seen_groups])
+    label = Wanted(truth, Kind.LABEL, "--truth")
+    models = one_column_each(score, Kind.NUMBER, "--score")
+    test = run.read(files, [label], models)
+    truths = [test.shared[label]]
+    if validation:
+        weights = [] if shared.weight is None else [Wanted(shared.weight, Kind.NUMBER, "--weight")]
+        valid = read_predictions(validation, [label], models, weights, shared.reading())
+        truths.append(valid.shared[label])
+    labels = unify(truths, [] if positive is None else [positive], shared.letter_case)
+    held_out: tuple[Any, ...] | None = None
+    if validation:
+        if valid.dropped:
+            complain(f"--validation: left out {plural(valid.dropped, 'row')} with a missing value.")
+        held_out = (
+            run.argument("validation y_true", labels.columns[1]),
+            run.by_model("validation y_score", valid),
+            *(run.argument("validation sample_weight", valid.shared[want]) for want in weights),
+        )
+    seen = (
+        None
+        if seen_groups is None
+        else read_names(seen_groups, shared.encoding, run.groups, shared.letter_case)
+    )
+    run.report(
+        detection_report,
+        run.argument("y_true", labels.columns[0]),
+        run.by_model("y_score", test),
+        pos_label=binary_positive(labels),
+        max_fpr=max_fpr or None,
+        threshold=threshold or None,
+        validation=held_out,
+        confidence=confidence,
+        base_rate=base_rate,
+        seen_groups=seen,
+        probabilities=probabilities,
+    )

@@ -1,0 +1,156 @@
+"""The steps that every evaluating command takes: read, call the report, deliver it."""
+
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+
+from steelyard.cli.options import Shared
+from steelyard.cli.terminal import complain, progress_bar, show, text_width, wants_color
+from steelyard.cli.translation import in_command_terms
+from steelyard.data.columns import Column
+from steelyard.data.files import expand
+from steelyard.data.labels import group_names
+from steelyard.data.predictions import Predictions, read_predictions
+from steelyard.data.request import Kind, Wanted
+from steelyard.data.text import STANDARD_INPUT
+from steelyard.render.files import FORMATS
+from steelyard.reports.report import Report
+from steelyard.support.errors import InputError, listing
+
+UNMET = 1
+
+
+class Evaluation:
+    """One run of a command. It remembers which columns stand behind each argument."""
+
+    def __init__(self, shared: Shared, inputs: Sequence[str | None]) -> None:
+        self.shared = shared
+        self.dropped = 0
+        self.groups: list[str] = []
+        self._origins: dict[str, Sequence[Column]] = {}
+        self._keywords: dict[str, Any] = {}
+        paths = [path for pattern in inputs if pattern is not None for path in expand([pattern])]
+        if paths.count(STANDARD_INPUT) > 1:
+            raise InputError("standard input (-) can be read only once. Name a file instead.")
+        for output in shared.output or ():
+            _check_output(output, paths)
+
+    def read(
+        self,
+        files: Sequence[str],
+        truth: Sequence[Wanted],
+        models: Mapping[str, Sequence[Wanted]],
+        **reading: Any,
+    ) -> Predictions:
+        """Read the command's own columns, and those of --group, --cluster and --weight."""
+        extras = {
+            keyword: Wanted(name, kind, flag)
+            for keyword, name, kind, flag in (
+                ("groups", self.shared.group, Kind.LABEL, "--group"),
+                ("clusters", self.shared.cluster, Kind.KEY, "--cluster"),
+                ("sample_weight", self.shared.weight, Kind.NUMBER, "--weight"),
+            )
+            if name is not None
+        }
+        options = replace(self.shared.reading(), **reading)
+        with progress_bar():
+            found = read_predictions(files, truth, models, list(extras.values()), options)
+        self.dropped = found.dropped
+        for keyword, want in extras.items():
+            column = found.shared[want]
+            if keyword == "groups":
+                column = group_names(column, self.shared.letter_case)
+                self.groups = column.values.unique().to_list()
+            self._keywords[keyword] = self.argument(keyword, column)
+        return found
+
+    def argument(self, name: str, *columns: Column, model: str | None = None) -> Any:
+        """The values to pass as an argument: NumPy for numbers, a matrix for several columns."""
+        self._origins[name if model is None else f"{name}[{model!r}]"] = columns
+        self._origins.setdefault(name, columns)
+        arrays = [c.to_numpy() if c.values.dtype.is_numeric() else c.values for c in columns]
+        return arrays[0] if len(arrays) == 1 else np.column_stack(arrays)
+
+    def by_model(self, name: str, found: Predictions) -> dict[str, Any]:
+        return {
+            model: self.argument(name, *table.values(), model=model)
+            for model, table in found.models.items()
+        }
+
+    def report(self, make_report: Callable[..., Report], *arguments: Any, **keywords: Any) -> None:
+        """Make the report, print and save it, and exit 1 if a requirement is not met."""
+        shared = self.shared
+        try:
+            with progress_bar():
+                report = make_report(
+                    *arguments,
+                    **(self._keywords | keywords),
+                    reps=shared.reps,
+                    seed=shared.seed,
+                    level=shared.level,
+                    require=shared.require or (),
+                )
+        except InputError as error:
+            raise in_command_terms(error, self._origins) from None
+        if self.dropped:
+            report = report.with_dropped_rows(self.dropped)
+        show(
+            report.to_json()
+            if shared.json
+            else report.to_text(color=wants_color(), width=text_width())
+        )
+        for output in shared.output or ():
+            _save(report, output)
+        for sentence in report.unmet:
+            complain(sentence)
+        if report.unmet:
+            raise typer.Exit(UNMET)
+
+
+def one_column_each(names: Sequence[str], kind: Kind, flag: str) -> dict[str, list[Wanted]]:
+    """A model for each column."""
+    refuse_repeats(names, flag)
+    return {name: [Wanted(name, kind, flag)] for name in names}
+
+
+def refuse_repeats(names: Sequence[object], flag: str) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise InputError(f"{flag}: {name!r} is named twice. Name it once.")
+        seen.add(name)
+
+
+def _check_output(output: str, inputs: Sequence[str]) -> None:
+    path = Path(output)
+    if os.path.exists(output) and any(_is_same_file(output, source) for source in inputs):
+        raise InputError(f"--output: {output} is one of the inputs. Name another file.")
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"--output: {output} must end in one of {listing(list(FORMATS))}.")
+    if os.path.isdir(output):
+        raise InputError(f"--output: {output} is a folder. Name a file.")
+    if not os.path.isdir(path.parent):
+        raise InputError(f"--output: there is no folder {path.parent}. Create it first.")
+
+
+def _is_same_file(output: str, source: str) -> bool:
+    try:
+        status = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else os.stat(source)
+    except OSError:
+        return False
+    return os.path.samestat(os.stat(output), status)
+
+
+def _save(report: Report, output: str) -> None:
+    try:
+        report.save(output)
+    except OSError as error:
+        raise InputError(f"--output: cannot write {output}: {error.strerror}.") from None
+    except ImportError as error:
+        raise InputError(f"--output: {error}") from None

@@ -1,0 +1,105 @@
+"""The options that every evaluating command takes, declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from steelyard.cli.terminal import complain
+from steelyard.data.request import DecimalMark, LetterCase, ReadOptions
+from steelyard.inference.settings import LEVEL, REPS, SEED
+from steelyard.support.errors import InputError
+
+BAD_INPUT = 2
+
+
+def option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text)
+
+
+def switch(flag: str, text: str) -> Any:
+    return typer.Option(flag, help=text)
+
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, Parquet, Arrow, JSON or xlsx; a glob; or - for standard input.",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Shared:
+    """Each field is an option of any command that has a parameter `shared`."""
+
+    group: Annotated[str | None, option("--group", "COL", "Also report each group.")] = None
+    cluster: Annotated[
+        str | None,
+        option("--cluster", "COL", "Resample rows that share this value (a patient) together."),
+    ] = None
+    weight: Annotated[str | None, option("--weight", "COL", "Each row's weight.")] = None
+    id_column: Annotated[
+        str | None, option("--id", "COL", "Pair the rows of several files or models by this id.")
+    ] = None
+    model_column: Annotated[
+        str | None, option("--model", "COL", "Which model made each row of a long file.")
+    ] = None
+    drop_missing: Annotated[
+        bool, switch("--drop-missing", "Leave out rows that lack a value, for all models.")
+    ] = False
+    sheet: Annotated[str | None, option("--sheet", "NAME", "The workbook's sheet.")] = None
+    encoding: Annotated[str, option("--encoding", "NAME", "The files' encoding.")] = "utf-8"
+    decimal: Annotated[
+        DecimalMark | None, switch("--decimal", "The decimal mark, where 1,234 leaves it open.")
+    ] = None
+    letter_case: Annotated[
+        LetterCase | None, switch("--letter-case", "Whether Spam and spam are one label or two.")
+    ] = None
+    reps: Annotated[int, option("--reps", "N", "Bootstrap resamples.")] = REPS
+    seed: Annotated[int, option("--seed", "N", "The seed of the resamples.")] = SEED
+    level: Annotated[float, option("--level", "P", "The intervals' confidence level.")] = LEVEL
+    require: Annotated[
+        list[str] | None,
+        option("--require", "TEST", "Exit 1 unless this holds: 'recall.low >= 0.6'. Repeatable."),
+    ] = None
+    json: Annotated[bool, switch("--json", "Print JSON instead of text.")] = False
+    output: Annotated[
+        list[str] | None,
+        option("--output", "FILE", "Also save as .html, .md, .csv or .json. Repeatable."),
+    ] = None
+
+    def reading(self) -> ReadOptions:
+        return ReadOptions(
+            encoding=self.encoding,
+            sheet=self.sheet,
+            decimal=self.decimal,
+            id_column=self.id_column,
+            model_column=self.model_column,
+            drop_missing=self.drop_missing,
+        )
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Spell out a parameter `shared` as its options, and turn bad input into exit status 2."""
+    own = dict(inspect.signature(function).parameters)
+    common = dict(inspect.signature(Shared).parameters) if own.pop("shared", None) else {}
+
+    @functools.wraps(function)
+    def run(**given: Any) -> None:
+        if common:
+            given["shared"] = Shared(**{name: given.pop(name) for name in common})
+        try:
+            function(**given)
+        except InputError as error:
+            complain(str(error))
+            raise typer.Exit(BAD_INPUT) from None
+
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | common).values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

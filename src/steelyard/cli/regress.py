@@ -1,0 +1,62 @@
+"""steelyard regress"""
+
+from enum import StrEnum
+from typing import Annotated
+
+from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.data.request import Kind, Wanted
+from steelyard.support.errors import InputError
+
+
+class Multioutput(StrEnum):
+    SUM = "sum"
+    AVERAGE = "uniform_average"
+
+
+def regress(
+    files: Files,
+    truth: Annotated[
+        list[str], option("--truth", "COL", "The true values. Repeat for a vector target.")
+    ],
+    pred: Annotated[
+        list[str],
+        option("--pred", "COL", "Predictions; COL,COL for a vector. Repeat to compare models."),
+    ],
+    shared: Shared,
+    multioutput: Annotated[
+        Multioutput, switch("--multioutput", "How a vector's errors combine.")
+    ] = Multioutput.SUM,
+) -> None:
+    """How far predicted numbers are from the true ones.
+
+    \b
+    Examples:
+      steelyard regress cars.csv --truth mpg --pred linear --pred quadratic
+      steelyard regress points.csv --truth x --truth y --pred x_hat,y_hat
+    """
+    from steelyard.cli.evaluation import Evaluation, refuse_repeats
+    from steelyard.reports.regression import regression_report
+
+    run = Evaluation(shared, files)
+    refuse_repeats(truth, "--truth")
+    refuse_repeats(pred, "--pred")
+    targets = [Wanted(name, Kind.NUMBER, "--truth") for name in truth]
+    found = run.read(files, targets, {model: _outputs(model, len(truth)) for model in pred})
+    run.report(
+        regression_report,
+        run.argument("y_true", *(found.shared[want] for want in targets)),
+        run.by_model("y_pred", found),
+        multioutput=multioutput.value,
+        row_names=found.row_names(),
+    )
+
+
+def _outputs(model: str, count: int) -> list[Wanted]:
+    # With one target, a comma is part of the column's name.
+    names = [model] if count == 1 else model.split(",")
+    if len(set(names)) != count or len(names) != count:
+        raise InputError(
+            f"--pred: {model!r} must name {count} different columns, one for each --truth, "
+            "with commas between them."
+        )
+    return [Wanted(name, Kind.NUMBER, "--pred") for name in names]

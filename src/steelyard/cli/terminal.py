@@ -1,0 +1,87 @@
+"""Results on standard output; errors and progress on standard error."""
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from steelyard.support.display import literal
+from steelyard.support.progress import listening
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+PATIENCE_SECONDS = 0.5
+
+
+def wants_color() -> bool:
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not plain
+
+
+def text_width() -> int:
+    """The terminal's width. Piped text is the same wherever it was made."""
+    return max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else 80
+
+
+def show(text: str) -> None:
+    try:
+        print(text.rstrip("\n"), flush=True)
+    except BrokenPipeError:
+        # The reader has seen enough. Files and the exit status are still owed.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def complain(message: str) -> None:
+    print(f"steelyard: {literal(message)}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar() -> Iterator[None]:
+    """Show long work's progress on a terminal, and clear it afterwards."""
+    bar = _DelayedBar()
+    try:
+        with listening(bar.update if sys.stderr.isatty() else None):
+            yield
+    finally:
+        bar.close()
+
+
+class _DelayedBar:
+    def __init__(self) -> None:
+        self._due = time.monotonic() + PATIENCE_SECONDS
+        self._progress: Progress | None = None
+
+    def update(self, name: str, done: int, total: int) -> None:
+        if self._progress is None:
+            if time.monotonic() < self._due or done == total:
+                return
+            self._progress = _started_progress()
+        (task,) = self._progress.task_ids
+        if done == 0:
+            self._progress.reset(task)
+        self._progress.update(task, description=literal(name), completed=done, total=total)
+
+    def close(self) -> None:
+        if self._progress is not None:
+            self._progress.stop()
+
+
+def _started_progress() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    progress = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    progress.add_task("")
+    progress.start()
+    return progress

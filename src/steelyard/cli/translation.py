@@ -1,0 +1,60 @@
+"""The library speaks of arguments and rows; the command speaks of files, lines and flags."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from steelyard.data.columns import Column, error_in
+from steelyard.support.errors import InputError
+
+_FLAGS = {
+    "base": "--base",
+    "base_rate": "--base-rate",
+    "clusters": "--cluster",
+    "confidence": "--confidence",
+    "costs": "--costs",
+    "from_logits": "--from-logits",
+    "groups": "--group",
+    "k": "--top-k",
+    "labels": "--prob",
+    "level": "--level",
+    "log_probs": "--log-prob",
+    "max_fpr": "--max-fpr",
+    "multioutput": "--multioutput",
+    "normalize": "--normalize",
+    "pos_label": "--positive",
+    "probabilities": "--probabilities",
+    "reps": "--reps",
+    "require": "--require",
+    "sample_weight": "--weight",
+    "seed": "--seed",
+    "seen_groups": "--seen-groups",
+    "threshold": "--threshold",
+    "unit": "--unit",
+    "validation": "--validation",
+    "y_pred": "--pred",
+    "y_prob": "--prob",
+    "y_score": "--score",
+    "y_true": "--truth",
+}
+
+# Quoted text is the user's. A keyword that is also a plain word counts only in `...` or before =.
+_KEYWORD = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`(\w+)=?`|\b(\w+)=(?:True\b)?|\b([a-z]+_\w+)\b""")
+
+
+def in_command_terms(error: InputError, origins: Mapping[str, Sequence[Column]]) -> InputError:
+    """`origins` holds the columns behind each argument, such as "y_score['a']"."""
+    argument = error.argument or ""
+    problem = error.problem if argument == "require" else _KEYWORD.sub(_as_flag, error.problem)
+    if argument in origins:
+        return error_in(origins[argument], problem, error.row)
+    keyword, bracket, model = argument.partition("[")
+    place = f"{_FLAGS[keyword]} {model[:-1]}" if bracket and keyword in _FLAGS else argument
+    return InputError(problem, _FLAGS.get(place, place) or None, error.row)
+
+
+def _as_flag(found: re.Match[str]) -> str:
+    flag = _FLAGS.get(found[1] or found[2] or found[3])
+    if flag is None:
+        return found[0]
+    has_value = found[0].endswith("=") and re.match(r"[\w'\"<-]", found.string[found.end() :])
+    return f"{flag} " if has_value else flag
