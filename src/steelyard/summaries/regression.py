@@ -123,7 +123,7 @@ class RegressionSample(TermSample):
             case ("relative",):
                 values = error()
                 values /= np.where(truth == 0, 1, truth)
-                return np.abs(values, out=values)
+                return np.asarray(np.abs(values))
             case ("zero_truth",):
                 return (truth == 0).astype(np.float64)
             case ("from_median",):
