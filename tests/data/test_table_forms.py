@@ -268,6 +268,10 @@ def test_labels_that_only_look_missing_or_like_totals():
     assert read("p.parquet")[0] == ["NA"] * 3
 
 
+def test_a_no_break_space_is_a_space():
+    assert read(save("label,score\nred\xa0fox,1\nred fox,2\n"))[0] == ["red fox"] * 2
+
+
 def test_dropping_counts_rows_and_keeps_their_lines():
     path = save(CLEAN.replace("0.93", "NA") + ",,\n4,,0.5\n")
     found = read_predictions([path], [LABEL], {"m": [SCORE]}, [], ReadOptions(drop_missing=True))

@@ -88,8 +88,9 @@ def test_letter_case_is_asked_about():
         unified(text)
     with pytest.raises(InputError, match="line 3, column 'p': 'B' and 'b' differ only"):
         unified("a b", "a B")
-    with pytest.raises(InputError, match="differ only in the form of their letters"):
-        unified("a b", "a ｂ")
+    for typed in ("a ｂ", "a b."):
+        with pytest.raises(InputError, match="differ only in how they are typed"):
+            unified("a b", typed)
     assert unified(text, letter_case=LetterCase.KEEP) == [text.split()]
     assert unified(text, letter_case=LetterCase.IGNORE) == [["Attack"] * 3 + ["b"]]
 

@@ -110,7 +110,7 @@ def _as_text(values: pl.Series) -> pl.Series:
 
 
 def _names(text: pl.Series, has_nulls: bool) -> pl.Series:
-    text = text.str.strip_chars().str.normalize("NFC")
+    text = text.str.strip_chars().str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return _without(text, [""] if has_nulls else ["", *_MISSING])
 
 

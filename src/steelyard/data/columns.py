@@ -134,7 +134,7 @@ def numbered(file: str, numbers: Sequence[int], unit: str = "line") -> Places:
 
 
 def plain_name(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip()
+    return unicodedata.normalize("NFC", name).strip().replace("\xa0", " ")
 
 
 def folded_name(name: str) -> str:

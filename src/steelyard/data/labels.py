@@ -228,12 +228,12 @@ def _case_error(column: Column, text: str, other: str) -> InputError:
 
 
 def fold(label: str) -> str:
-    """What is left of a label without its letter case and the width of its letters."""
-    return unicodedata.normalize("NFKC", label).casefold()
+    """What is left of a label without its letter case, its letters' width and a last stop."""
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
 def case_question(one: str, other: str) -> str:
-    respect = "letter case" if one.casefold() == other.casefold() else "the form of their letters"
+    respect = "letter case" if one.casefold() == other.casefold() else "how they are typed"
     return (
         f"{one!r} and {other!r} differ only in {respect}. Pass --letter-case ignore if they "
         "are the same, or --letter-case keep if they are not."
