@@ -57,20 +57,19 @@ class _DelayedBar:
 
     def update(self, name: str, done: int, total: int) -> None:
         if self._progress is None:
-            if time.monotonic() < self._due or done == total:
+            if time.monotonic() < self._due or done == total or total == 1:
                 return
-            self._progress = _started_progress()
+            self._progress = _new_progress()
         (task,) = self._progress.task_ids
-        if done == 0:
-            self._progress.reset(task)
         self._progress.update(task, description=literal(name), completed=done, total=total)
+        self._progress.start()
 
     def close(self) -> None:
         if self._progress is not None:
             self._progress.stop()
 
 
-def _started_progress() -> "Progress":
+def _new_progress() -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
@@ -83,5 +82,4 @@ def _started_progress() -> "Progress":
         redirect_stdout=False,
     )
     progress.add_task("")
-    progress.start()
     return progress
