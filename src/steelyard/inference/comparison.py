@@ -161,6 +161,8 @@ def _by_row_terms(
     (_, moves_a, rows_a), (_, moves_b, rows_b) = map(closed_form.influence, (first, second))
     rows = max(rows_a, rows_b)
     error = float(np.sqrt(np.square(moves_a - moves_b).sum() * rows / (rows - 1)))
+    if method == "auto" and difference and error <= 1e-12 * abs(difference):
+        return None
     return _symmetric(difference, error, rows - 1, settings, "t")
 
 

@@ -19,7 +19,6 @@ FEW_CELLS = 512
 
 _DIGIT_BITS = 6
 _SLOT_BITS = 10
-_UNSURE = -1
 
 
 def drawer(sizes: Ints, strata: Ints | None = None) -> Drawer:
@@ -66,14 +65,14 @@ class PoissonDrawer:
         rate = max(1 - 2 / math.sqrt(rows), 0.5)
         base, largest = 1 << _DIGIT_BITS, int(sizes.max())
         # One table for each digit in each place. The units come first, padded to whole words.
-        tables = [np.pad((sizes & (base - 1)).astype(np.uint16), (0, -len(sizes) % 6))]
+        tables = [np.pad((sizes & (base - 1)).astype(np.uint8), (0, -len(sizes) % 6))]
         owners = [np.zeros(0, np.intp)]
         for place in range(1, math.ceil(largest.bit_length() / _DIGIT_BITS)):
             large = np.flatnonzero(sizes >= base**place)
             owners.append(large)
             tables.append(place * base + (sizes[large] >> (_DIGIT_BITS * place) & (base - 1)))
-        self.units, self.owners = tables[0], np.concatenate(owners)
-        self.tables = np.concatenate([np.zeros(0, np.intp), *tables[1:]])
+        self.units, self.owners = tables[0], np.concatenate(owners).astype(np.uint32)
+        self.tables = np.concatenate([np.zeros(0, np.intp), *tables[1:]]).astype(np.uint16)
         used = np.bincount(np.concatenate([self.units, self.tables])) > 0
         laws = [
             _poisson_law(rate * (table % base) * base ** (table // base) if is_used else 0.0)
@@ -90,7 +89,7 @@ class PoissonDrawer:
         self.dtype = np.uint8 if largest == 1 else np.int32 if rows < 2**31 else np.int64
 
     def __call__(self, rng: np.random.Generator, reps: int) -> Array:
-        counts = np.empty((reps, len(self.edges)), self.dtype)
+        counts = np.empty(reps * len(self.edges) + 6, self.dtype)
         _draw_poisson(
             rng.integers(2**64, size=reps, dtype=np.uint64),
             (self.units, self.owners, self.tables),
@@ -98,7 +97,7 @@ class PoissonDrawer:
             (self.edges, self.guide, self.shift),
             counts,
         )
-        return counts
+        return counts[:-6].reshape(reps, -1)
 
 
 @cache
@@ -119,10 +118,10 @@ def _poisson_law(mean: float) -> tuple[int, Floats]:
 
 
 def _slots(cdf: Floats) -> Array:
-    """For each equal slot of the unit interval, its count, where the whole slot has one."""
+    """For each equal slot of the unit interval, its count or, if it has several, ~the least."""
     first = np.searchsorted(cdf, _slot_edges()[:-1], "right")
     last = np.searchsorted(cdf, _slot_edges()[1:], "left")
-    return np.where((first == last) & (first < 2**15), first, _UNSURE).astype(np.int16)
+    return np.where(first == last, first, ~first).astype(np.int32)
 
 
 @kernel
@@ -148,45 +147,44 @@ def _draw_poisson(
     def uniform(state: Any) -> Any:
         return np.int64(bits(state) >> u64(11)) * 2.0**-53
 
-    def invert(table: Any, slot: Any, state: Any) -> Any:
-        """The count for a point inside a slot that has several."""
+    def settle(table: Any, slot: Any, state: Any) -> Any:
+        """The count for a random point inside a slot that has several."""
         point = (np.int64(slot) + uniform(state)) / (1 << _SLOT_BITS)
-        low, high = starts[table], starts[table + 1] - 1
-        while low < high:
-            middle = (low + high) >> 1
-            if cdfs[middle] > point:
-                high = middle
-            else:
-                low = middle + 1
-        return low - starts[table]
+        count = np.int64(~slots[table, slot])
+        while cdfs[starts[table] + count] <= point and cdfs[starts[table] + count] < 1:
+            count += 1
+        return count
 
     cells, total_rows = len(edges), edges[-1]
-    for line in range(len(counts)):
-        out, state = counts[line], seeds[line]
+    for line in range(len(seeds)):
+        # The padding of one line, always 0, runs over into the next before that is drawn.
+        out, state = counts[line * cells :], seeds[line]
         total = total_rows + 1
         while total > total_rows:
             total = np.int64(0)
-            for first in range(0, len(units), 6):
+            for group in range(len(units) // 6):
                 state += gamma
-                word = bits(state)
+                word, first, unsure = bits(state), u64(6 * group), 0
+                # The tables of the units all start at a count of 0.
                 for offset in range(6):
-                    cell = u64(first + offset)
-                    slot = (word >> u64(_SLOT_BITS * offset)) & slot_mask
-                    # The tables of the units all start at a count of 0.
-                    count = np.int64(slots[units[cell], slot])
-                    if count == _UNSURE:
-                        state += gamma
-                        count = invert(units[cell], slot, state)
-                    if first + offset < cells:
-                        out[cell] = count
+                    cell = first + u64(offset)
+                    count = slots[units[cell], (word >> u64(_SLOT_BITS * offset)) & slot_mask]
+                    out[cell] = count
                     total += count
+                    unsure |= count
+                for offset in range(6 if unsure < 0 else 0):
+                    cell, slot = first + u64(offset), (word >> u64(_SLOT_BITS * offset)) & slot_mask
+                    if slots[units[cell], slot] < 0:
+                        state += gamma
+                        out[cell] = count = settle(units[cell], slot, state)
+                        total += count - slots[units[cell], slot]
             for piece in range(len(owners)):
                 state += gamma
                 table, slot = tables[piece], bits(state) & slot_mask
-                count = np.int64(slots[table, slot])
-                if count == _UNSURE:
+                count = slots[table, slot]
+                if count < 0:
                     state += gamma
-                    count = invert(table, slot, state)
+                    count = settle(table, slot, state)
                 out[owners[piece]] += least[table] + count
                 total += least[table] + count
         for _ in range(total_rows - total):

@@ -89,7 +89,7 @@ def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Meas
             if isinstance(rows, list):
                 return np.array([call(resample) for resample in rows], np.float64)
             value = call(rows)
-        if value is None or np.ndim(value):
+        if np.ndim(value) or not hasattr(value, "__float__"):
             raise InputError("the function must return one number.", "metric")
         if math.isnan(value):
             raise NoValue(reason_of(value) or "the function returned NaN")

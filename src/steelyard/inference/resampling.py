@@ -10,6 +10,7 @@ from steelyard.inference.draws import FEW_ROWS, Drawer, drawer
 from steelyard.inference.settings import Settings
 from steelyard.inputs.columns import first_row
 from steelyard.summaries.sample import Sample, Tally, distinct
+from steelyard.summaries.score_sample import ScoreSample
 from steelyard.support.arrays import Ints
 from steelyard.support.errors import InputError
 from steelyard.support.parallel import in_threads, spans
@@ -69,6 +70,8 @@ def plan(
     if pool_seed is not None and units > FEW_ROWS and first.resample_size(POOLS) < first.rows:
         unit_of_row = pool_of(np.arange(units) if clusters is None else clusters, pool_seed)
         units = POOLS
+    elif clusters is None and isinstance(first, ScoreSample):
+        unit_of_row = first.places()
     tallies = [sample.tally(unit_of_row, units) for sample in samples]
     strata = _class_of_unit(first, unit_of_row, units) if stratified else None
     size = max(units, *(sample.resample_size(units) for sample in samples))

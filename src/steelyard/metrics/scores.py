@@ -106,11 +106,13 @@ def _with_both_classes(steps: Steps, values: Any) -> Any:
     return only_where(steps.negatives > 0, values, "no negatives")
 
 
-def _precisions(steps: Steps) -> Floats:
-    flagged = steps.tp + steps.fp
+def _precision(tp: Any, fp: Any) -> Any:
     # Where nothing is flagged yet, this gives a precision of 0 that no positive weighs.
-    flagged += 5e-308
-    return np.divide(steps.tp, flagged, out=flagged)
+    return tp / (tp + fp + 5e-308)
+
+
+def _false_positives(tp: Any, fp: Any) -> Any:
+    return fp
 
 
 _ROC_NAMES = "AUROC", "c-statistic", "concordance"
@@ -126,9 +128,9 @@ def roc_auc(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     >>> roc_auc([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6])
     0.75
     """
-    beaten = steps.sum_over_positives(steps.fp)
-    if steps.fp_above is not steps.fp:
-        beaten = (beaten + steps.sum_over_positives(steps.fp_above)) / 2
+    beaten = steps.sum_term(_false_positives)
+    if steps.tied:
+        beaten = (beaten + steps.sum_term(_false_positives, above=True)) / 2
     pairs = steps.positives * steps.negatives
     return _with_both_classes(steps, (pairs - beaten) / pairs)
 
@@ -146,7 +148,7 @@ def average_precision(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     >>> round(average_precision([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6]), 4)
     0.8333
     """
-    return _with_both_classes(steps, steps.sum_over_positives(_precisions(steps)) / steps.positives)
+    return _with_both_classes(steps, steps.sum_term(_precision) / steps.positives)
 
 
 _DIAGONAL = Baseline(
@@ -235,7 +237,9 @@ def precision_at_recall(steps: Steps, *, min_recall: float, **_: Unpack[MatrixOp
     0.6667
     """
     enough = steps.tp / np.asarray(steps.positives)[..., None] >= min_recall
-    return _with_both_classes(steps, np.where(enough, _precisions(steps), 0).max(axis=-1))
+    return _with_both_classes(
+        steps, np.where(enough, _precision(steps.tp, steps.fp), 0).max(axis=-1)
+    )
 
 
 _ALL_OR_NOTHING = Baseline(
@@ -255,5 +259,5 @@ def recall_at_precision(
     >>> recall_at_precision([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], min_precision=0.9)
     0.5
     """
-    found = np.where(_precisions(steps) >= min_precision, steps.tp, 0).max(axis=-1)
+    found = np.where(_precision(steps.tp, steps.fp) >= min_precision, steps.tp, 0).max(axis=-1)
     return _with_both_classes(steps, divide(found, steps.positives, "no positives"))

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from steelyard.inference.readings import Reading
 from steelyard.metrics.declaration import Measure
 from steelyard.results import Contrast, Finding, Result, p_text, reason_of
+from steelyard.summaries.sample import Sample
+from steelyard.support.arrays import Label
 from steelyard.support.display import number, percent, plural
 
 # Past these points benchmarks/coverage.py finds intervals that cover too seldom.
@@ -81,6 +83,19 @@ def weak_groups(label: str, measure: Measure, groups: Sequence[Result], overall:
     if len(weak) <= (len(groups) - 20) * (1 - whole.level) / 2 or not weak:
         return ""
     return f"against {number(whole.value)} overall, {label} is clearly worse for {some(weak)}."
+
+
+def rare_classes(labels: Sample) -> list[Label]:
+    matrix = labels.summary
+    sizes = matrix._by_class.positives / labels.mean_weight
+    return [
+        label for label, size in zip(matrix._classes, sizes, strict=True) if 0 < size < FEW_ROWS
+    ]
+
+
+def is_thin_budget(max_fpr: float, scores: Sample) -> bool:
+    """Whether so few false alarms fit that resamples understate how much the threshold varies."""
+    return bool(max_fpr * scores.summary.negatives / scores.mean_weight < FEW_ROWS)
 
 
 def cautions(

@@ -1,7 +1,6 @@
 """Rows of true labels and scores."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,12 +8,14 @@ import numpy as np
 from steelyard.inputs.columns import case_weights, check_same_rows, numbers
 from steelyard.inputs.labels import encode_classes, positive_rows
 from steelyard.inputs.probabilities import truth_by_column
+from steelyard.summaries.drawn_steps import Side, step_tally
 from steelyard.summaries.label_sample import LabelSample
 from steelyard.summaries.operating_points import OperatingPoints, ScoreTable
 from steelyard.summaries.ranking import rank
 from steelyard.summaries.sample import Cells, Sample, Tally
-from steelyard.summaries.steps import ClassSteps, Side, Steps, step_tally
+from steelyard.summaries.steps import ClassSteps, Steps
 from steelyard.support.arrays import Array, Bools, Column, Floats, Ints, Label
+from steelyard.support.lazy import cached_property
 from steelyard.support.parallel import in_threads
 
 _THREADS_FROM = 1 << 16
@@ -101,6 +102,12 @@ class ScoreSample(Sample):
     def cells(self) -> Cells | None:
         steps: Steps = self.summary
         return steps.cells()
+
+    def places(self) -> Ints:
+        """Each row's place in sorted order. Rows numbered so are read without a look-up."""
+        places = np.empty(self.rows, np.intp)
+        places[np.concatenate([self.order.positives, self.order.negatives])] = np.arange(self.rows)
+        return places
 
     def true_class(self) -> Ints:
         return self.positive.view(np.uint8)

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from steelyard.summaries.sample import Cells, Tally
+from steelyard.summaries.sample import Cells
 from steelyard.support.arrays import Array, Bools, Floats, Ints, Label
-from steelyard.support.parallel import kernel
+from steelyard.support.lazy import cached_property
 
-# Below this many values NumPy finishes before a compiled loop has been loaded.
-COMPILE_FROM = 1 << 15
+# Plain arithmetic on tp and fp, which works on arrays and, compiled, on single numbers.
+Term = Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,15 @@ class Steps:
         """Add up a value of each step, once for each positive in it."""
         return np.einsum("...k,...k->...", self.gains, values[..., 1:])
 
+    def sum_term(self, term: Term, *, above: bool = False) -> Any:
+        """`sum_over_positives` of a term of tp and fp or, with `above`, of tp and fp_above."""
+        return self.sum_over_positives(term(self.tp, self.fp_above if above else self.fp))
+
+    @property
+    def tied(self) -> bool:
+        """Whether a negative may have the score of a positive."""
+        return self.fp_above is not self.fp
+
     def last_step(self, holds: Callable[[Floats, Floats], Bools]) -> Ints:
         """The last step whose tp and fp meet a test that holds up to some step and then fails."""
         size = self.tp.shape[-1]
@@ -60,7 +68,7 @@ class Steps:
     def step_within(self, max_fpr: float) -> Ints:
         """The step of best recall that fits a false-alarm budget."""
         negatives = np.asarray(self.negatives)[..., None]
-        last = self.last_step(lambda tp, fp: fp / negatives <= max_fpr)
+        last = self.last_step(lambda tp, fp: fp / negatives <= max_fpr * leeway(fp, negatives))
         # A resample can leave steps without a positive, and those only add false alarms.
         best = np.take_along_axis(self.tp, last, -1)
         return np.where(best > 0, self.last_step(lambda tp, fp: tp < best) + 1, 0)
@@ -76,19 +84,9 @@ class Steps:
         return np.diff(edges, prepend=0, append=self.negatives)
 
     def cells(self) -> Cells:
-        """The positives of a step are a cell, as are its tied negatives and those before it."""
-        runs = self.negative_runs()
-        ends = np.cumsum(runs > 0, dtype=np.intp)[:-1].reshape(-1, 2)
-        sizes = np.concatenate([self.gains, runs[runs > 0]]).astype(np.int64)
-        steps = len(self.gains)
-        tally = step_tally(
-            Side(np.arange(steps), None),
-            Side(np.arange(steps, len(sizes)), None),
-            np.arange(steps + 1),
-            ends[:, 1],
-            ends[:, 0],
-        )
-        return Cells(sizes, tally, (np.arange(len(sizes)) < steps).view(np.uint8))
+        from steelyard.summaries.drawn_steps import step_cells
+
+        return step_cells(self)
 
 
 @dataclass(frozen=True)
@@ -99,61 +97,10 @@ class ClassSteps:
     steps: tuple[Steps, ...]
 
 
+def leeway(part: Any, whole: Any) -> Any:
+    """A factor on a limit: 1 for counts, and a little more for weights, whose sums are rounded."""
+    return 1 + 1e-12 * ((part != np.rint(part)) | (whole != np.rint(whole)))
+
+
 def at_step(values: Floats, step: Ints) -> Any:
     return np.take_along_axis(values, step, -1)[..., 0]
-
-
-class Side:
-    """The positives or the negatives, from the highest score down: each one's unit and weight."""
-
-    def __init__(self, units: Ints, weights: Floats | None) -> None:
-        # Unsigned indexes spare the compiled loop its check for negative ones.
-        self.units = units.astype(np.uint32)
-        self.weights = weights
-
-    def running_totals(self, drawn: Array) -> Floats:
-        """The weight drawn among the first 0, 1, 2 ... rows."""
-        totals = np.empty((len(drawn), len(self.units) + 1))
-        totals[:, 0] = 0
-        if drawn.shape[1] >= COMPILE_FROM:
-            _accumulate(drawn, self.units, self.weights, totals[:, 1:])
-        else:
-            amounts = drawn.take(self.units, axis=1)
-            amounts = amounts if self.weights is None else amounts * self.weights
-            np.cumsum(amounts, axis=1, dtype=np.float64, out=totals[:, 1:])
-        return totals
-
-
-@kernel
-def _accumulate(drawn: Array, units: Array, weights: Floats | None, totals: Floats) -> None:
-    for line in range(len(drawn)):
-        times, out = drawn[line], totals[line]
-        if weights is None:
-            whole = 0
-            for row in range(len(units)):
-                whole += times[units[row]]
-                out[row] = whole
-        else:
-            total = 0.0
-            for row in range(len(units)):
-                total += times[units[row]] * weights[row]
-                out[row] = total
-
-
-def step_tally(positives: Side, negatives: Side, tp: Ints, fp: Ints, fp_above: Ints) -> Tally:
-    """Steps from draws, given how many rows of each side every step takes in."""
-    one_positive_a_step = len(tp) == len(positives.units) + 1
-    tied = not np.array_equal(fp, fp_above)
-    fp, fp_above = np.ascontiguousarray(fp), np.ascontiguousarray(fp_above)
-
-    def tally(drawn: Array) -> Steps:
-        found, alarms = positives.running_totals(drawn), negatives.running_totals(drawn)
-        with_ties = alarms.take(fp, axis=1, mode="clip")
-        return Steps(
-            found if one_positive_a_step else found.take(tp, axis=1, mode="clip"),
-            with_ties,
-            alarms.take(fp_above, axis=1, mode="clip") if tied else with_ties,
-            alarms[:, -1],
-        )
-
-    return tally

@@ -57,6 +57,15 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
+def within_kernels(function: Callable[P, R]) -> Callable[P, R]:
+    """Let kernels call a plain function. Their cache does not notice when it alone is edited."""
+    from numba.extending import register_jitable
+
+    with _compiler_lock:
+        register_jitable(error_model="numpy")(function)
+    return function
+
+
 _compiler_lock = threading.Lock()
 
 
