@@ -3,6 +3,7 @@
 The public interface is the names in `__all__`. The subpackages are private.
 """
 
+from steelyard import plot
 from steelyard.inference.api import (
     bootstrap,
     compare,
@@ -139,6 +140,7 @@ __all__ = [
     "perplexity",
     "perplexity_from_log_probs",
     "perplexity_report",
+    "plot",
     "pr_curve",
     "precision",
     "precision_at_base_rate",

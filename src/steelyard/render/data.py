@@ -37,6 +37,15 @@ def result_record(result: Result) -> dict[str, Any]:
     return record | _why(result.value, result.low)
 
 
+def result_columns(content: Content) -> dict[str, list[Any]]:
+    """The results as flat columns, with one named `at_<name>` for each setting in `at`."""
+    records = [result_record(result) for result in content.results]
+    for record in records:
+        record.update({f"at_{name}": value for name, value in record.pop("at").items()})
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name) for record in records] for name in names}
+
+
 def contrast_record(contrast: Contrast) -> dict[str, Any]:
     test = contrast.comparison
     names = {"a": contrast.a, "b": contrast.b or "baseline"}

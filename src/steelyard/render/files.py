@@ -2,10 +2,16 @@
 
 import json
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 from steelyard.render.content import Content
 from steelyard.render.data import report_data
+from steelyard.render.markdown import report_markdown
+from steelyard.render.page import report_page
+from steelyard.render.plots.canvas import check_installed
+from steelyard.render.spreadsheet import report_csv
 from steelyard.support.errors import InputError, listing
 
 
@@ -13,11 +19,37 @@ def report_json(content: Content) -> str:
     return json.dumps(report_data(content), indent=2, allow_nan=False)
 
 
-FORMATS = {".json": report_json}
+FORMATS = {".html": report_page, ".md": report_markdown, ".csv": report_csv, ".json": report_json}
+
+
+def check_target(path: str | os.PathLike[str]) -> None:
+    """Refuse a path that `save` could not write. It is quick, so call it before any long work."""
+    name, suffix = os.fspath(path), Path(path).suffix.lower()
+    target = Path(os.path.realpath(path))
+    if suffix not in FORMATS:
+        raise InputError(f"{name} must end in one of {listing(list(FORMATS))}.")
+    if os.path.exists(target) and not os.path.isfile(target):
+        kind = "a folder" if os.path.isdir(target) else "not an ordinary file"
+        raise InputError(f"{name} is {kind}. Name a file.")
+    if not os.path.isdir(target.parent):
+        raise InputError(f"there is no folder {Path(path).parent}. Create it first.")
+    if any(os.path.exists(p) and not os.access(p, os.W_OK) for p in (target, target.parent)):
+        raise InputError(f"cannot write {name}: it or its folder is read-only.")
+    if suffix == ".html":
+        check_installed("an HTML page", "matplotlib", "jinja2")
 
 
 def save(content: Content, path: str | os.PathLike[str]) -> None:
-    target = Path(path)
-    if target.suffix.lower() not in FORMATS:
-        raise InputError(f"{target.name!r} must end in one of {listing(list(FORMATS))}.", "path")
-    target.write_text(FORMATS[target.suffix.lower()](content), encoding="utf-8")
+    """Write the whole file and then put it in place, so that no reader sees part of it."""
+    check_target(path)
+    text = FORMATS[Path(path).suffix.lower()](content)
+    target = Path(os.path.realpath(path))
+    try:
+        with tempfile.TemporaryDirectory(prefix=".steelyard-", dir=target.parent) as folder:
+            draft = Path(folder, "report")
+            draft.write_text(text, encoding="utf-8", newline="\n")
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except OSError as error:
+        raise InputError(f"cannot write {os.fspath(path)}: {error.strerror}.") from None

@@ -1,13 +1,19 @@
 """A report's content as tables of strings, for text, Markdown and HTML to lay out."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from steelyard.render.content import Content, Listing, Section
 from steelyard.results import Contrast, Result, Undefined
 from steelyard.support.display import count, literal, number, percent
+
+# A longer reason would wrap in its cell, so it goes below the table.
+_LONGEST_REASON = 26
+_NUMBER = r"<?-?(?:inf|\d[\d.,]*(?:e[+-]\d+)?)"
+_NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| {_NUMBER}–{_NUMBER})?")
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,24 @@ def tables(content: Content, most_rows: int) -> list[Table]:
     if content.contrasts:
         made.insert(1 if several else len(made), _contrasts(content.contrasts, level))
     return [_literal(table) for table in made]
+
+
+def is_numbers(cell: str) -> bool:
+    """Whether a cell holds a number, an interval or both, which read badly when broken."""
+    return len(cell) < 40 and _NUMBERS.fullmatch(cell) is not None
+
+
+def _with_long_reasons_below(table: Table, column: int) -> Table:
+    """The column holds intervals, and in brackets the reasons why there are none."""
+    cells = (row[column] for row in table.rows)
+    long = dict.fromkeys(c for c in cells if c.startswith("(") and len(c) > _LONGEST_REASON)
+    pointers = {reason: f"(note {index})" for index, reason in enumerate(long, 1)}
+    rows = [
+        [*row[:column], pointers.get(row[column], row[column]), *row[column + 1 :]]
+        for row in table.rows
+    ]
+    notes = [f"Note {index}: {reason[1:-1]}." for index, reason in enumerate(long, 1)]
+    return replace(table, rows=rows, notes=[*notes, *table.notes])
 
 
 def _literal(table: Table) -> Table:
@@ -95,7 +119,8 @@ def _lines(section: Section, level: str, several: bool) -> Table:
         previous = label
     header = ["metric", "model", "value", f"{level} interval", "baseline"]
     wordy = [True, True, False, True, False]
-    return _without_empty_columns(Table(section.title, header, rows, wordy, [section.note]))
+    table = Table(section.title, header, rows, wordy, [section.note])
+    return _without_empty_columns(_with_long_reasons_below(table, 3))
 
 
 def _short(value: float) -> str:
@@ -132,7 +157,9 @@ def _pivot(section: Section, level: str, most_rows: int) -> Table:
         [_line_name(line[0]), count(line[0].n or 0), *values]
         for line, values in zip(shown, cells, strict=True)
     ]
-    return Table(section.title, [str(section.by), "n", *header], rows, [True, False, *wordy], notes)
+    header = [str(section.by), "n", *header]
+    table = Table(section.title, header, rows, [True, False, *wordy], notes)
+    return _with_long_reasons_below(table, 3) if len(labels) == 1 else table
 
 
 def _line_name(result: Result) -> str:
@@ -183,7 +210,8 @@ def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
         title, note = "Comparisons", f"{note} Each metric's p-values are adjusted by Holm's method."
     header = ["metric", "a − b", "difference", f"{level} interval", "p", "better"]
     wordy = [True, True, False, True, False, True]
-    return _without_empty_columns(Table(title, header, rows, wordy, [note]))
+    table = Table(title, header, rows, wordy, [note])
+    return _without_empty_columns(_with_long_reasons_below(table, 3))
 
 
 def method_paragraph(content: Content) -> str:

@@ -1,16 +1,19 @@
 """A report for the terminal."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from steelyard.render.content import Content
-from steelyard.render.tables import Table, method_paragraph, tables
+from steelyard.render.tables import Table, is_numbers, method_paragraph, tables
 from steelyard.support.display import literal, pad, width
 
 _MOST_ROWS = 15
 _GAP = "  "
 # Words are not wrapped into a column narrower than this.
 _NARROWEST = 11
+# A word, and with it any that complete a p-value or an interval.
+_PHRASE = re.compile(r"(?:\(?p [<=] |\(?-?\d[^ ]* to (?=-?\d))?[^ ]*")
 
 
 def report_text(content: Content, color: bool, columns: int) -> str:
@@ -26,10 +29,8 @@ def report_text(content: Content, color: bool, columns: int) -> str:
     for table in tables(content, _MOST_ROWS):
         lines += ["", *styled(wrapped(table.title, columns), 1)]
         lines += [f"  {line}".rstrip() for line in table_lines(table, columns - 2)]
-        if table.notes:
-            lines += styled(
-                [f"  {line}" for line in wrapped(" ".join(table.notes), columns - 2)], 2
-            )
+        notes = (line for note in table.notes for line in wrapped(note, columns - 2))
+        lines += styled([f"  {line}" for line in notes], 2)
     return "\n".join([*lines, "", *styled(wrapped(method_paragraph(content), columns), 2)])
 
 
@@ -38,7 +39,7 @@ def wrapped(text: str, columns: int) -> list[str]:
     if width(text) <= columns:
         return [text]
     lines = [""]
-    for word in text.split(" "):
+    for word in _unbroken(text, columns):
         joined = f"{lines[-1]} {word}" if lines[-1] else word
         if width(joined) <= columns:
             lines[-1] = joined
@@ -50,13 +51,18 @@ def wrapped(text: str, columns: int) -> list[str]:
     return lines
 
 
+def _unbroken(text: str, columns: int) -> Iterator[str]:
+    for phrase in filter(None, _PHRASE.findall(text)):
+        yield from [phrase] if width(phrase) <= columns else phrase.split(" ")
+
+
 def table_lines(table: Table, columns: int) -> Iterator[str]:
     """Wrap the widest words until the table fits, and go on below with any columns left over."""
     rows = [table.header, *table.rows]
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
     # An interval reads badly when broken, so names give way first.
     keep = [
-        max((width(c) for c in column if _is_numbers(c)), default=0)
+        max((width(c) for c in column if is_numbers(c)), default=0)
         for column in zip(*rows, strict=True)
     ]
     while sum(widths) + len(_GAP) * (len(widths) - 1) > columns:
@@ -71,10 +77,6 @@ def table_lines(table: Table, columns: int) -> Iterator[str]:
             for line in zip_longest(*(wrapped(row[i], widths[i]) for i in shown), fillvalue=""):
                 cells = zip(shown, line, strict=True)
                 yield _GAP.join(pad(cell, widths[i], right=not table.wordy[i]) for i, cell in cells)
-
-
-def _is_numbers(cell: str) -> bool:
-    return len(cell) < 32 and not cell.replace(" to ", "").strip("0123456789.,+-–e inf")
 
 
 def _column_runs(widths: Sequence[int], columns: int) -> list[list[int]]:

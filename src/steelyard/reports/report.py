@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from steelyard.render import files
 from steelyard.render.content import Content
-from steelyard.render.data import report_data, result_record
+from steelyard.render.data import report_data, result_columns
+from steelyard.render.markup import notebook_html
 from steelyard.render.text import report_text
 from steelyard.reports import gates
 from steelyard.results import Finding
@@ -59,16 +60,17 @@ class Report:
         """The results as a Polars frame, with a column `at_<name>` for each setting in `at`."""
         import polars as pl
 
-        records = [result_record(result) for result in self._content.results]
-        for record in records:
-            record.update({f"at_{name}": value for name, value in record.pop("at").items()})
-        names = dict.fromkeys(name for record in records for name in record)
-        columns = ([record.get(name) for record in records] for name in names)
-        return pl.DataFrame(dict(zip(names, columns, strict=True)), strict=False).fill_nan(None)
+        return pl.DataFrame(result_columns(self._content), strict=False).fill_nan(None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the form that the extension names: .html, .md, .csv or .json."""
+        """Write the form that the extension names: .html, .md, .csv or .json.
+
+        An existing file is replaced only once the new one is whole. HTML needs the `plot` extra.
+        """
         files.save(self._content, path)
 
     def __repr__(self) -> str:
         return self.to_text()
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self._content)

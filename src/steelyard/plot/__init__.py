@@ -1,0 +1,22 @@
+"""Plots, which need the `plot` extra.
+
+Each takes a report, or the truth and one model's predictions or a mapping from names to
+predictions. It draws on `ax`, or else on a new pyplot figure, and returns the axes.
+"""
+
+from steelyard.plot._estimates import comparison, groups
+from steelyard.plot._predictions import calibration, confusion, predicted_vs_true, residuals
+from steelyard.plot._scores import det, pr, roc, thresholds
+
+__all__ = [
+    "calibration",
+    "comparison",
+    "confusion",
+    "det",
+    "groups",
+    "pr",
+    "predicted_vs_true",
+    "residuals",
+    "roc",
+    "thresholds",
+]

@@ -1,0 +1,137 @@
+"""Plots of a detector's scores."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
+
+from steelyard.inference.api import read_as
+from steelyard.metrics.curves import operating_points
+from steelyard.metrics.declaration import measure
+from steelyard.metrics.scores import average_precision, roc_auc
+from steelyard.metrics.thresholds import at_threshold, threshold_at_fpr
+from steelyard.plot import _input
+from steelyard.render.plots import detection
+from steelyard.render.plots.canvas import axes
+from steelyard.render.plots.curves import Curve, Mark, bands, mark_label, report_curves, thinned
+from steelyard.summaries.operating_points import OperatingPoints
+from steelyard.summaries.score_sample import ClassScoreSample, ScoreSample
+from steelyard.support.arrays import Column, Label
+from steelyard.support.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_ONE_CLASS = "it holds one class only, so there is no curve."
+
+
+class CurveOptions(_input.Resampling, total=False):
+    pos_label: Label
+    max_fpr: float | Sequence[float] | None
+    threshold: float | Sequence[float] | None
+
+
+def _each(given: float | Sequence[float] | None) -> list[float]:
+    return [] if given is None else np.ravel(given).tolist()
+
+
+def _marks(points: OperatingPoints, options: CurveOptions) -> list[Mark]:
+    chosen: list[tuple[float | None, float]] = [
+        (budget, threshold_at_fpr(points, max_fpr=budget))
+        for budget in _each(options.get("max_fpr"))
+    ]
+    chosen += [(None, threshold) for threshold in _each(options.get("threshold"))]
+    return [
+        Mark(mark_label(budget, threshold), threshold, point.tp, point.fp)
+        for budget, threshold in chosen
+        if budget is None or not np.isnan(threshold)
+        for point in [at_threshold(points, threshold=threshold)]
+    ]
+
+
+def _curves(y_true: Column, y_score: Column, band: bool, options: CurveOptions) -> list[Curve]:
+    _input.check_keywords(options, CurveOptions)
+    if content := _input.content_of(y_true, y_score=y_score, **options):
+        _input.evidence(content, "scores", "scores")
+        if curves := report_curves(content, content.models, band=band):
+            return curves
+        raise InputError(_ONE_CLASS, "y_true")
+    area = measure(
+        roc_auc, pos_label=options.get("pos_label"), sample_weight=options.get("sample_weight")
+    )
+    curves = []
+    for model, argument, truth, scores in _input.models_of(y_true, y_score, "y_score"):
+        estimator = _input.estimator_of(options, truth)
+        sample = read_as(area, truth, scores, argument)
+        if isinstance(sample, ClassScoreSample):
+            raise InputError("it has a column for each class. Pass one class's column.", argument)
+        points = sample.points() if isinstance(sample, ScoreSample) else operating_points(truth)
+        if not (points.tp[-1] and points.fp[-1]):
+            raise InputError(_ONE_CLASS, "y_true")
+        areas = area.value(sample.summary), measure(average_precision).value(sample.summary)
+        drawn = thinned(points)
+        around = bands(sample, drawn, estimator) if band else None
+        curves.append(Curve(model, drawn, *areas, _marks(points, options), around))
+    return curves
+
+
+def roc(
+    y_true: Column,
+    y_score: Column = None,
+    *,
+    log_fpr: bool = False,
+    band: bool = True,
+    ax: "Axes | None" = None,
+    **options: Unpack[CurveOptions],
+) -> "Axes":
+    """Recall against the false positive rate, with the chance diagonal and a bootstrap band.
+
+    Each `max_fpr` or `threshold` marks an operating point. `log_fpr` spreads out the low false
+    positive rates. `operating_points`, or a mapping of them, may stand in for the two arrays.
+    """
+    curves = _curves(y_true, y_score, band, options)
+    return detection.roc(axes(ax), curves, log_fpr)
+
+
+def pr(
+    y_true: Column,
+    y_score: Column = None,
+    *,
+    band: bool = True,
+    ax: "Axes | None" = None,
+    **options: Unpack[CurveOptions],
+) -> "Axes":
+    """Precision against recall in steps, with the prevalence and a band. Arguments as in `roc`."""
+    curves = _curves(y_true, y_score, band, options)
+    return detection.pr(axes(ax), curves)
+
+
+def det(
+    y_true: Column,
+    y_score: Column = None,
+    *,
+    band: bool = True,
+    ax: "Axes | None" = None,
+    **options: Unpack[CurveOptions],
+) -> "Axes":
+    """Misses against false positives on normal-deviate axes. Arguments as in `roc`."""
+    curves = _curves(y_true, y_score, band, options)
+    return detection.det(axes(ax), curves)
+
+
+def thresholds(
+    y_true: Column,
+    y_score: Column = None,
+    *,
+    pos_label: Label = None,
+    max_fpr: float | Sequence[float] | None = None,
+    threshold: float | Sequence[float] | None = None,
+    sample_weight: Column = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Precision, recall, F1 and the false positive rate against the threshold."""
+    options = CurveOptions(
+        pos_label=pos_label, max_fpr=max_fpr, threshold=threshold, sample_weight=sample_weight
+    )
+    curves = _curves(y_true, y_score, False, options)
+    return detection.thresholds(axes(ax), curves)

@@ -1,0 +1,164 @@
+"""Which plots a page shows. One whose evidence the report lacks is left out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from steelyard.render.content import Content, Section
+from steelyard.render.plots import canvas, confusion, detection, dots, regression, spread
+from steelyard.render.plots.calibration import calibration
+from steelyard.render.plots.curves import Curve
+from steelyard.summaries.edits import EDITS
+from steelyard.support.display import literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Past the number of colours, a plot no longer tells models apart.
+MOST_MODELS = len(canvas.COLORS)
+_MOST_REGRESSION_PAIRS = 8
+_MOST_GROUP_PLOTS = 4
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    caption: str
+    draw: Callable[["Axes"], object]
+    size: canvas.Size = canvas.SIZE
+    # Where the slider's operating point lies, if the plot shows it.
+    place: detection.Place | None = None
+
+
+def curve_figures(curves: Sequence[Curve]) -> list[Figure]:
+    if not curves:
+        return []
+    size = canvas.SIZE[0], canvas.SIZE[1] + 0.18 * (len(curves) - 1)
+    return [
+        Figure(
+            "ROC curve",
+            "Recall against false alarms. Up and to the left is better.",
+            partial(detection.roc, curves=curves),
+            size,
+            detection.roc_place,
+        ),
+        Figure(
+            "Precision and recall",
+            "The share of alerts that are right, as more of the positives are found.",
+            partial(detection.pr, curves=curves),
+            size,
+            detection.pr_place,
+        ),
+        Figure(
+            "ROC curve at low budgets",
+            "The same curve, with its low false positive rates spread out.",
+            partial(detection.roc, curves=curves, log_fpr=True),
+            size,
+            detection.roc_place,
+        ),
+        Figure(
+            "DET curve",
+            "Misses against false alarms on normal-deviate axes. Down and to the left is better.",
+            partial(detection.det, curves=curves),
+            size,
+            detection.det_place,
+        ),
+    ]
+
+
+def other_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]:
+    models = content.models[:MOST_MODELS]
+
+    def titled(title: str, model: str) -> str:
+        return f"{title}: {literal(model)}" if len(content.models) > 1 else title
+
+    def evidence(kind: str) -> dict[str, Any]:
+        return {m: item for m, item in content.evidence.get(kind, {}).items() if m in models}
+
+    for curve in curves:
+        caption = "A higher threshold flags fewer rows."
+        draw = partial(detection.thresholds, curves=[curve])
+        yield Figure(titled("Rates by threshold", curve.model), caption, draw)
+    for model, matrix in evidence("labels").items():
+        caption = "The share of each true class that went to each predicted class."
+        draw = partial(confusion.confusion, matrices={model: matrix}, by_row=True)
+        size = confusion.size({model: matrix})
+        yield Figure(titled("Confusion matrix", model), caption, draw, size)
+    if stated := evidence("probabilities"):
+        caption = "Below the diagonal, the stated probability is too high."
+        draw = partial(calibration, samples=stated, estimator=content.evidence["estimator"])
+        yield Figure("Calibration", caption, draw)
+    yield from _regression(evidence("regression"), titled)
+    if content.task in ("wer", "perplexity"):
+        yield from _spread(evidence("edits"), evidence("log_probs"))
+        yield _headline(content, models)
+    yield from _dots(content, models)
+
+
+def _regression(samples: dict[str, Any], titled: Callable[[str, str], str]) -> Iterator[Figure]:
+    outputs = min(regression.outputs(samples), _MOST_REGRESSION_PAIRS) if samples else 0
+    pairs = [(output, *model) for output in range(outputs) for model in enumerate(samples)]
+    for output, index, model in pairs[:_MOST_REGRESSION_PAIRS]:
+        yield Figure(
+            titled("Predicted against true", model),
+            "Where the means leave the diagonal, the model is off in a regular way.",
+            partial(regression.predicted_vs_true, samples=samples, output=output, only=index),
+        )
+        yield Figure(
+            titled("Residuals", model),
+            "A bend is a pattern that the model misses, and a funnel is uneven error.",
+            partial(regression.residuals, samples=samples, output=output, only=index),
+        )
+
+
+def _spread(edits: dict[str, Any], log_probs: dict[str, Any]) -> Iterator[Figure]:
+    if edits:
+        losses = {m: np.sum([s.columns[name] for name in EDITS], axis=0) for m, s in edits.items()}
+        weights, xlabel, rows = next(iter(edits.values())).weights, "Errors", "Utterances"
+    elif log_probs:
+        first = next(iter(log_probs.values()))
+        tokens = first.columns["tokens"]
+        if not (filled := tokens > 0).any():
+            return
+        losses = {m: s.columns["surprise"][filled] / tokens[filled] for m, s in log_probs.items()}
+        weights, xlabel = first._weights_of(filled), "Loss (nats per token)"
+        rows = "Tokens" if tokens.max() == 1 else "Sequences"
+    else:
+        return
+    yield Figure(
+        f"Spread over the {rows.lower()}",
+        f"A long tail to the right means that a few {rows.lower()} go badly wrong.",
+        partial(spread.exceeding, losses=losses, weights=weights, xlabel=xlabel, rows=rows),
+    )
+
+
+def _headline(content: Content, models: Sequence[str]) -> Figure:
+    section = next(block for block in content.blocks if isinstance(block, Section))
+    label = section.results[0][0]
+    results = [result for _, result in section.results[: len(models)]]
+    draw = partial(dots.estimates, label=label, results=results, level=content.settings["level"])
+    caption = "Lower is better."
+    if len(models) > 1:
+        caption += " Intervals may overlap though the paired difference is clear."
+    return Figure(label.capitalize(), caption, draw, dots.size(len(models), 3))
+
+
+def _dots(content: Content, models: Sequence[str]) -> Iterator[Figure]:
+    between = [pair for pair in content.contrasts if {pair[1].a, pair[1].b} <= set(models)]
+    for contrasts in dots.by_scale(between):
+        labels = {label for label, _ in contrasts}
+        yield Figure(
+            "Differences between models" if len(labels) > 1 else f"Difference in {labels.pop()}",
+            "Paired on the same rows. An interval that crosses 0 leaves the order open.",
+            partial(dots.comparison, contrasts=contrasts),
+            dots.comparison_size(contrasts),
+        )
+    panels = dots.panels(content, models)
+    panels = [panel for panel in panels if panel.by == "group" or panel.first[0].metric == "f1"]
+    for panel in panels[:_MOST_GROUP_PLOTS]:
+        draw = partial(dots.groups, panel=panel, level=content.settings["level"])
+        caption = "A long interval means few rows."
+        yield Figure(f"By {panel.by}: {panel.label}", caption, draw, panel.size)

@@ -1,0 +1,185 @@
+"""ROC, precision-recall and DET curves, and rates against the threshold."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from steelyard.metrics import labels
+from steelyard.metrics.declaration import measure
+from steelyard.render.plots import canvas
+from steelyard.render.plots.curves import Band, Curve, rate_grid, smallest_rate
+from steelyard.summaries.confusion import ConfusionMatrix
+from steelyard.support.arrays import Array, Floats
+from steelyard.support.display import number, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# From a curve and counts of true and false positives to x and y.
+Place = Callable[[Curve, Array, Array], tuple[Floats, Floats]]
+
+_UNIT = -0.02, 1.02
+_RATES = {
+    "precision": labels.precision,
+    "recall": labels.recall,
+    "F1": labels.f1,
+    "false positive rate": labels.false_positive_rate,
+}
+_DET_TICKS = 1e-8, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95
+
+
+def roc_place(curve: Curve, tp: Array, fp: Array) -> tuple[Floats, Floats]:
+    return fp / curve.negatives, tp / curve.positives
+
+
+def det_place(curve: Curve, tp: Array, fp: Array) -> tuple[Floats, Floats]:
+    return fp / curve.negatives, 1 - tp / curve.positives
+
+
+def pr_place(curve: Curve, tp: Array, fp: Array) -> tuple[Floats, Floats]:
+    with np.errstate(invalid="ignore"):
+        return tp / curve.positives, tp / (tp + fp)
+
+
+def _draw_curve(
+    ax: "Axes",
+    curve: Curve,
+    place: Place,
+    line: Sequence[Floats],
+    band: Band | None,
+    detail: str = "",
+    **style: Any,
+) -> None:
+    # Counting the curves already there lets calls on the same axes go on through the colours.
+    color, dashes, _ = canvas.look(sum(drawn.get_gid() == "curve" for drawn in ax.lines))
+    label = canvas.shown(curve.model) + detail
+    ax.plot(*line, color=color, linestyle=dashes, linewidth=1.7, label=label, gid="curve", **style)
+    if band:
+        ax.fill_between(*band, color=color, alpha=0.18, linewidth=0)
+    for index, mark in enumerate(curve.marks):
+        x, y = place(curve, np.array([mark.tp]), np.array([mark.fp]))
+        ax.plot(x, y, canvas.look(index).marker, color=color, mec="white", ms=8, zorder=4)
+
+
+def _add_keys(ax: "Axes", curves: Sequence[Curve]) -> None:
+    for curve in curves:
+        for index, mark in enumerate(curve.marks):
+            ax.plot([], [], canvas.look(index).marker, color=canvas.INK, ms=5, label=mark.label)
+    if bands := curves[0].bands:
+        label = f"{percent(bands.level)} pointwise band"
+        ax.fill_between([], [], color=canvas.INK, alpha=0.18, linewidth=0, label=label)
+
+
+def _roc_line(curve: Curve, grid: Floats | None) -> tuple[Floats, Floats]:
+    """Points at `grid` are added, as the slope across a tie bends on an axis that is not linear."""
+    fpr, tpr = roc_place(curve, np.append(0, curve.points.tp), np.append(0, curve.points.fp))
+    if grid is None:
+        return fpr, tpr
+    added = np.setdiff1d(grid, fpr)
+    places = np.searchsorted(fpr, added)
+    return np.insert(fpr, places, added), np.insert(tpr, places, np.interp(added, fpr, tpr))
+
+
+def _decade_below(share: float) -> float:
+    return float(10.0 ** math.floor(math.log10(min(share, 0.01))))
+
+
+def roc(ax: "Axes", curves: Sequence[Curve], log_fpr: bool = False) -> "Axes":
+    floor = _decade_below(min(smallest_rate(curve.points.fp) for curve in curves))
+    grid = rate_grid(floor, 60) if log_fpr else None
+    for curve in curves:
+        band, detail = curve.bands.roc if curve.bands else None, number(curve.roc_auc)
+        _draw_curve(ax, curve, roc_place, _roc_line(curve, grid), band, f", ROC AUC {detail}")
+    chance = [0, 1] if grid is None else grid
+    ax.plot(chance, chance, **canvas.GUIDE, label="chance")
+    _add_keys(ax, curves)
+    if log_fpr:
+        # The short linear stretch gives a place to the points without any false positive.
+        ax.set_xscale("symlog", linthresh=floor, linscale=0.4)
+        decades = round(-math.log10(floor))
+        ticks = 10.0 ** -np.arange(0, decades + 1, 1 if decades < 5 else 2)
+        ax.set_xticks([0, *ticks[ticks > floor * (decades > 3)][::-1]])
+    ax.set(xlim=(-floor / 5, 1.1) if log_fpr else _UNIT, ylim=_UNIT)
+    _in_percent(ax)
+    xlabel = "False positive rate" + (" (logarithmic)" if log_fpr else "")
+    return canvas.finish(ax, xlabel, "Recall (true positive rate)")
+
+
+def pr(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
+    for curve in curves:
+        recall, precision = pr_place(curve, curve.points.tp, curve.points.fp)
+        line = np.append(0, recall), np.append(precision[0], precision)
+        band = curve.bands.pr if curve.bands else None
+        detail = f", average precision {number(curve.average_precision)}"
+        _draw_curve(ax, curve, pr_place, line, band, detail, drawstyle="steps-pre")
+    prevalence = curves[0].positives / (curves[0].positives + curves[0].negatives)
+    ax.axhline(prevalence, **canvas.GUIDE, label=f"prevalence {percent(prevalence)}")
+    _add_keys(ax, curves)
+    ax.set(xlim=_UNIT, ylim=_UNIT)
+    _in_percent(ax)
+    return canvas.finish(ax, "Recall", "Precision")
+
+
+def det(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
+    from scipy.special import ndtr, ndtri
+
+    rates = (smallest_rate(side) for c in curves for side in (c.points.fp, c.points.tp))
+    low, high = min(*rates, 0.01) / 2, 0.97
+    grid = rate_grid(low, 60)
+    for curve in curves:
+        fpr, tpr = _roc_line(curve, grid)
+        band = None
+        if curve.bands:
+            band = Band(curve.bands.roc.x, 1 - curve.bands.roc.high, 1 - curve.bands.roc.low)
+        _draw_curve(ax, curve, det_place, (fpr, 1 - tpr), band)
+    ax.plot(grid, 1 - grid, **canvas.GUIDE, label="chance")
+    _add_keys(ax, curves)
+
+    def deviate(rate: Floats) -> Any:
+        """Rates of 0 and 1 are infinitely far off, so they are put just outside the axes."""
+        return ndtri(np.clip(rate, low / 2, 1 - low / 2))
+
+    ax.set_xscale("function", functions=(deviate, ndtr))
+    ax.set_yscale("function", functions=(deviate, ndtr))
+    crowded = (1e-4, 0.05, 0.8) if low < 1e-6 else (1e-3,) if low < 1e-4 else ()
+    ticks = [tick for tick in _DET_TICKS if tick >= low and tick not in crowded]
+    ax.set(xticks=ticks, yticks=ticks, xlim=(low, high), ylim=(low, high))
+    _in_percent(ax)
+    return canvas.finish(ax, "False positive rate", "Miss rate (1 − recall)")
+
+
+def thresholds(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
+    several = len(curves) > 1
+    for model, curve in enumerate(curves):
+        finite = np.isfinite(curve.points.thresholds)
+        scores, tp, fp = (
+            column[finite][::-1]
+            for column in (curve.points.thresholds, curve.points.tp, curve.points.fp)
+        )
+        cells = np.column_stack([tp, curve.positives - tp, fp, curve.negatives - fp])
+        for index, (name, rate) in enumerate(_RATES.items()):
+            style: dict[str, Any] = {
+                "color": canvas.look(index).color,
+                "linestyle": canvas.look(model if several else index).dashes,
+                "marker": "." if len(scores) < 20 else "",
+            }
+            values = measure(rate).values(ConfusionMatrix._binary(cells))
+            # Between two scores, a threshold flags what the higher one does.
+            ax.plot(scores, values, drawstyle="steps-pre", label="" if model else name, **style)
+        for index, mark in enumerate(curve.marks):
+            if math.isfinite(mark.threshold):
+                guide = {**canvas.GUIDE, "marker": canvas.look(index).marker, "markevery": [1]}
+                ax.axvline(mark.threshold, **guide, clip_on=False, ms=5, label=mark.label)
+    for model, curve in enumerate(curves if several else ()):
+        dashes = canvas.look(model).dashes
+        ax.plot([], [], color=canvas.INK, linestyle=dashes, label=canvas.shown(curve.model))
+    ax.set_ylim(*_UNIT)
+    ax.yaxis.set_major_formatter(canvas.as_percent)
+    return canvas.finish(ax, "Threshold (flagged at or above)", "Rate")
+
+
+def _in_percent(ax: "Axes") -> None:
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(canvas.as_percent)

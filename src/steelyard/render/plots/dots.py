@@ -1,0 +1,158 @@
+"""Dots with intervals: a metric by group or by model, and differences between models."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from steelyard.metrics.declaration import find_metric
+from steelyard.render.content import Content, Section
+from steelyard.render.plots import canvas
+from steelyard.render.plots.curves import mark_label
+from steelyard.results import Contrast, Result
+from steelyard.support.display import count, percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_LINES = 40
+
+Contrasts = Sequence[tuple[str, Contrast]]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One metric for each group or class, worst first, by model."""
+
+    label: str
+    by: str
+    results: dict[str, list[Result]] = field(default_factory=dict)
+
+    @property
+    def first(self) -> list[Result]:
+        return next(iter(self.results.values()))
+
+    @property
+    def size(self) -> canvas.Size:
+        return size(len(self.first), len(self.results))
+
+
+def size(lines: int, models: int = 1) -> canvas.Size:
+    return canvas.SIZE[0], 1.6 + max(min(lines, MOST_LINES), 2) * (0.12 + 0.09 * min(models, 6))
+
+
+def panels(content: Content, models: Sequence[str]) -> list[Panel]:
+    found: dict[tuple[str, str], Panel] = {}
+    for block in content.blocks:
+        if not isinstance(block, Section) or block.by is None:
+            continue
+        for label, result in block.results:
+            if "threshold" in result.at:
+                label += f" at {mark_label(result.at.get('max_fpr'), result.at['threshold'])}"
+            if result.model in models:
+                panel = found.setdefault((label, block.by), Panel(label, block.by))
+                panel.results.setdefault(str(result.model), []).append(result)
+    return list(found.values())
+
+
+def _dot(ax: "Axes", y: float, ends: Sequence[float | None], look: canvas.Look, full: bool) -> None:
+    value, low, high = (math.nan if end is None else end for end in ends)
+    if not math.isfinite(value):
+        text = "undefined" if math.isnan(value) else f"{value:g}"
+        place = ax.get_yaxis_transform()
+        ax.text(0.01, y, text, color=look.color, fontsize="x-small", va="center", transform=place)
+        return
+    ax.plot([low, high], [y, y], color=look.color, linewidth=1.6, solid_capstyle="butt")
+    _marker(ax, [value], [y], look, full)
+
+
+def _marker(ax: "Axes", x: Any, y: Any, look: canvas.Look, full: bool, label: str = "") -> None:
+    face = look.color if full else "white"
+    ax.plot(x, y, look.marker, color=look.color, mfc=face, ms=5.5, mew=1.3, label=label)
+
+
+def _finish(ax: "Axes", names: Sequence[str], xlabel: str, note: str = "") -> "Axes":
+    ax.set_yticks(range(len(names)), names, fontsize="small")
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+    ax.locator_params(axis="x", nbins=5)
+    ax.spines["left"].set_visible(False)
+    for line in range(0, len(names), 2):
+        ax.axhspan(line - 0.5, line + 0.5, color="#888888", alpha=0.08, linewidth=0)
+    return canvas.finish(ax, xlabel, note, grid="x")
+
+
+def _line_key(result: Result) -> tuple[Any, bool]:
+    return result.at.get("class", result.group), "pooled" in result.at
+
+
+def groups(ax: "Axes", panel: Panel, level: float) -> "Axes":
+    lines, models = panel.first[:MOST_LINES], len(panel.results)
+    place = {_line_key(result): line for line, result in enumerate(lines)}
+    for index, (model, results) in enumerate(panel.results.items()):
+        look, shift = canvas.look(index), 0.75 * (index - (models - 1) / 2) / models
+        for result in results:
+            if (line := place.get(_line_key(result))) is not None:
+                ends = result.value, result.low, result.high
+                _dot(ax, line + shift, ends, look, full=result.at.get("seen", True))
+        if models > 1:
+            _marker(ax, [], [], look, True, canvas.shown(model))
+    if any(result.at.get("seen") is False for result in lines):
+        _marker(ax, [], [], canvas.Look(canvas.INK, "-", "o"), False, "unseen in training")
+    names = []
+    for result in lines:
+        name, pooled = _line_key(result)
+        unseen = "unseen, " if result.at.get("seen") is False and not pooled else ""
+        # The n of precision is a count of predictions, which differs between models.
+        shared = models == 1 or result.metric != "precision"
+        names.append(canvas.shown(name) + (f" ({unseen}n = {count(result.n or 0)})" * shared))
+    total = len(panel.first)
+    note = f"The worst {len(lines)} of {total:,}" if total > len(lines) else ""
+    _finish(ax, names, f"{panel.label}, {percent(level)} interval", note)
+    for label, result in zip(ax.get_yticklabels(), lines, strict=True):
+        label.set_fontweight("bold" if "pooled" in result.at else "normal")
+    return ax
+
+
+def estimates(ax: "Axes", label: str, results: Sequence[Result], level: float) -> "Axes":
+    """One metric of each model."""
+    for line, result in enumerate(results):
+        _dot(ax, line, (result.value, result.low, result.high), canvas.look(line), True)
+    names = [canvas.shown(result.model) for result in results]
+    return _finish(ax, names, f"{label}, {percent(level)} interval")
+
+
+def by_scale(contrasts: Contrasts) -> list[Contrasts]:
+    """Metrics with a bounded range can share an axis. Each other one has its own unit."""
+    scales: dict[str, list[tuple[str, Contrast]]] = {}
+    for label, contrast in contrasts:
+        low, high = find_metric(contrast.metric).bounds
+        scales.setdefault("" if math.isfinite(high - low) else label, []).append((label, contrast))
+    return list(scales.values())
+
+
+def _pair(contrast: Contrast, between: str = " − ") -> str:
+    return canvas.shown(contrast.a) + between + canvas.shown(contrast.b or "doing nothing")
+
+
+def comparison_size(contrasts: Contrasts) -> canvas.Size:
+    return size(len(contrasts), 3)
+
+
+def comparison(ax: "Axes", contrasts: Contrasts) -> "Axes":
+    lines = contrasts[:MOST_LINES]
+    one_pair = len({(contrast.a, contrast.b) for _, contrast in contrasts}) == 1
+    look = canvas.look(0)
+    for line, (_, contrast) in enumerate(lines):
+        test = contrast.comparison
+        _dot(ax, line, (test.difference, test.low, test.high), look, contrast.winner is not None)
+    ax.axvline(0, **canvas.GUIDE)
+    keys: Mapping[bool, str] = {True: "one is better", False: "cannot tell"}
+    for decided in sorted({contrast.winner is not None for _, contrast in lines}, reverse=True):
+        _marker(ax, [], [], look, decided, keys[decided])
+    names = [label if one_pair else f"{label}\n{_pair(contrast)}" for label, contrast in lines]
+    if one_pair:
+        ax.set_title(_pair(lines[0][1], " −\n" if len(_pair(lines[0][1])) > 36 else " − "), size=10)
+    note = f"The first {len(lines)} of {len(contrasts):,}" if len(contrasts) > len(lines) else ""
+    level = percent(lines[0][1].comparison.level)
+    return _finish(ax, names, f"Difference, {level} interval", note)

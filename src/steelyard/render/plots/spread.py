@@ -1,0 +1,42 @@
+"""How a loss is spread over the rows."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from steelyard.render.plots import canvas
+from steelyard.support.arrays import Array, Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_POINTS = 200
+
+
+def exceeding(
+    ax: "Axes", losses: Mapping[str, Array], weights: Floats | None, xlabel: str, rows: str
+) -> "Axes":
+    """The share of rows whose loss is at least each value. It shows a long tail and has no bins."""
+    for index, (model, loss) in enumerate(losses.items()):
+        values, value_of_row = np.unique(loss, return_inverse=True)
+        sizes = np.bincount(value_of_row, weights)
+        share = np.cumsum(sizes[::-1])[::-1] / sizes.sum()
+        finite = np.isfinite(values) & (share > 0)
+        values, share = values[finite], share[finite]
+        if len(values) > _POINTS:
+            kept = np.unique(np.searchsorted(values, np.linspace(values[0], values[-1], _POINTS)))
+            values, share = values[kept], share[kept]
+        color, dashes, marker = canvas.look(index)
+        style: dict[str, Any] = {
+            "color": color,
+            "linestyle": dashes,
+            "marker": marker if len(values) < 40 else "",
+        }
+        ax.plot(values, share, ms=4, label=canvas.shown(model), **style)
+        ax.locator_params(axis="x", integer=loss.dtype.kind == "i")
+    ax.set_ylim(min(ax.dataLim.ymin, 0.1) * 0.7, 1.3)
+    ax.set_yscale("log")
+    ax.yaxis.set_major_formatter(canvas.as_percent)
+    ax.yaxis.set_minor_formatter("")
+    return canvas.finish(ax, xlabel, f"{rows} with at least so much (logarithmic)")
