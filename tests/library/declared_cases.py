@@ -1,0 +1,164 @@
+"""A seeded input for every declared metric, found from its declaration."""
+
+import inspect
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pytest
+
+import steelyard as sy
+from steelyard.metrics.declaration import DECLARED
+
+REQUIRED = {"beta": 2, "k": 2, "max_fpr": 0.3, "min_precision": 0.6, "min_recall": 0.7}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The truth, two imperfect models and a perfect one. Log-probabilities have no truth."""
+
+    truth: object
+    a: object
+    b: object
+    perfect: object
+
+    def take(self, rows):
+        return Rows(*(pick(column, rows) for column in vars(self).values()))
+
+
+def pick(column, rows):
+    if column is None:
+        return None
+    return [column[row] for row in rows] if isinstance(column, list) else column[rows]
+
+
+def classes(rng, size, count):
+    return rng.permutation(np.arange(size) % count)
+
+
+def labels(rng, size, count=2):
+    truth = classes(rng, size, count)
+    guesses = (
+        np.where(rng.random(size) < skill, truth, rng.integers(count, size=size))
+        for skill in (0.6, 0.4)
+    )
+    return Rows(truth, *guesses, truth)
+
+
+def scores(rng, size):
+    truth = classes(rng, size, 2)
+    tied = (np.round(rng.normal(truth * skill), 1) for skill in (1.3, 0.8))
+    return Rows(truth, *tied, truth * 1.0)
+
+
+def probabilities(rng, size):
+    truth = classes(rng, size, 3)
+    hot = np.eye(3)[truth]
+    odds = (np.exp(rng.normal(hot * skill)) for skill in (1.5, 0.7))
+    return Rows(truth, *(each / each.sum(axis=1, keepdims=True) for each in odds), hot)
+
+
+def numbers(rng, size, shape=()):
+    truth = rng.uniform(5, 15, (size, *shape))
+    return Rows(truth, rng.normal(truth, 1), rng.normal(truth, 1.5), truth)
+
+
+def transcripts(rng, size, join=" ".join):
+    words = ["go", "left", "right", "stop", "now"]
+    said = [rng.choice(words, rng.integers(2, 7)).tolist() for _ in range(size)]
+
+    def heard(slips):
+        outcomes = [1 - slips, slips / 3, slips / 3, slips / 3]
+        return [
+            join(
+                token
+                for word, slip in zip(line, rng.choice(4, len(line), p=outcomes), strict=True)
+                for token in ([word], ["uh"], [], [word, "um"])[slip]
+            )
+            for line in said
+        ]
+
+    return Rows(heard(0), heard(0.2), heard(0.35), heard(0))
+
+
+def log_probs(rng, size):
+    return Rows(None, -rng.gamma(3, 0.5, size), -rng.gamma(3, 0.7, size), np.zeros(size))
+
+
+@dataclass(frozen=True)
+class Case:
+    function: object
+    make: object
+    summarise: object
+    options: dict
+
+    @property
+    def declared(self):
+        return DECLARED[self.function]
+
+    @property
+    def metric(self):
+        return partial(self.function, **self.options)
+
+    def rows(self, size=120, seed=0):
+        return self.make(np.random.default_rng(seed), size)
+
+    def inputs(self, rows, model="a"):
+        predictions = getattr(rows, model)
+        return (predictions,) if rows.truth is None else (rows.truth, predictions)
+
+    def value(self, rows, model="a", **options):
+        return self.metric(*self.inputs(rows, model), **options)
+
+
+def plain_case(function, declared):
+    empty = inspect.Parameter.empty
+    options = {name: REQUIRED[name] for name, v in declared.own_defaults.items() if v is empty}
+    if declared.family.inputs == ("log_probs",):
+        return Case(function, log_probs, sy.log_prob_sums, options)
+    if declared.family.title == "Sequences":
+        unit = declared.name.partition("_")[0]
+        make = partial(transcripts, join=list) if unit == "token" else transcripts
+        return Case(function, make, partial(sy.edit_counts, unit=unit), options)
+    make, summarise = {
+        "Labels": (labels, sy.confusion_matrix),
+        "Scores": (scores, sy.operating_points),
+        "Probabilities": (probabilities, partial(sy.probability_sums, labels=[0, 1, 2])),
+        "Regression": (numbers, sy.regression_sums),
+    }[declared.family.title]
+    return Case(function, make, summarise, options)
+
+
+def variants(case):
+    """The case itself, then its forms for several classes or outputs."""
+    yield "", case
+    keywords, family = case.declared.defaults, case.declared.family.title
+    several = partial(labels, count=3)
+    if "average" in keywords:
+        for how in ("macro", "micro", "weighted"):
+            averaged = replace(case, options={**case.options, "average": how}, make=several)
+            if family == "Scores":
+                averaged = replace(averaged, make=probabilities, summarise=None)
+            yield f"-{how}", averaged
+    elif family == "Labels":
+        yield "-multiclass", replace(case, make=several)
+    if "multioutput" in keywords:
+        for how in ("sum", "uniform_average"):
+            options = {**case.options, "multioutput": how}
+            yield f"-{how}", replace(case, options=options, make=partial(numbers, shape=(2,)))
+
+
+PLAIN = {metric.name: plain_case(function, metric) for function, metric in DECLARED.items()}
+CASES = {name + suffix: form for name, case in PLAIN.items() for suffix, form in variants(case)}
+
+
+def over(cases):
+    return pytest.mark.parametrize("case", cases.values(), ids=cases.keys())
+
+
+def designs(size):
+    """Each mixture of weights and clusters."""
+    weights = np.random.default_rng(1).uniform(0.2, 2, size)
+    for sample_weight, clusters in product((None, weights), (None, np.arange(size) // 3)):
+        yield {"sample_weight": sample_weight, "clusters": clusters}
