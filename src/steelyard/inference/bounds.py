@@ -120,7 +120,7 @@ def ratio_bounds(top: tuple[float, float, float], bottom: tuple[float, float, fl
         margin = math.hypot(math.log(top[0] / top[1]), math.log(bottom[2] / bottom[0]))
         return float(top[0] / bottom[0] * math.exp(-margin))
 
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         first, second = np.array(top), np.array(bottom)
         return lower(first, second), float(np.divide(1, lower(second, first)))
 

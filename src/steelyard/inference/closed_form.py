@@ -15,6 +15,8 @@ from steelyard.support.arrays import Floats, Ints
 
 # With fewer rows than this in a class, DeLong's variance is too unsteady to stand alone.
 DELONG_FROM = 30
+# The same holds where the wrongly ordered pairs add up to fewer rows than this.
+_LOGIT_FROM = 3
 
 
 def of_share(measure: Measure, share: Ratio, method: str, tail: float) -> Found:
@@ -67,7 +69,11 @@ def of_mean(
     error = np.sqrt(second * rows / (rows - 1))
     if method == "t":
         half = bounds.t_quantile(rows - 1, tail) * error
-        return Found(*unscaled(measure, value - half, value + half), "t", rows, rows)
+        low, high = value - half, np.minimum(value + half, terms.most)
+        return Found(*unscaled(measure, low, high), "t", rows, rows)
+    if math.isfinite(terms.most):
+        low, high = bounds.beta_bounds(value / terms.most, (error / terms.most) ** 2, rows, tail)
+        return Found(low * terms.most, high * terms.most, "beta", rows, rows)
     flat = (np.sqrt(second * rows) <= 1e-12 * np.abs(value)) & np.isfinite(value)
     skew = np.where(flat, 0.0, group_sums(squares * moves, groups) / second**1.5)
     spread = bounds.skew_t_bounds(value, error, skew, rows - 1, tail)
@@ -82,7 +88,7 @@ def of_pairs(value: float, variance: float, steps: Steps, method: str, tail: flo
     if method == "delong":
         half = bounds.normal_quantile(tail) * math.sqrt(variance)
         return Found(np.maximum(value - half, 0), np.minimum(value + half, 1), method, rows, fewer)
-    if fewer >= DELONG_FROM and variance > 0 and 0 < value < 1:
+    if fewer >= DELONG_FROM and variance > 0 and fewer * min(value, 1 - value) >= _LOGIT_FROM:
         half = bounds.t_quantile(fewer - 1, tail) * math.sqrt(variance) / (value * (1 - value))
         low, high = 1 / (1 + (1 - value) / value * np.exp([half, -half]))
         return Found(low, high, "delong-logit", rows, fewer)

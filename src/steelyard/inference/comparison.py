@@ -1,7 +1,8 @@
 """Paired tests of the difference between two models, or between one and doing nothing."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,10 @@ from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import Measure
 from steelyard.metrics.formula import PLAIN, Ratio, Share
 from steelyard.results import Comparison, Undefined
+from steelyard.summaries.label_sample import LabelSample
 from steelyard.summaries.sample import Sample
 from steelyard.summaries.score_sample import ScoreSample
+from steelyard.summaries.sums import TermSample
 from steelyard.support.arrays import Floats
 from steelyard.support.errors import InputError
 
@@ -25,6 +28,8 @@ CLOSED_FORMS = {
     "mcnemar": "accuracy and other shares of the same rows",
     "t": "means of per-row terms",
 }
+
+_GUARDED_ROWS = 2000
 
 # Two models by position. The second is None for the do-nothing baseline.
 Pair = tuple[int, int | None]
@@ -54,13 +59,22 @@ def compare_all(
                 waiting[measure, (a, b)] = difference
     if waiting:
         done.update(_bootstrap(estimator, samples, waiting))
-    if method == "permutation":
-        for (measure, (a, b)), difference in waiting.items():
-            assert b is not None
+    for (measure, (a, b)), difference in waiting.items():
+        test = done[measure, (a, b)]
+        if b is not None and method == "permutation":
             p_value = _permutation_p(estimator, measure, samples[a], samples[b], difference)
-            drawn = vars(done[measure, (a, b)])
-            done[measure, (a, b)] = Comparison(**{**drawn, "p_value": p_value, "method": method})
+            done[measure, (a, b)] = replace(test, p_value=p_value, method=method)
+        elif b is not None and method == "auto" and _is_guarded(estimator, samples[a], test):
+            p_value = _permutation_p(estimator, measure, samples[a], samples[b], difference)
+            if p_value > max(test.p_value, 1 / (settings.reps + 1)):
+                done[measure, (a, b)] = replace(test, p_value=p_value)
     return [[done[measure, pair] for pair in pairs] for measure in measures]
+
+
+def _is_guarded(estimator: Estimator, sample: Sample, test: Comparison) -> bool:
+    """On few rows the bootstrap alone cries wolf, so the permutation test has to agree."""
+    small = estimator.clusters is None and sample.rows <= _GUARDED_ROWS
+    return small and test.p_value < 0.2 and isinstance(sample, LabelSample | TermSample)
 
 
 def _difference(measure: Measure, a: Sample, b: Sample | None) -> float:
@@ -106,9 +120,7 @@ def _closed_form(
     widest = measure.bounds[1] - measure.bounds[0]
     if isinstance(test.low, Undefined):
         return None if method == "auto" else test
-    return Comparison(
-        **{**vars(test), "low": max(test.low, -widest), "high": min(test.high, widest)}
-    )
+    return replace(test, low=max(test.low, -widest), high=min(test.high, widest))
 
 
 def not_independent(method: str) -> InputError:
@@ -213,7 +225,7 @@ def _bootstrap(
     drawing = plan(samples, estimator.clusters, pool_seed=settings.seed)
     blocks = zip(*resample(drawing, settings, statistic), strict=True)
     draws = dict(zip(measures, map(np.hstack, blocks), strict=True))
-    comparisons = {}
+    comparisons, pairs = {}, len({pair for _, pair in differences})
     for (measure, (a, b)), difference in differences.items():
         *values, baseline, support = draws[measure]
         units = float(measure.support(measure.seen(samples[a].summary)))
@@ -222,11 +234,13 @@ def _bootstrap(
                 total = unit_count(samples[0], estimator.clusters)
                 units = float(effective_units(np.var(support / units), total))
             gaps = values[a] - (baseline if b is None else values[b])
-        comparisons[measure, (a, b)] = _from_draws(difference, gaps, units, settings)
+        comparisons[measure, (a, b)] = _from_draws(difference, gaps, units, settings, pairs)
     return comparisons
 
 
-def _from_draws(difference: float, gaps: Floats, units: float, settings: Settings) -> Comparison:
+def _from_draws(
+    difference: float, gaps: Floats, units: float, settings: Settings, pairs: int
+) -> Comparison:
     """Percentiles and their p-value, both widened as Student's t is when the units are few."""
     gaps = np.sort(gaps[~np.isnan(gaps)])
     if not len(gaps) or (gaps.any() and not units >= 1.5):
@@ -240,8 +254,17 @@ def _from_draws(difference: float, gaps: Floats, units: float, settings: Setting
     low, high = (bounds.sorted_percentile(gaps, p) for p in (tail, 1 - tail))
     beyond = min(np.count_nonzero(gaps <= 0), np.count_nonzero(gaps >= 0))
     one_sided = min((beyond + 1) / (len(gaps) + 1), 0.5)
-    z = bounds.normal_quantile(one_sided) * math.sqrt((units - 1) / units)
-    p_value = bounds.two_sided_p(z, units - 1) if difference else 1.0
+
+    def widened_p(z: float) -> float:
+        return max(bounds.two_sided_p(z * math.sqrt((units - 1) / units), units - 1), 1e-16)
+
+    p_value = widened_p(bounds.normal_quantile(one_sided)) if difference else 1.0
+    # Counting cannot give a p-value small enough to survive an adjustment for many pairs.
+    if not beyond and p_value * pairs > settings.tail and np.isfinite(gaps).all() and gaps.std():
+        p_value = min(p_value, widened_p(difference / gaps.std()))
+    if low == high:
+        # Every row agrees, but rows too rare to have been seen may go the other way.
+        low = high = difference * (1 - 2 * float(bounds.unseen_share(units, settings.tail)))
     low, high = min(low, difference), max(high, difference)
     return Comparison(
         difference, low, high, p_value, settings.level, "bootstrap", settings.reps, len(gaps)
@@ -251,7 +274,9 @@ def _from_draws(difference: float, gaps: Floats, units: float, settings: Setting
 def _permutation_p(
     estimator: Estimator, measure: Measure, a: Sample, b: Sample, difference: float
 ) -> float:
-    gap: Callable[[Any, Any], Floats] = lambda x, y: measure.values(x) - measure.values(y)  # noqa: E731
+    def gap(first: Any, second: Any) -> Floats:
+        return measure.values(first) - measure.values(second)
+
     gaps = np.concatenate(
         list(resample(swap_plan(a, b, estimator.clusters), estimator.settings, gap))
     )

@@ -11,7 +11,7 @@ from steelyard.inference.readings import Found, scaled_range, unscaled, without_
 from steelyard.inference.resampling import plan, resample, unit_count
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import Measure
-from steelyard.metrics.formula import Share
+from steelyard.metrics.formula import PLAIN, Share
 from steelyard.summaries.sample import Sample
 from steelyard.support.arrays import Floats, Ints
 
@@ -72,6 +72,8 @@ class _Tracker:
         flat = variance <= (1e-12 * value) ** 2
         ratio = measure.ratio(self.summary)
         least, most = scaled_range(measure)
+        most = min(most, ratio.most) if ratio else most
+        units, rows = np.fmax(units, 1), np.fmax(rows, 1)
         if math.isfinite(most - least):
             span = most - least
             share, variance = (value - least) / span, variance / span**2
@@ -91,11 +93,16 @@ class _Tracker:
             spread = bounds.skew_t_bounds(value, error, skew, units - 1, tail)
             alike = without_spread(measure, value, measure.baseline(self.summary), units, tail)
             low, high = (np.where(flat, *pair) for pair in zip(alike, spread, strict=True))
-            method, skew = "bootstrap-skew-t", np.where(flat, 0.0, skew)
-        # Resamples overshoot the sample as the sample does the truth. A sum of absolute gaps
-        # overshoots a truth of 0 about three times as far as its resamples show.
-        low = low - np.maximum(bias, 0) * (3 if measure.metric.folded else 1)
-        high = high - np.minimum(bias, 0)
+            # Only the skew of a sum shows a long tail, and only past the noise of resampling.
+            is_sum = ratio is not None or measure.metric.scale is PLAIN
+            clear = np.maximum(np.abs(skew) - math.sqrt(6 / settings.reps), 0)
+            method, skew = "bootstrap-skew-t", np.where(flat, 0.0, clear * is_sum)
+        # Resamples overshoot the sample as the sample does the truth.
+        low, high = low - np.maximum(bias, 0), np.minimum(high - np.minimum(bias, 0), most)
+        if measure.metric.folded:
+            # A sum of absolute gaps overshoots a truth of 0 further than its resamples show, and
+            # the rows that would close the gaps may not have come up yet.
+            low = low - np.maximum(2 * bias, 0) - bounds.unseen_share(units, tail) / 2
         used = sums[0][0]
         unknown = (used < 2) | (clusters is not None and unit_count(sample, clusters) < 2)
         ends = unscaled(measure, np.where(unknown, np.nan, low), high)

@@ -85,6 +85,15 @@ def _cell_plan(samples: Sequence[Sample], stratified: bool) -> Plan | None:
             return None
         strata = cells.true_class if stratified else None
         return Plan(drawer(cells.sizes, strata), [cells.tally], len(cells.sizes))
+    joint = _joint_cells(samples)
+    if joint is None:
+        return None
+    sizes, models = joint
+    return Plan(drawer(sizes), [sample.tally(None, len(sizes)) for sample in models], len(sizes))
+
+
+def _joint_cells(samples: Sequence[Sample]) -> tuple[Ints, list[Sample]] | None:
+    """The sizes of the cells that all models share, and each model on one row of each cell."""
     cell_of_row: Any = 0
     for sample in samples:
         keys = sample.keys()
@@ -94,8 +103,7 @@ def _cell_plan(samples: Sequence[Sample], stratified: bool) -> Plan | None:
     sizes = np.bincount(cell_of_row)
     one_of_each = np.empty(len(sizes), np.intp)
     one_of_each[cell_of_row] = np.arange(len(cell_of_row))
-    tallies = [sample.take(one_of_each).tally(None, len(sizes)) for sample in samples]
-    return Plan(drawer(sizes), tallies, len(sizes))
+    return sizes, [sample.take(one_of_each) for sample in samples]
 
 
 def _class_of_unit(sample: Sample, unit_of_row: Ints | None, units: int) -> Ints:
@@ -113,16 +121,23 @@ def _class_of_unit(sample: Sample, unit_of_row: Ints | None, units: int) -> Ints
 
 def swap_plan(a: Sample, b: Sample, clusters: Ints | None) -> Plan:
     """Swap two models' predictions at random, for each row or each cluster."""
+    joint = _joint_cells([a, b]) if clusters is None and not a.weighted else None
+    if joint is not None:
+        a, b = joint[1]
     units = unit_count(a, clusters)
+    sizes: Any = 1 if joint is None else np.tile(joint[0], 2)
     both = a.joined(b)
     of_row = None if clusters is None else np.concatenate([clusters, clusters + units])
     tally = both.tally(of_row, 2 * units)
 
     def draw(rng: np.random.Generator, reps: int) -> Ints:
-        kept = rng.integers(2, size=(reps, units), dtype=np.uint8)
-        return np.hstack([kept, 1 - kept])
+        if joint is None:
+            kept = rng.integers(2, size=(reps, units), dtype=np.uint8)
+            return np.hstack([kept, 1 - kept])
+        rows_kept = rng.binomial(joint[0], 0.5, (reps, units))
+        return np.hstack([rows_kept, joint[0] - rows_kept])
 
-    tallies: list[Tally] = [tally, lambda drawn: tally(1 - drawn)]
+    tallies: list[Tally] = [tally, lambda drawn: tally(sizes - drawn)]
     return Plan(draw, tallies, max(2 * units, both.resample_size(2 * units)), a.thread_safe)
 
 

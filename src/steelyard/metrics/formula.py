@@ -4,6 +4,7 @@ A formula works on a single summary and on one with a leading axis of resamples 
 Where a single value is undefined it raises `NoValue`, and within an array it leaves NaN.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -40,6 +41,8 @@ class Ratio(NamedTuple):
     reason: str = "no rows"
     # The weight of the rows that make the part infinite, if it can be.
     infinite_rows: Callable[[], Any] | None = None
+    # The most that a row can score, where that is known.
+    most: float = math.inf
 
 
 class Share(Ratio):

@@ -73,12 +73,14 @@ def shuffled_label_control(
     for index in tracked(range(rounds), "Training", rounds):
         predictions = fit_predict(shuffle_labels(y_train, seed=seeds[index]))
         for column, truth in enumerate(truths):
-            value = measure.value(read_as(measure, truth, predictions, "fit_predict").summary)
-            if isinstance(value, Undefined) and column == 0:
+            # A shuffle that leaves an F-score no true positive is a total miss.
+            scoring = measure.but(if_undefined=0) if column else measure
+            value = scoring.value(read_as(measure, truth, predictions, "fit_predict").summary)
+            if isinstance(value, Undefined):
                 problem = f"{measure.metric.name} is {value} in the round with seed {seeds[index]}."
                 raise InputError(f"{problem} Choose another, or pass if_undefined.", "metric")
             scores[index, column] = value
-    values, by_luck = scores[:, 0], np.nanmean(scores[:, 1:], axis=0)
+    values, by_luck = scores[:, 0], np.mean(scores[:, 1:], axis=0)
     mean, spread = float(values.mean()), float(values.std(ddof=1))
     chance = 0.5 if measure.metric.counts_pairs else float(by_luck.mean())
     gain = mean - chance if measure.metric.better == "higher" else chance - mean

@@ -14,7 +14,7 @@ from steelyard.support.display import number, percent, plural
 # Past these points benchmarks/coverage.py finds intervals that cover too seldom.
 FEW_ROWS = 10
 FEW_CLUSTERS = 30
-LONG_TAIL = 0.25
+LONG_TAIL = 0.4
 _MOST_UNUSABLE = 0.05
 _MOST_VERDICTS = 6
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from steelyard.metrics.declaration import find_metric
@@ -24,7 +25,7 @@ _TESTS = {
 _FIELDS = "value", "low", "high"
 _FORM = re.compile(
     r"\s*(?P<name>[\w -]+?)\s*(?:\[(?P<only>.*)\])?(?:\.(?P<field>\w+))?\s*"
-    r"(?P<test>>=|<=|==|>|<)\s*(?P<limit>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?P<percent>%?)\s*"
+    r"(?P<test>>=|<=|==|>|<)\s*(?P<limit>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)(?P<percent>%?)\s*"
 )
 _EXAMPLES = "'recall.low >= 0.6' or 'recall[group=*] >= 0.5'"
 
@@ -44,7 +45,7 @@ def _refusal(text: str, problem: str) -> InputError:
 
 
 def parse(require: str | Iterable[str]) -> list[Requirement]:
-    return [_parse(text) for text in ([require] if isinstance(require, str) else require)]
+    return [_parse(text) for text in ([require] if isinstance(require, str) else require or ())]
 
 
 def _parse(text: str) -> Requirement:
@@ -62,7 +63,7 @@ def _parse(text: str) -> Requirement:
     only = {key.strip(): value.strip() for key, _, value in pairs}
     if not only.get("min_n", "0").isdecimal():
         raise _refusal(text, "min_n takes a whole number.")
-    limit = float(form["limit"]) / (100 if form["percent"] else 1)
+    limit = float(Decimal(form["limit"]).scaleb(-2) if form["percent"] else form["limit"])
     return Requirement(text.strip(), form["name"], only, field, form["test"], limit)
 
 

@@ -104,16 +104,16 @@ class _DrawnSteps(Steps):
         vars(self).update(parts)
 
     @cached_property
-    def tp(self) -> Floats:  # type: ignore[override]
+    def tp(self) -> Floats:
         totals = _running_totals(self._found)
         return totals if self._tp_ends is None else _pick(totals, self._tp_ends)
 
     @cached_property
-    def fp(self) -> Floats:  # type: ignore[override]
+    def fp(self) -> Floats:
         return _pick(self._alarms, self._fp_ends)
 
     @cached_property
-    def fp_above(self) -> Floats:  # type: ignore[override]
+    def fp_above(self) -> Floats:
         return _pick(self._alarms, self._above_ends) if self.tied else self.fp
 
     @property
@@ -121,7 +121,7 @@ class _DrawnSteps(Steps):
         return self._above_ends is not self._fp_ends
 
     @property
-    def negatives(self) -> Any:  # type: ignore[override]
+    def negatives(self) -> Any:
         return self._alarms[:, -1]
 
     @cached_property
