@@ -44,7 +44,9 @@ def confusion(
         counted = {
             model: truth
             if is_summary(truth, guesses, sample_weight, ConfusionMatrix)
-            else LabelSample.read(truth, guesses, **reading, argument=argument).summary
+            else LabelSample.read(
+                truth, guesses, sample_weight, pos_label, labels, argument
+            ).summary
             for model, argument, truth, guesses in _input.models_of(y_true, y_pred, "y_pred")
         }
     return matrices.confusion(axes(ax, matrices.size(counted)), counted, normalize == "true")

@@ -33,6 +33,11 @@ class Figure:
     place: detection.Place | None = None
 
 
+def drawn_evidence(content: Content, kind: str) -> dict[str, Any]:
+    held = content.evidence.get(kind, {})
+    return {model: held[model] for model in content.models[:MOST_MODELS] if model in held}
+
+
 def curve_figures(curves: Sequence[Curve]) -> list[Figure]:
     if not curves:
         return []
@@ -61,7 +66,7 @@ def curve_figures(curves: Sequence[Curve]) -> list[Figure]:
         ),
         Figure(
             "DET curve",
-            "Misses against false alarms on normal-deviate axes. Down and to the left is better.",
+            "Misses against false alarms. Down and to the left is better.",
             partial(detection.det, curves=curves),
             size,
             detection.det_place,
@@ -69,31 +74,33 @@ def curve_figures(curves: Sequence[Curve]) -> list[Figure]:
     ]
 
 
-def other_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]:
-    models = content.models[:MOST_MODELS]
+def model_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]:
+    """Plots of like size, which read across the page."""
 
     def titled(title: str, model: str) -> str:
         return f"{title}: {literal(model)}" if len(content.models) > 1 else title
-
-    def evidence(kind: str) -> dict[str, Any]:
-        return {m: item for m, item in content.evidence.get(kind, {}).items() if m in models}
 
     for curve in curves:
         caption = "A higher threshold flags fewer rows."
         draw = partial(detection.thresholds, curves=[curve])
         yield Figure(titled("Rates by threshold", curve.model), caption, draw)
-    for model, matrix in evidence("labels").items():
+    for model, matrix in drawn_evidence(content, "labels").items():
         caption = "The share of each true class that went to each predicted class."
         draw = partial(confusion.confusion, matrices={model: matrix}, by_row=True)
         size = confusion.size({model: matrix})
         yield Figure(titled("Confusion matrix", model), caption, draw, size)
-    if stated := evidence("probabilities"):
+    yield from _regression(drawn_evidence(content, "regression"), titled)
+
+
+def summary_figures(content: Content) -> Iterator[Figure]:
+    """Plots of all the models together, of any height."""
+    models = content.models[:MOST_MODELS]
+    if stated := drawn_evidence(content, "probabilities"):
         caption = "Below the diagonal, the stated probability is too high."
         draw = partial(calibration, samples=stated, estimator=content.evidence["estimator"])
         yield Figure("Calibration", caption, draw)
-    yield from _regression(evidence("regression"), titled)
     if content.task in ("wer", "perplexity"):
-        yield from _spread(evidence("edits"), evidence("log_probs"))
+        yield from _spread(drawn_evidence(content, "edits"), drawn_evidence(content, "log_probs"))
         yield _headline(content, models)
     yield from _dots(content, models)
 

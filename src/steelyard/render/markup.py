@@ -9,15 +9,18 @@ from steelyard.render.tables import Table, is_numbers, method_paragraph, tables
 from steelyard.support.display import literal
 
 _MOST_NOTEBOOK_ROWS = 25
-_VALUE_AND_INTERVAL = re.compile(r"(\S+) (\S+–\S+)")
+_INTERVAL_AFTER_VALUE = re.compile(r" (\S+–\S+)")
 
 
 def _cell(text: str, tag: str, wordy: bool, scope: str = "") -> str:
     # Inline, because notebooks set every cell flush right and drop style sheets.
     attributes = f' style="text-align:{"left" if wordy else "right"}"'
-    attributes += f' scope="{scope}"' if scope else ' class="number"' if is_numbers(text) else ""
-    parts = None if scope or not is_numbers(text) else _VALUE_AND_INTERVAL.fullmatch(text)
-    inner = f"{parts[1]} <small>{parts[2]}</small>" if parts else escape(text)
+    inner = escape(text)
+    if scope:
+        attributes += f' scope="{scope}"'
+    elif is_numbers(text):
+        attributes += ' class="number"'
+        inner = _INTERVAL_AFTER_VALUE.sub(r" <small>\1</small>", inner).replace(" to", "&nbsp;to")
     return f"<{tag}{attributes}>{inner}</{tag}>"
 
 

@@ -2,14 +2,16 @@
 
 import base64
 import io
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from steelyard.render import figures
 from steelyard.render.content import Content, Listing
 from steelyard.render.explorer import Stops, marker_track
-from steelyard.render.figures import MOST_MODELS, Figure, curve_figures, other_figures
+from steelyard.render.figures import MOST_MODELS, Figure
 from steelyard.render.markup import table_html
 from steelyard.render.plots.canvas import SIZE
 from steelyard.render.plots.curves import report_curves
@@ -24,6 +26,7 @@ _MOST_STEPS = 150
 _STEPS_BEFORE_ERROR = 10
 # In characters. A wider table takes both columns of the page.
 _HALF_PAGE = 76
+_NEEDLESS_DIGITS = re.compile(rb"(?<=\.\d\d)\d+|\n")
 _STYLE = {"svg.fonttype": "none", "svg.hashsalt": "steelyard", "font.sans-serif": ["DejaVu Sans"]}
 
 
@@ -38,7 +41,12 @@ class Picture:
         return self.figure.size[0] > 1.3 * SIZE[0]
 
 
-def _picture(figure: Figure, stops: Sequence[Stops]) -> Picture:
+def _compact(svg: bytes) -> bytes:
+    """Cut the coordinates of paths to a hundredth of a point, which saves a third of their size."""
+    return re.sub(rb'<path d="[^"]*', lambda path: _NEEDLESS_DIGITS.sub(b"", path[0]), svg)
+
+
+def _picture(figure: Figure, stops: Sequence[Stops] = ()) -> Picture:
     from matplotlib import style
     from matplotlib.figure import Figure as Sheet
 
@@ -50,7 +58,7 @@ def _picture(figure: Figure, stops: Sequence[Stops]) -> Picture:
         figure.draw(ax)
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         sheet.savefig(svg, format="svg", dpi=130, metadata=no_metadata)
-    source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+    source = f"data:image/svg+xml;base64,{base64.b64encode(_compact(svg.getvalue())).decode()}"
     return Picture(figure, source, marker_track(ax, figure.place, stops) if figure.place else None)
 
 
@@ -76,9 +84,7 @@ def report_page(content: Content) -> str:
     import jinja2
 
     models = content.models[:MOST_MODELS]
-    aligned = {
-        m: cases for m, cases in content.evidence.get("alignments", {}).items() if m in models
-    }
+    aligned = figures.drawn_evidence(content, "alignments")
     blocks = [
         block
         for block in content.blocks
@@ -91,7 +97,12 @@ def report_page(content: Content) -> str:
     most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // len(content.models))
     curves = report_curves(content, models)
     stops = [Stops.of(curve) for curve in curves]
-    on_curves = [_picture(figure, stops) for figure in curve_figures(curves)]
+    on_curves = [_picture(figure, stops) for figure in figures.curve_figures(curves)]
+    by_model = [_picture(figure) for figure in figures.model_figures(content, curves)]
+    summaries = [_picture(figure) for figure in figures.summary_figures(content)]
+    if len(by_model) % 2:
+        # It would otherwise leave half a row empty.
+        summaries.insert(0, by_model.pop())
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("steelyard.render"),
         autoescape=True,
@@ -111,7 +122,8 @@ def report_page(content: Content) -> str:
         ],
         alignments=[(literal(m), list(_alignments(cases))) for m, cases in aligned.items()],
         on_curves=on_curves,
-        pictures=[_picture(figure, stops) for figure in other_figures(content, curves)],
+        by_model=by_model,
+        summaries=summaries,
         explorer={
             "models": [each.data(index) for index, each in enumerate(stops)],
             "tracks": [picture.track for picture in on_curves],

@@ -12,6 +12,8 @@ from steelyard.support.display import count, literal, number, percent
 
 # A longer reason would wrap in its cell, so it goes below the table.
 _LONGEST_REASON = 26
+# Pairs grow with the square of the models.
+_MOST_COMPARISONS = 200
 _NUMBER = r"<?-?(?:inf|\d[\d.,]*(?:e[+-]\d+)?)"
 _NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| {_NUMBER}–{_NUMBER})?")
 
@@ -124,9 +126,9 @@ def _lines(section: Section, level: str, several: bool) -> Table:
 
 
 def _short(value: float) -> str:
-    return (
-        f"{value:.3f}" if value == 0 or 0.01 <= abs(value) < 0.9995 or value == 1 else number(value)
-    )
+    if value in (0, 1) or 0.01 <= abs(value) < 0.9995:
+        return f"{value:.3f}"
+    return f"{value:#.2g}" if 1e-4 <= abs(value) < 0.01 else number(value)
 
 
 def _compact(result: Result) -> str:
@@ -188,7 +190,7 @@ def _listing(listing: Listing) -> Table:
 def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
     pairs = dict.fromkeys((contrast.a, contrast.b or "doing nothing") for _, contrast in contrasts)
     rows, previous = [], None
-    for label, contrast in contrasts:
+    for label, contrast in contrasts[:_MOST_COMPARISONS]:
         test, p_value = contrast.comparison, contrast.p_adjusted
         names = {"a": contrast.a, "b": contrast.b or "doing nothing", None: "cannot tell"}
         known = not isinstance(test.difference, Undefined)
@@ -208,6 +210,8 @@ def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
     title = "Comparison: " + " − ".join(next(iter(pairs)))
     if len(pairs) > 1:
         title, note = "Comparisons", f"{note} Each metric's p-values are adjusted by Holm's method."
+    if len(contrasts) > len(rows):
+        note += f" The other {len(contrasts) - len(rows):,} are in the JSON form."
     header = ["metric", "a − b", "difference", f"{level} interval", "p", "better"]
     wordy = [True, True, False, True, False, True]
     table = Table(title, header, rows, wordy, [note])

@@ -90,4 +90,4 @@ def _add_legend(ax: "Axes") -> None:
             "ncols": 2 if max(map(len, entries)) <= _LONGEST_NAME else 1,
             "frameon": False,
         }
-    ax.legend(entries.values(), entries, fontsize="small", columnspacing=1.2, **place)
+    ax.legend(entries.values(), entries, fontsize=9, columnspacing=1.2, **place)

@@ -20,6 +20,8 @@ from steelyard.support.arrays import Floats
 from steelyard.support.display import percent
 
 MOST_POINTS = 1200
+# Many models share this many points, which bounds the size of a page.
+_MOST_POINTS_IN_ALL = 3600
 _BAND_POINTS = 100
 _SMALLEST_RATE = 1e-9
 
@@ -80,11 +82,12 @@ def rate_grid(smallest: float, size: int) -> Floats:
     return np.union1d(np.linspace(0, 1, size + 1), np.geomspace(smallest, 1, size))
 
 
-def thinned(points: OperatingPoints) -> OperatingPoints:
+def thinned(points: OperatingPoints, models: int = 1) -> OperatingPoints:
     """At most `MOST_POINTS` real operating points, densest where errors of either kind are few."""
-    if len(points) <= MOST_POINTS:
+    most = min(MOST_POINTS, max(_MOST_POINTS_IN_ALL // models, MOST_POINTS // 3))
+    if len(points) <= most:
         return points
-    tp, fp, size = points.tp, points.fp, MOST_POINTS // 12
+    tp, fp, size = points.tp, points.fp, most // 10
     alarms = fp[-1] * rate_grid(smallest_rate(fp), size)
     rising = rate_grid(smallest_rate(tp), size // 2)
     finds = tp[-1] * np.concatenate([rising, 1 - rising])
@@ -162,7 +165,7 @@ def report_curves(content: Content, models: Sequence[str], *, band: bool = True)
         points = scores.points() if has_rows else scores
         if not (points.tp[-1] and points.fp[-1]):
             return []
-        points, drawn = thinned(points), None
+        points, drawn = thinned(points, len(models)), None
         if band and estimator and (has_rows or independent):
             settings = replace(estimator.settings, reps=min(estimator.settings.reps, REPS))
             sample = scores if has_rows else as_sample(points)

@@ -27,6 +27,8 @@ _RATES = {
     "F1": labels.f1,
     "false positive rate": labels.false_positive_rate,
 }
+# The largest score as a multiple of the median one.
+_LONG_TAIL = 30
 _DET_TICKS = 1e-8, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95
 
 
@@ -177,7 +179,21 @@ def thresholds(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
         ax.plot([], [], color=canvas.INK, linestyle=dashes, label=canvas.shown(curve.model))
     ax.set_ylim(*_UNIT)
     ax.yaxis.set_major_formatter(canvas.as_percent)
-    return canvas.finish(ax, "Threshold (flagged at or above)", "Rate")
+    scale = ", logarithmic" if _spread_long_tail(ax, curves) else ""
+    return canvas.finish(ax, f"Threshold (flagged at or above{scale})", "Rate")
+
+
+def _spread_long_tail(ax: "Axes", curves: Sequence[Curve]) -> bool:
+    """Take a logarithmic axis where a few huge scores would squeeze the rest against 0."""
+    sizes = np.abs(np.concatenate([curve.points.thresholds for curve in curves], dtype=float))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    if not len(sizes) or sizes.max() <= max(1, _LONG_TAIL * np.median(sizes)):
+        return False
+    ax.set_xscale("symlog", linthresh=10.0 ** math.floor(math.log10(np.median(sizes))))
+    ax.locator_params(axis="x", numticks=8)
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.autoscale(axis="x")
+    return True
 
 
 def _in_percent(ax: "Axes") -> None:

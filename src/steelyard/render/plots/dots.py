@@ -1,7 +1,7 @@
 """Dots with intervals: a metric by group or by model, and differences between models."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_LINES = 40
+_NEUTRAL = canvas.Look(canvas.INK, "-", "o")
 
 Contrasts = Sequence[tuple[str, Contrast]]
 
@@ -72,7 +73,7 @@ def _marker(ax: "Axes", x: Any, y: Any, look: canvas.Look, full: bool, label: st
 
 
 def _finish(ax: "Axes", names: Sequence[str], xlabel: str, note: str = "") -> "Axes":
-    ax.set_yticks(range(len(names)), names, fontsize="small")
+    ax.set_yticks(range(len(names)), names, fontsize=9)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
     ax.locator_params(axis="x", nbins=5)
@@ -98,14 +99,15 @@ def groups(ax: "Axes", panel: Panel, level: float) -> "Axes":
         if models > 1:
             _marker(ax, [], [], look, True, canvas.shown(model))
     if any(result.at.get("seen") is False for result in lines):
-        _marker(ax, [], [], canvas.Look(canvas.INK, "-", "o"), False, "unseen in training")
-    names = []
+        _marker(ax, [], [], _NEUTRAL, False, "unseen in training")
+    # The n of a metric such as precision counts predictions, and so differs between models.
+    sizes = {(_line_key(r), r.n) for results in panel.results.values() for r in results}
+    sized, names = panel.by == "group" and len(sizes) == len(panel.first), []
     for result in lines:
         name, pooled = _line_key(result)
-        unseen = "unseen, " if result.at.get("seen") is False and not pooled else ""
-        # The n of precision is a count of predictions, which differs between models.
-        shared = models == 1 or result.metric != "precision"
-        names.append(canvas.shown(name) + (f" ({unseen}n = {count(result.n or 0)})" * shared))
+        unseen = result.at.get("seen") is False and not pooled
+        details = ["unseen"] * unseen + [f"n = {count(result.n or 0)}"] * sized
+        names.append(canvas.shown(name) + (f" ({', '.join(details)})" if details else ""))
     total = len(panel.first)
     note = f"The worst {len(lines)} of {total:,}" if total > len(lines) else ""
     _finish(ax, names, f"{panel.label}, {percent(level)} interval", note)
@@ -142,14 +144,16 @@ def comparison_size(contrasts: Contrasts) -> canvas.Size:
 def comparison(ax: "Axes", contrasts: Contrasts) -> "Axes":
     lines = contrasts[:MOST_LINES]
     one_pair = len({(contrast.a, contrast.b) for _, contrast in contrasts}) == 1
-    look = canvas.look(0)
+    models = list(dict.fromkeys(name for _, c in contrasts for name in (c.a, c.b)))
     for line, (_, contrast) in enumerate(lines):
-        test = contrast.comparison
-        _dot(ax, line, (test.difference, test.low, test.high), look, contrast.winner is not None)
+        test, look, key = contrast.comparison, _NEUTRAL, "cannot tell"
+        if contrast.winner:
+            winner = contrast.a if contrast.winner == "a" else contrast.b
+            look = canvas.look(models.index(winner))
+            key = f"{canvas.shown(winner or 'doing nothing')} is better"
+        _dot(ax, line, (test.difference, test.low, test.high), look, bool(contrast.winner))
+        _marker(ax, [], [], look, bool(contrast.winner), key)
     ax.axvline(0, **canvas.GUIDE)
-    keys: Mapping[bool, str] = {True: "one is better", False: "cannot tell"}
-    for decided in sorted({contrast.winner is not None for _, contrast in lines}, reverse=True):
-        _marker(ax, [], [], look, decided, keys[decided])
     names = [label if one_pair else f"{label}\n{_pair(contrast)}" for label, contrast in lines]
     if one_pair:
         ax.set_title(_pair(lines[0][1], " −\n" if len(_pair(lines[0][1])) > 36 else " − "), size=10)

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 MOST_DOTS = 2000
 _CELLS = 60
-_TREND_BINS = 10
-_FEWEST_IN_A_BIN = 8
+_MOST_TREND_BINS = 15
 _CONTOUR_SHARES = 0.5, 0.9
 
 
@@ -50,7 +49,7 @@ def _span(*columns: Any) -> tuple[float, float]:
 
 def _trend(cloud: _Cloud) -> list[Floats]:
     """Mean x and y among like predictions. Bins of the truth would tilt even a perfect model."""
-    bins = min(_TREND_BINS, len(cloud.x) // _FEWEST_IN_A_BIN)
+    bins = min(_MOST_TREND_BINS, int(len(cloud.x) ** (1 / 3)))
     edges = np.quantile(cloud.prediction, np.linspace(0, 1, bins + 1)[1:-1]) if bins > 1 else []
     bin_of_row = np.searchsorted(edges, cloud.prediction)
     weights = 1 if cloud.weights is None else cloud.weights

@@ -33,10 +33,10 @@ def exceeding(
             "linestyle": dashes,
             "marker": marker if len(values) < 40 else "",
         }
-        ax.plot(values, share, ms=4, label=canvas.shown(model), **style)
+        ax.plot(values, share, drawstyle="steps-pre", ms=4, label=canvas.shown(model), **style)
         ax.locator_params(axis="x", integer=loss.dtype.kind == "i")
     ax.set_ylim(min(ax.dataLim.ymin, 0.1) * 0.7, 1.3)
     ax.set_yscale("log")
     ax.yaxis.set_major_formatter(canvas.as_percent)
     ax.yaxis.set_minor_formatter("")
-    return canvas.finish(ax, xlabel, f"{rows} with at least so much (logarithmic)")
+    return canvas.finish(ax, xlabel, f"{rows} at or above it (logarithmic)")

@@ -62,7 +62,7 @@ function chooseModel() {
   const model = models[chooser.selectedIndex];
   const buttons = model.marks.map(([label, stop]) => {
     const button = document.createElement("button");
-    button.textContent = label;
+    button.textContent = `Go to ${label}`;
     button.addEventListener("click", () => moveTo(stop));
     return button;
   });

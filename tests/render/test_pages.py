@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from page_reading import Page, saved
+
+import steelyard as sy
+from steelyard.render.plots.curves import thinned
+
+
+def test_a_page_is_in_reading_order_and_stands_alone(detection_page):
+    page = Page(detection_page.read_text(encoding="utf-8"))
+    after_menu = page.texts[page.texts.index("Method") + 1 :]
+    places = [after_menu.index(heading) for heading in ("Findings", "Results", "Plots", "Method")]
+    assert places == sorted(places)
+    assert all(source.startswith(("#", "data:")) for source in page.sources)
+    assert "with seed 0" in page.texts[-1]
+    assert "95% pointwise band" in page.pictures["ROC curve"]
+
+
+@pytest.mark.parametrize(
+    ("make", "plots"),
+    [
+        (
+            lambda: sy.classification_report([0, 1, 1, 0], y_prob=[0.2, 0.9, 0.4, 0.1], reps=20),
+            ["Confusion matrix", "Calibration", "By class: F1"],
+        ),
+        (lambda: sy.regression_report([3], [3], reps=20), ["Predicted against true", "Residuals"]),
+        (
+            lambda: sy.sequence_report(["a b", ""], ["a c", "d"], reps=20),
+            ["Spread over the utterances", "Word error rate"],
+        ),
+        (
+            lambda: sy.perplexity_report([-1, -2, -np.inf], reps=20),
+            ["Spread over the tokens", "Perplexity"],
+        ),
+        (lambda: sy.detection_report([1, 1], [0.2, 0.3], reps=20), []),
+    ],
+)
+def test_each_task_has_its_plots_even_on_thin_data(make, plots, tmp_path):
+    assert list(Page(saved(make(), tmp_path / "r.html")).pictures) == plots
+
+
+def test_a_long_alignment_is_shown_from_its_first_error(tmp_path):
+    words = [f"w{index}" for index in range(2000)]
+    heard = [*words[:1000], "slip", *words[1001:]]
+    report = sy.sequence_report(" ".join(words), " ".join(heard), reps=20)
+    texts = Page(saved(report, tmp_path / "r.html")).texts
+    assert "1 error in 2,000 words; steps 991 to 1,140 of 2,000 shown" in texts
+    start = texts.index("w999")
+    assert texts[start : start + 5] == ["w999", "w999", "w1000", "slip", "S"]
+
+
+def test_a_page_of_many_long_curves_is_under_2_mb(tmp_path):
+    rng = np.random.default_rng(0)
+    truth = rng.random(4000) < 0.5
+    scores = {f"model {gap}": rng.normal(size=len(truth)) + truth * gap / 4 for gap in range(8)}
+    report = sy.detection_report(truth, scores, max_fpr=0.01, reps=10)
+    markup = saved(report, tmp_path / "r.html")
+    assert len(markup.encode()) < 2_000_000
+    assert "The plots show the first 7 of the 8 models." in markup
+
+
+@pytest.mark.parametrize("clusters", [None, 10])
+def test_thinned_points_stand_in_for_rows_but_cannot_be_clustered(detection, clusters):
+    content = detection._content
+    points = {model: thinned(rows.points()) for model, rows in content.evidence["scores"].items()}
+    settings = {**content.settings, "clusters": clusters}
+    content = replace(content, evidence={**content.evidence, "scores": points}, settings=settings)
+    keys = [text.get_text() for text in sy.plot.roc(sy.Report(content)).get_legend().get_texts()]
+    assert ("95% pointwise band" in keys) == (clusters is None)
+    assert "1% budget" in keys
+
+
+def test_plots_without_evidence_are_left_out(tmp_path):
+    report = sy.regression_report([1, 2, 4], {"a": [1, 2, 3], "b": [2, 3, 3]}, reps=20)
+    page = Page(saved(sy.Report(replace(report._content, evidence={})), tmp_path / "r.html"))
+    assert list(page.pictures) == ["Difference in MSE", "Difference in MAE"]
