@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar
 
@@ -31,11 +32,17 @@ def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     if workers == 1:
         yield from map(function, items)
         return
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor
 
     pool = ThreadPoolExecutor(workers)
     try:
-        yield from pool.map(function, items)
+        # Little is queued ahead, so that Ctrl-C leaves little to finish and results never pile up.
+        ahead: deque[Future[R]] = deque()
+        for item in items:
+            ahead.append(pool.submit(function, item))
+            if len(ahead) > 4 * workers:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test wheel-check bench bench-scale bench-coverage docs
+
+demo: $(VENV)/with-plot
+	@mkdir -p build
+	$(BIN)/steelyard detect examples/tumours.csv --truth diagnosis --positive malignant \
+	    --score logistic --validation examples/tumours_validation.csv --max-fpr 0.05 \
+	    --group size --output build/report.html
+	@echo
+	$(BIN)/steelyard regress examples/diabetes.csv --truth progression --pred linear --pred neighbours
+	@echo
+	@echo "The detection report as a page: $(CURDIR)/build/report.html"
+
+test: $(VENV)/with-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+wheel-check:
+	PYTHON=$(PYTHON) bash .ci/check-wheel
+
+bench: $(VENV)/with-bench
+	$(BIN)/python benchmarks/speed.py $(ONLY)
+
+bench-scale: $(VENV)/with-bench
+	$(BIN)/python benchmarks/scale.py
+
+bench-coverage: $(VENV)/with-test
+	$(BIN)/python benchmarks/coverage.py
+
+docs: $(VENV)/with-plot
+	$(BIN)/python -c "from steelyard.render.catalogue import metric_reference as text; \
+	    open('docs/metrics.md', 'w', encoding='utf-8').write(text())"
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	@touch $@
