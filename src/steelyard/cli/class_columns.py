@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from steelyard.chunked.columns import ChunkedColumn
 from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
 from steelyard.data.labels import Labels, Name, check_comparable, from_one_hot, other_class, unify
 from steelyard.data.request import Kind, Wanted
@@ -42,6 +44,11 @@ def read_classes(
     else:
         hot = _one_hot_columns(truth, classes)
         found = run.read(files, list(hot.values()), models)
+        if run.streaming:
+            raise InputError(
+                "--truth: one-hot columns cannot be read in chunks. Save the class in one column, "
+                "or raise --memory."
+            )
         true_column = from_one_hot([found.shared[want] for want in hot.values()], list(hot))
     predicted = {
         model: column
@@ -124,6 +131,8 @@ def _one_hot_columns(truth: Sequence[str], classes: Sequence[str]) -> dict[str, 
 
 def _with_complement(given: Any, from_logits: bool) -> Any:
     """Two columns from one: the other class comes first."""
+    if isinstance(given, ChunkedColumn):
+        return given.mapped(partial(_with_complement, from_logits=from_logits), ndim=2)
     given = given.astype(np.float64)
     return np.column_stack([np.zeros_like(given) if from_logits else 1 - given, given])
 

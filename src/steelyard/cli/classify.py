@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Annotated
 
 from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.cli.scale import Scale
 from steelyard.support.errors import InputError
 
 
@@ -22,6 +23,7 @@ def classify(
         list[str], option("--truth", "COL", "The true labels. If one-hot, repeat as CLASS=COL.")
     ],
     shared: Shared,
+    scale: Scale,
     pred: Annotated[
         list[str] | None, option("--pred", "COL", "Predicted labels. Repeat to compare models.")
     ] = None,
@@ -55,7 +57,7 @@ def classify(
         raise InputError("name the predictions with --pred COL or --prob CLASS=COL.")
     if not prob and (from_logits or top_k):
         raise InputError("--from-logits and --top-k need probabilities: add --prob CLASS=COL.")
-    run = Evaluation(shared, files)
+    run = Evaluation(shared, files, scale)
     found = read_classes(run, files, truth, pred or [], prob or [], from_logits)
     run.report(
         classification_report,

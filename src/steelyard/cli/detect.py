@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
 from steelyard.data.request import Kind, Wanted
 from steelyard.support.display import plural
@@ -15,6 +16,7 @@ def detect(
         list[str], option("--score", "COL", "Scores, higher if positive. Repeat to compare models.")
     ],
     shared: Shared,
+    scale: Scale,
     positive: Annotated[
         str | None, option("--positive", "LABEL", "The class to detect, unless 1, true or yes.")
     ] = None,
@@ -52,17 +54,16 @@ def detect(
     from steelyard.cli.evaluation import Evaluation, one_column_each
     from steelyard.data.labels import binary_positive, unify
     from steelyard.data.names import read_names
-    from steelyard.data.predictions import read_predictions
     from steelyard.reports.detection import detection_report
 
-    run = Evaluation(shared, [*files, *(validation or ()), seen_groups])
+    run = Evaluation(shared, [*files, *(validation or ()), seen_groups], scale)
     label = Wanted(truth, Kind.LABEL, "--truth")
     models = one_column_each(score, Kind.NUMBER, "--score")
     test = run.read(files, [label], models)
     truths = [test.shared[label]]
     if validation:
         weights = [] if shared.weight is None else [Wanted(shared.weight, Kind.NUMBER, "--weight")]
-        valid = read_predictions(validation, [label], models, weights, shared.reading())
+        valid = run.table(validation, [label], models, weights, shared.reading())
         truths.append(valid.shared[label])
     labels = unify(truths, [] if positive is None else [positive], shared.letter_case)
     held_out: tuple[Any, ...] | None = None

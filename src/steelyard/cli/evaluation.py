@@ -11,14 +11,16 @@ import numpy as np
 import typer
 
 from steelyard.cli.options import Shared
+from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain, progress_bar, show, text_width, wants_color
 from steelyard.cli.translation import in_command_terms
 from steelyard.data.columns import Column
-from steelyard.data.files import expand
+from steelyard.data.files import can_stream, expand
 from steelyard.data.labels import group_names
 from steelyard.data.predictions import Predictions, read_predictions
-from steelyard.data.request import Kind, Wanted
-from steelyard.data.text import STANDARD_INPUT
+from steelyard.data.request import Kind, ReadOptions, Wanted
+from steelyard.data.stream import memory_needed, stream_predictions, streamed
+from steelyard.data.text import STANDARD_INPUT, file_name
 from steelyard.render.files import FORMATS
 from steelyard.reports.report import Report
 from steelyard.support.errors import InputError, listing
@@ -29,8 +31,12 @@ UNMET = 1
 class Evaluation:
     """One run of a command. It remembers which columns stand behind each argument."""
 
-    def __init__(self, shared: Shared, inputs: Sequence[str | None]) -> None:
+    def __init__(
+        self, shared: Shared, inputs: Sequence[str | None], scale: Scale | None = None
+    ) -> None:
         self.shared = shared
+        self.scale = scale
+        self.streaming = False
         self.dropped = 0
         self.groups: list[str] = []
         self._origins: dict[str, Sequence[Column]] = {}
@@ -59,8 +65,7 @@ class Evaluation:
             if name is not None
         }
         options = replace(self.shared.reading(), **reading)
-        with progress_bar():
-            found = read_predictions(files, truth, models, list(extras.values()), options)
+        found = self.table(files, truth, models, list(extras.values()), options)
         self.dropped = found.dropped
         for keyword, want in extras.items():
             column = found.shared[want]
@@ -70,10 +75,54 @@ class Evaluation:
             self._keywords[keyword] = self.argument(keyword, column)
         return found
 
+    def table(
+        self,
+        files: Sequence[str],
+        truth: Sequence[Wanted],
+        models: Mapping[str, Sequence[Wanted]],
+        extras: Sequence[Wanted],
+        options: ReadOptions,
+    ) -> Predictions:
+        """The rows in memory if they fit there, and otherwise a stream of them."""
+        wanted = [*truth, *(want for wants in models.values() for want in wants), *extras]
+        with progress_bar():
+            if self.scale is None or not self._streams(self.scale, files, wanted, options):
+                return read_predictions(files, truth, models, extras, options)
+            self.streaming = True
+            return stream_predictions(files, truth, models, extras, options, self.scale.runner)
+
+    def _streams(
+        self, scale: Scale, files: Sequence[str], wanted: Sequence[Wanted], options: ReadOptions
+    ) -> bool:
+        needed = memory_needed(files, wanted, options)
+        whole = [file_name(path) for path in expand(files) if not can_stream(path, options)]
+        if needed <= scale.bytes and (self.streaming or not scale.on_cluster):
+            # Validation rows follow the test rows, so that the two share the memory.
+            return self.streaming and not whole
+        mend = (
+            "leave out --scheduler and --workers"
+            if scale.on_cluster
+            else f"pass --memory {needed // 10**6 + 1}MB if there is that much"
+        )
+        if whole:
+            raise InputError(
+                f"{whole[0]}: only files of Parquet, Arrow or plain UTF-8 CSV can be read in "
+                f"chunks. Save it as one of those, or {mend}."
+            )
+        if options.id_column or options.model_column:
+            raise InputError(
+                "--id and --model pair rows in memory, and cannot do so in chunks. Save one table "
+                f"with a column for each model, or {mend}."
+            )
+        return True
+
     def argument(self, name: str, *columns: Column, model: str | None = None) -> Any:
         """The values to pass as an argument: NumPy for numbers, a matrix for several columns."""
-        self._origins[name if model is None else f"{name}[{model!r}]"] = columns
-        self._origins.setdefault(name, columns)
+        chunked, origin = streamed(columns) or (None, columns)
+        self._origins[name if model is None else f"{name}[{model!r}]"] = origin
+        self._origins.setdefault(name, origin)
+        if chunked is not None:
+            return chunked
         arrays = [c.to_numpy() if c.values.dtype.is_numeric() else c.values for c in columns]
         return arrays[0] if len(arrays) == 1 else np.column_stack(arrays)
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
 from steelyard.data.request import DecimalMark, LetterCase, ReadOptions
 from steelyard.inference.settings import LEVEL, REPS, SEED
@@ -85,21 +86,25 @@ class Shared:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spell out a parameter `shared` as its options, and turn bad input into exit status 2."""
+    """Spell out `shared` and `scale` as their options, and turn bad input into exit status 2."""
     own = dict(inspect.signature(function).parameters)
-    common = dict(inspect.signature(Shared).parameters) if own.pop("shared", None) else {}
+    common, scaling = (
+        dict(inspect.signature(options).parameters) if own.pop(name, None) else {}
+        for name, options in (("shared", Shared), ("scale", Scale))
+    )
 
     @functools.wraps(function)
     def run(**given: Any) -> None:
         if common:
             given["shared"] = Shared(**{name: given.pop(name) for name in common})
         try:
-            function(**given)
+            with Scale(**{name: given.pop(name) for name in scaling}) as scale:
+                function(**given, **({"scale": scale} if scaling else {}))
         except InputError as error:
             complain(str(error))
             raise typer.Exit(BAD_INPUT) from None
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | common).values()]
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | common | scaling).values()]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Annotated
 
 from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.cli.scale import Scale
 from steelyard.data.request import Kind, Wanted
 from steelyard.support.errors import InputError
 
@@ -23,6 +24,7 @@ def regress(
         option("--pred", "COL", "Predictions; COL,COL for a vector. Repeat to compare models."),
     ],
     shared: Shared,
+    scale: Scale,
     multioutput: Annotated[
         Multioutput, switch("--multioutput", "How a vector's errors combine.")
     ] = Multioutput.SUM,
@@ -37,7 +39,7 @@ def regress(
     from steelyard.cli.evaluation import Evaluation, refuse_repeats
     from steelyard.reports.regression import regression_report
 
-    run = Evaluation(shared, files)
+    run = Evaluation(shared, files, scale)
     refuse_repeats(truth, "--truth")
     refuse_repeats(pred, "--pred")
     targets = [Wanted(name, Kind.NUMBER, "--truth") for name in truth]

@@ -1,6 +1,7 @@
 """Raw cells to checked columns. Works on a whole file or on any chunk of its rows."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -17,19 +18,27 @@ _MISSING = ["NA", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
 _MISSING_AMONG_NUMBERS = ["nan", "null", "N/A", "n/a"]
 # Up to this many, looking for each label in turn is quicker than hashing every row.
 _FEW_LABELS = 16
+_SMALL_NUMBERS = 10_000
 
 
 def check_cells(
-    raw: Table, *, decimal: DecimalMark | None, semicolons: bool, has_nulls: bool
+    raw: Table,
+    *,
+    decimal: DecimalMark | None,
+    semicolons: bool,
+    has_nulls: bool,
+    whole: bool = True,
 ) -> Table:
     """Numbers, labels as Enum or Categorical, and the rest as String; null where missing.
 
-    `has_nulls` says that the format has its own missing value, so that "NA" is a word.
+    `has_nulls` says that the format has its own missing value, so that "NA" is a word. `whole` says
+    that these are all the rows of a file.
     """
     table = {want: _scalars(column) for want, column in raw.items()}
     numeric = [want for want in table if want.kind is Kind.NUMBER]
     numbers = parse_numbers([table[want] for want in numeric], decimal, semicolons=semicolons)
-    _refuse_sums(numbers)
+    if whole:
+        _refuse_sums(numbers)
     table.update(zip(numeric, numbers, strict=True))
     for want, column in table.items():
         if want.kind is Kind.LABEL:
@@ -63,21 +72,24 @@ def recode(labels: pl.Series, distinct: pl.Series, replacements: pl.Series) -> p
     return replacements.gather(slots).gather(labels.to_physical())
 
 
-def complete_rows(columns: Sequence[Column], drop_missing: bool) -> Ints | None:
+def complete_rows(
+    columns: Sequence[Column], drop_missing: bool, *, whole: bool = True
+) -> Ints | None:
     """The rows with a value in every column, or None if all rows have."""
     gaps = [(column, column.values.is_null()) for column in columns if column.values.has_nulls()]
     if not gaps:
         return None
     missing = np.logical_or.reduce([mask.to_numpy() for _, mask in gaps])
-    if drop_missing and not missing.all():
+    if drop_missing and not (whole and missing.all()):
         return np.flatnonzero(~missing)
     row = int(missing.argmax())
     column = next(column for column, mask in gaps if mask[row])
-    if missing.all():
+    if whole and missing.all():
         raise column.error("a value is missing here and in every row. Name another column.", row)
+    share = f" ({missing.sum():,} of {len(missing):,})" if whole else ""
     raise column.error(
         "the value is missing. Fill it in, or pass --drop-missing to leave out the rows that "
-        f"lack a value ({missing.sum():,} of {len(missing):,}).",
+        f"lack a value{share}.",
         row,
     )
 
@@ -119,8 +131,23 @@ def _without(text: pl.Series, markers: list[str]) -> pl.Series:
     return text.set(missing, None) if missing.any() else text
 
 
+def _small_numbers_as_labels(values: pl.Series) -> pl.Series:
+    """Booleans and small whole numbers become an Enum without a text for each row."""
+    if values.dtype == pl.Boolean:
+        names, values = ["false", "true"], values.cast(pl.UInt8)
+    elif values.dtype.is_integer() and values.null_count() < len(values):
+        low, high = cast(int, values.min()), cast(int, values.max())
+        if low < -1 or high > _SMALL_NUMBERS:
+            return values
+        # A negative position counts from the end.
+        names = [str(number) for number in (*range(high + 1), *range(low, 0))]
+    else:
+        return values
+    return pl.Series(names, dtype=pl.Enum(names)).gather(values)
+
+
 def _labels(column: Column, has_nulls: bool) -> pl.Series:
-    values = column.values
+    values = _small_numbers_as_labels(column.values)
     if values.dtype not in (pl.Categorical, pl.Enum):
         # An estimate refuses millions of ids sooner than the exact count that comes later.
         estimate = values.hash().to_frame().select(pl.all().approx_n_unique()).item()

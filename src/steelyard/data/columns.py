@@ -54,6 +54,7 @@ class RowNames(Sequence[str]):
 
     places: Places
     size: int
+    with_file: bool = False
 
     def __len__(self) -> int:
         return self.size
@@ -61,7 +62,7 @@ class RowNames(Sequence[str]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[row] for row in range(self.size)[index]]
-        return self.places.of(range(self.size)[index], with_file=False)
+        return self.places.of(range(self.size)[index], with_file=self.with_file)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ def read_rows(
     *,
     parse_numbers: bool,
     stored_at: str | None = None,
+    ends_table: bool = True,
 ) -> Table:
     """The wanted cells of the rows from `layout.start` on, which is line `layout.first_line`.
 
@@ -44,7 +45,7 @@ def read_rows(
         content, layout, sorted(set(positions.values()))
     )
     places = numbered(file_name(layout.path), lines)
-    if lines:
+    if lines and ends_table:
         refuse_totals(sample, layout.names, places.of(len(lines) - 1))
     return {want: Column(layout.names[i], cells[i], places) for want, i in positions.items()}
 

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -16,6 +17,7 @@ from steelyard.data.columns import Column, Table, locate, numbered, unknown_colu
 from steelyard.data.delimited import read_rows
 from steelyard.data.excel import read_sheet
 from steelyard.data.layout import Content, find_layout
+from steelyard.data.pieces import Piece, Splitting, text_splitting
 from steelyard.data.records import read_records
 from steelyard.data.request import DecimalMark, ReadOptions, Wanted
 from steelyard.data.text import (
@@ -27,6 +29,7 @@ from steelyard.data.text import (
     unzipped,
 )
 from steelyard.support.errors import InputError
+from steelyard.support.parallel import spans
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -44,6 +47,16 @@ class OpenFile:
     decimal: DecimalMark | None = None
     semicolons: bool = False
     has_nulls: bool = False
+    splitting: Splitting | None = None
+    types: Sequence[pl.DataType] | None = None
+
+    def type_at(self, position: int) -> pl.DataType:
+        """The type that a column of numbers has once it is read."""
+        return pl.Float64() if self.types is None else self.types[position]
+
+    def no_rows(self) -> InputError:
+        problem = "there is a header and no rows. Save the predictions again."
+        return InputError(f"{self.header_place}: {problem}")
 
     def holds(self, wanted: Sequence[Wanted]) -> bool:
         return len(locate(self.names, wanted, self.header_place)) == len(set(wanted))
@@ -63,9 +76,7 @@ class OpenFile:
     def read(self, wanted: Sequence[Wanted]) -> Table:
         raw = self.read_raw(self.positions(wanted))
         if raw[wanted[0]].values.is_empty():
-            raise InputError(
-                f"{self.header_place}: there is a header and no rows. Save the predictions again."
-            )
+            raise self.no_rows()
         return self.check(raw)
 
 
@@ -114,6 +125,21 @@ def open_file(path: str, wanted: Sequence[Wanted], options: ReadOptions) -> Open
         lambda found: read_rows(content, layout, found, parse_numbers=plain, stored_at=stored_at),
         options.decimal,
         semicolons,
+        splitting=text_splitting(content, layout, stored_at, plain) if stored_at else None,
+    )
+
+
+def can_stream(path: str, options: ReadOptions) -> bool:
+    """Whether this file splits into pieces, as Parquet, Arrow and UTF-8 delimited text do."""
+    start = read_bytes(path, 4096) if path != STANDARD_INPUT and os.path.isfile(path) else b""
+    if start.startswith((b"PAR1", b"ARROW1")):
+        return True
+    is_packed = start.startswith((GZIP_START, _ARROW_STREAM_START, *_WORKBOOK_STARTS))
+    return (
+        bool(start)
+        and not is_packed
+        and _is_utf8(options.encoding)
+        and not _JSON_START.match(start)
     )
 
 
@@ -132,27 +158,53 @@ def _is_utf8(encoding: str) -> bool:
     return False
 
 
-def _open_columnar(path: str, source: str | bytes, start: bytes) -> OpenFile:
-    name, is_parquet = file_name(path), start.startswith(b"PAR1")
+@dataclass(frozen=True)
+class _Columnar:
+    """A Parquet or Arrow file, by its path or its bytes, and the bytes that it starts with."""
 
-    def collect(choose: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
+    name: str
+    source: str | bytes
+    start: bytes
+
+    def collect(self, choose: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
+        is_parquet = self.start.startswith(b"PAR1")
         try:
             if is_parquet:
-                return choose(pl.scan_parquet(source, glob=False)).collect()
-            if start.startswith(_ARROW_STREAM_START):
-                return choose(pl.read_ipc_stream(source).lazy()).collect()
-            return choose(pl.scan_ipc(source, glob=False)).collect()
+                return choose(pl.scan_parquet(self.source, glob=False)).collect()
+            if self.start.startswith(_ARROW_STREAM_START):
+                return choose(pl.read_ipc_stream(self.source).lazy()).collect()
+            return choose(pl.scan_ipc(self.source, glob=False)).collect()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise InputError(
-                f"{name}: this {'Parquet' if is_parquet else 'Arrow'} file is cut short or "
+                f"{self.name}: this {'Parquet' if is_parquet else 'Arrow'} file is cut short or "
                 f"damaged ({str(error).splitlines()[0]}). Copy or save it again."
             ) from None
 
-    names = collect(lambda frame: frame.clear()).columns
-
-    def read(positions: Mapping[Wanted, int]) -> Table:
-        cells = collect(lambda frame: frame.select(pl.nth(sorted(set(positions.values())))))
-        places = numbered(name, range(1, cells.height + 1), "row")
+    def read(self, names: Sequence[str], rows: slice, positions: Mapping[Wanted, int]) -> Table:
+        columns = pl.nth(sorted(set(positions.values())))
+        size = None if rows.stop is None else rows.stop - rows.start
+        cells = self.collect(lambda frame: frame.select(columns).slice(rows.start, size))
+        places = numbered(self.name, range(rows.start + 1, rows.start + cells.height + 1), "row")
         return {want: Column(names[i], cells[names[i]], places) for want, i in positions.items()}
 
-    return OpenFile(path, names, name, read, has_nulls=True)
+    def rows(self) -> int:
+        return int(self.collect(lambda frame: frame.select(pl.len())).item())
+
+
+def _open_columnar(path: str, source: str | bytes, start: bytes) -> OpenFile:
+    file = _Columnar(file_name(path), source, start)
+    empty = file.collect(lambda frame: frame.clear())
+    read = partial(file.read, empty.columns)
+
+    def pieces(rows: int, memory: int) -> list[Piece]:
+        return [partial(read, span) for span in spans(file.rows(), rows)]
+
+    return OpenFile(
+        path,
+        empty.columns,
+        file.name,
+        partial(read, slice(0, None)),
+        has_nulls=True,
+        splitting=Splitting(file.rows, pieces),
+        types=empty.dtypes,
+    )

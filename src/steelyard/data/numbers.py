@@ -43,6 +43,13 @@ def parse_numbers(
     ]
 
 
+def mark_shown(columns: list[Column]) -> DecimalMark | None:
+    """The one decimal mark that the first rows show, if they show just one."""
+    heads = (_number_text(column.holding(column.values.head(1000)))[0] for column in columns)
+    marks = {mark for text in heads for mark in _marks_shown(text)}
+    return marks.pop() if len(marks) == 1 else None
+
+
 def _parse_plain(column: Column, decimal: DecimalMark | None, semicolons: bool) -> Column | None:
     """The column, if it needs no more than a cast."""
     values = column.values

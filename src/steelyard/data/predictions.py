@@ -54,12 +54,9 @@ def read_predictions(
     predicted = [want for wants in models.values() for want in wants]
     wanted = list(dict.fromkeys([*truth, *predicted, *extras, *filter(None, (key, by))]))
     files = [open_file(path, wanted, options) for path in expand(patterns)]
-    clash = _also_the_truth(files[0], truth, predicted)
+    clash = also_the_truth(files[0], truth, predicted)
     if clash and not (key and len(files) > 1):
-        raise InputError(
-            f"{clash.flag}: {clash.name!r} is also the truth. Name another column, or give the "
-            "truth's file, then the predictions' file, and --id."
-        )
+        raise is_the_truth(clash)
     if key is None or len(files) == 1 or (not clash and all(f.holds(wanted) for f in files)):
         tables = [file.read(wanted) for file in tracked(files, "Reading", len(files))]
         same_rows = key and not by and len(files) > 1 and _share_ids(tables, key)
@@ -78,13 +75,20 @@ def read_predictions(
     return _without_missing(shared, found, ids, options)
 
 
-def _also_the_truth(
+def also_the_truth(
     file: OpenFile, truth: Sequence[Wanted], predicted: Sequence[Wanted]
 ) -> Wanted | None:
     """A prediction whose name leads to a column of the truth."""
     positions = locate(file.names, [*truth, *predicted], file.header_place)
     taken = {positions[want] for want in truth if want in positions}
     return next((want for want in predicted if positions.get(want) in taken), None)
+
+
+def is_the_truth(clash: Wanted) -> InputError:
+    return InputError(
+        f"{clash.flag}: {clash.name!r} is also the truth. Name another column, or give the "
+        "truth's file, then the predictions' file, and --id."
+    )
 
 
 def _share_ids(tables: Sequence[Table], key: Wanted) -> bool:

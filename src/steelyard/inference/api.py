@@ -1,12 +1,15 @@
 """The public functions for intervals and comparisons."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from steelyard.inference import bounds, closed_form, comparison
+from steelyard.chunked.columns import any_chunked
+from steelyard.chunked.sample import ChunkedSample, out_of_core
+from steelyard.inference import bounds, comparison, delong
+from steelyard.inference.chunked import ChunkedEstimator
 from steelyard.inference.estimation import Estimator
 from steelyard.inference.functions import FUNCTIONS, as_measure
 from steelyard.inference.resampling import plan, resample
@@ -38,12 +41,53 @@ def cluster_codes(clusters: Column, rows: Column, argument: str = "y_true") -> I
     return encode(clusters, "clusters").codes.astype(np.intp)
 
 
+def _in_chunks(
+    measure: Measure,
+    y_true: Column,
+    models: Mapping[str, Column],
+    clusters: Column,
+    settings: Settings,
+) -> tuple[Sequence[Sample], Estimator] | None:
+    """Each model's sample and their estimator, if the columns come in chunks."""
+    family, weights = measure.metric.family, measure.options["sample_weight"]
+    columns = {"y_true": y_true, **models, "sample_weight": weights, "clusters": clusters}
+    if not any_chunked(*columns.values()):
+        return None
+    if family.read_chunks is None:
+        raise out_of_core(measure.metric.name, "metric")
+    for argument, values in models.items():
+        if values is None:
+            raise InputError("it is missing. Pass the truth and the predictions.", argument)
+    samples = family.read_chunks(columns, list(models), measure.options)
+    for sample in samples:
+        measure.expect(sample)
+        delong.expect(sample)
+    assert isinstance(samples[0], ChunkedSample)
+    estimator = ChunkedEstimator.of(samples[0].source, settings)
+    return [_single(measure, sample) for sample in samples], estimator
+
+
+def _read_one(
+    measure: Measure, y_true: Column, y_pred: Column, clusters: Column, settings: Settings
+) -> tuple[Sample, Estimator]:
+    # A language model's log-probabilities come first, and alone.
+    *truth, (argument, values) = zip(measure.metric.family.inputs, (y_true, y_pred), strict=False)
+    if found := _in_chunks(
+        measure, y_true if truth else None, {argument: values}, clusters, settings
+    ):
+        return found[0][0], found[1]
+    sample = _single(measure, measure.read(y_true, y_pred))
+    return sample, Estimator(settings, cluster_codes(clusters, y_true))
+
+
 def _percentile_interval(
     measure: Measure, sample: Sample, estimator: Estimator, stratified: bool = False
 ) -> Estimate:
     settings, value = estimator.settings, measure.value(sample.summary)
     if isinstance(value, Undefined):
         return Estimate(value, value, value, settings.level, "percentile", settings.reps, 0)
+    if stratified and isinstance(sample, ChunkedSample):
+        raise out_of_core("a stratified bootstrap", "stratified")
     drawing = plan([sample], estimator.clusters, stratified=stratified)
     values = np.concatenate(list(resample(drawing, settings, measure.values)))
     values = np.sort(values[~np.isnan(values)])
@@ -80,8 +124,7 @@ def bootstrap(
     (0.75, True)
     """
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    sample = _single(measure, measure.read(y_true, y_pred))
-    estimator = Estimator(settings, cluster_codes(clusters, y_true))
+    sample, estimator = _read_one(measure, y_true, y_pred, clusters, settings)
     return _percentile_interval(measure, sample, estimator, stratified)
 
 
@@ -109,8 +152,7 @@ def interval(
     """
     check_choice(method, _INTERVAL_METHODS, "method")
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    sample = _single(measure, measure.read(y_true, y_pred))
-    estimator = Estimator(settings, cluster_codes(clusters, y_true))
+    sample, estimator = _read_one(measure, y_true, y_pred, clusters, settings)
     # Nothing is known of a plain function's range, which percentiles cannot leave.
     if method == "percentile" or (method == "auto" and measure.metric.family is FUNCTIONS):
         return _percentile_interval(measure, sample, estimator)
@@ -118,7 +160,7 @@ def interval(
         return estimator.read(sample, [measure])[0].estimate
     if not estimator.independent(sample):
         raise comparison.not_independent(method)
-    found = closed_form.find(measure, sample, method, settings.tail)
+    found = estimator.closed_forms(sample, [measure], method)[measure]
     if found is not None:
         return estimator.readings(measure, sample, found)[0].estimate
     if isinstance(value := measure.value(sample.summary), Undefined):
@@ -152,10 +194,13 @@ def compare(
     """
     check_choice(method, comparison.METHODS, "method")
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    samples = [_single(measure, read_as(measure, y_true, *model)) for model in ((a, "a"), (b, "b"))]
-    if not isinstance(a, str):
-        check_same_rows({"a": a, "b": b})
-    estimator = Estimator(settings, cluster_codes(clusters, a, "a"))
+    if found := _in_chunks(measure, y_true, {"a": a, "b": b}, clusters, settings):
+        samples, estimator = found
+    else:
+        samples = [_single(measure, read_as(measure, y_true, *m)) for m in ((a, "a"), (b, "b"))]
+        if not isinstance(a, str):
+            check_same_rows({"a": a, "b": b})
+        estimator = Estimator(settings, cluster_codes(clusters, a, "a"))
     return comparison.compare_all(estimator, samples, [measure], [(0, 1)], method)[0][0]
 
 

@@ -46,36 +46,43 @@ def group_sums(terms: Any, groups: Ints | None) -> Any:
     return np.sum(terms) if groups is None else np.bincount(groups, terms)
 
 
-def influence(terms: Ratio, groups: Ints | None = None) -> tuple[Any, Floats, Any]:
-    """A ratio of sums, how far each row moves it, and how many rows count, by group if given."""
-    whole = group_sums(terms.whole, groups)
-    value = group_sums(terms.part, groups) / whole
+def ratio_totals(terms: Ratio, groups: Ints | None = None) -> Ratio:
+    return terms._replace(
+        part=group_sums(terms.part, groups), whole=group_sums(terms.whole, groups)
+    )
+
+
+def influence(terms: Ratio, totals: Ratio, groups: Ints | None = None) -> tuple[Floats, Any]:
+    """How far each row moves a ratio of sums, and how many rows count, by group if given."""
     own = slice(None) if groups is None else groups
-    moves = (terms.part - np.atleast_1d(value)[own] * terms.whole) / np.atleast_1d(whole)[own]
-    return value, moves, group_sums((terms.whole > 0) | (terms.part != 0), groups)
+    value, whole = np.atleast_1d(np.divide(totals.part, totals.whole), totals.whole)
+    moves = (terms.part - value[own] * terms.whole) / whole[own]
+    return moves, group_sums((terms.whole > 0) | (terms.part != 0), groups)
+
+
+def moments(terms: Ratio, totals: Ratio, groups: Ints | None = None) -> Floats:
+    """The rows that count, and the sums of their influences' squares and cubes. These add up."""
+    moves, rows = influence(terms, totals, groups)
+    squares = moves * moves
+    return np.array([rows, group_sums(squares, groups), group_sums(squares * moves, groups)])
 
 
 def of_mean(
-    measure: Measure,
-    terms: Ratio,
-    baseline: Any,
-    method: str,
-    tail: float,
-    groups: Ints | None = None,
+    measure: Measure, totals: Ratio, sums: Floats, baseline: Any, method: str, tail: float
 ) -> Found:
-    value, moves, rows = influence(terms, groups)
-    squares = moves * moves
-    second = group_sums(squares, groups)
+    """The interval of a ratio of sums, from its `moments`."""
+    value = np.divide(totals.part, totals.whole)
+    rows, second, third = sums[0].astype(np.int64), sums[1], sums[2]
     error = np.sqrt(second * rows / (rows - 1))
     if method == "t":
         half = bounds.t_quantile(rows - 1, tail) * error
-        low, high = value - half, np.minimum(value + half, terms.most)
+        low, high = value - half, np.minimum(value + half, totals.most)
         return Found(*unscaled(measure, low, high), "t", rows, rows)
-    if math.isfinite(terms.most):
-        low, high = bounds.beta_bounds(value / terms.most, (error / terms.most) ** 2, rows, tail)
-        return Found(low * terms.most, high * terms.most, "beta", rows, rows)
+    if math.isfinite(totals.most):
+        low, high = bounds.beta_bounds(value / totals.most, (error / totals.most) ** 2, rows, tail)
+        return Found(low * totals.most, high * totals.most, "beta", rows, rows)
     flat = (np.sqrt(second * rows) <= 1e-12 * np.abs(value)) & np.isfinite(value)
-    skew = np.where(flat, 0.0, group_sums(squares * moves, groups) / second**1.5)
+    skew = np.where(flat, 0.0, third / second**1.5)
     spread = bounds.skew_t_bounds(value, error, skew, rows - 1, tail)
     alike = without_spread(measure, value, baseline, rows, tail)
     ends = (np.where(flat & (rows > 1), *pair) for pair in zip(alike, spread, strict=True))
@@ -117,5 +124,8 @@ def find(measure: Measure, sample: Sample, method: str, tail: float) -> Found | 
         single = ratio is not None and np.ndim(ratio.whole) == 0
         terms = row_terms(measure, sample) if single and method in ("auto", "t") else None
         if terms is not None:
-            return of_mean(measure, terms, measure.baseline(summary), method, tail)
+            totals = ratio_totals(terms)
+            return of_mean(
+                measure, totals, moments(terms, totals), measure.baseline(summary), method, tail
+            )
     return None

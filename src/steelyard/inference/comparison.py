@@ -1,14 +1,15 @@
 """Paired tests of the difference between two models, or between one and doing nothing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from steelyard.inference import bounds, closed_form, delong
-from steelyard.inference.estimation import Estimator
+from steelyard.inference.estimation import Estimator, method_on
 from steelyard.inference.resampled import effective_units
 from steelyard.inference.resampling import plan, resample, swap_plan, unit_count
 from steelyard.inference.settings import Settings
@@ -17,7 +18,6 @@ from steelyard.metrics.formula import PLAIN, Ratio, Share
 from steelyard.results import Comparison, Undefined
 from steelyard.summaries.label_sample import LabelSample
 from steelyard.summaries.sample import Sample
-from steelyard.summaries.score_sample import ScoreSample
 from steelyard.summaries.sums import TermSample
 from steelyard.support.arrays import Floats
 from steelyard.support.errors import InputError
@@ -147,15 +147,11 @@ def _delong(
 ) -> Comparison | None:
     if method == "auto" and min(a.summary.positives, a.summary.negatives) < closed_form.DELONG_FROM:
         return None
-    if b is None:
-        variance = delong.variance(a.summary)
-    elif isinstance(a, ScoreSample) and isinstance(b, ScoreSample):
-        variance = delong.paired_variance(a, b)
-    else:
+    variance = delong.variance(a.summary) if b is None else delong.paired_variance(a, b)
+    if variance is None or (method == "auto" and difference and not variance):
         return None
-    if method == "auto" and difference and not variance:
-        return None
-    return _symmetric(difference, math.sqrt(variance), math.inf, settings, "delong")
+    name = "delong" if b is None else method_on([a, b], "delong")
+    return _symmetric(difference, math.sqrt(variance), math.inf, settings, name)
 
 
 def _by_row_terms(
@@ -163,37 +159,60 @@ def _by_row_terms(
 ) -> Comparison | None:
     if measure.metric.scale is not PLAIN:
         return None
-    first, second = closed_form.row_terms(measure, a), closed_form.row_terms(measure, b)
+    first, second = (None if measure.view else measure.ratio(s.summary) for s in (a, b))
     if first is None or second is None:
         return None
-    if method != "t" and _right_or_wrong_on_same_rows(first, second):
-        return _mcnemar(first, second, difference, settings)
-    if method == "mcnemar" or (method == "auto" and isinstance(first, Share)):
+    if method != "t" and isinstance(first, Share):
+        counts = a.add_up(partial(_of_row_terms, measure, _disagreements), b)
+        if counts is None or counts[0]:
+            return None
+        return _mcnemar(int(counts[1]), int(counts[2]), float(first.whole), difference, settings)
+    squared_gaps = partial(_squared_gaps, Ratio(*first[:2]), Ratio(*second[:2]))
+    sums = (
+        None if method == "mcnemar" else a.add_up(partial(_of_row_terms, measure, squared_gaps), b)
+    )
+    if sums is None:
         return None
-    (_, moves_a, rows_a), (_, moves_b, rows_b) = map(closed_form.influence, (first, second))
-    rows = max(rows_a, rows_b)
-    error = float(np.sqrt(np.square(moves_a - moves_b).sum() * rows / (rows - 1)))
+    rows = max(sums[1:])
+    error = float(np.sqrt(sums[0] * rows / (rows - 1)))
     if method == "auto" and difference and error <= 1e-12 * abs(difference):
         return None
     return _symmetric(difference, error, rows - 1, settings, "t")
 
 
-def _right_or_wrong_on_same_rows(first: Ratio, second: Ratio) -> bool:
-    return (
-        isinstance(first, Share)
-        and np.array_equal(first.whole, second.whole)
-        and all(np.all((terms.part == 0) | (terms.part == 1)) for terms in (first, second))
+def _of_row_terms(
+    measure: Measure, function: Callable[[Ratio, Ratio], Floats], a: Sample, b: Sample
+) -> Floats | None:
+    first, second = (None if (rows := s.by_row()) is None else measure.ratio(rows) for s in (a, b))
+    return None if first is None or second is None else function(first, second)
+
+
+def _squared_gaps(totals_a: Ratio, totals_b: Ratio, first: Ratio, second: Ratio) -> Floats:
+    """The sum of the squared gaps in influence, and the rows that count for each model."""
+    moves_a, rows_a = closed_form.influence(first, totals_a)
+    moves_b, rows_b = closed_form.influence(second, totals_b)
+    return np.array([np.square(moves_a - moves_b).sum(), rows_a, rows_b])
+
+
+def _disagreements(first: Ratio, second: Ratio) -> Floats:
+    """The rows that are not plainly right or wrong for both, and those only a or b gets right."""
+    unfit = first.whole != second.whole
+    for terms in (first, second):
+        unfit |= (terms.part != 0) & (terms.part != 1)
+    return np.array(
+        [np.sum(rows) for rows in (unfit, first.part > second.part, second.part > first.part)]
     )
 
 
-def _mcnemar(first: Ratio, second: Ratio, difference: float, settings: Settings) -> Comparison:
+def _mcnemar(
+    only_a: int, only_b: int, rows: float, difference: float, settings: Settings
+) -> Comparison:
     """The exact test, with Bonett and Price's (2012) interval."""
     from scipy.special import betainc
 
-    only_a, only_b = (int(np.sum(x.part > y.part)) for x, y in ((first, second), (second, first)))
     fewer, more = sorted((only_a, only_b))
     p_value = 1.0 if fewer == more else min(2 * float(betainc(more, fewer + 1, 0.5)), 1.0)
-    rows = float(first.whole.sum()) + 2
+    rows += 2
     centre = (only_a - only_b) / rows
     error = math.sqrt(((only_a + only_b + 2) / rows - centre**2) / rows)
     half = bounds.normal_quantile(settings.tail) * error
@@ -234,7 +253,8 @@ def _bootstrap(
                 total = unit_count(samples[0], estimator.clusters)
                 units = float(effective_units(np.var(support / units), total))
             gaps = values[a] - (baseline if b is None else values[b])
-        comparisons[measure, (a, b)] = _from_draws(difference, gaps, units, settings, pairs)
+        test = _from_draws(difference, gaps, units, settings, pairs)
+        comparisons[measure, (a, b)] = replace(test, method=method_on(samples, test.method))
     return comparisons
 
 

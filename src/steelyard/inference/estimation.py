@@ -1,7 +1,8 @@
 """Estimates for a sample and its groups, each by the method that covers best."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -9,11 +10,16 @@ from steelyard.inference import closed_form, resampled
 from steelyard.inference.readings import Found, Reading
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import Measure
-from steelyard.metrics.formula import Share
+from steelyard.metrics.formula import Ratio, Share
 from steelyard.results import Undefined
 from steelyard.summaries.sample import Sample, distinct
-from steelyard.support.arrays import Ints
+from steelyard.support.arrays import Floats, Ints
 from steelyard.support.progress import tracked
+
+
+def method_on(samples: Sequence[Sample], method: str) -> str:
+    """The name of a method that was applied to cells, which says so if they were merged."""
+    return f"{method}-merged" if any(sample.merged for sample in samples) else method
 
 
 @dataclass(frozen=True)
@@ -25,13 +31,19 @@ class Estimator:
     def independent(self, sample: Sample) -> bool:
         return self.clusters is None and not sample.weighted
 
+    def closed_forms(
+        self, sample: Sample, measures: Sequence[Measure], method: str
+    ) -> dict[Measure, Found | None]:
+        return {m: closed_form.find(m, sample, method, self.settings.tail) for m in measures}
+
     def read_each(self, sample: Sample, measures: Sequence[Measure]) -> list[list[Reading]]:
         """For each measure a reading, or one for each of its classes or outputs."""
         found: dict[Measure, Found | None] = dict.fromkeys(measures)
         if self.independent(sample):
-            found = {m: closed_form.find(m, sample, "auto", self.settings.tail) for m in measures}
+            found = self.closed_forms(sample, measures, "auto")
         if rest := [measure for measure in measures if found[measure] is None]:
             drawn = resampled.find_all(rest, sample, self.clusters, self.settings)
+            drawn = [replace(own, method=method_on([sample], own.method)) for own in drawn]
             found.update(zip(rest, drawn, strict=True))
         return [self.readings(m, sample, known) for m in measures if (known := found[m])]
 
@@ -53,17 +65,22 @@ class Estimator:
             )
             parts = tracked(members, "Groups", len(members))
             return [self.within(rows).read(sample.take(rows), [measure])[0] for rows in parts]
+        totals = closed_form.ratio_totals(terms, groups)
+        moments = partial(closed_form.moments, terms, totals, groups)
+        return self.group_readings(measure, sample, totals, moments)
+
+    def group_readings(
+        self, measure: Measure, sample: Sample, totals: Ratio, moments: Callable[[], Floats]
+    ) -> list[Reading]:
+        """Closed-form readings of a ratio, from its two sums in each group."""
         with np.errstate(all="ignore"):
-            sums = type(terms)(np.bincount(groups, terms.part), np.bincount(groups, terms.whole))
-            if isinstance(terms, Share):
-                found = closed_form.of_share(measure, sums, "auto", self.settings.tail)
+            if isinstance(totals, Share):
+                found = closed_form.of_share(measure, totals, "auto", self.settings.tail)
             else:
-                overall = measure.baseline(sample.summary)
-                found = closed_form.of_mean(
-                    measure, terms, overall, "auto", self.settings.tail, groups
-                )
-            values = measure.resolved(sums).tolist()
-        values = [Undefined(terms.reason) if value != value else value for value in values]
+                overall, tail = measure.baseline(sample.summary), self.settings.tail
+                found = closed_form.of_mean(measure, totals, moments(), overall, "auto", tail)
+            values = measure.resolved(totals).tolist()
+        values = [Undefined(totals.reason) if value != value else value for value in values]
         return found.readings(values, np.nan, self.settings)
 
     def within(self, rows: Ints) -> "Estimator":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from steelyard.inference.draws import FEW_ROWS, Drawer, drawer
 from steelyard.inference.settings import Settings
 from steelyard.inputs.columns import first_row
-from steelyard.summaries.sample import Sample, Tally, distinct
+from steelyard.summaries.sample import Pools, Sample, Tally, distinct
 from steelyard.summaries.score_sample import ScoreSample
 from steelyard.support.arrays import Ints
 from steelyard.support.errors import InputError
@@ -62,6 +63,9 @@ def plan(
     Given `pool_seed`, many units are pooled where that saves work.
     """
     first = samples[0]
+    pools = None if pool_seed is None else Pools(partial(pool_of, seed=pool_seed), POOLS)
+    if reduced := first.drawing(samples[1:], pools):
+        return Plan(drawer(reduced.sizes), reduced.tallies, max(reduced.numbers, 1))
     if clusters is None and not any(sample.weighted for sample in samples):
         by_cells = _cell_plan(samples, stratified)
         if by_cells is not None:

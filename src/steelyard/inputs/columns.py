@@ -15,6 +15,20 @@ def library_of(values: object) -> str:
     return type(values).__module__.partition(".")[0]
 
 
+class Chunked:
+    """A column that is read a chunk at a time."""
+
+
+def is_chunked(values: object) -> bool:
+    return isinstance(values, Chunked) or library_of(values) == "dask"
+
+
+def refuse_chunked(values: object, argument: str) -> None:
+    if is_chunked(values):
+        problem = "a Dask collection cannot be used here. If it fits in memory, pass .compute()."
+        raise InputError(problem, argument)
+
+
 def first_row(bad: Bools) -> int:
     return int(np.unravel_index(np.argmax(bad), bad.shape)[0])
 
@@ -56,6 +70,7 @@ def check_same_rows(columns: Mapping[str, Column]) -> None:
 
 
 def _length(values: Column, argument: str) -> int:
+    refuse_chunked(values, argument)
     if not isinstance(values, str | bytes | Mapping | set | frozenset):
         try:
             return len(values)
@@ -141,12 +156,21 @@ def numbers(values: Column, argument: str, *, matrix: bool = False) -> Array:
 def case_weights(sample_weight: Column) -> Floats | None:
     if sample_weight is None:
         return None
+    weights = weights_from_zero(sample_weight)
+    if not weights.any():
+        raise no_weight()
+    return weights
+
+
+def weights_from_zero(sample_weight: Column) -> Floats:
     weights = raw_numbers(sample_weight, "sample_weight").astype(np.float64, copy=False)
     check_finite(weights, "sample_weight")
     refuse_where(weights < 0, weights, "is negative. Weights start at 0.", "sample_weight")
-    if not weights.any():
-        raise InputError("every weight is 0. At least one row must count.", "sample_weight")
     return weights
+
+
+def no_weight() -> InputError:
+    return InputError("every weight is 0. At least one row must count.", "sample_weight")
 
 
 def check_between(

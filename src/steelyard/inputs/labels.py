@@ -44,11 +44,14 @@ class Coded:
             return self.codes
         return positions(self.values, values)[self.codes]
 
-    def first_appearances(self) -> Ints:
-        """The codes in the order in which they first appear."""
+    def first_rows(self) -> Ints:
         first = np.full(len(self.values), len(self.codes))
         np.minimum.at(first, self.codes, np.arange(len(self.codes)))
-        return np.argsort(first)
+        return first
+
+    def first_appearances(self) -> Ints:
+        """The codes in the order in which they first appear."""
+        return np.argsort(self.first_rows())
 
 
 def positions(values: Iterable[Label], within: Sequence[Label]) -> Ints:

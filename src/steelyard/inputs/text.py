@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
-from steelyard.inputs.columns import check_same_rows, is_missing
+from steelyard.inputs.columns import check_same_rows, is_missing, refuse_chunked
 from steelyard.support import limits
 from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError, check_choice
@@ -81,6 +81,7 @@ def as_transcript_pairs(
 def as_transcripts(values: Column, argument: str, unit: str = "word") -> list[Any]:
     """A list of strings as they were given or, for the unit "token", of token lists."""
     check_choice(unit, UNITS, "unit")
+    refuse_chunked(values, argument)
     rows = [values] if isinstance(values, str) else _as_list(values)
     if rows is None:
         wanted = "a list of token lists" if unit == "token" else "a string or a list of strings"

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelyard.metrics.options import is_summary
+from steelyard.chunked.rows import Rows
+from steelyard.chunked.scores import ChunkedScores, Scores
+from steelyard.metrics.options import in_chunks, is_summary
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.score_sample import ScoreSample
 from steelyard.support.arrays import Array, Column, Floats, Label
@@ -33,6 +35,12 @@ class DetCurve:
     fnr: Floats
 
 
+def score_rows(y_true: Column, y_pred: Column, sample_weight: Column, pos_label: Label) -> Scores:
+    if columns := in_chunks(y_true, y_pred, sample_weight):
+        return ChunkedScores(Rows(columns, ["y_true"]), pos_label=pos_label)
+    return ScoreSample.read(y_true, y_pred, sample_weight, pos_label)
+
+
 def operating_points(
     y_true: Column, y_pred: Column = None, *, pos_label: Label = None, sample_weight: Column = None
 ) -> OperatingPoints:
@@ -47,7 +55,7 @@ def operating_points(
     if is_summary(y_true, y_pred, sample_weight, OperatingPoints):
         points: OperatingPoints = y_true
         return points
-    return ScoreSample.read(y_true, y_pred, sample_weight, pos_label).points()
+    return score_rows(y_true, y_pred, sample_weight, pos_label).points()
 
 
 def _rates(counts: Array, name: str, lacking: str) -> Floats:

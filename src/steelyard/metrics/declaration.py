@@ -5,7 +5,7 @@ import inspect
 import math
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, cast
 
@@ -19,6 +19,7 @@ from steelyard.support.arrays import Array, Column, Floats
 from steelyard.support.errors import InputError, UndefinedMetricWarning, suggestion
 
 P = ParamSpec("P")
+Columns = Mapping[str, Column]
 
 
 class Options(TypedDict, total=False):
@@ -51,6 +52,12 @@ class Family:
     # Below 1 where a rare class gives each of its rows more than an even say.
     evenness: Callable[["Measure", Any], float] = lambda measure, summary: 1.0
     inputs: tuple[str, ...] = ("y_true", "y_pred")
+    # (chunked columns by argument, the arguments that are predictions, options) to samples.
+    read_chunks: Callable[[Columns, Sequence[str], Mapping[str, Any]], Sequence[Sample]] | None = (
+        None
+    )
+    # Tells a sample what will be asked of it, where that spares a pass over its rows.
+    expect: Callable[["Measure", Sample], None] = lambda measure, sample: None
 
 
 @dataclass(frozen=True)
@@ -80,6 +87,8 @@ class Metric:
     bounds_under: Callable[[Mapping[str, Any]], tuple[float, float]] | None = None
     # The value is the share of positive-negative pairs in the right order, as DeLong assumes.
     counts_pairs: bool = False
+    # The value is a constant plus a sum over the steps of a ranking, and not that of one step.
+    sums_steps: bool = False
     # The value sums absolute gaps, so noise alone pushes it up.
     folded: bool = False
 
@@ -133,7 +142,12 @@ class Measure:
         return narrower(self.options) if narrower else self.metric.bounds
 
     def read(self, y_true: Column, y_pred: Column) -> Sample:
-        return self.metric.family.read(y_true, y_pred, self.options)
+        sample = self.metric.family.read(y_true, y_pred, self.options)
+        self.expect(sample)
+        return sample
+
+    def expect(self, sample: Sample) -> None:
+        self.metric.family.expect(self, sample)
 
     def seen(self, summary: Any) -> Any:
         """The summary that the methods below take."""
@@ -157,7 +171,12 @@ class Measure:
     def values(self, summary: Any) -> Floats:
         """The metric along a summary's leading axis, NaN where it is undefined."""
         with np.errstate(all="ignore"):
-            return self.filled(np.clip(self.resolved(self.outcome(summary)), *self.bounds))
+            return self._finished(self.resolved(self.outcome(summary)))
+
+    def _finished(self, values: Floats) -> Floats:
+        # Rounding may carry a value just out of range, but `if_undefined` may lie anywhere.
+        clipped = np.clip(values, *self.bounds)
+        return self.filled(np.where(np.abs(clipped - values) < 1e-9, clipped, values))
 
     def value(self, summary: Any) -> Any:
         """A float or `Undefined`, or a list of those for separate classes or outputs."""
@@ -169,14 +188,16 @@ class Measure:
             fill = self.options.get("if_undefined")
             return missing.each or (Undefined(missing.reason) if fill is None else float(fill))
         if values.ndim:
-            return np.clip(self.filled(values), *self.bounds).tolist()
+            return self._finished(values).tolist()
         value = float(values)
         if value == math.inf and isinstance(outcome, Ratio) and outcome.infinite_rows:
             rows = float(outcome.infinite_rows())
             return Infinite(rows) if rows else value
-        if math.isnan(value):
-            return value if self.options.get("if_undefined") is None else float(self.filled(values))
-        return float(min(max(value, self.bounds[0]), self.bounds[1]))
+        if self.bounds[0] <= value <= self.bounds[1]:
+            return value
+        with np.errstate(all="ignore"):
+            value = float(self._finished(values))
+        return Undefined("the numbers overflow double precision") if math.isnan(value) else value
 
     def ratio(self, summary: Any) -> Ratio | None:
         """The two sums whose quotient this is, if it is one."""

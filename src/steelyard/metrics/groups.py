@@ -4,14 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from steelyard.chunked.columns import any_chunked
+from steelyard.chunked.rows import Rows, added
+from steelyard.chunked.scores import ChunkedScores
 from steelyard.inputs.columns import check_same_rows
-from steelyard.inputs.labels import encode, encode_groups
+from steelyard.inputs.labels import Coded, encode, encode_groups
 from steelyard.metrics.declaration import measure
 from steelyard.metrics.labels import recall
 from steelyard.metrics.options import check_options
 from steelyard.results import Undefined
+from steelyard.summaries.label_sample import LabelSample
 from steelyard.summaries.score_sample import ScoreSample
-from steelyard.support.arrays import Column, Label
+from steelyard.support.arrays import Array, Column, Ints, Label
 
 
 class GroupRecall(NamedTuple):
@@ -40,25 +44,37 @@ def recall_by_group(
     GroupRecall(group='y', positives=0, detected=0, recall=undefined (no positives))
     """
     check_options({"threshold": threshold})
-    check_same_rows({"y_true": y_true, "y_pred": y_pred, "groups": groups})
-    sample = ScoreSample.read(y_true, y_pred, sample_weight, pos_label).flagging(threshold)
-    coded, share = encode_groups(groups), measure(recall).ratio(sample.by_row())
-    assert share is not None
-
-    def by_group(terms: Column) -> list[float]:
-        sums = np.bincount(coded.codes, terms if sample.weights is None else terms * sample.weights)
-        return list((sums if sample.weighted else sums.astype(np.int64)).tolist())
-
-    found, positives = by_group(share.part), by_group(share.whole)
+    columns = {"y_true": y_true, "y_pred": y_pred, "groups": groups}
+    if any_chunked(*columns.values(), sample_weight):
+        rows = Rows({**columns, "sample_weight": sample_weight}, ["y_true"])
+        flagging = ChunkedScores(rows, pos_label=pos_label).flagging(threshold)
+        sums = added(flagging.each(lambda chunk, s: _sums(s, chunk["groups"]), more=["groups"]))
+        names, first = rows.labels["groups"], rows.vocabularies["groups"].first_rows
+        order: Ints = np.argsort([first[name] for name in names])
+    else:
+        check_same_rows(columns)
+        sample = ScoreSample.read(y_true, y_pred, sample_weight, pos_label).flagging(threshold)
+        coded = encode_groups(groups)
+        sums, names, order = _sums(sample, coded), coded.values, coded.first_appearances()
+    found, positives = sums.tolist()
     return [
         GroupRecall(
-            coded.values[code],
+            names[code],
             positives[code],
             found[code],
-            found[code] / positives[code] if positives[code] else Undefined(share.reason),
+            found[code] / positives[code] if positives[code] else Undefined("no positives"),
         )
-        for code in coded.first_appearances()
+        for code in order
     ]
+
+
+def _sums(sample: LabelSample, groups: Coded) -> Array:
+    """The finds and the positives of each group."""
+    share, weights = measure(recall).ratio(sample.by_row()), sample.weights
+    assert share is not None
+    sides = (terms if weights is None else terms * weights for terms in share[:2])
+    sums = np.array([np.bincount(groups.codes, side, len(groups.values)) for side in sides])
+    return sums if sample.weighted else sums.astype(np.int64)
 
 
 def unseen_groups(earlier: Column, later: Column) -> list[Label]:

@@ -1,16 +1,19 @@
 """How label metrics read their input, average over classes and find their baselines."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from steelyard.chunked.labels import ChunkedLabels
+from steelyard.chunked.rows import Rows
 from steelyard.inputs.labels import label_list
-from steelyard.metrics.declaration import Baseline, Family, Measure, Options
+from steelyard.metrics.declaration import Baseline, Columns, Family, Measure, Options
 from steelyard.metrics.formula import NoValue, Outcome, Share, average, check_parts
-from steelyard.metrics.options import is_summary
+from steelyard.metrics.options import in_chunks, is_summary
 from steelyard.summaries.confusion import ConfusionMatrix, Counts
-from steelyard.summaries.label_sample import LabelSample
+from steelyard.summaries.label_sample import LabelSample, no_label_in_common
 from steelyard.summaries.sample import Sample, SummarySample
 from steelyard.support.arrays import Column, Floats, Label
 from steelyard.support.errors import InputError
@@ -27,16 +30,29 @@ class ClassOptions(MatrixOptions, total=False):
     average: Average
 
 
-def _read(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
+def _positive_label(options: Mapping[str, Any]) -> Label:
     binary = options.get("average", "binary") == "binary"
     if binary and options.get("labels") is not None:
         problem = "it picks the classes to average over. Pass average= too, or use pos_label."
         raise InputError(problem, "labels")
+    return options["pos_label"] if binary else None
+
+
+def _read(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
+    pos_label = _positive_label(options)
     if is_summary(y_true, y_pred, options["sample_weight"], ConfusionMatrix):
         counted = y_true._counts.dtype.kind == "i"
         return SummarySample(y_true, y_true._total, y_true._cells if counted else None)
-    pos_label = options["pos_label"] if binary else None
+    if columns := in_chunks(y_true, y_pred, options["sample_weight"]):
+        return _read_chunks(columns, ["y_pred"], options)[0]
     return LabelSample.read(y_true, y_pred, options["sample_weight"], pos_label)
+
+
+def _read_chunks(
+    columns: Columns, arguments: Sequence[str], options: Mapping[str, Any]
+) -> Sequence[Sample]:
+    pos_label, rows = _positive_label(options), Rows(columns, ["y_true", *arguments])
+    return [ChunkedLabels.of(rows, argument, pos_label) for argument in arguments]
 
 
 def combine_classes(
@@ -69,6 +85,10 @@ def _classes_counted(measure: Measure, matrix: ConfusionMatrix) -> tuple[tuple[L
     if measure.options["labels"] is None:
         return matrix._classes, matrix._by_class
     classes = label_list(measure.options["labels"])
+    if {isinstance(label, str) for label in classes}.isdisjoint(
+        isinstance(c, str) for c in matrix._classes
+    ):
+        raise no_label_in_common(matrix._classes, classes, "labels")
     return classes, matrix._for_classes(classes)
 
 
@@ -99,10 +119,9 @@ def _apply_to_classes(measure: Measure, matrix: ConfusionMatrix) -> Outcome:
 
 
 def _minority(measure: Measure, matrix: ConfusionMatrix) -> Any:
-    """The rows outside the largest class, or all of them where there is one class."""
+    """The rows outside the largest class."""
     sizes = matrix._by_class.positives
-    total, largest = sizes.sum(axis=-1), sizes.max(axis=-1)
-    return np.where(largest < total, total - largest, total)
+    return sizes.sum(axis=-1) - sizes.max(axis=-1)
 
 
 def _class_support(measure: Measure, matrix: ConfusionMatrix) -> Any:
@@ -120,7 +139,7 @@ def _class_support(measure: Measure, matrix: ConfusionMatrix) -> Any:
 def evenness(sizes: Floats, support: float) -> float:
     """A row of the rarest class moves an even average as far as one in so many rows."""
     sizes = sizes[sizes > 0]
-    return min(float(len(sizes) * sizes.min() / support), 1.0)
+    return min(float(len(sizes) * sizes.min() / support), 1.0) if support > 0 else 1.0
 
 
 def _evenness(measure: Measure, matrix: ConfusionMatrix) -> float:
@@ -131,10 +150,10 @@ def _matrix_support(measure: Measure, matrix: ConfusionMatrix) -> Any:
     return matrix._total if measure.ratio(matrix) else _minority(measure, matrix)
 
 
-MATRIX = Family("Labels", {"pos_label": None}, _read, _matrix_support)
-EVEN_MATRIX = Family("Labels", {"pos_label": None}, _read, _minority, evenness=_evenness)
-CLASSES = Family(
-    "Labels",
+_family = partial(Family, "Labels", read_chunks=_read_chunks)
+MATRIX = _family({"pos_label": None}, _read, _matrix_support)
+EVEN_MATRIX = _family({"pos_label": None}, _read, _minority, evenness=_evenness)
+CLASSES = _family(
     {"pos_label": None, "labels": None, "average": "binary"},
     _read,
     _class_support,

@@ -4,6 +4,8 @@ from typing import Unpack
 
 import numpy as np
 
+from steelyard.chunked.labels import ChunkedLabels
+from steelyard.chunked.rows import Rows
 from steelyard.metrics.declaration import Baseline, constant, metric
 from steelyard.metrics.formula import Outcome, Scale, Share, average, divide, only_where
 from steelyard.metrics.label_family import (
@@ -16,8 +18,10 @@ from steelyard.metrics.label_family import (
     ClassOptions,
     MatrixOptions,
 )
+from steelyard.metrics.options import in_chunks
 from steelyard.summaries.confusion import ConfusionMatrix, Counts
 from steelyard.summaries.label_sample import LabelSample
+from steelyard.summaries.sample import Sample
 from steelyard.support.arrays import Column, Floats, Label
 
 # F1 rises with the Jaccard index, which is a plain share of rows and so has an exact interval.
@@ -44,7 +48,11 @@ def confusion_matrix(
     1                  1  1      2
     total              3  2      5
     """
-    sample = LabelSample.read(y_true, y_pred, sample_weight, pos_label, labels)
+    sample: Sample
+    if columns := in_chunks(y_true, y_pred, sample_weight):
+        sample = ChunkedLabels.of(Rows(columns, ["y_true", "y_pred"]), "y_pred", pos_label, labels)
+    else:
+        sample = LabelSample.read(y_true, y_pred, sample_weight, pos_label, labels)
     matrix: ConfusionMatrix = sample.summary
     return matrix
 
@@ -252,7 +260,7 @@ def mcc(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
     counts = matrix._by_class
     truth = _unlike_pairs(counts.positives, counts.positives)
     truth = only_where(truth > 0, truth, "one class in the truth")
-    spread = np.sqrt(truth * _unlike_pairs(counts.flagged, counts.flagged))
+    spread = truth * np.sqrt(_unlike_pairs(counts.flagged, counts.flagged) / truth)
     return divide(_agreement_past_chance(counts), spread, "one class in the predictions")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+from steelyard.chunked.columns import any_chunked
 from steelyard.inputs.columns import check_between, check_whole
 from steelyard.summaries.sample import Summary
 from steelyard.support.arrays import Column
@@ -61,3 +62,10 @@ def is_summary(y_true: Column, y_pred: Column, sample_weight: Column, kind: type
         if value is not None:
             raise InputError("a summary already holds it. Pass it when you summarise.", name)
     return True
+
+
+def in_chunks(y_true: Column, y_pred: Column, sample_weight: Column) -> dict[str, Column] | None:
+    """The columns by argument, if they come in chunks."""
+    if not any_chunked(y_true, y_pred, sample_weight):
+        return None
+    return {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight}

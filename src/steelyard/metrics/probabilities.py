@@ -1,26 +1,30 @@
 """Metrics of predicted probabilities, and of language models."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import Baseline, Family, Measure, Options, metric
+from steelyard.chunked.columns import any_chunked
+from steelyard.chunked.rows import Rows
+from steelyard.chunked.terms import chunked_log_probs, chunked_probabilities
+from steelyard.metrics.declaration import Baseline, Columns, Family, Measure, Options, metric
 from steelyard.metrics.formula import Outcome, Ratio, Scale, Share, divide
-from steelyard.metrics.options import check_options, is_summary
+from steelyard.metrics.options import check_options, in_chunks, is_summary
 from steelyard.summaries.probabilities import (
     CALIBRATION_SUMS,
+    LOG_PROB_SUMS,
     LogProbSample,
     LogProbSums,
     ProbabilitySample,
     ProbabilitySums,
     nats_per_unit,
+    probability_keys,
 )
 from steelyard.summaries.sample import Sample, Summary, SummarySample
-from steelyard.summaries.sums import Key
 from steelyard.support.arrays import Column, Floats, Label
 
 N_BINS = 10
@@ -41,14 +45,29 @@ def _read(
 ) -> Sample:
     if is_summary(y_true, y_pred, options["sample_weight"], ProbabilitySums):
         return SummarySample(y_true, y_true._weight, None)
+    if columns := in_chunks(y_true, y_pred, options["sample_weight"]):
+        return _read_chunks(columns, ["y_pred"], options, scores)[0]
     settings = {name: options[name] for name in _DEFAULTS}
     return ProbabilitySample.read(
         y_true, y_pred, options["sample_weight"], scores=scores, **settings
     )
 
 
-PROBABILITIES = Family("Probabilities", _DEFAULTS, _read, lambda measure, sums: sums._weight)
-_RANKED_CLASSES = replace(PROBABILITIES, read=partial(_read, scores=True))
+def _read_chunks(
+    columns: Columns, arguments: Sequence[str], options: Mapping[str, Any], scores: bool = False
+) -> Sequence[Sample]:
+    ranks = np.atleast_1d(options.get("k", ())).tolist()
+    keys = probability_keys(options.get("eps"), ranks, options.get("n_bins", N_BINS))
+    rows, settings = Rows(columns, ["y_true"]), {name: options[name] for name in _DEFAULTS}
+    return [chunked_probabilities(rows, arg, keys, scores=scores, **settings) for arg in arguments]
+
+
+PROBABILITIES = Family(
+    "Probabilities", _DEFAULTS, _read, lambda measure, sums: sums._weight, read_chunks=_read_chunks
+)
+_RANKED_CLASSES = replace(
+    PROBABILITIES, read=partial(_read, scores=True), read_chunks=partial(_read_chunks, scores=True)
+)
 
 
 def probability_sums(
@@ -76,14 +95,10 @@ def probability_sums(
     for rank in ranks:
         check_options({"k": rank})
     check_options({"eps": eps, "n_bins": n_bins})
-    keys: list[Key] = [("surprise", None), ("surprise", eps), ("impossible",), ("squared",)]
-    keys += [("classes",), *(("top_k", rank) for rank in ranks)]
-    keys += [(name, n_bins) for name in CALIBRATION_SUMS]
     options = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits}
-    sums: ProbabilitySums = _read(
-        y_true, y_pred, {**options, "sample_weight": sample_weight}
-    ).summary
-    return sums._holding(keys)
+    options |= {"eps": eps, "k": ranks, "n_bins": n_bins, "sample_weight": sample_weight}
+    sums: ProbabilitySums = _read(y_true, y_pred, options).summary
+    return sums._holding(probability_keys(eps, ranks, n_bins))
 
 
 def _frequencies_score(value: Callable[[Measure, ProbabilitySums], Any]) -> Baseline:
@@ -168,8 +183,9 @@ def brier_score(sums: ProbabilitySums, **_: Unpack[ProbabilityOptions]) -> Outco
     >>> brier_score([1, 0], [0.5, 0.0])
     0.125
     """
-    counted_twice = len(sums._settings["labels"]) == 2
-    return Ratio(sums._scalar("squared") / (2 if counted_twice else 1), sums._weight)
+    columns = len(sums._settings["labels"])
+    total = sums._scalar("squared") / (2 if columns == 2 else 1)
+    return Ratio(total, sums._weight, most=2 if columns > 2 else 1)
 
 
 @metric(
@@ -244,7 +260,9 @@ def calibration_curve(
     """
     check_options({"n_bins": n_bins})
     options = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits}
-    sums = _read(y_true, y_pred, {**options, "sample_weight": sample_weight}).summary
+    sums = _read(
+        y_true, y_pred, {**options, "n_bins": n_bins, "sample_weight": sample_weight}
+    ).summary
     rows, stated, observed = (sums._sum(name, n_bins) for name in CALIBRATION_SUMS)
     filled = rows > 0
     return CalibrationCurve(
@@ -262,7 +280,17 @@ def _read_log_probs(first: Column, second: Column, options: Mapping[str, Any]) -
     weights = options["sample_weight"]
     if isinstance(log_probs, Summary) and is_summary(log_probs, None, weights, LogProbSums):
         return SummarySample(log_probs, 0, None)
+    if any_chunked(log_probs, weights):
+        columns = {"log_probs": log_probs, "sample_weight": weights}
+        return _read_log_prob_chunks(columns, ["log_probs"], options)[0]
     return LogProbSample.read(log_probs, weights, options["base"])
+
+
+def _read_log_prob_chunks(
+    columns: Columns, arguments: Sequence[str], options: Mapping[str, Any]
+) -> Sequence[Sample]:
+    rows = Rows(columns)
+    return [chunked_log_probs(rows, argument, options["base"]) for argument in arguments]
 
 
 TOKENS = Family(
@@ -271,6 +299,7 @@ TOKENS = Family(
     _read_log_probs,
     lambda measure, sums: sums._weight,
     inputs=("log_probs",),
+    read_chunks=_read_log_prob_chunks,
 )
 
 
@@ -284,7 +313,7 @@ def log_prob_sums(
     """
     sample = _read_log_probs(log_probs, None, {"base": base, "sample_weight": sample_weight})
     sums: LogProbSums = sample.summary
-    return sums._holding([("surprise",), ("tokens",), ("impossible",)])
+    return sums._holding(LOG_PROB_SUMS)
 
 
 @metric(TOKENS, "token perplexity", (1, math.inf), "lower", None, ("PPL",), scale=_LOG)

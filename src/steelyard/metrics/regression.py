@@ -1,13 +1,23 @@
 """Metrics of predicted numbers and vectors."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import Baseline, Family, Measure, Options, constant, metric
+from steelyard.chunked.rows import Rows
+from steelyard.chunked.terms import chunked_regression
+from steelyard.metrics.declaration import (
+    Baseline,
+    Columns,
+    Family,
+    Measure,
+    Options,
+    constant,
+    metric,
+)
 from steelyard.metrics.formula import (
     NoValue,
     Outcome,
@@ -17,7 +27,7 @@ from steelyard.metrics.formula import (
     divide,
     only_where,
 )
-from steelyard.metrics.options import is_summary
+from steelyard.metrics.options import in_chunks, is_summary
 from steelyard.summaries.regression import HELD, RegressionSample, RegressionSums
 from steelyard.summaries.sample import Sample, SummarySample
 from steelyard.support.arrays import Column, Floats
@@ -61,7 +71,13 @@ class Errors:
 def _read(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
     if is_summary(y_true, y_pred, options["sample_weight"], RegressionSums):
         return SummarySample(y_true, y_true._weight, None)
+    if columns := in_chunks(y_true, y_pred, options["sample_weight"]):
+        return _read_chunks(columns, ["y_pred"], options)[0]
     return RegressionSample.read(y_true, y_pred, options["sample_weight"])
+
+
+def _read_chunks(columns: Columns, arguments: Sequence[str], options: object) -> Sequence[Sample]:
+    return chunked_regression(Rows(columns), arguments)
 
 
 def _apply(measure: Measure, sums: RegressionSums, of_constant: bool = False) -> Outcome:
@@ -87,7 +103,14 @@ def _apply(measure: Measure, sums: RegressionSums, of_constant: bool = False) ->
     return values if how == "raw_values" else values.mean(axis=-1)
 
 
-REGRESSION = Family("Regression", {"multioutput": "sum"}, _read, lambda m, s: s._weight, _apply)
+REGRESSION = Family(
+    "Regression",
+    {"multioutput": "sum"},
+    _read,
+    lambda m, s: s._weight,
+    _apply,
+    read_chunks=_read_chunks,
+)
 
 
 def _best_constant(name: str) -> Baseline:

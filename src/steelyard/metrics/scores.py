@@ -1,21 +1,25 @@
 """Metrics of scores, of which only the order matters."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
+from steelyard.chunked.rows import Rows
+from steelyard.chunked.scores import ChunkedScores
+from steelyard.chunked.steps import MergedSteps, Window
 from steelyard.inputs.columns import as_array, check_between
 from steelyard.inputs.labels import label_list
-from steelyard.metrics.declaration import Baseline, Family, Measure, constant, metric
+from steelyard.metrics.declaration import Baseline, Columns, Family, Measure, constant, metric
 from steelyard.metrics.formula import NoValue, Outcome, divide, only_where
 from steelyard.metrics.label_family import ClassOptions, MatrixOptions, combine_classes, evenness
-from steelyard.metrics.options import is_summary
+from steelyard.metrics.options import in_chunks, is_summary
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.sample import Sample, SummarySample
 from steelyard.summaries.score_sample import ClassScoreSample, ScoreSample
-from steelyard.summaries.steps import ClassSteps, Steps, at_step
+from steelyard.summaries.steps import ClassSteps, Steps, at_step, leeway
 from steelyard.support.arrays import Column, Floats
 from steelyard.support.errors import InputError
 
@@ -30,16 +34,60 @@ def read_scores(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> S
         steps, counted = y_true._steps, y_true._table.positives.dtype.kind == "i"
         total = steps.positives + steps.negatives
         return SummarySample(steps, total, steps.cells if counted else None)
+    if columns := in_chunks(y_true, y_pred, weights):
+        return _read_chunks(columns, ["y_pred"], options)[0]
     if "average" in options and as_array(y_pred, "y_pred").ndim == 2:
         if options["average"] == "binary" or pos_label is not None:
             problem = "it has a column for each class. Pass the positive class's column alone."
             raise InputError(problem, "y_pred")
         pooled = options["average"] == "micro"
         return ClassScoreSample.read(y_true, y_pred, weights, options["labels"], pooled)
+    _refuse_labels(options)
+    return ScoreSample.read(y_true, y_pred, weights, pos_label)
+
+
+def _refuse_labels(options: Mapping[str, Any]) -> None:
     if options.get("labels") is not None:
         problem = f"it names the {len(label_list(options['labels']))} columns of a score matrix."
         raise InputError(f"{problem} With one score a row, use pos_label.", "labels")
-    return ScoreSample.read(y_true, y_pred, weights, pos_label)
+
+
+def _read_chunks(
+    columns: Columns, arguments: Sequence[str], options: Mapping[str, Any]
+) -> Sequence[Sample]:
+    rows = Rows(columns, ["y_true"])
+    samples = [ChunkedScores(rows, argument, options["pos_label"]) for argument in arguments]
+    _refuse_labels(options)
+    return samples
+
+
+def _or_nan(measure: Measure, steps: Steps) -> Outcome:
+    try:
+        return measure.formula(steps)
+    except NoValue:
+        return np.nan
+
+
+def _question(measure: Measure) -> tuple[Hashable, Callable[[Steps], Outcome]]:
+    """The formula alone, fit to travel to workers, and a key for its answers."""
+    own = {name: measure.options[name] for name in measure.metric.own_defaults}
+    return (measure.metric, *own.values()), partial(_or_nan, Measure(measure.metric, own))
+
+
+def _expect(measure: Measure, sample: Sample) -> None:
+    if isinstance(sample, ChunkedScores):
+        sample.expect(*_question(measure))
+
+
+def _exactly(measure: Measure, summary: Steps | ClassSteps) -> Outcome:
+    """Where steps were merged, the value comes from the formula on each range of scores."""
+    if not isinstance(summary, MergedSteps):
+        return _apply(measure, summary)
+    constant_part = measure.formula(Window.without_rows(summary.ranges.totals))
+    values = np.array(summary.answers(*_question(measure)))
+    if measure.metric.sums_steps:
+        return constant_part + (values - constant_part).sum()
+    return values.max() if measure.metric.better == "higher" else values.min()
 
 
 def _sizes(summary: ClassSteps) -> Floats:
@@ -49,14 +97,7 @@ def _sizes(summary: ClassSteps) -> Floats:
 def _apply(measure: Measure, summary: Steps | ClassSteps) -> Outcome:
     if isinstance(summary, Steps):
         return measure.formula(summary)
-
-    def of_class(steps: Steps) -> Outcome:
-        try:
-            return measure.formula(steps)
-        except NoValue:
-            return np.nan
-
-    values = np.stack([of_class(steps) for steps in summary.steps], axis=-1)
+    values = np.stack([_or_nan(measure, steps) for steps in summary.steps], axis=-1)
     return combine_classes(
         measure, values, summary.classes, _sizes(summary), summary.steps.__getitem__
     )
@@ -77,14 +118,17 @@ def _evenness(measure: Measure, summary: Steps | ClassSteps) -> float:
     return evenness(_sizes(summary), _support(measure, summary))
 
 
-SCORES = Family("Scores", {"pos_label": None}, read_scores, _support)
-CLASS_SCORES = Family(
+SCORES = Family(
     "Scores",
-    {"pos_label": None, "labels": None, "average": "macro"},
+    {"pos_label": None},
     read_scores,
     _support,
-    _apply,
-    _evenness,
+    _exactly,
+    read_chunks=_read_chunks,
+    expect=_expect,
+)
+CLASS_SCORES = replace(
+    SCORES, defaults={"pos_label": None, "labels": None, "average": "macro"}, evenness=_evenness
 )
 
 
@@ -118,7 +162,9 @@ def _false_positives(tp: Any, fp: Any) -> Any:
 _ROC_NAMES = "AUROC", "c-statistic", "concordance"
 
 
-@metric(CLASS_SCORES, "ROC AUC", (0, 1), "higher", _HALF, _ROC_NAMES, counts_pairs=True)
+@metric(
+    CLASS_SCORES, "ROC AUC", (0, 1), "higher", _HALF, _ROC_NAMES, counts_pairs=True, sums_steps=True
+)
 def roc_auc(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     """The chance that a positive scores above a negative, with a tie counting half.
 
@@ -138,7 +184,9 @@ def roc_auc(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
 _AP_NAMES = "AP", "AUPRC", "PR AUC"
 
 
-@metric(CLASS_SCORES, "average precision", (0, 1), "higher", _PREVALENCE, _AP_NAMES)
+@metric(
+    CLASS_SCORES, "average precision", (0, 1), "higher", _PREVALENCE, _AP_NAMES, sums_steps=True
+)
 def average_precision(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     """The mean, over the positives, of the precision at each one's score.
 
@@ -164,6 +212,7 @@ _DIAGONAL = Baseline(
     "higher",
     _DIAGONAL,
     ("pAUC",),
+    sums_steps=True,
     bounds_under=lambda options: (0, 1 if options["standardized"] else options["max_fpr"]),
 )
 def partial_roc_auc(
@@ -236,7 +285,8 @@ def precision_at_recall(steps: Steps, *, min_recall: float, **_: Unpack[MatrixOp
     >>> round(precision_at_recall([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], min_recall=1), 4)
     0.6667
     """
-    enough = steps.tp / np.asarray(steps.positives)[..., None] >= min_recall
+    positives = np.asarray(steps.positives)[..., None]
+    enough = steps.tp / positives >= min_recall / leeway(steps.tp, positives)
     return _with_both_classes(
         steps, np.where(enough, _precision(steps.tp, steps.fp), 0).max(axis=-1)
     )
@@ -248,7 +298,18 @@ _ALL_OR_NOTHING = Baseline(
 )
 
 
-@metric(SCORES, "recall at precision", (0, 1), "higher", _ALL_OR_NOTHING)
+def _found_at_precision(steps: Steps, min_precision: float) -> Any:
+    precise = _precision(steps.tp, steps.fp) >= min_precision / leeway(steps.tp, steps.fp)
+    return np.where(precise, steps.tp, 0).max(axis=-1)
+
+
+# Whether the precision is reached rests on the rows flagged, which may be very few.
+_FLAGGED_SCORES = replace(
+    SCORES, support=lambda m, steps: _found_at_precision(steps, m.options["min_precision"])
+)
+
+
+@metric(_FLAGGED_SCORES, "recall at precision", (0, 1), "higher", _ALL_OR_NOTHING)
 def recall_at_precision(
     steps: Steps, *, min_precision: float, **_: Unpack[MatrixOptions]
 ) -> Outcome:
@@ -259,5 +320,5 @@ def recall_at_precision(
     >>> recall_at_precision([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], min_precision=0.9)
     0.5
     """
-    found = np.where(_precision(steps.tp, steps.fp) >= min_precision, steps.tp, 0).max(axis=-1)
+    found = _found_at_precision(steps, min_precision)
     return _with_both_classes(steps, divide(found, steps.positives, "no positives"))

@@ -4,14 +4,16 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from steelyard.chunked.steps import exact_within
 from steelyard.inputs.columns import check_between
 from steelyard.metrics import labels
-from steelyard.metrics.curves import operating_points
-from steelyard.metrics.declaration import measure, measure_of
+from steelyard.metrics.curves import score_rows
+from steelyard.metrics.declaration import Measure, measure, measure_of
 from steelyard.metrics.options import check_options, is_summary
 from steelyard.metrics.scores import read_scores
 from steelyard.results import Undefined
@@ -57,7 +59,8 @@ class WithinBudget:
 
     def extract(self, summary: Steps) -> Array:
         with np.errstate(all="ignore"):
-            return summary.counts_at(summary.step_within(self.max_fpr))
+            steps = exact_within(summary, self.max_fpr)
+            return steps.counts_at(steps.step_within(self.max_fpr))
 
     def summary(self, extracted: Array) -> ConfusionMatrix:
         return ConfusionMatrix._binary(extracted)
@@ -108,6 +111,7 @@ def choose_threshold(steps: Steps, max_fpr: float, confidence: float | None = No
         max_fpr = allowed / steps.negatives
     if steps.positives == 0:
         return Undefined("no positives")
+    steps = exact_within(steps, max_fpr)
     step = int(steps.step_within(max_fpr)[0])
     assert steps.scores is not None
     if step == 0 and steps.negatives_at_infinity / steps.negatives > max_fpr:
@@ -161,7 +165,7 @@ def at_threshold(
     if is_summary(y_true, y_pred, sample_weight, OperatingPoints):
         reached = np.count_nonzero(flagged(y_true.thresholds, threshold))
         return _point(threshold, ConfusionMatrix._binary(_all_counts(y_true)[reached]))
-    sample = ScoreSample.read(y_true, y_pred, sample_weight, pos_label)
+    sample = score_rows(y_true, y_pred, sample_weight, pos_label)
     return _point(threshold, sample.flagging(threshold).summary)
 
 
@@ -192,34 +196,48 @@ def best_threshold(
     >>> best_threshold([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], cost_fp=5, cost_fn=1).threshold
     0.9
     """
-    points = operating_points(y_true, y_pred, pos_label=pos_label, sample_weight=sample_weight)
-    counts = _all_counts(points)
+    merit: Callable[[Array], Floats]
+    chosen = None
     if cost_fp is None and cost_fn is None:
-        merit = _merit(metric or labels.f1, metric_args, counts)
+        chosen = measure_of(metric or labels.f1, **metric_args)
+        if chosen is None or chosen.metric.family.title != "Labels":
+            raise InputError("pass one of steelyard's label metrics, such as sy.mcc.", "metric")
+        merit = partial(_merit, chosen)
     elif metric is not None or metric_args:
         raise InputError("choose by a metric or by costs, not by both.", "metric")
     else:
         check_between(cost_fp, "cost_fp", 0, 1e300)
         check_between(cost_fn, "cost_fn", 0, 1e300)
-        merit = -(counts[:, 1:3] * np.array([cost_fn, cost_fp], np.float64)).sum(axis=1)
+        merit = partial(_saving, np.array([cost_fn, cost_fp], np.float64))
+    points = y_true
+    if not is_summary(y_true, y_pred, sample_weight, OperatingPoints):
+        sample = score_rows(y_true, y_pred, sample_weight, pos_label)
+        points = sample.points() if isinstance(sample, ScoreSample) else sample.best_points(merit)
+    counts = _all_counts(points)
+    merits = merit(counts)
+    if chosen is not None:
+        _check_defined(chosen, counts[0 if np.isnan(merits).all() else np.nanargmax(merits)])
     if points.thresholds[0] == math.inf:
-        merit[0] = np.nan
-    best = int(np.nanargmax(merit))
+        merits[0] = np.nan
+    best = int(np.nanargmax(merits))
     threshold = points.thresholds[best - 1].item() if best else math.inf
     return _point(threshold, ConfusionMatrix._binary(counts[best]))
 
 
-def _merit(function: Callable[..., Any], options: dict[str, Any], counts: Array) -> Floats:
-    chosen = measure_of(function, **options)
-    if chosen is None or chosen.metric.family.title != "Labels":
-        raise InputError("pass one of steelyard's label metrics, such as sy.mcc.", "metric")
-    merit = chosen.values(ConfusionMatrix._binary(counts))
-    merit = merit if chosen.metric.better == "higher" else -merit
-    best = 0 if np.isnan(merit).all() else np.nanargmax(merit)
-    value = chosen.value(ConfusionMatrix._binary(counts[best]))
+def _merit(chosen: Measure, counts: Array) -> Floats:
+    values = chosen.values(ConfusionMatrix._binary(counts))
+    return values if chosen.metric.better == "higher" else -values
+
+
+def _saving(costs: Floats, counts: Array) -> Floats:
+    saving: Floats = -(counts[:, 1:3] * costs).sum(axis=1)
+    return saving
+
+
+def _check_defined(chosen: Measure, best_counts: Array) -> None:
+    value = chosen.value(ConfusionMatrix._binary(best_counts))
     if isinstance(value, Undefined):
         raise InputError(f"{chosen.metric.name} is {value} at every threshold.", "y_true")
-    return merit
 
 
 def precision_at_base_rate(

@@ -1,23 +1,30 @@
 """The report on a classifier: labels, probabilities or both."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
+from steelyard.chunked.labels import ChunkedLabels
+from steelyard.chunked.rows import Chunk, Rows
+from steelyard.chunked.terms import chunked_probabilities
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.labels import Coded, encode_classes
 from steelyard.metrics import labels as formulae
 from steelyard.metrics.declaration import measure
+from steelyard.metrics.options import check_options
+from steelyard.metrics.probabilities import N_BINS
 from steelyard.metrics.scores import average_precision, roc_auc
 from steelyard.render.content import Listing, Section
 from steelyard.reports import probabilities as probability_rows
-from steelyard.reports.draft import Draft, Line, named_models, worst_first
+from steelyard.reports.draft import Draft, Line, Models, named_models, worst_first
 from steelyard.reports.findings import FEW_ROWS, some
 from steelyard.reports.report import Report
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.label_sample import LabelSample, no_label_in_common
-from steelyard.summaries.probabilities import ProbabilitySample
+from steelyard.summaries.probabilities import ProbabilitySample, probability_keys
 from steelyard.summaries.sample import Sample
 from steelyard.summaries.score_sample import ClassScoreSample
 from steelyard.support.arrays import Column
@@ -72,7 +79,11 @@ def classification_report(
         stated = [(guessed[0][0], *stated[0][1:])]
     columns = {"y_true": y_true, **{argument: values for _, argument, values in guessed + stated}}
     columns["sample_weight"] = sample_weight
-    draft = Draft.start("classify", columns, groups, clusters, Settings(reps, seed, level), require)
+    settings, classes = Settings(reps, seed, level), ["y_true", *(model[1] for model in guessed)]
+    draft = Draft.start("classify", columns, groups, clusters, settings, require, classes)
+    if draft.source:
+        reading = {"labels": labels, "from_logits": from_logits}
+        return _in_chunks(draft, draft.source, guessed, stated, base, k, **reading)
     probable = {
         name: ProbabilitySample.read(
             y_true, values, sample_weight, labels=labels, from_logits=from_logits, argument=argument
@@ -81,21 +92,66 @@ def classification_report(
     }
     first = next(iter(probable.values()), None)
     truth = Coded(first.true_class(), first.classes) if first else encode_classes(y_true, "y_true")
-    samples = {}
-    for name, argument, values in guessed:
-        guesses = encode_classes(values, argument)
-        if min(len(truth.values), len(guesses.values)) > 1 and set(truth.values).isdisjoint(
-            guesses.values
-        ):
-            raise no_label_in_common(truth.values, guesses.values, argument)
-        samples[name] = LabelSample.read(truth, guesses, sample_weight, argument=argument)
-    for name, sample in probable.items():
-        if name not in samples:
-            likeliest = Coded(sample.class_probabilities().argmax(axis=1), sample.classes)
-            samples[name] = LabelSample.read(truth, likeliest, sample_weight)
+    samples = {name: _guessed(truth, values, sample_weight, arg) for name, arg, values in guessed}
+    samples |= {name: _likeliest(s) for name, s in probable.items() if name not in samples}
     write_labels(draft, samples)
     if probable:
         _add_probabilities(draft, probable, base, k)
+    return finish_classification(draft, samples)
+
+
+def _guessed(truth: Coded, values: Column, weights: Column, argument: str) -> LabelSample:
+    guesses = encode_classes(values, argument)
+    several = min(len(truth.values), len(guesses.values)) > 1
+    if several and set(truth.values).isdisjoint(guesses.values):
+        raise no_label_in_common(truth.values, guesses.values, argument)
+    return LabelSample.read(truth, guesses, weights, argument=argument)
+
+
+def _likeliest(sample: ProbabilitySample) -> LabelSample:
+    truth = Coded(sample.true_class(), sample.classes)
+    guesses = Coded(sample.class_probabilities().argmax(axis=1), sample.classes)
+    labels = LabelSample.read(truth, guesses)
+    labels.weights = sample.weights
+    return labels
+
+
+def _in_chunks(
+    draft: Draft,
+    source: Rows,
+    guessed: Models,
+    stated: Models,
+    base: float | None,
+    k: int | Sequence[int] | None,
+    **reading: Any,
+) -> Report:
+    classes, probable, ranks = source.labels["y_true"], {}, []
+    if stated:
+        classes = chunked_probabilities(source, stated[0][1], (), **reading).pilot.classes
+        ranks = list(top_ranks(k, len(classes)))
+        for rank in ranks:
+            check_options({"k": rank})
+        keys = probability_keys(None, ranks, N_BINS)
+        probable = {m: chunked_probabilities(source, arg, keys, **reading) for m, arg, _ in stated}
+
+    def guessing(argument: str, chunk: Chunk, weights: Column) -> LabelSample:
+        truth = Coded(chunk["y_true"].recoded(classes), classes)
+        return _guessed(truth, chunk[argument], weights, argument)
+
+    def most_probable(read: Callable[[Chunk], Any], chunk: Chunk, weights: Column) -> LabelSample:
+        return _likeliest(read(chunk))
+
+    samples = {
+        name: ChunkedLabels(source, partial(guessing, argument), ["y_true", argument])
+        for name, argument, _ in guessed
+    }
+    for name, sample in probable.items():
+        likeliest = ChunkedLabels(source, partial(most_probable, sample.read), sample.names)
+        samples.setdefault(name, likeliest)
+    write_labels(draft, samples)
+    if probable:
+        probability_rows.add(draft, probable, base, ranks)
+        draft.leave_out("ROC AUC and average precision of each class against the rest")
     return finish_classification(draft, samples)
 
 

@@ -6,24 +6,34 @@ from typing import Any
 
 import numpy as np
 
+from steelyard.chunked.columns import any_chunked
+from steelyard.chunked.rows import Rows
+from steelyard.chunked.sample import out_of_core
+from steelyard.chunked.scores import ChunkedScores, Scores
+from steelyard.chunked.terms import chunked_probabilities
+from steelyard.inference import delong
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
-from steelyard.inputs.labels import absent_positive, encode, encode_classes, positive_rows
+from steelyard.inputs.columns import refuse_chunked
+from steelyard.inputs.labels import Coded, absent_positive, encode, encode_classes, positive_rows
 from steelyard.metrics import labels
 from steelyard.metrics.declaration import measure
 from steelyard.metrics.options import check_options
+from steelyard.metrics.probabilities import N_BINS
 from steelyard.metrics.scores import average_precision, roc_auc
 from steelyard.render.content import Section
 from steelyard.reports import probabilities as probability_rows
-from steelyard.reports.draft import Draft, Line, counted, named_models
+from steelyard.reports.draft import Draft, Line, Models, counted, named_models
 from steelyard.reports.operating import Choice, PointTables, Rule
 from steelyard.reports.report import Report
-from steelyard.summaries.probabilities import ProbabilitySample
+from steelyard.summaries.probabilities import ProbabilitySample, probability_keys
+from steelyard.summaries.sample import Sample
 from steelyard.summaries.score_sample import ScoreSample
 from steelyard.support.arrays import Column, Label
 from steelyard.support.display import number, plural
 from steelyard.support.errors import InputError, listing
 
 BUDGETS = 0.01, 0.001
+_PROBABILITY_SUMS = probability_keys(None, (), N_BINS)
 
 
 def detection_report(
@@ -62,18 +72,20 @@ def detection_report(
     models = named_models(y_score, "y_score")
     columns = {"y_true": y_true, **{argument: scores for _, argument, scores in models}}
     columns["sample_weight"] = sample_weight
-    draft = Draft.start("detect", columns, groups, clusters, Settings(reps, seed, level), require)
-    truth = encode_classes(y_true, "y_true")
-    samples = {
-        name: ScoreSample.read(truth, scores, sample_weight, pos_label, argument)
-        for name, argument, scores in models
-    }
-    if pos_label is not None and pos_label not in truth.values:
-        raise absent_positive(pos_label, truth.values)
-    stated = {
-        name: ProbabilitySample.read(
-            truth, scores, sample_weight, pos_label=pos_label, argument=arg
-        )
+    if clusters is not None and any_chunked(*columns.values()):
+        raise out_of_core("resampling a ranking by cluster", "clusters")
+    settings = Settings(reps, seed, level)
+    draft = Draft.start("detect", columns, groups, clusters, settings, require, ["y_true"])
+    source = draft.source
+    truth = source or encode_classes(y_true, "y_true")
+    samples = _scores(truth, models, sample_weight, pos_label)
+    classes = next(iter(samples.values())).classes
+    if pos_label is not None and pos_label not in classes:
+        raise absent_positive(pos_label, classes)
+    stated: dict[str, Sample] = {
+        name: chunked_probabilities(source, arg, _PROBABILITY_SUMS, pos_label=pos_label)
+        if source
+        else ProbabilitySample.read(truth, scores, sample_weight, pos_label=pos_label, argument=arg)
         for name, arg, scores in (models if probabilities else [])
     }
     chosen_on = None if validation is None else _validation(validation, samples)
@@ -84,7 +96,19 @@ def detection_report(
     return write_detection(draft, samples, choice, stated)
 
 
+def _scores(
+    truth: Rows | Coded, models: Models, weights: Column, pos_label: Label
+) -> dict[str, Scores]:
+    return {
+        name: ChunkedScores(truth, argument, pos_label)
+        if isinstance(truth, Rows)
+        else ScoreSample.read(truth, scores, weights, pos_label, argument)
+        for name, argument, scores in models
+    }
+
+
 def _names(seen_groups: Iterable[Label]) -> frozenset[str]:
+    refuse_chunked(seen_groups, "seen_groups")
     names = [seen_groups] if isinstance(seen_groups, str) else list(seen_groups)
     return frozenset(map(str, encode(names, "seen_groups").values))
 
@@ -100,7 +124,7 @@ def _rules(max_fpr: Any, threshold: Any) -> list[Rule]:
     return rules
 
 
-def _validation(validation: Any, samples: Mapping[str, ScoreSample]) -> dict[str, ScoreSample]:
+def _validation(validation: Any, samples: Mapping[str, Scores]) -> dict[str, Scores]:
     if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
         raise InputError(
             "pass (y_true, y_score) or (y_true, y_score, sample_weight).", "validation"
@@ -112,33 +136,55 @@ def _validation(validation: Any, samples: Mapping[str, ScoreSample]) -> dict[str
     if missing := [name for name in samples if name not in [model[0] for model in models]]:
         raise InputError(f"it has no scores for {listing(missing)}.", "validation")
     test = next(iter(samples.values()))
-    try:
-        truth = encode_classes(y_true, "y_true")
+    models = [model for model in models if model[0] in samples]
+    columns = {"y_true": y_true, **{arg: s for _, arg, s in models}, "sample_weight": weights}
+
+    def check(truth: Coded) -> None:
         positive_rows(truth, test.pos_label)
         if len({*truth.values, *test.classes, test.pos_label}) > 2:
             problem = f"its labels are {listing(truth.values)}, not {listing(test.classes)}."
             raise InputError(f"{problem} Spell them as the test rows do.", "y_true")
-        return {
-            name: ScoreSample.read(truth, scores, weights, test.pos_label, argument)
-            for name, argument, scores in models
-            if name in samples
-        }
+
+    try:
+        truth: Rows | Coded
+        if any_chunked(*columns.values()):
+            truth = Rows(columns, ["y_true"])
+            truth.check_labels("y_true", check)
+        else:
+            check(truth := encode_classes(y_true, "y_true"))
+        chosen_on = _scores(truth, models, weights, test.pos_label)
+        # Scores in chunks are checked as they are ranked, and an error must name its set.
+        for sample in chosen_on.values():
+            _ = sample.summary
     except InputError as error:
-        raise InputError(error.problem, f"validation {error.argument}", error.row) from None
+        argument = error.argument and f"validation {error.argument}"
+        raise InputError(error.problem, argument, error.row) from None
+    return chosen_on
+
+
+def _ranking_lines(samples: Mapping[str, Scores]) -> list[Line]:
+    lines = [Line(measure(roc_auc)), Line(measure(average_precision))]
+    for sample in samples.values():
+        for line in lines:
+            line.measure.expect(sample)
+        delong.expect(sample)
+    return lines
 
 
 def write_detection(
     draft: Draft,
-    samples: Mapping[str, ScoreSample],
+    samples: Mapping[str, Scores],
     choice: Choice,
-    stated: Mapping[str, ProbabilitySample],
+    stated: Mapping[str, Sample],
 ) -> Report:
     first = next(iter(samples.values()))
     draft.models = list(samples)
-    draft.evidence["scores"] = samples
+    ranking = _ranking_lines(samples)
+    draft.evidence["scores"] = {
+        model: s.outline() if isinstance(s, ChunkedScores) else s for model, s in samples.items()
+    }
     draft.settings |= {"positive": first.pos_label, **choice.settings()}
     points = PointTables(draft, samples, choice)
-    ranking = [Line(measure(roc_auc)), Line(measure(average_precision))]
     # One set of resamples serves the ranking metrics and every threshold chosen on these rows.
     read = {
         m: draft.read(m, sample, ranking + points.resampled[m]) for m, sample in samples.items()
@@ -172,5 +218,10 @@ def write_detection(
         "A row is flagged when its score is at or above the threshold.",
         "Average precision sums steps, and no curve is interpolated.",
     ]
+    if any(sample.merged for sample in samples.values()):
+        draft.conventions.append(
+            "Values, counts and thresholds are exact. A method that ends in -merged took its "
+            "spread from cells of neighbouring or weighted rows."
+        )
     title = f"Detection of {first.pos_label!r} in {plural(first.rows, 'row')}"
     return draft.finish(title, first)

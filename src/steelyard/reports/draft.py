@@ -6,7 +6,13 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
+from steelyard.chunked.columns import any_chunked
+from steelyard.chunked.rows import Rows
+from steelyard.chunked.sample import NeedsRows
 from steelyard.inference.api import cluster_codes
+from steelyard.inference.chunked import ChunkedEstimator
 from steelyard.inference.comparison import Pair, compare_all, holm
 from steelyard.inference.estimation import Estimator
 from steelyard.inference.readings import Reading
@@ -26,6 +32,7 @@ from steelyard.support.limits import MAX_MODELS
 from steelyard.support.version import VERSION
 
 Samples = Mapping[str, Sample]
+Models = list[tuple[str, str, Column]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +65,7 @@ def row_name(row_names: Column, row: int) -> str:
     return str(row if row_names is None else by_position[row])
 
 
-def named_models(predictions: Column, argument: str) -> list[tuple[str, str, Column]]:
+def named_models(predictions: Column, argument: str) -> Models:
     """Each model's name, the name of its argument in errors, and its predictions."""
     if not isinstance(predictions, Mapping):
         return [("model", argument, predictions)]
@@ -72,8 +79,15 @@ def named_models(predictions: Column, argument: str) -> list[tuple[str, str, Col
 
 class Draft:
     def __init__(
-        self, task: str, estimator: Estimator, groups: Coded | None, require: str | Iterable[str]
+        self,
+        task: str,
+        estimator: Estimator,
+        groups: Coded | None,
+        require: str | Iterable[str],
+        source: Rows | None = None,
     ) -> None:
+        # The rows, if they are read in chunks. `groups` then has a code for each group, not row.
+        self.source = source
         self.task = task
         self.estimator = estimator
         self.groups = groups
@@ -84,7 +98,9 @@ class Draft:
         self.contrasts: list[tuple[str, Contrast]] = []
         self.findings: list[Finding] = []
         self.conventions: list[str] = []
-        self.evidence: dict[str, Any] = {"estimator": estimator}
+        self.evidence: dict[str, Any] = {
+            "estimator": Estimator(estimator.settings) if source else estimator
+        }
         self._readings: list[tuple[str, str, Reading]] = []
 
     @classmethod
@@ -96,9 +112,19 @@ class Draft:
         clusters: Column,
         settings: Settings,
         require: str | Iterable[str],
+        classes: Sequence[str] | None = None,
     ) -> "Draft":
-        """Check that the columns, by argument name, pair up with the groups and clusters."""
-        check_same_rows({**columns, "groups": groups, "clusters": clusters})
+        """Check that the columns, by argument name, pair up with the groups and clusters.
+
+        A task that takes columns in chunks names the arguments that hold `classes`.
+        """
+        columns = {**columns, "groups": groups, "clusters": clusters}
+        if classes is not None and any_chunked(*columns.values()):
+            source = Rows(columns, classes)
+            names = source.labels.get("groups")
+            each = None if names is None else Coded(np.arange(len(names)), names)
+            return cls(task, ChunkedEstimator.of(source, settings), each, require, source)
+        check_same_rows(columns)
         estimator = Estimator(settings, cluster_codes(clusters, next(iter(columns.values()))))
         return cls(task, estimator, None if groups is None else encode_groups(groups), require)
 
@@ -108,6 +134,15 @@ class Draft:
             self.findings.append(Finding(code, model, f"{model}: {message}"))
         else:
             self.findings.append(Finding(code, model, message[0].upper() + message[1:]))
+
+    def leave_out(self, what: str) -> None:
+        message = f"left out, because the rows were read in chunks: {what}."
+        self.find("left-out", None, message)
+
+    def keep_rows(self, kind: str, samples: Samples) -> None:
+        """Keep samples for the plots, if their rows are in memory."""
+        if self.source is None:
+            self.evidence[kind] = samples
 
     def of(self, title: str, model: str) -> str:
         """A table's title, with the model where there are several."""
@@ -173,7 +208,16 @@ class Draft:
         """Compare each pair of models. With `announce`, findings say who wins on the first line."""
         if len(samples) < 2 or not lines:
             return
-        made = self._contrasts(samples, lines, list(combinations(range(len(samples)), 2)))
+        try:
+            made = self._contrasts(samples, lines, list(combinations(range(len(samples)), 2)))
+        except NeedsRows:
+            if len(lines) == 1:
+                self.leave_out(f"the comparison of the models on {lines[0].label}")
+            else:
+                self.compare(samples, lines[:1], announce=announce)
+                for line in lines[1:]:
+                    self.compare(samples, [line])
+            return
         for line, contrasts in zip(lines, made, strict=True):
             self.contrasts += [(line.label, contrast) for contrast in contrasts]
         if announce:

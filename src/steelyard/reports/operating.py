@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from steelyard.chunked.scores import Scores
 from steelyard.inference import closed_form
 from steelyard.inference.bounds import ratio_bounds
 from steelyard.inference.readings import Reading
@@ -26,7 +27,6 @@ from steelyard.reports.draft import Draft, Line, counted, worst_first
 from steelyard.reports.findings import FEW_ROWS, some
 from steelyard.results import Result, Undefined
 from steelyard.summaries.sample import Sample
-from steelyard.summaries.score_sample import ScoreSample
 from steelyard.support.display import count, percent, plural
 from steelyard.support.errors import InputError
 
@@ -68,7 +68,7 @@ class Choice:
     """Which operating points to report, and how."""
 
     rules: Sequence[Rule]
-    validation: Mapping[str, ScoreSample] | None
+    validation: Mapping[str, Scores] | None
     confidence: float | None
     base_rate: float | None
     seen: frozenset[str] | None
@@ -91,7 +91,7 @@ def _rate_lines(view: WithinBudget | None = None) -> list[Line]:
 
 
 class PointTables:
-    def __init__(self, draft: Draft, samples: Mapping[str, ScoreSample], choice: Choice) -> None:
+    def __init__(self, draft: Draft, samples: Mapping[str, Scores], choice: Choice) -> None:
         self.draft, self.samples, self.choice = draft, samples, choice
         chosen_on = choice.validation or samples
         if choice.confidence is not None and not draft.estimator.independent(

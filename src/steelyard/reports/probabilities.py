@@ -1,7 +1,7 @@
 """The part of a report about predicted probabilities."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from steelyard.metrics.probabilities import (
     top_k_accuracy,
 )
 from steelyard.render.content import Section
-from steelyard.reports.draft import Draft, Line, counted
+from steelyard.reports.draft import Draft, Line, Samples, counted
 from steelyard.results import Infinite, Result
 from steelyard.summaries.sums import TermSample
 from steelyard.support.display import percent, plural
@@ -26,7 +26,7 @@ _MISCALIBRATED = 0.02
 
 def add(
     draft: Draft,
-    samples: Mapping[str, TermSample],
+    samples: Samples,
     base: float | None,
     ranks: Sequence[int] = (),
     more: Sequence[tuple[str, Result]] = (),
@@ -46,7 +46,7 @@ def add(
     results += impossible_rows(draft, samples, results[: len(samples)], "row")
     draft.blocks.append(Section("Probabilities", [*results, *more], note))
     draft.compare(samples, [loss, brier])
-    draft.evidence["probabilities"] = samples
+    draft.keep_rows("probabilities", samples)
     draft.settings["unit"] = unit
     two_classes = next(iter(samples.values())).summary._frequencies.shape[-1] == 2
     brier_form = (
@@ -58,18 +58,18 @@ def add(
     )
 
 
+def _count_impossible(sample: TermSample) -> int:
+    return int(np.count_nonzero(sample.row_totals(("impossible",))))
+
+
 def impossible_rows(
-    draft: Draft, samples: Mapping[str, TermSample], losses: Sequence[tuple[str, Result]], noun: str
+    draft: Draft, samples: Samples, losses: Sequence[tuple[str, Result]], noun: str
 ) -> list[tuple[str, Result]]:
     """Count and explain the rows behind each infinite loss."""
     counts = []
     for (model, sample), (label, loss) in zip(samples.items(), losses, strict=True):
         if isinstance(loss.value, Infinite):
-            rows = (
-                int(np.count_nonzero(sample.row_totals(("impossible",))))
-                if sample.weighted
-                else loss.value.rows
-            )
+            rows = sample.add_up(_count_impossible) if sample.weighted else loss.value.rows
             counts.append((f"{noun}s at probability 0", counted(model, "impossible_rows", rows)))
             message = (
                 f"{label} is infinite because the truth has probability 0 in {plural(rows, noun)}."

@@ -1,11 +1,15 @@
 """The report on a regressor."""
 
+import heapq
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
 
+from steelyard.chunked.rows import Chunk
+from steelyard.chunked.sample import ChunkedSample
+from steelyard.chunked.terms import chunked_regression
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.metrics import regression as formulae
 from steelyard.metrics.declaration import Metric, measure
@@ -62,7 +66,14 @@ def regression_report(
     models = named_models(y_pred, "y_pred")
     columns = {"y_true": y_true, **{argument: values for _, argument, values in models}}
     columns |= {"sample_weight": sample_weight, "row_names": row_names}
-    draft = Draft.start("regress", columns, groups, clusters, Settings(reps, seed, level), require)
+    draft = Draft.start(
+        "regress", columns, groups, clusters, Settings(reps, seed, level), require, classes=()
+    )
+    if draft.source:
+        chunked = chunked_regression(draft.source, [argument for _, argument, _ in models])
+        by_name = {name: sample for (name, _, _), sample in zip(models, chunked, strict=True)}
+        worst = {model: _worst_of_chunks(sample) for model, sample in by_name.items()}
+        return write_regression(draft, by_name, multioutput, worst)
     samples = {
         name: RegressionSample.read(y_true, values, sample_weight, argument)
         for name, argument, values in models
@@ -87,6 +98,15 @@ def worst_rows(sample: RegressionSample, row_names: Column) -> list[list[Any]]:
         for row in sorted(rows.tolist(), key=lambda row: (-squares[row], row))
         if squares[row] > 0
     ]
+
+
+def _worst_of_chunks(sample: ChunkedSample) -> list[list[Any]]:
+    def of_chunk(chunk: Chunk, rows: RegressionSample) -> list[list[Any]]:
+        positions = range(chunk.start, chunk.start + len(chunk))
+        return worst_rows(rows, chunk.columns.get("row_names", positions))
+
+    found = (row for rows in sample.each(of_chunk, more=["row_names"]) for row in rows)
+    return heapq.nlargest(WORST_ROWS, found, key=lambda row: row[-1])
 
 
 def write_regression(
@@ -115,6 +135,8 @@ def write_regression(
     for model, sample in samples.items():
         _add_worst_rows(draft, model, sample, worst[model])
     draft.add_groups(samples, [rmse, mae])
+    if draft.source and draft.groups and not draft.estimator.independent(first):
+        draft.leave_out("the baseline of each group's MAE")
     if outputs > 1:
         combined = "summed" if multioutput == "sum" else "averaged"
         draft.conventions.append(f"Each metric is {combined} over the {outputs} outputs.")

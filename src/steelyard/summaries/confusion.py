@@ -1,7 +1,6 @@
 """Confusion counts, held as the non-empty cells of the matrix."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from steelyard.inputs.labels import binary_pair, in_order, inferred_pair, positi
 from steelyard.summaries.sample import Cells, Summary, bin_sums, check_same_setting, distinct
 from steelyard.support.arrays import Array, Ints, Label
 from steelyard.support.display import count, grid, html_grid, literal
+from steelyard.support.lazy import cached_property
 
 _MOST_CLASSES_PRINTED = 30
 _NEEDS_AVERAGE = "For several classes pass average='macro', 'micro', 'weighted' or None."

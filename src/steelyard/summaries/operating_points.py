@@ -1,6 +1,5 @@
 """The counts at every distinct score."""
 
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from steelyard.summaries.sample import Summary, check_same_setting
 from steelyard.summaries.steps import Steps
 from steelyard.support.arrays import Array, Label
 from steelyard.support.display import count, grid
+from steelyard.support.lazy import cached_property
 
 
 class ScoreTable(NamedTuple):
@@ -24,7 +24,7 @@ class ScoreTable(NamedTuple):
         """Gather equal scores. `runs` says that they come as a few sorted runs."""
         order = np.argsort(scores, kind="stable" if runs else None)[::-1]
         scores = scores[order]
-        starts = np.flatnonzero(np.concatenate([[True], scores[1:] != scores[:-1]]))
+        starts = np.flatnonzero(np.concatenate([[len(scores) > 0], scores[1:] != scores[:-1]]))
         sums = [np.add.reduceat(side[order], starts) for side in (positives, negatives)]
         counted = sums[0] + sums[1] > 0
         return cls(scores[starts][counted], sums[0][counted], sums[1][counted])

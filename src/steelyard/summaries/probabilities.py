@@ -1,6 +1,7 @@
 """Sums over predicted probabilities, and over a language model's log-probabilities."""
 
 import math
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -25,6 +26,14 @@ from steelyard.support.arrays import Array, Column, Floats, Ints, Label
 from steelyard.support.errors import InputError
 
 CALIBRATION_SUMS = "bin_weight", "bin_stated", "bin_observed"
+LOG_PROB_SUMS: list[Key] = [("surprise",), ("tokens",), ("impossible",)]
+
+
+def probability_keys(eps: float | None, ranks: Iterable[int], n_bins: int) -> list[Key]:
+    """The sums behind every probability metric with these settings."""
+    keys: list[Key] = [("surprise", None), ("surprise", eps), ("impossible",), ("squared",)]
+    keys += [("classes",), *(("top_k", rank) for rank in ranks)]
+    return keys + [(name, n_bins) for name in CALIBRATION_SUMS]
 
 
 class ProbabilitySums(Sums):

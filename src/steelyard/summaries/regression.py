@@ -1,6 +1,5 @@
 """Sums of regression errors."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +9,11 @@ from steelyard.summaries.sample import check_same_setting
 from steelyard.summaries.sums import WEIGHT, Key, Sums, TermSample
 from steelyard.support.arrays import Array, Column, Floats
 from steelyard.support.errors import InputError
+from steelyard.support.lazy import cached_property
 
 # The quantities whose variance is kept, as sums of powers about a centre near their mean.
 _CENTRED = "truth", "error"
+FROM_MEDIAN: Key = ("from_median",)
 HELD: list[Key] = [
     ("squared",),
     ("absolute",),

@@ -1,15 +1,15 @@
 """Checked rows, and the ways to summarise them under case weights, groups and resamples."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from steelyard.support.arrays import Array, Floats, Ints
 from steelyard.support.errors import InputError
+from steelyard.support.lazy import cached_property
 
 # From how often each unit was drawn (resamples × units) to a summary with that leading axis.
 Tally = Callable[[Array], Any]
@@ -22,6 +22,22 @@ class Cells:
     sizes: Ints
     tally: Tally
     true_class: Ints
+
+
+@dataclass(frozen=True)
+class Pools:
+    """Deals numbered rows or clusters into `count` pools, which are then drawn whole."""
+
+    deal: Callable[[Ints], Ints]
+    count: int
+
+
+class Drawing(NamedTuple):
+    """The sizes of what is drawn, each model's tally, and the numbers that a resample takes."""
+
+    sizes: Ints
+    tallies: Sequence[Tally]
+    numbers: int
 
 
 class Summary(ABC):
@@ -90,6 +106,19 @@ class Sample(ABC):
         """The cells of an unweighted sample, if there are fewer of them than rows."""
         return None
 
+    def drawing(self, others: Sequence[Any], pools: Pools | None) -> Drawing | None:
+        """What to draw for this model and the others, if their rows are not in memory."""
+        return None
+
+    @property
+    def merged(self) -> bool:
+        """Whether resamples draw cells of rows that a metric could tell apart."""
+        return False
+
+    def add_up(self, function: Callable[..., Any], *others: Any) -> Any:
+        """A function of this sample and others on the same rows that is a sum over the rows."""
+        return function(self, *others)
+
     def keys(self) -> Ints | None:
         """A small number per row that is equal for the rows of a cell."""
         return None
@@ -153,7 +182,7 @@ def bin_sums(values: Array, bins: Ints, width: int) -> Floats:
 
 def distinct(keys: Ints) -> tuple[Ints, Ints]:
     """The sorted distinct values of non-negative keys, and each key's position among them."""
-    if keys.max() < max(4 * len(keys), 1024):
+    if keys.max(initial=0) < max(4 * len(keys), 1024):
         present = np.bincount(keys) > 0
         return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
     return np.unique(keys, return_inverse=True)

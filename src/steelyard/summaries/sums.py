@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from steelyard.summaries.sample import Sample, Summary, Tally, bin_sums, check_same_setting
 from steelyard.support.arrays import Array, Floats, Ints
 from steelyard.support.errors import InputError, listing
+from steelyard.support.lazy import cached_property
 from steelyard.support.parallel import in_threads, spans
 
 # A term's name, then any settings that it depends on.

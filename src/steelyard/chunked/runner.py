@@ -1,0 +1,101 @@
+"""Tasks, and where they run. This runner uses threads and spills to a temporary folder."""
+
+import errno
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from steelyard.support.arrays import Array
+from steelyard.support.errors import InputError
+from steelyard.support.parallel import in_threads, spans, thread_count
+from steelyard.support.progress import tracked
+
+MEMORY = 4 * 10**9
+
+Arrays = dict[str, Array]
+
+
+class Task:
+    """A function of other tasks' results. Its other arguments are bound into the function."""
+
+    def __init__(self, function: Callable[..., Any], *inputs: Any) -> None:
+        self.function = function
+        self.inputs = inputs
+
+    def run(self) -> Any:
+        return self.function(*(task.run() for task in self.inputs))
+
+
+class Runner:
+    """Runs tasks within `memory` bytes. Closing it removes whatever it spilled."""
+
+    def __init__(self, memory: int = MEMORY) -> None:
+        self.memory = memory
+        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._file_numbers = count()
+
+    @property
+    def task_memory(self) -> int:
+        return self.memory // thread_count()
+
+    def results(self, tasks: Sequence[Task], name: str) -> Iterator[Any]:
+        """Each task's result, in order. `name` is shown beside the progress bar."""
+        try:
+            yield from tracked(self._run(tasks), name, len(tasks))
+        except (Exception, KeyboardInterrupt):
+            self.close()
+            raise
+
+    def _run(self, tasks: Sequence[Task]) -> Iterator[Any]:
+        # In waves, so that results cannot pile up faster than they are merged.
+        for wave in spans(len(tasks), 8 * thread_count()):
+            yield from in_threads(Task.run, tasks[wave])
+
+    def keep(self, tasks: Sequence[Task], name: str) -> list[Any]:
+        """Run tasks that give `Arrays`, and store those for later tasks to take as input."""
+        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="steelyard-")
+        paths = [Path(self._folder.name, str(next(self._file_numbers))) for _ in tasks]
+        saving = [Task(partial(_save, path), task) for path, task in zip(paths, tasks, strict=True)]
+        return list(self.results(saving, name))
+
+    def close(self) -> None:
+        if self._folder is not None:
+            self._folder.cleanup()
+            self._folder = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _save(path: Path, arrays: Arrays) -> Task:
+    places = {}
+    try:
+        with path.open("wb") as file:
+            for name, array in arrays.items():
+                places[name] = array.dtype, file.tell(), len(array)
+                file.write(np.ascontiguousarray(array).data)
+                # Aligns the next array, and leaves no file empty, which could not be mapped.
+                file.write(bytes(8 - array.nbytes % 8))
+    except OSError as error:
+        cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
+        raise InputError(
+            f"cannot spill rows to {path.parent.parent}: {cause}. Free some space there, or set "
+            "TMPDIR to a folder with more."
+        ) from None
+    return Task(partial(_load, path, places))
+
+
+def _load(path: Path, places: dict[str, tuple[Any, int, int]]) -> Arrays:
+    stored = np.memmap(path, mode="r")
+    return {
+        name: np.frombuffer(stored, dtype, size, offset)
+        for name, (dtype, offset, size) in places.items()
+    }

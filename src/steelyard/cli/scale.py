@@ -1,0 +1,111 @@
+"""The options for input larger than memory, and the runner that they ask for."""
+
+import logging
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import typer
+
+from steelyard.chunked.runner import MEMORY, Runner
+from steelyard.support.errors import InputError
+from steelyard.support.lazy import cached_property
+
+_SIZE = re.compile(r"(\d+\.?\d*) *([kmgt])(i?)b?", re.IGNORECASE)
+_LOOPBACK = "127.0.0.1"
+# What a worker process takes before it holds any rows.
+_WORKER_BYTES = 500 * 10**6
+_CONNECT_SECONDS = 10
+
+
+@dataclass
+class Scale:
+    """Each field is an option of any command that has a parameter `scale`."""
+
+    memory: Annotated[
+        str,
+        typer.Option("--memory", metavar="SIZE", help="Stream input that needs more than this."),
+    ] = f"{MEMORY // 10**9}GB"
+    scheduler: Annotated[
+        str | None,
+        typer.Option("--scheduler", metavar="ADDRESS", help="Work on this running Dask cluster."),
+    ] = None
+    workers: Annotated[
+        int | None,
+        typer.Option("--workers", metavar="N", min=1, help="Start a Dask cluster on this machine."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        size = _SIZE.fullmatch(self.memory.strip())
+        if size is None or not float(size[1]):
+            raise InputError(f"--memory: {self.memory!r} is not a size. Write it as 500MB or 2GB.")
+        if self.scheduler is not None and self.workers is not None:
+            raise InputError("--workers starts a cluster and --scheduler names one. Pass only one.")
+        unit = (1024 if size[3] else 1000) ** ("kmgt".index(size[2].lower()) + 1)
+        self.bytes = int(float(size[1]) * unit)
+        self.on_cluster = self.scheduler is not None or self.workers is not None
+        self._open = ExitStack()
+
+    @cached_property
+    def runner(self) -> Runner:
+        if not self.on_cluster:
+            return self._open.enter_context(Runner(self.bytes))
+        try:
+            from steelyard.chunked.cluster import ClusterRunner
+        except ImportError:
+            problem = "--scheduler and --workers need Dask: pip install 'steelyard[dask]'."
+            raise InputError(problem) from None
+        each = self.bytes // (self.workers or 1)
+        address = self.scheduler or self._open.enter_context(_local_cluster(self.workers, each))
+        return ClusterRunner(self._open.enter_context(_connected(address)), each)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._open.__exit__(*error)
+
+
+@contextmanager
+def _local_cluster(workers: int | None, memory: int) -> Iterator[Any]:
+    from distributed import LocalCluster
+
+    with (
+        tempfile.TemporaryDirectory(prefix="steelyard-") as folder,
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit=memory + _WORKER_BYTES,
+            host=_LOOPBACK,
+            dashboard_address=None,
+            # Without a dashboard, the scheduler still serves its health on this address.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
+            local_directory=folder,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+@contextmanager
+def _connected(address: Any) -> Iterator[Any]:
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        problem = f"cannot reach {address} ({str(error).splitlines()[0]})"
+        raise InputError(f"--scheduler: {problem}. Start it with `dask scheduler`.") from None
+    with client:
+        if not client.nthreads():
+            raise InputError(
+                f"--scheduler: {address} has no workers. Start some with `dask worker`."
+            )
+        try:
+            yield client
+        except KilledWorker:
+            problem = "one task killed worker after worker, most likely by filling its memory"
+            raise InputError(f"{problem}. Lower --memory, or give the workers more.") from None

@@ -1,0 +1,133 @@
+"""Dask collections, with Dask's local scheduler and with a real cluster on loopback."""
+
+import json
+import logging
+import os
+import signal
+import subprocess
+import sys
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from typer.testing import CliRunner
+
+import steelyard as sy
+from steelyard.cli.app import app
+from steelyard.support.progress import listening
+
+ROWS = 6000
+rng = np.random.default_rng(0)
+TABLE = pd.DataFrame({"y": rng.random(ROWS) < 0.4, "kind": rng.choice(["a", "b"], ROWS)})
+TABLE["score"] = rng.normal(size=ROWS) + TABLE["y"]
+TABLE["guess"] = TABLE["score"] > 0.5
+TABLE["value"] = TABLE["score"] + rng.normal(size=ROWS)
+INEXACT = {"low", "high", "method", "conventions", "findings", "p_value", "p_adjusted"}
+
+
+@pytest.fixture
+def frame():
+    with dask.config.set({"steelyard.memory": "1MB"}):
+        yield dd.from_pandas(TABLE, npartitions=4)
+
+
+@pytest.fixture(scope="class")
+def client(tmp_path_factory):
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path_factory.mktemp("workers"),
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def detection(table):
+    options = {"groups": table["kind"], "max_fpr": 0.01, "reps": 50}
+    return sy.detection_report(table["y"], table["score"], **options).to_dict()
+
+
+def test_series_and_arrays(frame, spill):
+    expected = pytest.approx(sy.roc_auc(TABLE["y"], TABLE["score"]), rel=1e-12)
+    assert sy.roc_auc(frame["y"], frame["score"]) == expected
+    assert sy.roc_auc(frame["y"].to_dask_array(), frame["score"]) == expected
+    truth, scores = da.from_array(TABLE["y"].to_numpy(), 999), TABLE["score"].to_numpy()
+    assert sy.roc_auc(truth, da.from_array(scores, 2500)) == expected
+    assert list(spill.glob("steelyard-*")) == []
+    pairs = TABLE[["score", "value"]].to_numpy()
+    found = sy.mse(frame[["score", "value"]], da.from_array(pairs + 1, (1500, 1)))
+    assert found == pytest.approx(2)
+
+
+def test_a_collection_is_never_computed_whole(frame):
+    for call, message in [
+        (lambda: sy.percentile(frame["score"], 0.5), "compute"),
+        (lambda: sy.word_error_rate(frame["kind"], frame["kind"]), "compute"),
+        (lambda: sy.unseen_groups(["a"], frame["kind"]), "compute"),
+        (lambda: sy.perplexity_report(frame["score"]), "compute"),
+        (lambda: sy.roc_auc(TABLE["y"], frame["score"]), "y_true: it is in memory"),
+        (lambda: sy.roc_auc(frame["y"], frame["score"].repartition(npartitions=2)), "2 partitions"),
+        (lambda: sy.mse(frame["value"], frame["score"][frame["y"]]), "Partition them alike"),
+        (lambda: sy.mse(*[frame["score"][frame["score"] > 99]] * 2), "empty"),
+    ]:
+        with pytest.raises(sy.InputError, match=message):
+            call()
+
+
+def test_importing_steelyard_leaves_the_heavy_libraries_alone():
+    code = "import steelyard, sys; print({'dask', 'polars', 'scipy', 'numba'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.usefixtures("client")
+class TestCluster:
+    def test_reports(self, frame, differences):
+        assert differences(detection(frame), detection(TABLE), INEXACT) == []
+        for report, truth, guess in [
+            (sy.classification_report, "y", "guess"),
+            (sy.regression_report, "value", "score"),
+        ]:
+            found, expected = (report(t[truth], t[guess], reps=50) for t in (frame, TABLE))
+            assert differences(found.to_dict(), expected.to_dict(), INEXACT) == []
+
+    def test_an_error_on_a_worker_names_its_row(self, frame):
+        scores = frame["score"].where(frame["score"] != TABLE["score"][4321])
+        with pytest.raises(sy.InputError, match="y_pred, row 4321"):
+            sy.roc_auc(frame["y"], scores)
+
+    def test_the_command_uses_a_running_scheduler(self, client, tmp_path, differences):
+        TABLE.to_parquet(tmp_path / "t.parquet")
+        line = ["regress", str(tmp_path / "t.parquet"), "--truth=value", "--pred=score", "--json"]
+        on_cluster = ["--scheduler", client.scheduler.address, "--memory", "1MB"]
+        found, expected = (
+            json.loads(CliRunner().invoke(app, line + more, catch_exceptions=False).stdout)
+            for more in (on_cluster, [])
+        )
+        assert differences(found, expected, INEXACT) == []
+
+    def test_a_worker_is_killed_part_way(self, client, frame, differences):
+        killed = []
+
+        def kill_a_worker(stage, done, total):
+            if stage == "Ranking" and not killed:
+                held = client.has_what()
+                busiest = max(held, key=lambda worker: len(held[worker]))
+                assert held[busiest], "it holds sorted scores that are needed yet"
+                killed.append(client.run(os.getpid)[busiest])
+                os.kill(killed[0], signal.SIGKILL)
+
+        with listening(kill_a_worker):
+            found = detection(frame)
+        assert killed
+        assert killed[0] not in client.run(os.getpid).values()
+        assert differences(found, detection(TABLE), INEXACT) == []
