@@ -1,8 +1,11 @@
 """Tasks, and where they run. This runner uses threads and spills to a temporary folder."""
 
 import errno
+import shutil
 import tempfile
+import weakref
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -32,11 +35,11 @@ class Task:
 
 
 class Runner:
-    """Runs tasks within `memory` bytes. Closing it removes whatever it spilled."""
+    """Runs tasks within `memory` bytes. What it spills goes when it is closed or let go of."""
 
     def __init__(self, memory: int = MEMORY) -> None:
         self.memory = memory
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._folder: str | None = None
         self._file_numbers = count()
 
     @property
@@ -58,14 +61,17 @@ class Runner:
 
     def keep(self, tasks: Sequence[Task], name: str) -> list[Any]:
         """Run tasks that give `Arrays`, and store those for later tasks to take as input."""
-        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="steelyard-")
-        paths = [Path(self._folder.name, str(next(self._file_numbers))) for _ in tasks]
+        if self._folder is None:
+            with _spilling(tempfile.gettempdir()):
+                self._folder = tempfile.mkdtemp(prefix="steelyard-")
+            self._remove = weakref.finalize(self, shutil.rmtree, self._folder)
+        paths = [Path(self._folder, str(next(self._file_numbers))) for _ in tasks]
         saving = [Task(partial(_save, path), task) for path, task in zip(paths, tasks, strict=True)]
         return list(self.results(saving, name))
 
     def close(self) -> None:
         if self._folder is not None:
-            self._folder.cleanup()
+            self._remove()
             self._folder = None
 
     def __enter__(self) -> Self:
@@ -75,21 +81,26 @@ class Runner:
         self.close()
 
 
-def _save(path: Path, arrays: Arrays) -> Task:
-    places = {}
+@contextmanager
+def _spilling(folder: Path | str) -> Iterator[None]:
     try:
-        with path.open("wb") as file:
-            for name, array in arrays.items():
-                places[name] = array.dtype, file.tell(), len(array)
-                file.write(np.ascontiguousarray(array).data)
-                # Aligns the next array, and leaves no file empty, which could not be mapped.
-                file.write(bytes(8 - array.nbytes % 8))
+        yield
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
         raise InputError(
-            f"cannot spill rows to {path.parent.parent}: {cause}. Free some space there, or set "
-            "TMPDIR to a folder with more."
+            f"cannot spill rows to {folder}: {cause}. Free some space there, or set TMPDIR to a "
+            "folder with more."
         ) from None
+
+
+def _save(path: Path, arrays: Arrays) -> Task:
+    places = {}
+    with _spilling(path.parent.parent), path.open("wb") as file:
+        for name, array in arrays.items():
+            places[name] = array.dtype, file.tell(), len(array)
+            file.write(np.ascontiguousarray(array).data)
+            # Aligns the next array, and leaves no file empty, which could not be mapped.
+            file.write(bytes(8 - array.nbytes % 8))
     return Task(partial(_load, path, places))
 
 

@@ -9,6 +9,7 @@ from steelyard.data.columns import Table
 from steelyard.data.delimited import read_rows
 from steelyard.data.layout import Content, Layout
 from steelyard.data.request import Wanted
+from steelyard.support.errors import InputError
 from steelyard.support.progress import tracked
 
 # From the position of each wanted column to its raw cells.
@@ -68,7 +69,10 @@ def _read_text(
     is_last: bool,
     positions: Mapping[Wanted, int],
 ) -> Table:
-    with open(path, "rb") as file:
-        file.seek(span[0])
-        content = file.read(span[1])
+    try:
+        with open(path, "rb") as file:
+            file.seek(span[0])
+            content = file.read(span[1])
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Every worker needs it at this path.") from None
     return read_rows(content, layout, positions, parse_numbers=parse_numbers, ends_table=is_last)

@@ -234,6 +234,8 @@ class Draft:
                 self.find(verdict[0], model, verdict[1])
 
     def finish(self, title: str, sample: Sample) -> Report:
+        if self.source:
+            self.source.runner.close()
         estimator = self.estimator
         clusters = None if estimator.clusters is None else unit_count(sample, estimator.clusters)
         for code, model, message in findings.cautions(self._readings, clusters):
