@@ -89,3 +89,8 @@ def test_a_long_reason_goes_below_its_table():
     text = sy.classification_report(list("abc"), list("aab"), reps=20).to_text()
     assert "undefined  (note 1)" in text
     assert "  Note 1: no positive predictions for class 'c'.\n" in text
+
+
+def test_an_undefined_result_adds_no_interval_method():
+    report = sy.detection_report([1, 0], [2, 1], max_fpr=0.01, confidence=0.95, reps=20)
+    assert "None" not in report.to_text()

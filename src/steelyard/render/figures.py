@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 MOST_MODELS = len(canvas.COLORS)
 _MOST_REGRESSION_PAIRS = 8
 _MOST_GROUP_PLOTS = 4
+# A series is one model in one plot by group.
+_MOST_GROUP_SERIES = 12
 
 
 @dataclass(frozen=True)
@@ -165,7 +167,7 @@ def _dots(content: Content, models: Sequence[str]) -> Iterator[Figure]:
         )
     panels = dots.panels(content, models)
     panels = [panel for panel in panels if panel.by == "group" or panel.first[0].metric == "f1"]
-    for panel in panels[:_MOST_GROUP_PLOTS]:
+    for panel in panels[: min(_MOST_GROUP_PLOTS, _MOST_GROUP_SERIES // len(models))]:
         draw = partial(dots.groups, panel=panel, level=content.settings["level"])
         caption = "A long interval means few rows."
         yield Figure(f"By {panel.by}: {panel.label}", caption, draw, panel.size)

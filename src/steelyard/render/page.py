@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from steelyard.render import figures
-from steelyard.render.content import Content, Listing
+from steelyard.render.content import Content, Listing, Section
 from steelyard.render.explorer import Stops, marker_track
 from steelyard.render.figures import MOST_MODELS, Figure
 from steelyard.render.markup import table_html
@@ -20,8 +20,8 @@ from steelyard.summaries.alignment import Alignment
 from steelyard.support.display import literal, plural, width
 
 _MOST_ROWS = 50
-# A page shows fewer lines of each table where many models have one each.
-_MOST_ROWS_IN_ALL = 400
+# A page shows fewer lines of each table by group or class where there are many such tables.
+_MOST_ROWS_IN_ALL = 500
 _MOST_STEPS = 150
 _STEPS_BEFORE_ERROR = 10
 # In characters. A wider table takes both columns of the page.
@@ -94,7 +94,8 @@ def report_page(content: Content) -> str:
             and block.model in aligned
         )
     ]
-    most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // len(content.models))
+    long_tables = sum(isinstance(block, Section) and bool(block.by) for block in blocks)
+    most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (long_tables + 1) + 1)
     curves = report_curves(content, models)
     stops = [Stops.of(curve) for curve in curves]
     on_curves = [_picture(figure, stops) for figure in figures.curve_figures(curves)]

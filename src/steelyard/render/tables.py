@@ -222,7 +222,7 @@ def method_paragraph(content: Content) -> str:
     """How the numbers were made, fit to paste into a paper."""
     settings = content.settings
     bounded = (result for result in content.results if result.low is not None)
-    methods = sorted({str(result.method) for result in bounded})
+    methods = sorted({str(result.method) for result in bounded if result.method})
     tests = {contrast.comparison.method for _, contrast in content.contrasts}
     sentences = [
         f"Computed with steelyard {settings['version']}.",

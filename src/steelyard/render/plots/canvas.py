@@ -19,6 +19,7 @@ DASHES = "-", "--", "-.", ":"
 # Okabe and Ito's palette for colour-blind readers, without its pale yellow.
 COLORS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
 _LONGEST_NAME = 28
+_LEGEND_CHARACTERS = 54
 
 
 class Look(NamedTuple):
@@ -72,6 +73,12 @@ def finish(ax: "Axes", xlabel: str, ylabel: str, grid: Any = "both") -> "Axes":
     return ax
 
 
+def _two_columns_fit(labels: list[str]) -> bool:
+    half = (len(labels) + 1) // 2
+    widths = (max(map(len, column), default=0) for column in (labels[:half], labels[half:]))
+    return sum(widths) <= _LEGEND_CHARACTERS
+
+
 def _add_legend(ax: "Axes") -> None:
     from matplotlib.transforms import offset_copy
 
@@ -84,10 +91,12 @@ def _add_legend(ax: "Axes") -> None:
     # Only a layout engine makes room below the axes, where a legend hides no data.
     if figure.figure.get_layout_engine() is not None:
         place = {
-            "loc": "upper center",
-            "bbox_to_anchor": (0.5, 0),
-            "bbox_transform": offset_copy(ax.transAxes, figure.figure, y=-34, units="points"),
-            "ncols": 2 if max(map(len, entries)) <= _LONGEST_NAME else 1,
+            # Flush right, a wide legend runs under the names on the left and not off the edge.
+            "loc": "upper right",
+            "bbox_to_anchor": (1, 0),
+            "borderaxespad": 0,
+            "bbox_transform": offset_copy(ax.transAxes, figure.figure, y=-38, units="points"),
+            "ncols": 2 if _two_columns_fit(list(entries)) else 1,
             "frameon": False,
         }
     ax.legend(entries.values(), entries, fontsize=9, columnspacing=1.2, **place)

@@ -138,7 +138,9 @@ def _pair(contrast: Contrast, between: str = " − ") -> str:
 
 
 def comparison_size(contrasts: Contrasts) -> canvas.Size:
-    return size(len(contrasts), 3)
+    width, height = size(len(contrasts), 3)
+    pairs = {_pair(contrast) for _, contrast in contrasts}
+    return max(width, 3 + 0.07 * max(map(len, pairs))) if len(pairs) > 1 else width, height
 
 
 def comparison(ax: "Axes", contrasts: Contrasts) -> "Axes":

@@ -50,7 +50,7 @@ def _span(*columns: Any) -> tuple[float, float]:
 def _trend(cloud: _Cloud) -> list[Floats]:
     """Mean x and y among like predictions. Bins of the truth would tilt even a perfect model."""
     bins = min(_MOST_TREND_BINS, int(len(cloud.x) ** (1 / 3)))
-    edges = np.quantile(cloud.prediction, np.linspace(0, 1, bins + 1)[1:-1]) if bins > 1 else []
+    edges = np.quantile(cloud.prediction, np.linspace(0, 1, bins + 1))[1:-1]
     bin_of_row = np.searchsorted(edges, cloud.prediction)
     weights = 1 if cloud.weights is None else cloud.weights
     sizes = np.bincount(bin_of_row, cloud.weights)
