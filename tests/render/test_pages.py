@@ -31,7 +31,7 @@ def test_a_page_is_in_reading_order_and_stands_alone(detection_page):
             ["Spread over the utterances", "Word error rate"],
         ),
         (
-            lambda: sy.perplexity_report([-1, -2, -np.inf], reps=20),
+            lambda: sy.perplexity_report([-np.inf, -np.inf], reps=20),
             ["Spread over the tokens", "Perplexity"],
         ),
         (lambda: sy.detection_report([1, 1], [0.2, 0.3], reps=20), []),

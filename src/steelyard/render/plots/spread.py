@@ -18,6 +18,7 @@ def exceeding(
     ax: "Axes", losses: Mapping[str, Array], weights: Floats | None, xlabel: str, rows: str
 ) -> "Axes":
     """The share of rows whose loss is at least each value. It shows a long tail and has no bins."""
+    least = 0.1
     for index, (model, loss) in enumerate(losses.items()):
         values, value_of_row = np.unique(loss, return_inverse=True)
         sizes = np.bincount(value_of_row, weights)
@@ -27,6 +28,7 @@ def exceeding(
         if len(values) > _POINTS:
             kept = np.unique(np.searchsorted(values, np.linspace(values[0], values[-1], _POINTS)))
             values, share = values[kept], share[kept]
+        least = share.min(initial=least)
         color, dashes, marker = canvas.look(index)
         style: dict[str, Any] = {
             "color": color,
@@ -35,7 +37,7 @@ def exceeding(
         }
         ax.plot(values, share, drawstyle="steps-pre", ms=4, label=canvas.shown(model), **style)
         ax.locator_params(axis="x", integer=loss.dtype.kind == "i")
-    ax.set_ylim(min(ax.dataLim.ymin, 0.1) * 0.7, 1.3)
+    ax.set_ylim(0.7 * least, 1.3)
     ax.set_yscale("log")
     ax.yaxis.set_major_formatter(canvas.as_percent)
     ax.yaxis.set_minor_formatter("")
