@@ -54,9 +54,9 @@ class _Tracker:
         gaps = self.measure.metric.scale.forward(self.measure.values(resamples)) - self.value
         if self.independent:
             return power_sums(gaps)[None]
-        return np.array(
-            [power_sums(gaps), power_sums(self.measure.support(resamples) / self.support - 1)]
-        )
+        # Several outputs may share one support.
+        shifts = (self.measure.support(resamples) / self.support - 1).T
+        return np.array([power_sums(gaps), power_sums(np.broadcast_to(shifts, gaps.T.shape).T)])
 
     def found(
         self, sums: Floats, sample: Sample, clusters: Ints | None, settings: Settings
