@@ -101,6 +101,9 @@ class RegressionSample(TermSample):
     @cached_property
     def _median(self) -> Floats:
         truth = self.columns["truth"]
+        if self.weights is not None and not self.weights.any():
+            # A group may hold nothing but rows of weight 0.
+            return np.full(truth.shape[1], np.nan)
         median = np.quantile(truth, 0.5, axis=0, weights=self.weights, method="inverted_cdf")
         return np.asarray(median, np.float64)
 
