@@ -153,6 +153,23 @@ def test_weights_and_clusters(both, differences, report, truth, models, options)
     assert_like_widths(found, expected, 0.35)
 
 
+@pytest.mark.parametrize("weights", [None, 1.0 * (GROUPS != "rare")])
+@pytest.mark.parametrize(
+    ("report", "truth", "model"),
+    [
+        (sy.detection_report, np.zeros(ROWS, bool), VALUES),
+        (sy.detection_report, np.ones(ROWS, bool), VALUES),
+        (sy.detection_report, TRUTH, np.full(ROWS, np.inf)),
+        (sy.classification_report, np.zeros(ROWS, int), np.zeros(ROWS, int)),
+        (sy.regression_report, np.ones(ROWS), np.ones(ROWS)),
+    ],
+)
+def test_degenerate_rows(both, differences, report, truth, model, weights):
+    options = {"groups": GROUPS, "sample_weight": weights, "reps": 10, "memory": 10**7}
+    found, expected = (each["results"] for each in both(report, truth, model, **options))
+    assert differences(found, expected, {*BOUNDS, "method", "baseline"}) == []
+
+
 def test_intervals_and_comparisons(both, differences):
     for found, expected in [
         both(sy.interval, sy.mae, VALUES, FORECASTS["a"], method="t"),

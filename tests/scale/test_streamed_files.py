@@ -173,4 +173,4 @@ def test_workers_give_the_same_report(frame, spill, differences):
     frame.write_csv("t.csv")
     line = f"detect t.csv {DETECT} --max-fpr 0.01"
     assert differences(report(f"{line} --workers 2 --memory 1MB"), report(line)) == []
-    assert list(spill.glob("steelyard-*")) == []
+    assert list(spill.iterdir()) == []

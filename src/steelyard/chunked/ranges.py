@@ -26,7 +26,7 @@ SIDES = "positive", "negative"
 # Every sorted run shows this many of its scores, evenly spaced, for choosing the cuts.
 _FENCES = 2048
 # What ranking a range and applying formulae to it takes, at most.
-_BYTES_A_SCORE = 200
+_BYTES_A_SCORE = 400
 
 
 @dataclass(frozen=True)

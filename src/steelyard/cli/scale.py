@@ -71,10 +71,12 @@ class Scale:
 
 @contextmanager
 def _local_cluster(workers: int | None, memory: int) -> Iterator[Any]:
+    import dask
     from distributed import LocalCluster
 
     with (
         tempfile.TemporaryDirectory(prefix="steelyard-") as folder,
+        dask.config.set({"temporary-directory": folder}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

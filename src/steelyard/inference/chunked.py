@@ -62,7 +62,8 @@ class ChunkedEstimator(Estimator):
                     measure, sample, sums, lambda: added(sample.each(moments, more=[GROUPS]))[0]
                 )
         pools = Pools(partial(pool_of, seed=self.settings.seed), POOLS)
-        parts = sample.parts(groups, None if self.independent(sample) else pools)
+        by_cells = self.independent(sample) and sample.cells() is not None
+        parts = sample.parts(groups, None if by_cells else pools)
         readings = []
         for part in tracked(parts, "Groups", int(groups.max()) + 1):
             units = np.arange(len(part.drawing((), pools).sizes))
