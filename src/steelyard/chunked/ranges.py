@@ -5,6 +5,7 @@ ties stay together, and each range is ranked alone and raised by the totals of t
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -109,7 +110,8 @@ class Ranges:
             above = self.through[index - 1] if index else np.zeros(2)
             totals = above, self.through[index], self.totals
             tasks.append(Task(partial(_of_range, function, totals), *pieces))
-        return list(self.runner.results(tasks, "Ranking"))
+        # Left where a thread made it, a small result would pin the large freed blocks around it.
+        return [deepcopy(result) for result in self.runner.results(tasks, "Ranking")]
 
 
 def _of_range(function: Callable[[Range], T], totals: Any, *pieces: Arrays) -> T:

@@ -103,7 +103,8 @@ class Stream:
         self.runner, self._wanted = runner, wanted
         self._files = [file.path for file in files]
         memory = runner.task_memory
-        rows = max(min(memory // _row_bytes(wanted), _MOST_CHUNK_ROWS), 1)
+        # Half is left for what the allocators of Polars and NumPy hold on to between chunks.
+        rows = max(min(memory // (2 * _row_bytes(wanted)), _MOST_CHUNK_ROWS), 1)
         numbers = [want for want in wanted if want.kind is Kind.NUMBER]
         positions = [file.positions(wanted) for file in files]
         self._names = {want: files[0].names[i] for want, i in positions[0].items()}
