@@ -131,7 +131,7 @@ class RegressionSample(TermSample):
             case ("zero_truth",):
                 return (truth == 0).astype(np.float64)
             case ("from_median",):
-                return np.abs(values := minus(truth, self._median), out=values)
+                return np.asarray(np.abs(minus(truth, self._median)))
             case ("centred", name, power):
                 values = minus(truth if name == "truth" else error(), self.settings[name])
                 return values if power == 1 else np.square(values, out=values)
