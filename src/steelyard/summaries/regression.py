@@ -129,9 +129,9 @@ class RegressionSample(TermSample):
                 values /= np.where(truth == 0, 1, truth)
                 return np.asarray(np.abs(values))
             case ("zero_truth",):
-                return (truth == 0).astype(np.float64)
+                return np.asarray(truth == 0, np.float64)
             case ("from_median",):
-                return np.asarray(np.abs(minus(truth, self._median)))
+                return np.abs(minus(truth, self._median))
             case ("centred", name, power):
                 values = minus(truth if name == "truth" else error(), self.settings[name])
                 return values if power == 1 else np.square(values, out=values)
