@@ -22,6 +22,7 @@ from steelyard.chunked.steps import (
     steps_of,
 )
 from steelyard.inputs.labels import positive_rows
+from steelyard.summaries.drawn_steps import step_cells
 from steelyard.summaries.operating_points import OperatingPoints, ScoreTable
 from steelyard.summaries.sample import Cells, Drawing, Pools
 from steelyard.summaries.score_sample import ScoreSample
@@ -76,7 +77,7 @@ class ChunkedScores(ChunkedSample):
 
     def cells(self) -> Cells:
         steps: Steps = self.summary
-        return steps.cells()
+        return step_cells(steps)
 
     def drawing(self, others: Sequence[Any], pools: Pools | None) -> Drawing:
         if others:

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,9 +20,9 @@ from steelyard.data.predictions import Predictions, read_predictions
 from steelyard.data.request import Kind, ReadOptions, Wanted
 from steelyard.data.stream import memory_needed, stream_predictions, streamed
 from steelyard.data.text import STANDARD_INPUT, file_name
-from steelyard.render.files import FORMATS
+from steelyard.render.files import check_target
 from steelyard.reports.report import Report
-from steelyard.support.errors import InputError, listing
+from steelyard.support.errors import InputError
 
 UNMET = 1
 
@@ -155,7 +154,7 @@ class Evaluation:
             else report.to_text(color=wants_color(), width=text_width())
         )
         for output in shared.output or ():
-            _save(report, output)
+            report.save(output)
         for sentence in report.unmet:
             complain(sentence)
         if report.unmet:
@@ -177,15 +176,12 @@ def refuse_repeats(names: Sequence[object], flag: str) -> None:
 
 
 def _check_output(output: str, inputs: Sequence[str]) -> None:
-    path = Path(output)
     if os.path.exists(output) and any(_is_same_file(output, source) for source in inputs):
         raise InputError(f"--output: {output} is one of the inputs. Name another file.")
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"--output: {output} must end in one of {listing(list(FORMATS))}.")
-    if os.path.isdir(output):
-        raise InputError(f"--output: {output} is a folder. Name a file.")
-    if not os.path.isdir(path.parent):
-        raise InputError(f"--output: there is no folder {path.parent}. Create it first.")
+    try:
+        check_target(output)
+    except InputError as error:
+        raise InputError(f"--output: {error}") from None
 
 
 def _is_same_file(output: str, source: str) -> bool:
@@ -194,12 +190,3 @@ def _is_same_file(output: str, source: str) -> bool:
     except OSError:
         return False
     return os.path.samestat(os.stat(output), status)
-
-
-def _save(report: Report, output: str) -> None:
-    try:
-        report.save(output)
-    except OSError as error:
-        raise InputError(f"--output: cannot write {output}: {error.strerror}.") from None
-    except ImportError as error:
-        raise InputError(f"--output: {error}") from None

@@ -197,7 +197,7 @@ def compare(
     if found := _in_chunks(measure, y_true, {"a": a, "b": b}, clusters, settings):
         samples, estimator = found
     else:
-        samples = [_single(measure, read_as(measure, y_true, *m)) for m in ((a, "a"), (b, "b"))]
+        samples = [read_as(measure, y_true, *model) for model in ((a, "a"), (b, "b"))]
         if not isinstance(a, str):
             check_same_rows({"a": a, "b": b})
         estimator = Estimator(settings, cluster_codes(clusters, a, "a"))
@@ -207,8 +207,7 @@ def compare(
 def read_as(measure: Measure, y_true: Column, y_pred: Column, argument: str) -> Sample:
     """Read predictions, and name them as the caller does in any error."""
     try:
-        sample = measure.read(y_true, y_pred)
-        measure.value(sample.summary)
+        sample = _single(measure, measure.read(y_true, y_pred))
     except InputError as error:
         if error.argument not in ("y_pred", "hypothesis", "log_probs"):
             raise

@@ -59,7 +59,7 @@ class Found:
     def _why_no_bounds(self, value: float, used: float) -> str:
         if math.isinf(value):
             return "the value is infinite"
-        return "too few usable resamples" if self.reps and used < 2 else "too few rows"
+        return "too few usable resamples" if self.reps and used < 2 else "too few rows or clusters"
 
 
 def scaled_range(measure: Measure) -> tuple[float, float]:

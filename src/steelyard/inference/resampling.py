@@ -10,7 +10,7 @@ import numpy as np
 from steelyard.inference.draws import FEW_ROWS, Drawer, drawer
 from steelyard.inference.settings import Settings
 from steelyard.inputs.columns import first_row
-from steelyard.summaries.sample import Pools, Sample, Tally, distinct
+from steelyard.summaries.sample import Pools, Sample, Tally, distinct, unlike_forms
 from steelyard.summaries.score_sample import ScoreSample
 from steelyard.support.arrays import Ints
 from steelyard.support.errors import InputError
@@ -125,6 +125,8 @@ def _class_of_unit(sample: Sample, unit_of_row: Ints | None, units: int) -> Ints
 
 def swap_plan(a: Sample, b: Sample, clusters: Ints | None) -> Plan:
     """Swap two models' predictions at random, for each row or each cluster."""
+    if type(a) is not type(b):
+        raise unlike_forms()
     joint = _joint_cells([a, b]) if clusters is None and not a.weighted else None
     if joint is not None:
         a, b = joint[1]

@@ -1,12 +1,12 @@
 """Columns of any library as NumPy arrays, and checks on numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 
 import numpy as np
 
 from steelyard.support.arrays import Array, Bools, Column, Floats
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, listing
 
 MISSING = "the value is missing. Fill it in, or leave that row out of every argument."
 
@@ -41,7 +41,7 @@ def refuse_where(bad: Bools, values: Array, problem: str, argument: str) -> None
 
 def is_missing(value: object) -> bool:
     # pandas' NA has no truth value, so it is known by name.
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+    return value is None or type(value).__name__ == "NAType" or bool(np.any(value != value))
 
 
 def check_same_rows(columns: Mapping[str, Column]) -> None:
@@ -101,16 +101,26 @@ def _converted(values: Column, argument: str) -> Array:
             values = values.float()
     if hasattr(values, "mask") and library_of(values) == "numpy" and np.any(values.mask):
         raise InputError(MISSING, argument, first_row(values.mask))
+    if library_of(values) == "pyarrow" and getattr(values, "null_count", None):
+        raise InputError(MISSING, argument, first_row(np.asarray(values.is_null())))
     try:
         array = np.asarray(values)
+        if array.dtype.kind == "O" and array.size and isinstance(array.flat[0], list | np.ndarray):
+            array = np.array(array.tolist())
     except ValueError:
         raise InputError("its rows differ in length. Give every row the same.", argument) from None
     except TypeError as error:
         raise InputError(f"it cannot be read as an array: {error}", argument) from None
-    if array.dtype.kind in "US" and isinstance(values, list | tuple):
-        # NumPy would have turned a NaN or a number among strings into text.
-        return np.asarray(values, dtype=object)
-    return array
+    if not isinstance(values, list | tuple):
+        return array
+    # NumPy would have turned a NaN or a number among strings into text, and rounded huge integers.
+    rounded = (
+        array.dtype.kind == "f"
+        and array.size
+        and isinstance(values[0], int)
+        and np.abs(array).max() > 2.0**53
+    )
+    return np.asarray(values, dtype=object) if rounded or array.dtype.kind in "US" else array
 
 
 def raw_numbers(values: Column, argument: str, *, matrix: bool = False) -> Array:
@@ -129,7 +139,21 @@ def raw_numbers(values: Column, argument: str, *, matrix: bool = False) -> Array
         if array.dtype.kind != "O" or isinstance(value, str | bytes) or not _is_number(value):
             problem = f"{str(value)!r} is not a number. Convert the column to numbers."
             raise InputError(problem, argument, position[0])
-    return array.astype(np.float64)
+    if all(isinstance(value, Integral) and abs(int(value)) < 2**63 for value in array.flat):
+        return array.astype(np.int64)
+    floats = array.astype(np.float64)
+    whole = np.array([isinstance(value, int) for value in array.flat]).reshape(array.shape)
+    problem = "is too large to hold exactly. Subtract a constant from the column."
+    refuse_where(whole & (floats.astype(object) != array), array, problem, argument)
+    return floats
+
+
+def check_column_order(values: Column, expected: Sequence[object], argument: str) -> None:
+    """Refuse a frame whose column names show that pairing by position would be wrong."""
+    names, wanted = (list(map(str, side)) for side in (getattr(values, "columns", ()), expected))
+    if names != wanted and sorted(names) == sorted(wanted):
+        problem = f"its columns are {listing(names)}, and are read as {listing(wanted)}."
+        raise InputError(f"{problem} Put them in that order.", argument)
 
 
 def _is_number(value: object) -> bool:

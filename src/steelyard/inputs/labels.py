@@ -132,7 +132,9 @@ def _encode_numbers(array: Array) -> Coded:
 
 
 def _encode_objects(array: Array, argument: str) -> Coded:
-    items = array.tolist()
+    # At a finer unit, `tolist` would give dates as integers.
+    fine = array.dtype == "datetime64[ns]" and np.array_equal(array, array.astype("datetime64[us]"))
+    items = (array.astype("datetime64[us]") if fine else array).tolist()
     try:
         distinct = dict.fromkeys(items)
     except TypeError:
@@ -150,7 +152,9 @@ def _encode_polars_text(column: Column, argument: str) -> Coded:
     if column.null_count():
         raise InputError(MISSING, argument, column.is_null().arg_max())
     values = column.unique().cast(pl.String).sort()
-    codes = column.cast(pl.String).cast(pl.Enum(values)).to_physical().to_numpy()
+    if column.dtype != pl.Enum(values):
+        column = column.cast(pl.String).cast(pl.Enum(values))
+    codes = column.to_physical().to_numpy()
     return Coded(codes, tuple(values.to_list()))
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from steelyard.inputs.columns import as_array, first_row, numbers, refuse_where
 from steelyard.inputs.labels import Coded, check_listed, encode_classes, label_list
 from steelyard.support.arrays import Array, Column
+from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 
 
@@ -19,11 +20,14 @@ def truth_by_column(y_true: Column, columns: int, labels: Column, argument: str)
     truth = encode_classes(y_true, "y_true")
     if names is None and len(truth.values) == columns:
         return truth
+    if names is None and columns == 2 and isinstance(truth.values[0], bool):
+        names = False, True
     if names is None:
         # Class numbers from 0 are column numbers, unless they might as well count from 1.
         if truth.values[0] != 0 or not set(truth.values) <= set(range(columns)):
             raise InputError(
-                f"it has {columns:,} columns and the truth has {len(truth.values):,} classes "
+                f"it has {columns:,} columns and the truth has "
+                f"{plural(len(truth.values), 'class')} "
                 f"({listing(truth.values)}). Name the class of each column with labels.",
                 argument,
             )
@@ -53,7 +57,10 @@ def _hot_column(y_true: Column, columns: int) -> Array:
 
 def check_probabilities(values: Array, argument: str) -> None:
     if values.min() < 0 or values.max() > 1:
-        problem = "is not a probability from 0 to 1. For logits, pass from_logits=True."
+        problem = (
+            "is not a probability from 0 to 1. Convert logits, or use from_logits where it is "
+            "offered."
+        )
         refuse_where((values < 0) | (values > 1), values, problem, argument)
     if values.ndim == 2:
         totals = np.einsum("ij->i", values, dtype=np.float64, casting="same_kind")

@@ -1,5 +1,6 @@
 """What a detector catches in each kind of case."""
 
+from collections.abc import Set
 from typing import NamedTuple
 
 import numpy as np
@@ -83,9 +84,7 @@ def unseen_groups(earlier: Column, later: Column) -> list[Label]:
     >>> unseen_groups(["dos", "probe"], ["worm", "dos", "root", "worm"])
     ['worm', 'root']
     """
-    seen = (
-        earlier if isinstance(earlier, set | frozenset) else set(encode(earlier, "earlier").values)
-    )
+    seen = earlier if isinstance(earlier, Set) else set(encode(earlier, "earlier").values)
     coded = encode(later, "later")
     in_order = (coded.values[code] for code in coded.first_appearances())
     return [group for group in in_order if group not in seen]

@@ -16,6 +16,7 @@ from steelyard.metrics.declaration import Baseline, Columns, Family, Measure, co
 from steelyard.metrics.formula import NoValue, Outcome, divide, only_where
 from steelyard.metrics.label_family import ClassOptions, MatrixOptions, combine_classes, evenness
 from steelyard.metrics.options import in_chunks, is_summary
+from steelyard.summaries.drawn_steps import step_cells
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.sample import Sample, SummarySample
 from steelyard.summaries.score_sample import ClassScoreSample, ScoreSample
@@ -33,7 +34,7 @@ def read_scores(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> S
             )
         steps, counted = y_true._steps, y_true._table.positives.dtype.kind == "i"
         total = steps.positives + steps.negatives
-        return SummarySample(steps, total, steps.cells if counted else None)
+        return SummarySample(steps, total, partial(step_cells, steps) if counted else None)
     if columns := in_chunks(y_true, y_pred, weights):
         return _read_chunks(columns, ["y_pred"], options)[0]
     if "average" in options and as_array(y_pred, "y_pred").ndim == 2:

@@ -219,7 +219,9 @@ def best_threshold(
         _check_defined(chosen, counts[0 if np.isnan(merits).all() else np.nanargmax(merits)])
     if points.thresholds[0] == math.inf:
         merits[0] = np.nan
-    best = int(np.nanargmax(merits))
+    # Rounding must not break a tie.
+    top = np.nanmax(merits)
+    best = int(np.argmax(merits >= top - 1e-14 * abs(top)))
     threshold = points.thresholds[best - 1].item() if best else math.inf
     return _point(threshold, ConfusionMatrix._binary(counts[best]))
 

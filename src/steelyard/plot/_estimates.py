@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from steelyard.inference.api import _single, read_as
+from steelyard.inference.api import read_as
 from steelyard.inference.functions import as_measure
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import find_metric
@@ -44,8 +44,7 @@ def _read(
         else as_measure(metric, options)
     )
     samples = {
-        model: _single(measure, read_as(measure, y_true, values, argument))
-        for model, argument, values in models
+        model: read_as(measure, y_true, values, argument) for model, argument, values in models
     }
     return draft, samples, Line(measure)
 

@@ -235,5 +235,5 @@ def method_paragraph(content: Content) -> str:
             f"with seed {settings['seed']}."
         )
     if settings["weighted"]:
-        sentences.append("Rows carry case weights.")
+        sentences.append("Rows carry case weights, and counts are sums of them.")
     return literal(" ".join([*sentences, *content.conventions]))

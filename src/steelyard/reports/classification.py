@@ -20,7 +20,7 @@ from steelyard.metrics.scores import average_precision, roc_auc
 from steelyard.render.content import Listing, Section
 from steelyard.reports import probabilities as probability_rows
 from steelyard.reports.draft import Draft, Line, Models, named_models, worst_first
-from steelyard.reports.findings import FEW_ROWS, some
+from steelyard.reports.findings import FEW_ROWS, rare_classes, some
 from steelyard.reports.report import Report
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.label_sample import LabelSample, no_label_in_common
@@ -75,8 +75,11 @@ def classification_report(
     for name, given in {"labels": labels, "base": base, "k": k}.items():
         if given is not None and not stated:
             raise InputError("it is about probabilities, so it needs y_prob.", name)
-    if len(guessed) == len(stated) == 1:
+    # Labels or probabilities that come without a name belong to the one model that has one.
+    if len(guessed) == len(stated) == 1 and not isinstance(y_prob, Mapping):
         stated = [(guessed[0][0], *stated[0][1:])]
+    elif len(guessed) == len(stated) == 1 and not isinstance(y_pred, Mapping):
+        guessed = [(stated[0][0], *guessed[0][1:])]
     columns = {"y_true": y_true, **{argument: values for _, argument, values in guessed + stated}}
     columns["sample_weight"] = sample_weight
     settings, classes = Settings(reps, seed, level), ["y_true", *(model[1] for model in guessed)]
@@ -197,12 +200,7 @@ def finish_classification(draft: Draft, samples: Mapping[str, Sample]) -> Report
     draft.add_groups(samples, lines)
     first = next(iter(samples.values()))
     sizes = first.summary._by_class.positives
-    rare = [
-        c
-        for c, n in zip(first.summary._classes, sizes / first.mean_weight, strict=True)
-        if 0 < n < FEW_ROWS
-    ]
-    if rare:
+    if rare := rare_classes(first):
         message = (
             f"fewer than {FEW_ROWS} rows are of class {some(rare)}, so class averages are rough."
         )
@@ -272,7 +270,7 @@ def _add_probabilities(
     k: int | Sequence[int] | None,
 ) -> None:
     ranked = {
-        model: ClassScoreSample(s.classes, s.true_class(), s.class_probabilities(), s.weights)
+        model: ClassScoreSample(s.classes, s.true_class(), s.class_scores(), s.weights)
         for model, s in samples.items()
     }
     first, settings = next(iter(ranked.values())), draft.estimator.settings

@@ -223,5 +223,5 @@ def write_detection(
             "Values, counts and thresholds are exact. A method that ends in -merged took its "
             "spread from cells of neighbouring or weighted rows."
         )
-    title = f"Detection of {first.pos_label!r} in {plural(first.rows, 'row')}"
+    title = f"Detection of the class {first.pos_label!r} in {plural(first.rows, 'row')}"
     return draft.finish(title, first)

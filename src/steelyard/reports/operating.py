@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from steelyard.chunked.scores import Scores
 from steelyard.inference import closed_form
 from steelyard.inference.bounds import ratio_bounds
@@ -24,7 +22,7 @@ from steelyard.metrics.thresholds import (
 )
 from steelyard.render.content import Section
 from steelyard.reports.draft import Draft, Line, counted, worst_first
-from steelyard.reports.findings import FEW_ROWS, some
+from steelyard.reports.findings import FEW_ROWS, is_thin_budget, some, weak_groups
 from steelyard.results import Result, Undefined
 from steelyard.summaries.sample import Sample
 from steelyard.support.display import count, percent, plural
@@ -55,7 +53,7 @@ class Rule:
 
     @property
     def short(self) -> str:
-        return f"{self.threshold}" if self.max_fpr is None else f"{percent(self.max_fpr)} FPR"
+        return f"{self.threshold}" if self.max_fpr is None else f"{percent(self.max_fpr)} budget"
 
     def __str__(self) -> str:
         if self.max_fpr is None:
@@ -255,7 +253,7 @@ class PointTables:
         first = next(iter(self.samples.values()))
         negatives = first.summary.negatives / first.mean_weight
         thin = [
-            r for r in self._afresh if r.max_fpr is not None and r.max_fpr * negatives < FEW_ROWS
+            r for r in self._afresh if r.max_fpr is not None and is_thin_budget(r.max_fpr, first)
         ]
         if thin:
             message = (
@@ -292,6 +290,10 @@ class PointTables:
         ]
         if missed:
             draft.find("group-missed", model, f"at {rule} it finds almost none of {some(missed)}.")
+            return
+        (overall,) = draft.estimator.read(sample, [line.measure])
+        if message := weak_groups(f"recall at {rule}", line.measure, results, overall):
+            draft.find("weak-group", model, message)
 
     def _compare_seen(self, rule: Rule, model: str, halves: list[Result]) -> None:
         if [half.group for half in halves] == ["unseen groups"]:
@@ -323,8 +325,7 @@ def _at_base_rate(recall: Result, fpr: Result, base_rate: float) -> Result:
     if unknown:
         low = high = unknown[0]
     elif not isinstance(value, Undefined) and 0 < base_rate < 1:
-        odds = np.array(ratio_bounds(*rates)) * (1 - base_rate) / base_rate
-        high, low = (1 / (1 + odds)).tolist()
+        high, low = (base_rate / (base_rate + r * (1 - base_rate)) for r in ratio_bounds(*rates))
     at = {**recall.at, "base_rate": base_rate}
     return Result(
         recall.model, "precision_at_base_rate", value, low, high, "mover", None, base_rate, at

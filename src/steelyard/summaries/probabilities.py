@@ -9,11 +9,13 @@ import numpy as np
 from steelyard.inputs.columns import (
     case_weights,
     check_between,
+    check_column_order,
     check_same_rows,
     numbers,
     refuse_where,
 )
 from steelyard.inputs.labels import (
+    absent_positive,
     binary_pair,
     check_listed,
     encode_classes,
@@ -75,6 +77,9 @@ class ProbabilitySample(TermSample):
         if stated.ndim == 2:
             truth = truth_by_column(y_true, stated.shape[1], labels, argument)
             true, classes = truth.codes, truth.values
+            check_column_order(y_prob, classes, argument)
+            if pos_label is not None and pos_label not in classes:
+                raise absent_positive(pos_label, classes)
         else:
             true, classes = _binary_truth(y_true, labels, pos_label)
         # One column of probabilities is about the positive class, whatever the other is called.
@@ -97,6 +102,13 @@ class ProbabilitySample(TermSample):
         """A column for each class, also where only the positive class's was given."""
         stated = self.probabilities(run)
         return stated if stated.ndim == 2 else np.column_stack([1 - stated, stated])
+
+    def class_scores(self) -> Array:
+        """For each class, scores in the order of its probabilities, with no ties from rounding."""
+        stated = self.columns["stated"]
+        if stated.ndim == 1:
+            return np.column_stack([-stated.astype(np.float64), stated])
+        return _log_odds(stated.astype(np.float64)) if self.from_logits else stated
 
     def _surprise(self, run: slice) -> Floats:
         """Minus the log of the probability on the true class."""
@@ -159,6 +171,18 @@ def _log_softmax(logits: Floats) -> Floats:
     shifted: Floats = logits - logits.max(axis=1, keepdims=True)
     shifted -= np.log(np.exp(shifted).sum(axis=1, keepdims=True))
     return shifted
+
+
+def _log_odds(logits: Floats) -> Floats:
+    """Each class against the rest. For the top class, 1 − p would round to 0."""
+    logs = _log_softmax(logits)
+    top = np.arange(len(logs)), logs.argmax(axis=1)
+    others = logs.copy()
+    others[top] = -np.inf
+    rest = np.log1p(-np.exp(others))
+    rest[top] = np.logaddexp.reduce(others, axis=1)
+    logs -= rest
+    return logs
 
 
 def _squared_distance(stated: Floats, true: Ints) -> Floats:

@@ -4,7 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from steelyard.inputs.columns import case_weights, check_finite, check_same_rows, raw_numbers
+from steelyard.inputs.columns import (
+    case_weights,
+    check_column_order,
+    check_finite,
+    check_same_rows,
+    raw_numbers,
+)
 from steelyard.summaries.sample import check_same_setting
 from steelyard.summaries.sums import WEIGHT, Key, Sums, TermSample
 from steelyard.support.arrays import Array, Column, Floats
@@ -35,7 +41,7 @@ class RegressionSums(Sums):
         first, second = (self._sum("centred", name, power) for power in (1, 2))
         spread = second - first * (first / self._sum(*WEIGHT))
         # What is left of a constant is rounding error.
-        return np.where(spread > 1e-13 * second, spread, 0.0)
+        return np.where(spread <= 1e-13 * second, 0.0, spread)
 
     def _about(self, centres: dict[str, Floats]) -> Self:
         """The same sums about other centres."""
@@ -73,6 +79,7 @@ class RegressionSample(TermSample):
         if truth.shape != guess.shape:
             problem = f"it has {guess.shape[1]} columns and y_true has {truth.shape[1]}."
             raise InputError(f"{problem} Predict each output once.", argument)
+        check_column_order(y_pred, getattr(y_true, "columns", ()), argument)
         weights = case_weights(sample_weight)
         rows = np.arange(0, len(truth), len(truth) // 101 + 1)
         if weights is not None:

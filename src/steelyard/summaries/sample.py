@@ -166,6 +166,10 @@ class SummarySample(Sample):
         raise _rows_are_gone()
 
 
+def unlike_forms() -> InputError:
+    return InputError("to swap two models' predictions, give both in the same form.", "b")
+
+
 def _rows_are_gone() -> InputError:
     problem = "this summary no longer holds the rows that this needs. Pass the two arrays."
     return InputError(problem, "y_true")

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from steelyard.inputs.columns import case_weights, check_same_rows, numbers
+from steelyard.inputs.columns import case_weights, check_column_order, check_same_rows, numbers
 from steelyard.inputs.labels import encode_classes, positive_rows
 from steelyard.inputs.probabilities import truth_by_column
-from steelyard.summaries.drawn_steps import Side, step_tally
+from steelyard.summaries.drawn_steps import Side, step_cells, step_tally
 from steelyard.summaries.label_sample import LabelSample
 from steelyard.summaries.operating_points import OperatingPoints, ScoreTable
 from steelyard.summaries.ranking import rank
@@ -100,8 +100,7 @@ class ScoreSample(Sample):
         return LabelSample.flagging(self.positive, flagged(self.scores, threshold), self.weights)
 
     def cells(self) -> Cells | None:
-        steps: Steps = self.summary
-        return steps.cells()
+        return step_cells(self.summary)
 
     def places(self) -> Ints:
         """Each row's place in sorted order. Rows numbered so are read without a look-up."""
@@ -166,6 +165,7 @@ class ClassScoreSample(Sample):
         check_same_rows({"y_true": y_true, "y_pred": y_score, "sample_weight": sample_weight})
         scores = numbers(y_score, "y_pred", matrix=True)
         truth = truth_by_column(y_true, scores.shape[1], labels, "y_pred")
+        check_column_order(y_score, truth.values, "y_pred")
         return cls(truth.values, truth.codes, scores, case_weights(sample_weight), pooled)
 
     @cached_property

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.summaries.sample import Cells
 from steelyard.support.arrays import Array, Bools, Floats, Ints, Label
 from steelyard.support.lazy import cached_property
 
@@ -82,11 +81,6 @@ class Steps:
         """The negatives before each step and tied with it in turn, then those after the last."""
         edges = np.column_stack([self.fp_above, self.fp]).ravel()
         return np.diff(edges, prepend=0, append=self.negatives)
-
-    def cells(self) -> Cells:
-        from steelyard.summaries.drawn_steps import step_cells
-
-        return step_cells(self)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from steelyard.summaries.sample import Sample, Summary, Tally, bin_sums, check_same_setting
+from steelyard.summaries.sample import (
+    Sample,
+    Summary,
+    Tally,
+    bin_sums,
+    check_same_setting,
+    unlike_forms,
+)
 from steelyard.support.arrays import Array, Floats, Ints
 from steelyard.support.errors import InputError, listing
 from steelyard.support.lazy import cached_property
@@ -160,6 +167,8 @@ class TermSample(Sample):
         return self._with_rows(columns, self._weights_of(rows))
 
     def joined(self, other: Self) -> Self:
+        if any(column.shape != other.columns[name].shape for name, column in self.columns.items()):
+            raise unlike_forms()
         columns = {
             name: np.concatenate([column, other.columns[name]])
             for name, column in self.columns.items()
