@@ -1,5 +1,6 @@
 """Speed as ratios to peers in one run. Arguments pick benchmarks by name; none runs them all."""
 
+import compileall
 import os
 import platform
 import subprocess
@@ -145,7 +146,7 @@ def ranking():
                 )
     data = scored(1000, 0.5)
     peer = "scikit-learn", partial(sk.roc_auc_score, *data), 15
-    race("`roc_auc`, 1,000 rows", partial(sy.roc_auc, *data), [peer], runs=300)
+    race("`roc_auc`, 1,000 rows", partial(sy.roc_auc, *data), [peer], runs=1000)
 
 
 @benchmark
@@ -353,6 +354,9 @@ def reading():
 
 @benchmark
 def starting():
+    # An installed package has its bytecode, as the peers do.
+    compileall.compile_dir(Path(sy.__file__).parent, quiet=1)
+
     def process(*arguments):
         return timed(
             partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True),

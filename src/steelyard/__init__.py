@@ -3,7 +3,9 @@
 The public interface is the names in `__all__`. The subpackages are private.
 """
 
-from steelyard import plot
+import importlib as _importlib
+import typing as _typing
+
 from steelyard.inference.api import (
     bootstrap,
     compare,
@@ -74,19 +76,44 @@ from steelyard.metrics.thresholds import (
     precision_at_base_rate,
     threshold_at_fpr,
 )
-from steelyard.reports.classification import classification_report
-from steelyard.reports.control import shuffled_label_control
-from steelyard.reports.detection import detection_report
-from steelyard.reports.perplexity import perplexity_report
-from steelyard.reports.regression import regression_report
-from steelyard.reports.report import Report
-from steelyard.reports.sequences import sequence_report
 from steelyard.results import Comparison, Estimate, Undefined
 from steelyard.summaries.alignment import Alignment, align
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.support.errors import InputError, UndefinedMetricWarning
 from steelyard.support.version import VERSION as __version__
+
+if _typing.TYPE_CHECKING:
+    from steelyard import plot
+    from steelyard.reports.classification import classification_report
+    from steelyard.reports.control import shuffled_label_control
+    from steelyard.reports.detection import detection_report
+    from steelyard.reports.perplexity import perplexity_report
+    from steelyard.reports.regression import regression_report
+    from steelyard.reports.report import Report
+    from steelyard.reports.sequences import sequence_report
+else:
+    # Reports and plots are half of the package, so they load on first use.
+    _REPORT_MODULES = {
+        "classification_report": "classification",
+        "shuffled_label_control": "control",
+        "detection_report": "detection",
+        "perplexity_report": "perplexity",
+        "regression_report": "regression",
+        "Report": "report",
+        "sequence_report": "sequences",
+    }
+
+    def __getattr__(name):
+        if name == "plot":
+            return _importlib.import_module("steelyard.plot")
+        if name not in _REPORT_MODULES:
+            raise AttributeError(f"module 'steelyard' has no attribute {name!r}")
+        return getattr(_importlib.import_module(f"steelyard.reports.{_REPORT_MODULES[name]}"), name)
+
+    def __dir__():
+        return __all__
+
 
 __all__ = [
     "Alignment",

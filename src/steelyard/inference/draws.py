@@ -19,6 +19,9 @@ FEW_CELLS = 512
 
 _DIGIT_BITS = 6
 _SLOT_BITS = 10
+# Cells are drawn in runs. A single row's count passes the last cut less than once in 2**16.
+_RUN = 384
+_CUTS = 8
 
 
 def drawer(sizes: Ints, strata: Ints | None = None) -> Drawer:
@@ -82,6 +85,10 @@ class PoissonDrawer:
         self.starts = np.cumsum([0] + [len(cdf) for _, cdf in laws])
         self.cdfs = np.concatenate([cdf for _, cdf in laws])
         self.slots = np.stack([_slots(cdf) for _, cdf in laws])
+        self.all_single = (
+            (np.pad(sizes, (0, -len(sizes) % _RUN)) == 1).reshape(-1, _RUN).all(axis=1)
+        )
+        self.cuts = tuple((_poisson_law(rate)[1][:_CUTS] * 2**16).astype(np.uint16))
         # The first cell in each stretch of rows, so that a top-up needs no long search.
         self.shift = max((rows // len(sizes)).bit_length() - 1, 0)
         self.guide = np.searchsorted(self.edges, np.arange(0, rows, 1 << self.shift), "right")
@@ -93,6 +100,7 @@ class PoissonDrawer:
         _draw_poisson(
             rng.integers(2**64, size=reps, dtype=np.uint64),
             (self.units, self.owners, self.tables),
+            (self.all_single, self.cuts),
             (self.slots, self.least, self.starts, self.cdfs),
             (self.edges, self.guide, self.shift),
             counts,
@@ -128,14 +136,16 @@ def _slots(cdf: Floats) -> Array:
 def _draw_poisson(
     seeds: Array,
     pieces: tuple[Array, Array, Array],
+    single_rows: tuple[Array, tuple[Any, ...]],
     laws: tuple[Array, Array, Array, Floats],
     rows: tuple[Array, Array, int],
     counts: Array,
 ) -> None:
     units, owners, tables = pieces
+    all_single, cuts = single_rows
     slots, least, starts, cdfs = laws
     edges, guide, shift = rows
-    u64 = np.uint64
+    u16, u64 = np.uint16, np.uint64
     gamma, slot_mask = u64(0x9E3779B97F4A7C15), u64((1 << _SLOT_BITS) - 1)
 
     # SplitMix64: the state advances by gamma and is then scrambled.
@@ -147,14 +157,18 @@ def _draw_poisson(
     def uniform(state: Any) -> Any:
         return np.int64(bits(state) >> u64(11)) * 2.0**-53
 
-    def settle(table: Any, slot: Any, state: Any) -> Any:
-        """The count for a random point inside a slot that has several."""
-        point = (np.int64(slot) + uniform(state)) / (1 << _SLOT_BITS)
-        count = np.int64(~slots[table, slot])
+    def search(table: Any, count: Any, point: Any) -> Any:
         while cdfs[starts[table] + count] <= point and cdfs[starts[table] + count] < 1:
             count += 1
         return count
 
+    def settle(table: Any, slot: Any, state: Any) -> Any:
+        """The count for a random point inside a slot that has several."""
+        point = (np.int64(slot) + uniform(state)) / (1 << _SLOT_BITS)
+        return search(table, np.int64(~slots[table, slot]), point)
+
+    words = np.empty(_RUN // 4, np.uint64)
+    points = words.view(np.uint16)
     cells, total_rows = len(edges), edges[-1]
     for line in range(len(seeds)):
         # The padding of one line, always 0, runs over into the next before that is drawn.
@@ -162,22 +176,44 @@ def _draw_poisson(
         total = total_rows + 1
         while total > total_rows:
             total = np.int64(0)
-            for group in range(len(units) // 6):
-                state += gamma
-                word, first, unsure = bits(state), u64(6 * group), 0
-                # The tables of the units all start at a count of 0.
-                for offset in range(6):
-                    cell = first + u64(offset)
-                    count = slots[units[cell], (word >> u64(_SLOT_BITS * offset)) & slot_mask]
-                    out[cell] = count
-                    total += count
-                    unsure |= count
-                for offset in range(6 if unsure < 0 else 0):
-                    cell, slot = first + u64(offset), (word >> u64(_SLOT_BITS * offset)) & slot_mask
-                    if slots[units[cell], slot] < 0:
-                        state += gamma
-                        out[cell] = count = settle(units[cell], slot, state)
-                        total += count - slots[units[cell], slot]
+            for run in range(len(all_single)):
+                first = run * _RUN
+                if all_single[run]:
+                    # Most cells are single rows, and comparing with fixed cuts vectorises.
+                    for index in range(len(words)):
+                        words[index] = bits(state + u64(index + 1) * gamma)
+                    state += u64(len(words)) * gamma
+                    singles, on_a_cut = out[first : first + _RUN], u16(0)
+                    for index in range(len(singles)):
+                        passed = u16(0)
+                        for cut in cuts:
+                            passed = u16(passed + u16(points[index] > cut))
+                            on_a_cut = u16(on_a_cut | u16(points[index] == cut))
+                        singles[index] = passed
+                    for index in range(_RUN if on_a_cut else 0):
+                        if points[index] == cuts[singles[index]]:
+                            state += gamma
+                            point = (points[index] + uniform(state)) / 2**16
+                            singles[index] = search(1, np.int64(singles[index]), point)
+                    total += singles.sum()
+                    continue
+                for group in range(first, min(first + _RUN, len(units)), 6):
+                    state += gamma
+                    word, unsure = bits(state), 0
+                    # The tables of the units all start at a count of 0.
+                    for offset in range(6):
+                        cell = u64(group + offset)
+                        count = slots[units[cell], (word >> u64(_SLOT_BITS * offset)) & slot_mask]
+                        out[cell] = count
+                        total += count
+                        unsure |= count
+                    for offset in range(6 if unsure < 0 else 0):
+                        cell = u64(group + offset)
+                        slot = (word >> u64(_SLOT_BITS * offset)) & slot_mask
+                        if slots[units[cell], slot] < 0:
+                            state += gamma
+                            out[cell] = count = settle(units[cell], slot, state)
+                            total += count - slots[units[cell], slot]
             for piece in range(len(owners)):
                 state += gamma
                 table, slot = tables[piece], bits(state) & slot_mask

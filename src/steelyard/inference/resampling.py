@@ -24,7 +24,7 @@ T = TypeVar("T")
 POOLS = 4096
 
 # A block of resamples goes through about this many numbers, which fit the cache.
-_BLOCK_NUMBERS = 1 << 18
+_BLOCK_NUMBERS = 1 << 19
 _MOST_IN_A_BLOCK = 1024
 
 

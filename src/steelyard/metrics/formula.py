@@ -53,7 +53,7 @@ Outcome: TypeAlias = Any
 
 
 def only_where(defined: Any, values: Any, reason: str) -> Any:
-    if np.ndim(defined) == 0:
+    if not getattr(defined, "ndim", 0):
         if not defined:
             raise NoValue(reason)
         return values

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from steelyard.summaries.sample import Cells, Tally
-from steelyard.summaries.steps import Steps, Term
+from steelyard.summaries.steps import Steps, Term, along
 from steelyard.support.arrays import Array, Floats, Ints
 from steelyard.support.lazy import cached_property
 from steelyard.support.parallel import kernel, within_kernels
@@ -127,6 +127,9 @@ class _DrawnSteps(Steps):
     @cached_property
     def positives(self) -> Any:
         return self.tp[:, -1]
+
+    def fp_at(self, steps: Ints) -> Floats:
+        return along(self._alarms, self._fp_ends[steps])
 
     def sum_term(self, term: Term, *, above: bool = False) -> Any:
         if len(self._fp_ends) < COMPILE_FROM:

@@ -18,9 +18,9 @@ def rank(positive: Bools, scores: Array) -> Steps:
     found.sort()
     others.sort()
     levels, tp = _levels(found)
-    below = np.searchsorted(others, levels, "left")
+    below = others.searchsorted(levels)
     # Most scores tie with no negative, and need no second search.
-    tied = np.flatnonzero(others.take(below, mode="clip") == levels) if len(others) else below[:0]
+    tied = (others.take(below, mode="clip") == levels).nonzero()[0] if len(others) else below[:0]
     fp = fp_above = _from_the_top(len(others) - below)
     if len(tied):
         fp_above = fp.copy()
@@ -29,11 +29,17 @@ def rank(positive: Bools, scores: Array) -> Steps:
 
 
 def _infinite(ascending: Array) -> int:
-    return int(np.count_nonzero(ascending == np.inf)) if np.any(ascending[-1:] == np.inf) else 0
+    return (
+        int(np.count_nonzero(ascending == np.inf))
+        if len(ascending) and ascending[-1] == np.inf
+        else 0
+    )
 
 
 def _from_the_top(counts: Array) -> Floats:
-    return np.concatenate([[0.0], counts[::-1]])
+    steps = np.zeros(len(counts) + 1)
+    steps[1:] = counts[::-1]
+    return steps
 
 
 def _levels(found: Array) -> tuple[Array, Floats]:

@@ -52,15 +52,20 @@ class Steps:
         """Whether a negative may have the score of a positive."""
         return self.fp_above is not self.fp
 
+    def fp_at(self, steps: Ints) -> Floats:
+        return along(self.fp, steps)
+
     def last_step(self, holds: Callable[[Floats, Floats], Bools]) -> Ints:
         """The last step whose tp and fp meet a test that holds up to some step and then fails."""
         size = self.tp.shape[-1]
         stride = 1 if size < 1024 else int(size**0.5)
-        coarse = holds(self.tp[..., ::stride], self.fp[..., ::stride]).sum(axis=-1, keepdims=True)
+        coarse = holds(self.tp[..., ::stride], self.fp_at(np.arange(0, size, stride))).sum(
+            axis=-1, keepdims=True
+        )
         step: Ints = np.maximum(coarse - 1, 0) * stride
         if stride > 1:
             near = np.minimum(step + np.arange(1, stride), size - 1)
-            fine = holds(*(np.take_along_axis(side, near, -1) for side in (self.tp, self.fp)))
+            fine = holds(np.take_along_axis(self.tp, near, -1), self.fp_at(near))
             step = np.minimum(step + fine.sum(axis=-1, keepdims=True), size - 1)
         return step
 
@@ -74,7 +79,7 @@ class Steps:
 
     def counts_at(self, step: Ints) -> Floats:
         """TP, FN, FP and TN on the last axis."""
-        tp, fp = at_step(self.tp, step), at_step(self.fp, step)
+        tp, fp = at_step(self.tp, step), self.fp_at(step)[..., 0]
         return np.stack([tp, self.positives - tp, fp, self.negatives - fp], axis=-1)
 
     def negative_runs(self) -> Floats:
@@ -94,6 +99,13 @@ class ClassSteps:
 def leeway(part: Any, whole: Any) -> Any:
     """A factor on a limit: 1 for counts, and a little more for weights, whose sums are rounded."""
     return 1 + 1e-12 * ((part != np.rint(part)) | (whole != np.rint(whole)))
+
+
+def along(values: Floats, positions: Ints) -> Floats:
+    """Values on the last axis, at positions that are shared or are each line's own."""
+    return (
+        values[..., positions] if positions.ndim == 1 else np.take_along_axis(values, positions, -1)
+    )
 
 
 def at_step(values: Floats, step: Ints) -> Any:

@@ -132,7 +132,7 @@ class TermSample(Sample):
         def run_total(run: slice) -> Floats:
             term = self.weighted_term(key, run)
             with np.errstate(all="ignore"):
-                return bin_sums(*term) if isinstance(term, Binned) else term.sum(axis=1)
+                return bin_sums(*term) if isinstance(term, Binned) else np.einsum("or->o", term)
 
         width = max(column[0].size for column in self.columns.values())
         runs = spans(self.rows, max(_RUN_VALUES // width, 1))
