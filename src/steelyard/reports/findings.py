@@ -82,7 +82,10 @@ def weak_groups(label: str, measure: Measure, groups: Sequence[Result], overall:
     # Among many groups, a few stand out by chance.
     if len(weak) <= (len(groups) - 20) * (1 - whole.level) / 2 or not weak:
         return ""
-    return f"against {number(whole.value)} overall, {label} is clearly worse for {some(weak)}."
+    which = "group" if len(weak) == 1 else "groups"
+    return (
+        f"against {number(whole.value)} overall, {label} is clearly worse in {which} {some(weak)}."
+    )
 
 
 def rare_classes(labels: Sample) -> list[Label]:
