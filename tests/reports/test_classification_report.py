@@ -53,7 +53,7 @@ def test_findings(code, words, truth, guess):
 
 
 def test_a_weak_group_is_named():
-    assert "worse for hard" in said(
+    assert "worse in group hard" in said(
         classify(TRUTH, GUESS, groups=np.where(TRUTH == GUESS, "easy", "hard")), "weak-group"
     )
     assert not said(classify(TRUTH, GUESS, groups=np.arange(90) % 2), "weak-group")

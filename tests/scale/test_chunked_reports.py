@@ -144,9 +144,7 @@ def test_regression_is_the_same_report(both, differences):
     [(sy.classification_report, CLASSES, GUESSES), (sy.regression_report, VALUES, FORECASTS)],
 )
 def test_weights_and_clusters(both, differences, report, truth, models, options):
-    # A regression's bounds rest on the resamples' skew, which takes many to settle.
-    reps = 1000 if report is sy.regression_report else 100
-    found, expected = both(report, truth, models, groups=GROUPS, reps=reps, **options)
+    found, expected = both(report, truth, models, groups=GROUPS, reps=1000, **options)
     for row in expected["results"]:
         if row["metric"] == "mae" and row["group"]:
             row["baseline"] = None
