@@ -77,6 +77,17 @@ def test_heavily_tied_scores_resample_as_their_rows_do(ours, theirs):
     assert stats.ks_2samp(resampled_values(ours, truth, scores, 10_000), plain).pvalue > UNLIKELY
 
 
+def test_long_runs_of_single_rows_get_binomial_counts():
+    rows = 4000
+    drawn = draws.PoissonDrawer(np.ones(rows, int))(np.random.default_rng(5), 1500)
+    assert (drawn.sum(axis=1) == rows).all()
+    law = stats.binom(rows, 1 / rows)
+    chances = {**{k: law.pmf(k) for k in range(8)}, 8: law.sf(7)}
+    assert_follows(Counter(dict(enumerate(np.bincount(np.minimum(drawn.ravel(), 8))))), chances)
+    neighbours = np.corrcoef(drawn[:, :-1].ravel(), drawn[:, 1:].ravel())[0, 1]
+    assert neighbours == pytest.approx(-1 / (rows - 1), abs=4 / drawn.size**0.5)
+
+
 def test_cells_of_any_size_get_binomial_counts():
     sizes = np.array([1, 2, 63, 64, 65, 4095, 4096, 300_001, 20_000_000, 1, 1])
     rows, reps = sizes.sum(), 5000

@@ -92,8 +92,8 @@ class PoissonDrawer:
         # The first cell in each stretch of rows, so that a top-up needs no long search.
         self.shift = max((rows // len(sizes)).bit_length() - 1, 0)
         self.guide = np.searchsorted(self.edges, np.arange(0, rows, 1 << self.shift), "right")
-        # A row drawn 256 times has a chance below 1e-500, and narrow counts stay in the cache.
-        self.dtype = np.uint8 if largest == 1 else np.int32 if rows < 2**31 else np.int64
+        # Narrow counts stay in the cache. Overflowing them has a chance below 1e-500.
+        self.dtype = np.uint8 if largest == 1 else np.int16 if largest < 2**14 else np.int64
 
     def __call__(self, rng: np.random.Generator, reps: int) -> Array:
         counts = np.empty(reps * len(self.edges) + 6, self.dtype)

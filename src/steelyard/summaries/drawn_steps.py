@@ -56,12 +56,12 @@ def _zero(amounts: Array) -> float:
     return 0.0 if amounts.dtype.kind == "f" else 0
 
 
-def _running_totals(amounts: Array) -> Floats:
+def _running_totals(amounts: Array, dtype: Any = np.float64) -> Array:
     """The sums of the first 0, 1, 2 ... amounts of each line."""
-    totals = np.empty((len(amounts), amounts.shape[1] + 1))
+    totals = np.empty((len(amounts), amounts.shape[1] + 1), dtype)
     totals[:, 0] = 0
     if amounts.shape[1] < COMPILE_FROM:
-        np.cumsum(amounts, axis=1, dtype=np.float64, out=totals[:, 1:])
+        np.cumsum(amounts, axis=1, dtype=dtype, out=totals[:, 1:])
     else:
         for line, out in zip(amounts, totals, strict=True):
             _accumulate(line, _zero(amounts), out[1:])
@@ -110,11 +110,13 @@ class _DrawnSteps(Steps):
 
     @cached_property
     def fp(self) -> Floats:
-        return _pick(self._alarms, self._fp_ends)
+        return _pick(self._alarms, self._fp_ends).astype(np.float64, copy=False)
 
     @cached_property
     def fp_above(self) -> Floats:
-        return _pick(self._alarms, self._above_ends) if self.tied else self.fp
+        if not self.tied:
+            return self.fp
+        return _pick(self._alarms, self._above_ends).astype(np.float64, copy=False)
 
     @property
     def tied(self) -> bool:
@@ -122,7 +124,7 @@ class _DrawnSteps(Steps):
 
     @property
     def negatives(self) -> Any:
-        return self._alarms[:, -1]
+        return self._alarms[:, -1].astype(np.float64)
 
     @cached_property
     def positives(self) -> Any:
@@ -151,9 +153,14 @@ def step_tally(positives: Side, negatives: Side, tp: Ints, fp: Ints, fp_above: I
         "_fp_ends": fp_ends,
         "_above_ends": fp_ends if np.array_equal(fp, fp_above) else _indexes(fp_above),
     }
-    return lambda drawn: _DrawnSteps(
-        _found=positives.amounts(drawn), _alarms=_running_totals(negatives.amounts(drawn)), **ends
-    )
+
+    def tally(drawn: Array) -> Steps:
+        alarms = negatives.amounts(drawn)
+        # With a total for every row, memory sets the pace, so those of single rows are narrow.
+        totals = _running_totals(alarms, np.int32 if alarms.dtype == np.uint8 else np.float64)
+        return _DrawnSteps(_found=positives.amounts(drawn), _alarms=totals, **ends)
+
+    return tally
 
 
 def step_cells(steps: Steps) -> Cells:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Bools, Floats
+from steelyard.support.arrays import Array, Bools, Floats, Ints
 from steelyard.support.parallel import in_threads, kernel, spans
 
 # Below this many rows NumPy finishes before the compiled loops have been loaded.
@@ -26,6 +26,23 @@ def rank(positive: Bools, scores: Array) -> Steps:
         fp_above = fp.copy()
         fp_above[-1 - tied] = len(others) - np.searchsorted(others, levels[tied], "right")
     return Steps(tp, fp, fp_above, np.float64(len(others)), levels[::-1], _infinite(others))
+
+
+def rising(scores: Array, rows: Bools) -> Ints:
+    """These rows in the order of their scores, at about the price of sorting values.
+
+    Each score carries its row's number in its lowest bits through a sort. That leaves only very
+    close scores out of order, and a merge sort of nearly sorted values is quick.
+    """
+    mask = (1 << len(scores).bit_length()) - 1
+    keys = scores.compress(rows).astype(np.float64, copy=False)
+    # A number in an infinity's bits would make it NaN.
+    bits = np.clip(keys, -1e308, 1e308, out=keys).view(np.int64)
+    bits &= ~mask
+    bits |= np.flatnonzero(rows)
+    keys.sort()
+    bits &= mask
+    return bits[np.argsort(scores[bits], kind="stable")]
 
 
 def _infinite(ascending: Array) -> int:

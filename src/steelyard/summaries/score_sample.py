@@ -11,7 +11,7 @@ from steelyard.inputs.probabilities import truth_by_column
 from steelyard.summaries.drawn_steps import Side, step_cells, step_tally
 from steelyard.summaries.label_sample import LabelSample
 from steelyard.summaries.operating_points import OperatingPoints, ScoreTable
-from steelyard.summaries.ranking import rank
+from steelyard.summaries.ranking import rank, rising
 from steelyard.summaries.sample import Cells, Sample, Tally
 from steelyard.summaries.steps import ClassSteps, Steps
 from steelyard.support.arrays import Array, Bools, Column, Floats, Ints, Label
@@ -79,8 +79,7 @@ class ScoreSample(Sample):
     @cached_property
     def order(self) -> Order:
         def falling(rows: Bools) -> Ints:
-            index = np.flatnonzero(rows)
-            return index[np.argsort(self.scores[index])[::-1]]
+            return rising(self.scores, rows)[::-1]
 
         sides = [self.positive, ~self.positive]
         run = in_threads if self.rows >= _THREADS_FROM else map
