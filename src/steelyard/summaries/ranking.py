@@ -69,26 +69,28 @@ def _levels(found: Array) -> tuple[Array, Floats]:
 
 
 def _rank_compiled(positive: Bools, scores: Array) -> Steps:
-    # Each half of the rows is split and its negatives sorted on a thread of its own.
-    def split(half: slice) -> tuple[Array, Array]:
-        both = np.empty(half.stop - half.start, scores.dtype)
-        found = _split(positive[half].view(np.uint8), scores[half], both)
-        both[found:].sort()
-        return both[:found], both[found:]
+    positives = int(np.count_nonzero(positive))
+    both = np.empty(len(scores), scores.dtype)
+    found, others = both[:positives], both[positives:]
 
-    (found_a, others_a), (found_b, others_b) = in_threads(split, _halves(len(scores)))
-    found = np.concatenate([found_a, found_b])
-    if len(found) > 1:
-        found.partition((len(found) + 1) // 2)
-    list(in_threads(lambda half: found[half].sort(), _halves(len(found))))
+    def split(half: slice) -> None:
+        before = int(np.count_nonzero(positive[: half.start]))
+        starts = before, positives + half.start - before
+        _split(positive[half].view(np.uint8), scores[half], *starts, both)
+
+    list(in_threads(split, _halves(len(scores))))
+    # Two runs of negatives keep two threads sorting, but take twice as long to walk.
+    runs = np.array_split(others, 2 if len(others) > 3 * len(found) else 1)
+    list(in_threads(np.ndarray.sort, [*runs, found]))
     levels, tp = _levels(found)
-    levels = levels[::-1]
+    # A view of a few positives would keep all the scores alive.
+    levels = levels[::-1] if len(runs) == 1 else levels[::-1].copy()
     fp = np.zeros(len(tp))
 
     def count(counts: Floats, ties: bool) -> bool:
         def walk(half: slice) -> bool:
             out = counts[1:][half]
-            return any([_count_above(run, levels[half], ties, out) for run in (others_a, others_b)])  # noqa: C419
+            return any([_count_above(run, levels[half], ties, out) for run in runs])  # noqa: C419
 
         return any(list(in_threads(walk, _halves(len(levels)))))
 
@@ -96,8 +98,7 @@ def _rank_compiled(positive: Bools, scores: Array) -> Steps:
     if count(fp, ties=True):
         fp_above = np.zeros(len(tp))
         count(fp_above, ties=False)
-    negatives = np.float64(len(others_a) + len(others_b))
-    return Steps(tp, fp, fp_above, negatives, levels, _infinite(others_a) + _infinite(others_b))
+    return Steps(tp, fp, fp_above, np.float64(len(others)), levels, sum(map(_infinite, runs)))
 
 
 def _halves(size: int) -> list[slice]:
@@ -105,15 +106,13 @@ def _halves(size: int) -> list[slice]:
 
 
 @kernel
-def _split(positive: Array, scores: Array, both: Array) -> int:
-    """Put the positives' scores at the front and the others at the back, with no branch."""
-    front, back = 0, len(both) - 1
+def _split(positive: Array, scores: Array, found: int, other: int, both: Array) -> None:
+    """Write the positives' scores from `found` on and the rest from `other` on, with no branch."""
     for row in range(len(scores)):
         is_positive = int(positive[row] != 0)
-        both[np.uint64(front)] = both[np.uint64(back)] = scores[row]
-        front += is_positive
-        back -= 1 - is_positive
-    return front
+        both[np.uint64(other + is_positive * (found - other))] = scores[row]
+        found += is_positive
+        other += 1 - is_positive
 
 
 @kernel
