@@ -97,6 +97,7 @@ def test_ten_thousand_classes():
     [
         ({}, "y_pred: pass predicted labels"),
         ({"y_pred": GUESS, "k": 2}, "k: .* needs y_prob"),
+        ({"y_pred": GUESS, "from_logits": True}, "from_logits: .* needs y_prob"),
         ({"y_pred": np.char.upper(GUESS)}, "y_pred: it has no label in common"),
     ],
 )

@@ -72,7 +72,8 @@ def classification_report(
     stated = [] if y_prob is None else named_models(y_prob, "y_prob")
     if not guessed and not stated:
         raise InputError("pass predicted labels, or probabilities as y_prob.", "y_pred")
-    for name, given in {"labels": labels, "base": base, "k": k}.items():
+    about = {"labels": labels, "from_logits": from_logits or None, "base": base, "k": k}
+    for name, given in about.items():
         if given is not None and not stated:
             raise InputError("it is about probabilities, so it needs y_prob.", name)
     # Labels or probabilities that come without a name belong to the one model that has one.
@@ -97,10 +98,10 @@ def classification_report(
     truth = Coded(first.true_class(), first.classes) if first else encode_classes(y_true, "y_true")
     samples = {name: _guessed(truth, values, sample_weight, arg) for name, arg, values in guessed}
     samples |= {name: _likeliest(s) for name, s in probable.items() if name not in samples}
-    write_labels(draft, samples)
+    _write_labels(draft, samples)
     if probable:
         _add_probabilities(draft, probable, base, k)
-    return finish_classification(draft, samples)
+    return _finish(draft, samples)
 
 
 def _guessed(truth: Coded, values: Column, weights: Column, argument: str) -> LabelSample:
@@ -151,11 +152,11 @@ def _in_chunks(
     for name, sample in probable.items():
         likeliest = ChunkedLabels(source, partial(most_probable, sample.read), sample.names)
         samples.setdefault(name, likeliest)
-    write_labels(draft, samples)
+    _write_labels(draft, samples)
     if probable:
         probability_rows.add(draft, probable, base, ranks)
         draft.leave_out("ROC AUC and average precision of each class against the rest")
-    return finish_classification(draft, samples)
+    return _finish(draft, samples)
 
 
 def _averaged(formula: object, how: str) -> Line:
@@ -163,7 +164,7 @@ def _averaged(formula: object, how: str) -> Line:
     return Line(averaged, {"average": how}, f"{how} {averaged.metric.title}")
 
 
-def write_labels(draft: Draft, samples: Mapping[str, Sample]) -> None:
+def _write_labels(draft: Draft, samples: Mapping[str, Sample]) -> None:
     draft.models = list(samples)
     draft.evidence["labels"] = {model: sample.summary for model, sample in samples.items()}
     whole = formulae.accuracy, formulae.balanced_accuracy, formulae.mcc, formulae.cohen_kappa
@@ -187,7 +188,7 @@ def write_labels(draft: Draft, samples: Mapping[str, Sample]) -> None:
     )
 
 
-def finish_classification(draft: Draft, samples: Mapping[str, Sample]) -> Report:
+def _finish(draft: Draft, samples: Mapping[str, Sample]) -> Report:
     for model, sample in samples.items():
         _add_classes(draft, model, sample)
         _add_confusions(draft, model, sample.summary)

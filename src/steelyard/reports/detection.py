@@ -93,7 +93,7 @@ def detection_report(
         raise InputError("it needs groups, the group of each row.", "seen_groups")
     seen = None if seen_groups is None else _names(seen_groups)
     choice = Choice(_rules(max_fpr, threshold), chosen_on, confidence, base_rate, seen)
-    return write_detection(draft, samples, choice, stated)
+    return _write_detection(draft, samples, choice, stated)
 
 
 def _scores(
@@ -171,7 +171,7 @@ def _ranking_lines(samples: Mapping[str, Scores]) -> list[Line]:
     return lines
 
 
-def write_detection(
+def _write_detection(
     draft: Draft,
     samples: Mapping[str, Scores],
     choice: Choice,

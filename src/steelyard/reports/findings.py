@@ -19,11 +19,11 @@ _MOST_UNUSABLE = 0.05
 _MOST_VERDICTS = 6
 
 
-def some(names: Sequence[object], most: int = 4) -> str:
-    """ "a, b and c", or the first few and how many more."""
+def some(names: Sequence[object], most: int = 4, last: str = "and") -> str:
+    """The names as a phrase (a, b and c), or the first few and how many more."""
     shown = [str(name) for name in names[: most if len(names) > most + 1 else None]]
     shown += [f"{len(names) - len(shown):,} more"] if len(shown) < len(names) else []
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def _evidence(contrast: Contrast, adjusted: bool = False) -> str:

@@ -258,7 +258,7 @@ class PointTables:
         if thin:
             message = (
                 f"with {plural(round(negatives), 'negative')}, fewer than {FEW_ROWS} false alarms "
-                f"fit {some(thin).replace('and', 'or')}, so the intervals there may be too narrow."
+                f"fit {some(thin, last='or')}, so the intervals there may be too narrow."
             )
             self.draft.find("few-negatives", None, message)
 

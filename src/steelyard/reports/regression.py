@@ -73,14 +73,14 @@ def regression_report(
         chunked = chunked_regression(draft.source, [argument for _, argument, _ in models])
         by_name = {name: sample for (name, _, _), sample in zip(models, chunked, strict=True)}
         worst = {model: _worst_of_chunks(sample) for model, sample in by_name.items()}
-        return write_regression(draft, by_name, multioutput, worst)
+        return _write_regression(draft, by_name, multioutput, worst)
     samples = {
         name: RegressionSample.read(y_true, values, sample_weight, argument)
         for name, argument, values in models
     }
     draft.evidence["regression"] = samples
     worst = {model: worst_rows(sample, row_names) for model, sample in samples.items()}
-    return write_regression(draft, samples, multioutput, worst)
+    return _write_regression(draft, samples, multioutput, worst)
 
 
 def worst_rows(sample: RegressionSample, row_names: Column) -> list[list[Any]]:
@@ -109,7 +109,7 @@ def _worst_of_chunks(sample: ChunkedSample) -> list[list[Any]]:
     return heapq.nlargest(WORST_ROWS, found, key=lambda row: row[-1])
 
 
-def write_regression(
+def _write_regression(
     draft: Draft,
     samples: Mapping[str, Sample],
     multioutput: str,
