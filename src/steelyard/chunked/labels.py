@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial, reduce
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from steelyard.chunked.sample import Bins, Part, PooledSample
 from steelyard.inputs.labels import check_listed, label_list
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.label_sample import LabelSample
-from steelyard.summaries.sample import Cells, Drawing, Pools, distinct
+from steelyard.summaries.sample import Cells, Drawing, Pools, alike_rows, distinct
 from steelyard.support.arrays import Array, Column, Floats, Ints, Label
 
 
@@ -26,12 +26,8 @@ class Alike(NamedTuple):
     def of(cls, keys: list[Ints], rows: Ints | None, weights: Floats | None) -> Self:
         if not len(keys[0]):
             return cls(keys, np.zeros(0, np.int64), np.zeros(0))
-        set_of_row: Any = 0
-        for column in keys:
-            _, set_of_row = distinct(set_of_row * (int(column.max()) + 1) + column)
+        set_of_row, one_of_each = alike_rows(keys)
         sizes = np.bincount(set_of_row, rows).astype(np.int64)
-        one_of_each = np.empty(len(sizes), np.intp)
-        one_of_each[set_of_row] = np.arange(len(set_of_row))
         totals = sizes if weights is None else np.bincount(set_of_row, weights)
         return cls([column[one_of_each] for column in keys], sizes, totals.astype(np.float64))
 

@@ -10,7 +10,7 @@ import numpy as np
 from steelyard.inference.draws import FEW_ROWS, Drawer, drawer
 from steelyard.inference.settings import Settings
 from steelyard.inputs.columns import first_row
-from steelyard.summaries.sample import Pools, Sample, Tally, distinct, unlike_forms
+from steelyard.summaries.sample import Pools, Sample, Tally, alike_rows, unlike_forms
 from steelyard.summaries.score_sample import ScoreSample
 from steelyard.support.arrays import Ints
 from steelyard.support.errors import InputError
@@ -98,16 +98,11 @@ def _cell_plan(samples: Sequence[Sample], stratified: bool) -> Plan | None:
 
 def _joint_cells(samples: Sequence[Sample]) -> tuple[Ints, list[Sample]] | None:
     """The sizes of the cells that all models share, and each model on one row of each cell."""
-    cell_of_row: Any = 0
-    for sample in samples:
-        keys = sample.keys()
-        if keys is None:
-            return None
-        _, cell_of_row = distinct(cell_of_row * (int(keys.max()) + 1) + keys)
-    sizes = np.bincount(cell_of_row)
-    one_of_each = np.empty(len(sizes), np.intp)
-    one_of_each[cell_of_row] = np.arange(len(cell_of_row))
-    return sizes, [sample.take(one_of_each) for sample in samples]
+    keys = [own for sample in samples if (own := sample.keys()) is not None]
+    if len(keys) < len(samples):
+        return None
+    cell_of_row, one_of_each = alike_rows(keys)
+    return np.bincount(cell_of_row), [sample.take(one_of_each) for sample in samples]
 
 
 def _class_of_unit(sample: Sample, unit_of_row: Ints | None, units: int) -> Ints:

@@ -190,3 +190,13 @@ def distinct(keys: Ints) -> tuple[Ints, Ints]:
         present = np.bincount(keys) > 0
         return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
     return np.unique(keys, return_inverse=True)
+
+
+def alike_rows(keys: Sequence[Ints]) -> tuple[Ints, Ints]:
+    """Number the sets of rows that agree in every key: each row's set, and one row of each set."""
+    set_of_row: Any = 0
+    for column in keys:
+        sets, set_of_row = distinct(set_of_row * (int(column.max()) + 1) + column)
+    one_of_each = np.empty(len(sets), np.intp)
+    one_of_each[set_of_row] = np.arange(len(set_of_row))
+    return set_of_row, one_of_each
