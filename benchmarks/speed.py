@@ -346,8 +346,8 @@ def reading():
         path = os.path.join(folder, "scores.csv")
         names = pl.Series(["normal", "attack"]).gather(truth.astype(int))
         pl.DataFrame({"label": names, "score": scores}).with_row_index("id").write_csv(path)
-        seconds, values = timed(partial(read, path))
-        bare, frame = timed(partial(pl.read_csv, path, columns=["label", "score"]))
+        seconds, values = timed(partial(read, path), 7)
+        bare, frame = timed(partial(pl.read_csv, path, columns=["label", "score"]), 7)
     check_same(values, frame["score"])
     show("Reading a clean CSV, 10^7 rows", seconds / bare, "`polars.read_csv`", most=1.5)
 
