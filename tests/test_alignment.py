@@ -277,7 +277,7 @@ class TestAlternatives:
         assert totals(reference, "a x b c x x b c x " * 50) == [0, 0, 0, 450]
 
     def test_a_hypothesis_may_not_hold_them(self):
-        with pytest.raises(InputError, match="hypothesis, row 0: only a reference"):
+        with pytest.raises(InputError, match="y_pred, row 0: only a reference"):
             count_edits("a", Alternatives("{ a / b }"))
 
 
@@ -334,10 +334,10 @@ class TestInput:
         reference = [["a"], ["b"]] if unit == "token" else ["a", "b"]
         with pytest.raises(InputError, match=message) as refusal:
             count_edits(reference, hypothesis, unit=unit)
-        assert (refusal.value.argument, refusal.value.row) == ("hypothesis", row)
+        assert (refusal.value.argument, refusal.value.row) == ("y_pred", row)
 
     def test_rows_must_pair(self):
-        with pytest.raises(InputError, match="hypothesis"):
+        with pytest.raises(InputError, match="y_pred"):
             count_edits(["a", "b"], "ab")
         with pytest.raises(InputError, match="index"):
             count_edits(pd.Series(["a", "b"]), pd.Series(["b", "a"], index=[1, 0]))

@@ -1,5 +1,7 @@
 """Metrics as scikit-learn scorers and inside pandas."""
 
+import inspect
+
 import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
@@ -57,3 +59,10 @@ def test_pandas_groupby_gives_floats_with_nan_for_the_undefined():
         areas = frame.groupby("site")[["y", "s"]].apply(lambda rows: sy.roc_auc(rows.y, rows.s))
     assert areas.dtype == float
     assert areas.fillna(-1).to_dict() == {"a": 1, "b": 0, "c": -1}
+
+
+def test_predictions_go_by_one_name():
+    public = [getattr(module, name) for module in (sy, sy.plot) for name in module.__all__]
+    signatures = [[*inspect.signature(f).parameters] for f in public if inspect.isfunction(f)]
+    after_truth = {names[names.index("y_true") + 1] for names in signatures if "y_true" in names}
+    assert after_truth == {"y_pred", "a"}  # compare takes two models, a and b

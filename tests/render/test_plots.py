@@ -206,8 +206,8 @@ def test_a_reports_panel_and_comparison_are_chosen_by_keyword(detection, detecto
     ("call", "message"),
     [
         (lambda report: sy.plot.roc([1, 1], [0.2, 0.3]), "one class only"),
-        (lambda report: sy.plot.roc(TRUTH), "y_score: it is missing"),
-        (lambda report: sy.plot.pr(TRUTH, {"a": [1, 2, 3, np.nan]}), r"y_score\['a'\], row 3"),
+        (lambda report: sy.plot.roc(TRUTH), "y_pred: it is missing"),
+        (lambda report: sy.plot.pr(TRUTH, {"a": [1, 2, 3, np.nan]}), r"y_pred\['a'\], row 3"),
         (lambda report: sy.plot.roc(report, max_fpr=0.1), "max_fpr: a report already holds it"),
         (lambda report: sy.plot.residuals(report), "holds no rows of predicted numbers"),
         (lambda report: sy.plot.groups(report, max_fpr=0.5), "holds only 'recall at 1% budget'"),

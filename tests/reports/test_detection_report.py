@@ -83,24 +83,24 @@ def test_the_verdict_on_a_budget(shift, rows, verdict):
     assert not said(report, "threshold-on-same-rows")
 
 
-SIMPLE = {"y_true": TRUTH, "y_score": SCORES, "max_fpr": 0.05}
+SIMPLE = {"y_true": TRUTH, "y_pred": SCORES, "max_fpr": 0.05}
 HALVES = np.repeat(["old", "new"], 2000)
 TRIGGERS = {
-    "reversed-score": {"y_score": -SCORES},
-    "worse-than-baseline": {"y_score": -SCORES},
-    "no-better-than-baseline": {"y_score": np.arange(4000) // 2},
+    "reversed-score": {"y_pred": -SCORES},
+    "worse-than-baseline": {"y_pred": -SCORES},
+    "no-better-than-baseline": {"y_pred": np.arange(4000) // 2},
     "one-class": {"y_true": 0 * TRUTH},
-    "nothing-fits": {"y_score": 1 - TRUTH},
+    "nothing-fits": {"y_pred": 1 - TRUTH},
     "few-negatives": {"max_fpr": 0.001},
     "no-threshold": {"max_fpr": 0.001, "confidence": 0.95},
     "sets-differ": {"validation": (TRUTH, SCORES - 1), "confidence": 0.95},
-    "group-missed": {"y_score": np.where(HALVES == "new", -9, SCORES), "groups": HALVES},
+    "group-missed": {"y_pred": np.where(HALVES == "new", -9, SCORES), "groups": HALVES},
     "no-seen-groups": {"groups": HALVES, "seen_groups": ["OLD"]},
     "unseen-groups": {"groups": HALVES, "seen_groups": ["old"]},
     "few-rows": {"y_true": np.arange(4000) < 3},
     "unusable-resamples": {"y_true": np.arange(4000) < 1},
-    "miscalibrated": {"y_score": 0.6 + 0.4 * TRUTH, "probabilities": True},
-    "infinite-cross-entropy": {"y_score": np.zeros(4000), "probabilities": True},
+    "miscalibrated": {"y_pred": 0.6 + 0.4 * TRUTH, "probabilities": True},
+    "infinite-cross-entropy": {"y_pred": np.zeros(4000), "probabilities": True},
 }
 
 
@@ -143,7 +143,7 @@ def test_pairs_are_adjusted_by_holm():
         ({"seen_groups": ["a"]}, "seen_groups: it needs groups"),
         ({"pos_label": "attack"}, "pos_label: 'attack' occurs nowhere"),
         ({"base_rate": 2}, "base_rate: 2"),
-        ({"probabilities": True}, "y_score, row .* is not a probability"),
+        ({"probabilities": True}, "y_pred, row .* is not a probability"),
     ],
 )
 def test_mistakes(options, message):

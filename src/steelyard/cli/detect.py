@@ -72,7 +72,7 @@ def detect(
             complain(f"--validation: left out {plural(valid.dropped, 'row')} with a missing value.")
         held_out = (
             run.argument("validation y_true", labels.columns[1]),
-            run.by_model("validation y_score", valid),
+            run.by_model("validation y_pred", valid),
             *(run.argument("validation sample_weight", valid.shared[want]) for want in weights),
         )
     seen = (
@@ -83,7 +83,7 @@ def detect(
     run.report(
         detection_report,
         run.argument("y_true", labels.columns[0]),
-        run.by_model("y_score", test),
+        run.by_model("y_pred", test),
         pos_label=binary_positive(labels),
         max_fpr=max_fpr or None,
         threshold=threshold or None,

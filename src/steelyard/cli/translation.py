@@ -33,7 +33,6 @@ _FLAGS = {
     "validation": "--validation",
     "y_pred": "--pred",
     "y_prob": "--prob",
-    "y_score": "--score",
     "y_true": "--truth",
 }
 
@@ -42,7 +41,7 @@ _KEYWORD = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`(\w+)=?`|\b(\w+)=(?:True\b)?|\
 
 
 def in_command_terms(error: InputError, origins: Mapping[str, Sequence[Column]]) -> InputError:
-    """`origins` holds the columns behind each argument, such as "y_score['a']"."""
+    """`origins` holds the columns behind each argument, such as "y_pred['a']"."""
     argument = error.argument or ""
     problem = error.problem if argument == "require" else _KEYWORD.sub(_as_flag, error.problem)
     if argument in origins:

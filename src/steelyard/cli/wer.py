@@ -106,8 +106,8 @@ def wer(
         models = one_column_each(pred, Kind.HYPOTHESIS, "--pred")
         found = run.read(files, [said], models, missing_is_empty=missing is Missing.EMPTY)
         names = found.row_names()
-        reference = run.argument("reference", found.shared[said]).to_list()
-        hypotheses = {m: text.to_list() for m, text in run.by_model("hypothesis", found).items()}
+        reference = run.argument("y_true", found.shared[said]).to_list()
+        hypotheses = {m: text.to_list() for m, text in run.by_model("y_pred", found).items()}
     keywords = {}
     if utt2spk is not None:
         keywords["clusters"] = speakers_from_file(utt2spk, names, shared.encoding)

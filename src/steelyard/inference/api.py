@@ -209,7 +209,7 @@ def read_as(measure: Measure, y_true: Column, y_pred: Column, argument: str) -> 
     try:
         sample = _single(measure, measure.read(y_true, y_pred))
     except InputError as error:
-        if error.argument not in ("y_pred", "hypothesis", "log_probs"):
+        if error.argument not in ("y_pred", "log_probs"):
             raise
         raise InputError(error.problem, argument, error.row) from None
     return sample

@@ -65,16 +65,16 @@ def as_transcript_pairs(
     reference: Column, hypothesis: Column, unit: str = "word"
 ) -> tuple[list[Any], list[Any]]:
     """Both arguments as checked lists of the same length."""
-    references = as_transcripts(reference, "reference", unit)
-    hypotheses = as_transcripts(hypothesis, "hypothesis", unit)
+    references = as_transcripts(reference, "y_true", unit)
+    hypotheses = as_transcripts(hypothesis, "y_pred", unit)
     check_same_rows(
         {
-            "reference": reference if hasattr(reference, "iloc") else references,
-            "hypothesis": hypothesis if hasattr(hypothesis, "iloc") else hypotheses,
+            "y_true": reference if hasattr(reference, "iloc") else references,
+            "y_pred": hypothesis if hasattr(hypothesis, "iloc") else hypotheses,
         }
     )
     if rows := rows_with_alternatives(hypotheses):
-        raise InputError("only a reference may hold alternatives.", "hypothesis", rows[0])
+        raise InputError("only a reference may hold alternatives.", "y_pred", rows[0])
     return references, hypotheses
 
 

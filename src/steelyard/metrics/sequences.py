@@ -36,8 +36,8 @@ def _family(unit: str) -> Family:
 
 
 def edit_counts(
-    reference: Column,
-    hypothesis: Column,
+    y_true: Column,
+    y_pred: Column,
     *,
     unit: Literal["word", "character", "token"] = "word",
     normalize: Literal["case", "basic"] | None = None,
@@ -50,7 +50,7 @@ def edit_counts(
     EditCounts(substitutions=1, deletions=1, insertions=0, reference_length=6)
     """
     settings = {"unit": unit, "normalize": normalize, "costs": costs}
-    sample = EditSample.read(reference, hypothesis, sample_weight, **settings)
+    sample = EditSample.read(y_true, y_pred, sample_weight, **settings)
     counts: EditCounts = sample.summary
     return counts._holding((name,) for name in sample.columns)
 

@@ -34,7 +34,7 @@ def _read(
 ) -> tuple[Draft, dict[str, Sample], Line]:
     if metric is None:
         raise InputError("name the metric to draw, such as metric=sy.accuracy.", "metric")
-    models = _input.predictions_of(y_pred, "y_pred")
+    models = _input.predictions_of(y_pred)
     settings = Settings(**{n: options.pop(n) for n in ("reps", "seed", "level") if n in options})
     columns = {argument: values for _, argument, values in models}
     draft = Draft.start("plot", columns, groups, options.pop("clusters", None), settings, ())
@@ -85,7 +85,7 @@ def groups(
     if content is None and groups is None:
         raise InputError("it is missing. Pass the group of each row.", "groups")
     if content is None and at and (metric is None or _name(metric) == "recall"):
-        _input.predictions_of(y_pred, "y_pred")
+        _input.predictions_of(y_pred)
         content = detection_report(y_true, y_pred, **given, **at)._content
     if content is not None:
         panel, level = _report_panel(content, metric, at), content.settings["level"]

@@ -48,22 +48,18 @@ def evidence(content: Content, kind: str, what: str) -> Any:
     return content.evidence[kind]
 
 
-def models_of(
-    y_true: Column, y_pred: Column, argument: str
-) -> list[tuple[str, str, Column, Column]]:
+def models_of(y_true: Column, y_pred: Column) -> list[tuple[str, str, Column, Column]]:
     """Each model's name, argument, truth and predictions. A summary stands in for the last two."""
-    if y_pred is not None:
-        return [(name, arg, y_true, values) for name, arg, values in named_models(y_pred, argument)]
-    summaries = named_models(y_true, "y_true")
-    if not all(isinstance(summary, Summary) for _, _, summary in summaries):
-        raise InputError("it is missing. Pass the truth and the predictions.", argument)
+    summaries = [] if y_pred is not None else named_models(y_true, "y_true")
+    if not summaries or not all(isinstance(summary, Summary) for _, _, summary in summaries):
+        return [(name, arg, y_true, values) for name, arg, values in predictions_of(y_pred)]
     return [(name, arg, summary, None) for name, arg, summary in summaries]
 
 
-def predictions_of(y_pred: Column, argument: str) -> list[tuple[str, str, Column]]:
+def predictions_of(y_pred: Column) -> list[tuple[str, str, Column]]:
     if y_pred is None:
-        raise InputError("it is missing. Pass the truth and the predictions.", argument)
-    return named_models(y_pred, argument)
+        raise InputError("it is missing. Pass the truth and the predictions.", "y_pred")
+    return named_models(y_pred, "y_pred")
 
 
 def estimator_of(options: Mapping[str, Any], rows: Column) -> Estimator:

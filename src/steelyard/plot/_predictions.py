@@ -47,14 +47,14 @@ def confusion(
             else LabelSample.read(
                 truth, guesses, sample_weight, pos_label, labels, argument
             ).summary
-            for model, argument, truth, guesses in _input.models_of(y_true, y_pred, "y_pred")
+            for model, argument, truth, guesses in _input.models_of(y_true, y_pred)
         }
     return matrices.confusion(axes(ax, matrices.size(counted)), counted, normalize == "true")
 
 
 def calibration(
     y_true: Column,
-    y_prob: Column = None,
+    y_pred: Column = None,
     *,
     n_bins: int = N_BINS,
     pos_label: Label = None,
@@ -70,7 +70,7 @@ def calibration(
     _input.check_keywords(options, _input.Resampling)
     check_options({"n_bins": n_bins})
     reading = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits or None}
-    if content := _input.content_of(y_true, y_prob=y_prob, **reading, **options):
+    if content := _input.content_of(y_true, y_pred=y_pred, **reading, **options):
         samples = _input.evidence(content, "probabilities", "rows of probabilities")
         estimator = content.evidence["estimator"]
     else:
@@ -84,7 +84,7 @@ def calibration(
                 from_logits=from_logits,
                 argument=argument,
             )
-            for model, argument, stated in _input.predictions_of(y_prob, "y_prob")
+            for model, argument, stated in _input.predictions_of(y_pred)
         }
         estimator = _input.estimator_of(options, y_true)
     return reliability.calibration(axes(ax), samples, estimator, n_bins)
@@ -98,7 +98,7 @@ def _regression_samples(
     else:
         samples = {
             model: RegressionSample.read(y_true, guesses, sample_weight, argument)
-            for model, argument, guesses in _input.predictions_of(y_pred, "y_pred")
+            for model, argument, guesses in _input.predictions_of(y_pred)
         }
     for sample in samples.values():
         sample.check_values()

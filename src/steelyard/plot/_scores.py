@@ -49,9 +49,9 @@ def _marks(points: OperatingPoints, options: CurveOptions) -> list[Mark]:
     ]
 
 
-def _curves(y_true: Column, y_score: Column, band: bool, options: CurveOptions) -> list[Curve]:
+def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -> list[Curve]:
     _input.check_keywords(options, CurveOptions)
-    if content := _input.content_of(y_true, y_score=y_score, **options):
+    if content := _input.content_of(y_true, y_pred=y_pred, **options):
         _input.evidence(content, "scores", "scores")
         if curves := report_curves(content, content.models, band=band):
             return curves
@@ -60,7 +60,7 @@ def _curves(y_true: Column, y_score: Column, band: bool, options: CurveOptions) 
         roc_auc, pos_label=options.get("pos_label"), sample_weight=options.get("sample_weight")
     )
     curves = []
-    for model, argument, truth, scores in _input.models_of(y_true, y_score, "y_score"):
+    for model, argument, truth, scores in _input.models_of(y_true, y_pred):
         estimator = _input.estimator_of(options, truth)
         sample = read_as(area, truth, scores, argument)
         if isinstance(sample, ClassScoreSample):
@@ -77,7 +77,7 @@ def _curves(y_true: Column, y_score: Column, band: bool, options: CurveOptions) 
 
 def roc(
     y_true: Column,
-    y_score: Column = None,
+    y_pred: Column = None,
     *,
     log_fpr: bool = False,
     band: bool = True,
@@ -89,39 +89,39 @@ def roc(
     Each `max_fpr` or `threshold` marks an operating point. `log_fpr` spreads out the low false
     positive rates. `operating_points`, or a mapping of them, may stand in for the two arrays.
     """
-    curves = _curves(y_true, y_score, band, options)
+    curves = _curves(y_true, y_pred, band, options)
     return detection.roc(axes(ax), curves, log_fpr)
 
 
 def pr(
     y_true: Column,
-    y_score: Column = None,
+    y_pred: Column = None,
     *,
     band: bool = True,
     ax: "Axes | None" = None,
     **options: Unpack[CurveOptions],
 ) -> "Axes":
     """Precision against recall in steps, with the prevalence and a band. Arguments as in `roc`."""
-    curves = _curves(y_true, y_score, band, options)
+    curves = _curves(y_true, y_pred, band, options)
     return detection.pr(axes(ax), curves)
 
 
 def det(
     y_true: Column,
-    y_score: Column = None,
+    y_pred: Column = None,
     *,
     band: bool = True,
     ax: "Axes | None" = None,
     **options: Unpack[CurveOptions],
 ) -> "Axes":
     """Misses against false positives on normal-deviate axes. Arguments as in `roc`."""
-    curves = _curves(y_true, y_score, band, options)
+    curves = _curves(y_true, y_pred, band, options)
     return detection.det(axes(ax), curves)
 
 
 def thresholds(
     y_true: Column,
-    y_score: Column = None,
+    y_pred: Column = None,
     *,
     pos_label: Label = None,
     max_fpr: float | Sequence[float] | None = None,
@@ -133,5 +133,5 @@ def thresholds(
     options = CurveOptions(
         pos_label=pos_label, max_fpr=max_fpr, threshold=threshold, sample_weight=sample_weight
     )
-    curves = _curves(y_true, y_score, False, options)
+    curves = _curves(y_true, y_pred, False, options)
     return detection.thresholds(axes(ax), curves)

@@ -38,7 +38,7 @@ _PROBABILITY_SUMS = probability_keys(None, (), N_BINS)
 
 def detection_report(
     y_true: Column,
-    y_score: Column,
+    y_pred: Column,
     *,
     pos_label: Label = None,
     max_fpr: float | Sequence[float] | None = None,
@@ -58,9 +58,9 @@ def detection_report(
 ) -> Report:
     """How much a detector catches within false-alarm budgets, how sure that is, and what it misses.
 
-    `y_score` is one model's scores or a mapping from names to scores. Each `max_fpr` (by default
+    `y_pred` is one model's scores or a mapping from names to scores. Each `max_fpr` (by default
     0.01 and 0.001) or `threshold` is an operating point. With `validation`, which is
-    `(y_true, y_score)` or `(y_true, y_score, sample_weight)`, thresholds are chosen there and
+    `(y_true, y_pred)` or `(y_true, y_pred, sample_weight)`, thresholds are chosen there and
     measured here; `confidence` gives them a guarantee. `base_rate` carries precision over to
     another prevalence, `seen_groups` names the groups that training saw, and `probabilities`
     says that the scores are probabilities, whose calibration is then measured.
@@ -69,7 +69,7 @@ def detection_report(
     >>> [row["value"] for row in report.to_dict()["results"] if row["metric"] == "threshold"]
     [0.7]
     """
-    models = named_models(y_score, "y_score")
+    models = named_models(y_pred, "y_pred")
     columns = {"y_true": y_true, **{argument: scores for _, argument, scores in models}}
     columns["sample_weight"] = sample_weight
     if clusters is not None and any_chunked(*columns.values()):
@@ -126,12 +126,10 @@ def _rules(max_fpr: Any, threshold: Any) -> list[Rule]:
 
 def _validation(validation: Any, samples: Mapping[str, Scores]) -> dict[str, Scores]:
     if not isinstance(validation, tuple | list) or len(validation) not in (2, 3):
-        raise InputError(
-            "pass (y_true, y_score) or (y_true, y_score, sample_weight).", "validation"
-        )
-    y_true, y_score, weights = (*validation, None)[:3]
-    models = named_models(y_score, "y_score")
-    if len(samples) == 1 and not isinstance(y_score, Mapping):
+        raise InputError("pass (y_true, y_pred) or (y_true, y_pred, sample_weight).", "validation")
+    y_true, y_pred, weights = (*validation, None)[:3]
+    models = named_models(y_pred, "y_pred")
+    if len(samples) == 1 and not isinstance(y_pred, Mapping):
         models = [(next(iter(samples)), *models[0][1:])]
     if missing := [name for name in samples if name not in [model[0] for model in models]]:
         raise InputError(f"it has no scores for {listing(missing)}.", "validation")

@@ -34,8 +34,8 @@ _COSTS = {
 
 
 def sequence_report(
-    reference: Column,
-    hypothesis: Column,
+    y_true: Column,
+    y_pred: Column,
     *,
     unit: Literal["word", "character", "token"] = "word",
     normalize: Literal["case", "basic"] | None = None,
@@ -51,20 +51,20 @@ def sequence_report(
 ) -> Report:
     """The error rate of transcripts, its S, D, I and N, and the worst utterances.
 
-    `hypothesis` is one system's transcripts or a mapping from names to transcripts. Intervals
+    `y_pred` is one system's transcripts or a mapping from names to transcripts. Intervals
     are by utterance; pass the speakers as `clusters` if they have several each. Utterances are
     named by `row_names`, or else by their position from 0.
 
     >>> sequence_report(["go left", "stop"], ["go lift", "stop"]).check("wer < 0.34")
     []
     """
-    models = named_models(hypothesis, "hypothesis")
-    given = {"reference": reference, **{argument: texts for _, argument, texts in models}}
+    models = named_models(y_pred, "y_pred")
+    given = {"y_true": y_true, **{argument: texts for _, argument, texts in models}}
     columns = {name: [texts] if isinstance(texts, str) else texts for name, texts in given.items()}
     columns |= {"sample_weight": sample_weight, "row_names": row_names}
     draft = Draft.start("wer", columns, groups, clusters, Settings(reps, seed, level), require)
     settings: dict[str, Any] = {"unit": unit, "normalize": normalize, "costs": costs}
-    said = as_transcripts(reference, "reference", unit)
+    said = as_transcripts(y_true, "y_true", unit)
     heard = {name: as_transcripts(texts, argument, unit) for name, argument, texts in models}
     samples = {
         m: EditSample.read(said, texts, sample_weight, **settings) for m, texts in heard.items()

@@ -80,7 +80,8 @@ def align(
     try:
         (steps,) = _aligned([reference], [hypothesis], unit, normalize, costs, _steps)
     except InputError as error:
-        raise InputError(error.problem, error.argument) from None
+        names: dict[str | None, str] = {"y_true": "reference", "y_pred": "hypothesis"}
+        raise InputError(error.problem, names.get(error.argument, error.argument)) from None
     return Alignment(steps, unit)
 
 

@@ -56,7 +56,7 @@ class EditSample(TermSample):
         """The settings are `unit`, `normalize` and `costs`."""
         counts = count_edits(reference, hypothesis, **settings)
         rows = [reference] if isinstance(reference, str) else reference
-        check_same_rows({"reference": rows, "sample_weight": sample_weight})
+        check_same_rows({"y_true": rows, "sample_weight": sample_weight})
         return cls(dict(zip(COUNTS, counts, strict=True)), case_weights(sample_weight), settings)
 
     def _term(self, key: Key, run: slice) -> Floats:

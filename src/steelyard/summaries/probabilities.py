@@ -58,7 +58,7 @@ class ProbabilitySample(TermSample):
     def read(
         cls,
         y_true: Column,
-        y_prob: Column,
+        y_pred: Column,
         sample_weight: Column = None,
         *,
         labels: Column = None,
@@ -68,8 +68,8 @@ class ProbabilitySample(TermSample):
         scores: bool = False,
     ) -> Self:
         """With `scores`, a matrix need not hold probabilities, as only its order will be read."""
-        check_same_rows({"y_true": y_true, argument: y_prob, "sample_weight": sample_weight})
-        stated = numbers(y_prob, argument, matrix=True)
+        check_same_rows({"y_true": y_true, argument: y_pred, "sample_weight": sample_weight})
+        stated = numbers(y_pred, argument, matrix=True)
         if from_logits:
             check_logits(stated, argument)
         elif not scores or stated.ndim == 1:
@@ -77,7 +77,7 @@ class ProbabilitySample(TermSample):
         if stated.ndim == 2:
             truth = truth_by_column(y_true, stated.shape[1], labels, argument)
             true, classes = truth.codes, truth.values
-            check_column_order(y_prob, classes, argument)
+            check_column_order(y_pred, classes, argument)
             if pos_label is not None and pos_label not in classes:
                 raise absent_positive(pos_label, classes)
         else:

@@ -54,15 +54,15 @@ class ScoreSample(Sample):
     def read(
         cls,
         y_true: Column,
-        y_score: Column,
+        y_pred: Column,
         sample_weight: Column = None,
         pos_label: Label = None,
         argument: str = "y_pred",
     ) -> Self:
-        check_same_rows({"y_true": y_true, argument: y_score, "sample_weight": sample_weight})
+        check_same_rows({"y_true": y_true, argument: y_pred, "sample_weight": sample_weight})
         truth = encode_classes(y_true, "y_true")
         positive, pos_label = positive_rows(truth, pos_label)
-        scores = numbers(y_score, argument)
+        scores = numbers(y_pred, argument)
         return cls(positive, scores, case_weights(sample_weight), truth.values, pos_label)
 
     def _summarise(self) -> Steps:
@@ -159,12 +159,12 @@ class ClassScoreSample(Sample):
 
     @classmethod
     def read(
-        cls, y_true: Column, y_score: Column, sample_weight: Column, labels: Column, pooled: bool
+        cls, y_true: Column, y_pred: Column, sample_weight: Column, labels: Column, pooled: bool
     ) -> Self:
-        check_same_rows({"y_true": y_true, "y_pred": y_score, "sample_weight": sample_weight})
-        scores = numbers(y_score, "y_pred", matrix=True)
+        check_same_rows({"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight})
+        scores = numbers(y_pred, "y_pred", matrix=True)
         truth = truth_by_column(y_true, scores.shape[1], labels, "y_pred")
-        check_column_order(y_score, truth.values, "y_pred")
+        check_column_order(y_pred, truth.values, "y_pred")
         return cls(truth.values, truth.codes, scores, case_weights(sample_weight), pooled)
 
     @cached_property
