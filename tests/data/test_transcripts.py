@@ -249,3 +249,17 @@ class TestSpeakers:
     def test_faulty_patterns(self, pattern, message):
         with pytest.raises(InputError, match=message):
             speakers_from_pattern(pattern, ["a1", "b"])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [
+        ("csv", "text\ngo left\n"),
+        ("csv", ",text\n0,go left\n1,stop now\n"),
+        ("json", '[\n  "go left"\n]\n'),
+        ("txt", '{"audio": "a.wav", "text": "go left"}\n'),
+    ],
+)
+def test_a_table_is_not_scored_as_sentences(suffix, text):
+    with pytest.raises(InputError, match=rf"ref\.{suffix}: this seems to be a table.*--truth"):
+        read(text, text, suffix)

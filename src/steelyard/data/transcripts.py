@@ -18,6 +18,8 @@ _TRN_ID = re.compile(r"\(\s*([^\s()]+)(?:\s+-?[\d.]+)?\s*\)\s*$")
 _SURELY_ID = re.compile(r"^[^\W\d].*\d|\d-\w|\w_\w")
 _PERHAPS_ID = re.compile(r"\d|\w[-_./]\w")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
+_JSON_RECORD = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
+_TABLE_SUFFIXES = frozenset({".csv", ".json", ".jsonl", ".ndjson"})
 _HEADER = re.compile(
     r"((utt|utterance|audio|file|segment|sample)[ _-]?)?(id|name|path)|utt|utterance|file|key",
     re.IGNORECASE,
@@ -141,6 +143,12 @@ class _File:
         return ".trn" in self.suffixes or (beyond_asides and _are_ids(endings, lines))
 
     @cached_property
+    def is_table(self) -> bool:
+        sample = [line for _, line in self.filled[:_SAMPLE]]
+        named = not _TABLE_SUFFIXES.isdisjoint(self.suffixes[-1 - (".gz" in self.suffixes) :])
+        return named or _most(map(_JSON_RECORD.match, sample), len(sample))
+
+    @cached_property
     def is_tabbed(self) -> bool:
         return _most(("\t" in line for _, line in self.filled), len(self.filled))
 
@@ -255,6 +263,12 @@ def _carry_ids(files: list[_File]) -> bool:
             keyed[0].path,
         )
     for file in filled:
+        if file.is_table:
+            raise InputError(
+                "this seems to be a table. Name its columns with --truth and --pred, and pair "
+                "several files with --id. If each line is only a transcript, rename it to .txt.",
+                file.path,
+            )
         if _may_start_with_ids(file, [other for other in filled if other is not file]):
             raise InputError(
                 f"its lines seem to start with ids ({listing(file.first_words[:3])}). Pass --ids "
