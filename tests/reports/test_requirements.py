@@ -94,3 +94,22 @@ def test_models_and_classes_are_picked_by_name():
 def test_mistakes(report, requirement, message):
     with pytest.raises(sy.InputError, match=f"^require: .*{message}"):
         report.check(requirement)
+
+
+@pytest.mark.parametrize(
+    ("requirement", "failed"),
+    [
+        ("recall >= 0.6", ["class spam"]),
+        ("macro recall >= 0.6", []),
+        ("Macro-recall >= 0.7", ["average macro"]),
+        ("recall[class=ham] >= 0.6", []),
+        ("average_precision >= 0.6", ["class spam"]),
+    ],
+)
+def test_of_two_classes_no_average_hides_one(requirement, failed):
+    # Recall is 1 for ham and 1/4 for spam, whose average precision is 1/4 + 3/4 * 4/20.
+    truth, stated = ["spam"] * 4 + ["ham"] * 16, [0.9] + [0.1] * 19
+    report = sy.classification_report(truth, y_prob=stated, pos_label="spam", reps=20)
+    assert [sentence.split(" for ")[1][:-1] for sentence in report.check(requirement)] == failed
+    assert report.check("average_precision[class=spam] >= 0.3999") == []
+    assert len(report.check("average_precision[class=spam] >= 0.4001")) == 1

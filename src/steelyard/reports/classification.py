@@ -27,7 +27,7 @@ from steelyard.summaries.label_sample import LabelSample, no_label_in_common
 from steelyard.summaries.probabilities import ProbabilitySample, probability_keys
 from steelyard.summaries.sample import Sample
 from steelyard.summaries.score_sample import ClassScoreSample
-from steelyard.support.arrays import Column
+from steelyard.support.arrays import Column, Label
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
 
@@ -46,6 +46,7 @@ def classification_report(
     *,
     y_prob: Column = None,
     labels: Column = None,
+    pos_label: Label = None,
     from_logits: bool = False,
     base: float | None = None,
     k: int | Sequence[int] | None = None,
@@ -60,9 +61,9 @@ def classification_report(
     """How good a classifier is, overall and class by class, and what it confuses.
 
     `y_pred` holds labels and `y_prob` a column of probabilities for each class, in the order of
-    `labels` or else of the sorted classes. Each is one model's or a mapping from names. Without
-    `y_pred`, the prediction is the most probable class. `base` sets the unit of cross-entropy,
-    and `k` the top-k accuracies.
+    `labels` or else of the sorted classes; a single column is the probability of `pos_label`. Each
+    is one model's or a mapping from names. Without `y_pred`, the prediction is the most probable
+    class. `base` sets the unit of cross-entropy, and `k` the top-k accuracies.
 
     >>> report = classification_report(["a", "b", "b", "c"], ["a", "b", "c", "c"])
     >>> report.check("accuracy >= 0.75")
@@ -72,8 +73,13 @@ def classification_report(
     stated = [] if y_prob is None else named_models(y_prob, "y_prob")
     if not guessed and not stated:
         raise InputError("pass predicted labels, or probabilities as y_prob.", "y_pred")
-    about = {"labels": labels, "from_logits": from_logits or None, "base": base, "k": k}
-    for name, given in about.items():
+    reading = {"labels": labels, "pos_label": pos_label, "from_logits": from_logits}
+    for name, given in {
+        **reading,
+        "from_logits": from_logits or None,
+        "base": base,
+        "k": k,
+    }.items():
         if given is not None and not stated:
             raise InputError("it is about probabilities, so it needs y_prob.", name)
     # Labels or probabilities that come without a name belong to the one model that has one.
@@ -86,12 +92,9 @@ def classification_report(
     settings, classes = Settings(reps, seed, level), ["y_true", *(model[1] for model in guessed)]
     draft = Draft.start("classify", columns, groups, clusters, settings, require, classes)
     if draft.source:
-        reading = {"labels": labels, "from_logits": from_logits}
         return _in_chunks(draft, draft.source, guessed, stated, base, k, **reading)
     probable = {
-        name: ProbabilitySample.read(
-            y_true, values, sample_weight, labels=labels, from_logits=from_logits, argument=argument
-        )
+        name: ProbabilitySample.read(y_true, values, sample_weight, argument=argument, **reading)
         for name, argument, values in stated
     }
     first = next(iter(probable.values()), None)
@@ -279,7 +282,15 @@ def _add_probabilities(
     note = "ROC AUC and average precision rank each class against the rest."
     note += f" Their intervals rest on {reps:,} resamples." if reps < settings.reps else ""
     lines = [_averaged(roc_auc, "macro"), _averaged(average_precision, "macro")]
-    more = draft.measured(
-        ranked, lines, replace(draft.estimator, settings=replace(settings, reps=reps))
-    )
+    estimator = replace(draft.estimator, settings=replace(settings, reps=reps))
+    more = draft.measured(ranked, lines, estimator)
+    if len(first.classes) == 2:
+        # The larger class's value is high for any model, and lifts the average.
+        each = Line(measure(average_precision, average=None))
+        read = {m: estimator.read_each(sample, [each.measure])[0] for m, sample in ranked.items()}
+        more += [
+            (f"{each.label}, class {c}", each.result(model, read[model][index], **{"class": c}))
+            for index, c in enumerate(first.classes)
+            for model in ranked
+        ]
     probability_rows.add(draft, samples, base, top_ranks(k, len(first.classes)), more, note)

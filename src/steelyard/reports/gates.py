@@ -27,6 +27,7 @@ _FORM = re.compile(
     r"\s*(?P<name>[\w -]+?)\s*(?:\[(?P<only>.*)\])?(?:\.(?P<field>\w+))?\s*"
     r"(?P<test>>=|<=|==|>|<)\s*(?P<limit>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)(?P<percent>%?)\s*"
 )
+_AVERAGED = re.compile(r"(macro|micro|weighted)[ _-](.+)", re.IGNORECASE)
 _EXAMPLES = "'recall.low >= 0.6' or 'recall[group=*] >= 0.5'"
 
 
@@ -84,6 +85,8 @@ def _is(actual: Any, wanted: str) -> bool:
 def _covered(requirement: Requirement, results: Sequence[Result]) -> list[Result]:
     text, name, only = requirement.text, requirement.name, dict(requirement.only)
     names = list(dict.fromkeys(result.metric for result in results))
+    if averaged := _AVERAGED.fullmatch(name):
+        name, only["average"] = averaged[2], averaged[1].lower()
     if name not in names:
         with suppress(InputError):
             name = find_metric(name).name
@@ -108,6 +111,9 @@ def _covered(requirement: Requirement, results: Sequence[Result]) -> list[Result
             )
     # Parts of the sample count only when they are asked for.
     asked = set(only) | ({"group"} if "seen" in only else set())
+    # Of two classes one is usually meant, and an average would hide its failure.
+    if len({result.at["class"] for result in results if "class" in result.at}) == 2:
+        asked.add("class")
     if "seen" in only and "group" not in only:
         candidates = [pair for pair in candidates if "pooled" in pair[1]]
     elif only.get("group") == "*":
