@@ -168,7 +168,7 @@ def test_metrics(command):
         ("classify p.csv --truth y --prob 0=s --prob 1=far", "p.csv, line 4, columns 's', 'far'"),
         ("classify p.csv --truth y --prob 0=s --prob 2=bad", "line 3, column 'y': the class 1"),
         ("classify p.csv --truth y --prob 1=s --prob 1=bad", "MODEL::CLASS=COL"),
-        ("classify p.csv --truth y --prob yse=s", "besides 'yse'"),
+        ("classify p.csv --truth y --prob yse=s", "'yse' is not one of its classes"),
         ("regress p.csv --truth y --pred far", "p.csv, line 4, column 'far'"),
         ("regress p.csv --truth y --truth s --pred bad", "must name 2 different columns"),
         ("perplexity p.csv --log-prob s", "p.csv, line 3, column 's'"),
@@ -182,3 +182,16 @@ def test_a_mistake_is_named_in_the_terms_of_the_command(command, line, message):
         p_csv="y,s,bad,far\n\n1,0.9,0,0.5\n0,0.8,-1,inf\n1,0.7,1,0.3\n0,0.6,1,0.4\n0,0.5,0,0.5\n"
     )
     assert message in command.refusal(line)
+
+
+def test_files_with_the_same_truth_are_pooled_with_a_notice(command):
+    command.write(a_csv="y,p\n1,1\n0,0\n", b_csv="y,p\n1,0\n0,0\n", c_csv="y,p\n0,0\n1,0\n")
+    same, other = (command.run(f"classify a.csv {f}.csv --truth y --pred p") for f in "bc")
+    assert "compare them with --id" in same.stderr
+    assert "4 rows" in same.stdout
+    assert not other.stderr
+
+
+def test_a_probability_column_needs_its_class(command):
+    command.write(p_csv=LABELS)
+    assert "as in --prob 1=COLUMN" in command.refusal("classify p.csv --truth y --prob p1")

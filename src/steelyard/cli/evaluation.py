@@ -66,6 +66,11 @@ class Evaluation:
         options = replace(self.shared.reading(), **reading)
         found = self.table(files, truth, models, list(extras.values()), options)
         self.dropped = found.dropped
+        if found.stacked_alike:
+            complain(
+                "the files hold the same truth, and are read as one table. If each is a model's, "
+                "compare them with --id COL."
+            )
         for keyword, want in extras.items():
             column = found.shared[want]
             if keyword == "groups":

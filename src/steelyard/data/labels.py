@@ -111,6 +111,11 @@ def binary_positive(labels: Labels) -> Name | None:
 def other_class(labels: Labels, given: Name) -> Name:
     """The class whose probability is the complement of the only one given."""
     others = sorted(set[Name]().union(*labels.classes) - {given}, key=str)
+    if len(others) == 2 and all(given not in classes for classes in labels.classes):
+        raise labels.columns[0].error(
+            f"{given!r} is not one of its classes, {listing(others)}. Say whose probability the "
+            f"column holds, as in --prob {others[1]}=COLUMN."
+        )
     if len(others) > 1:
         raise labels.columns[0].error(
             f"there are labels besides {given!r}: {listing(others)}. One --prob serves for two "

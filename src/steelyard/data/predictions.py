@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,8 @@ class Predictions:
     models: dict[str, Table]
     ids: Column | None
     dropped: int
+    # Files were read as one table although each holds the same truth, as models' files would.
+    stacked_alike: bool = field(default=False, kw_only=True)
 
     def row_names(self) -> Any:
         """Each row's id, or else its line."""
@@ -57,8 +59,10 @@ def read_predictions(
     clash = also_the_truth(files[0], truth, predicted)
     if clash and not (key and len(files) > 1):
         raise is_the_truth(clash)
+    stacked_alike = False
     if key is None or len(files) == 1 or (not clash and all(f.holds(wanted) for f in files)):
         tables = [file.read(wanted) for file in tracked(files, "Reading", len(files))]
+        stacked_alike = key is None and _share_truth(tables, truth)
         same_rows = key and not by and len(files) > 1 and _share_ids(tables, key)
         sources = (
             dict(zip(_stems(files), tables, strict=True)) if same_rows else {"": stack(tables)}
@@ -72,7 +76,7 @@ def read_predictions(
     shared = {want: _agreed(sources, want) for want in [*truth, *extras]}
     ids = next(iter(sources.values()))[key] if key else None
     found = _name_models(sources, models, by_source=bool(by or clash))
-    return _without_missing(shared, found, ids, options)
+    return replace(_without_missing(shared, found, ids, options), stacked_alike=stacked_alike)
 
 
 def also_the_truth(
@@ -95,6 +99,16 @@ def _share_ids(tables: Sequence[Table], key: Wanted) -> bool:
     """Whether files of one form are models on the same rows, not parts of one table."""
     repeated = tables[1][key].values.is_in(tables[0][key].values.implode())
     return 2 * repeated.sum() > len(repeated)
+
+
+def _share_truth(tables: Sequence[Table], truth: Sequence[Wanted]) -> bool:
+    if len(tables) < 2 or not truth:
+        return False
+    first, *others = (table[truth[0]].values for table in tables)
+    return first.n_unique() > 1 and all(
+        len(other) == len(first) and first.cast(pl.String).equals(other.cast(pl.String))
+        for other in others
+    )
 
 
 def _stems(files: Sequence[OpenFile]) -> list[str]:
