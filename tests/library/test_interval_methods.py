@@ -96,3 +96,12 @@ def test_the_unit_of_the_weights_does_not_change_an_interval(metric, make):
         for unit in (1e-3, 1e3)
     )
     assert (small.low, small.high) == pytest.approx((large.low, large.high))
+
+
+@pytest.mark.parametrize("found_first", [0, 1])
+def test_a_value_at_an_end_keeps_the_spread_of_its_resamples(found_first):
+    # A resample lacks the one high negative with chance 1/e, and then has a recall of 1.
+    truth = [1] * found_first + [0] + [1] * 300 + [0] * 500
+    estimate = sy.interval(sy.recall_at_fpr, truth, -np.arange(len(truth)), max_fpr=0.001)
+    assert estimate.value < 0.01
+    assert estimate.high > 0.9

@@ -13,6 +13,8 @@ Bounds = tuple[Any, Any]
 EXACT_BELOW = 10
 # The weight, in rows, of the worst and the best case that `beta_bounds` allows for.
 _UNSEEN = 0.5
+# Below this shape, more variance makes a beta distribution's central interval narrower.
+_PILED_UP = 0.1
 
 
 def normal_quantile(tail: float) -> float:
@@ -81,6 +83,9 @@ def beta_bounds(share: Any, variance: Any, rows: Any, tail: float) -> Bounds:
         spread = variance * (kept * kept + kept_variance) + share * share * kept_variance
         size = np.maximum(mean * (1 - mean) / spread - 1, 0.01)
         bound = betaincinv(mean * size, (1 - mean) * size, tail)
+        # A beta that is piled up at 1 keeps all its variance beyond the quantile.
+        normal = np.maximum(share - normal_quantile(tail) * np.sqrt(spread), 0)
+        bound = np.where((1 - mean) * size < _PILED_UP, np.minimum(bound, normal), bound)
         return np.where(share > 0, np.minimum(bound, share), 0.0)
 
     return lower(share), 1 - lower(1 - share)
