@@ -130,3 +130,13 @@ def test_permuting_a_column_with_a_matrix_works_or_is_refused(metric):
     except sy.InputError:
         outcome = "refused"
     assert outcome in (1, "refused")
+
+
+def test_rounding_noise_is_no_evidence():
+    def compared(step, first, second):
+        truth = np.arange(40) * step
+        return sy.compare(sy.mae, truth, truth + first, truth + second, clusters=np.arange(40) % 2)
+
+    rounded, exact = compared(0.37, 0.3, 0.1), compared(1, 0.75, 0.25)
+    assert rounded.p_value == exact.p_value > 0.05
+    assert rounded.low < 0

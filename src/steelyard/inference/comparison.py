@@ -30,6 +30,8 @@ CLOSED_FORMS = {
 }
 
 _GUARDED_ROWS = 2000
+# Differences this close, relative to their size, are the same but for rounding.
+_ROUNDING = 1e-9
 
 # Two models by position. The second is None for the do-nothing baseline.
 Pair = tuple[int, int | None]
@@ -280,9 +282,10 @@ def _from_draws(
 
     p_value = widened_p(bounds.normal_quantile(one_sided)) if difference else 1.0
     # Counting cannot give a p-value small enough to survive an adjustment for many pairs.
-    if not beyond and p_value * pairs > settings.tail and np.isfinite(gaps).all() and gaps.std():
-        p_value = min(p_value, widened_p(difference / gaps.std()))
-    if low == high:
+    spread = gaps.std() if np.isfinite(gaps).all() else 0
+    if not beyond and p_value * pairs > settings.tail and spread > _ROUNDING * abs(difference):
+        p_value = min(p_value, widened_p(difference / spread))
+    if math.isclose(low, high, rel_tol=_ROUNDING):
         # Every row agrees, but rows too rare to have been seen may go the other way.
         low = high = difference * (1 - 2 * float(bounds.unseen_share(units, settings.tail)))
     low, high = min(low, difference), max(high, difference)
@@ -302,7 +305,7 @@ def _permutation_p(
     )
     gaps = np.abs(gaps[~np.isnan(gaps)])
     # A swap that gives the same difference may differ from it by rounding.
-    as_large = np.count_nonzero(gaps >= abs(difference) * (1 - 1e-9))
+    as_large = np.count_nonzero(gaps >= abs(difference) * (1 - _ROUNDING))
     return float((as_large + 1) / (len(gaps) + 1))
 
 
