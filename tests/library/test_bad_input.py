@@ -99,3 +99,9 @@ def test_columns_named_in_another_order_are_not_paired_by_position():
     truth = pd.DataFrame({"a": [1, 2], "b": [3, 4]})
     with pytest.raises(sy.InputError, match="y_pred"):
         sy.mse(truth, truth[["b", "a"]])
+
+
+def test_the_order_of_labels_does_not_name_the_positive_class():
+    assert sy.brier_score([1, 0], [0.9, 0.1], labels=[1, 0]) == pytest.approx(0.01)
+    with pytest.raises(sy.InputError, match="pos_label"):
+        sy.brier_score(["spam", "ham"], [0.9, 0.1], labels=["spam", "ham"])

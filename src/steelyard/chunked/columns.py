@@ -1,7 +1,7 @@
 """Columns that come a chunk at a time: Dask's, and those of streamed files."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from steelyard.chunked.runner import Runner
@@ -24,10 +24,6 @@ class ChunkedColumn(Chunked):
     pick: Callable[[Any], Column]
     fields: tuple[Hashable, ...] = ()
     ndim: int = 1
-
-    def mapped(self, function: Callable[[Column], Column], ndim: int) -> "ChunkedColumn":
-        pick = self.pick
-        return replace(self, pick=lambda loaded: function(pick(loaded)), ndim=ndim)
 
 
 class _Partitions:

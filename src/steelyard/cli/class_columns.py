@@ -2,12 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-import numpy as np
-
-from steelyard.chunked.columns import ChunkedColumn
 from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
 from steelyard.data.labels import Labels, Name, check_comparable, from_one_hot, other_class, unify
 from steelyard.data.request import Kind, Wanted
@@ -23,6 +19,8 @@ class ClassColumns:
     predicted: dict[str, Any]
     probabilities: dict[str, Any]
     classes: list[Name]
+    # The class of a single column of probabilities.
+    positive: Name | None
 
 
 def read_classes(
@@ -31,7 +29,6 @@ def read_classes(
     truth: Sequence[str],
     pred: Sequence[str],
     prob: Sequence[str],
-    from_logits: bool,
 ) -> ClassColumns:
     models = one_column_each(pred, Kind.LABEL, "--pred")
     classes, probability_columns = _probability_columns(prob, pred)
@@ -62,10 +59,7 @@ def read_classes(
     probabilities = {}
     for model, table in found.models.items():
         if columns := [column for want, column in table.items() if want.kind is Kind.NUMBER]:
-            given = run.argument("y_prob", *columns, model=model)
-            probabilities[model] = (
-                _with_complement(given, from_logits) if given.ndim == 1 else given
-            )
+            probabilities[model] = run.argument("y_prob", *columns, model=model)
     return ClassColumns(
         run.argument("y_true", labels.columns[0]),
         {
@@ -74,6 +68,7 @@ def read_classes(
         },
         probabilities,
         _all_classes(labels),
+        labels.named[0] if len(labels.named) == 1 else None,
     )
 
 
@@ -127,14 +122,6 @@ def _one_hot_columns(truth: Sequence[str], classes: Sequence[str]) -> dict[str, 
     for names in zip(*pairs, strict=True):
         refuse_repeats(names, "--truth")
     return {name: Wanted(column, Kind.NUMBER, "--truth") for name, column in pairs}
-
-
-def _with_complement(given: Any, from_logits: bool) -> Any:
-    """Two columns from one: the other class comes first."""
-    if isinstance(given, ChunkedColumn):
-        return given.mapped(partial(_with_complement, from_logits=from_logits), ndim=2)
-    given = given.astype(np.float64)
-    return np.column_stack([np.zeros_like(given) if from_logits else 1 - given, given])
 
 
 def _all_classes(labels: Labels) -> list[Name]:

@@ -58,13 +58,14 @@ def classify(
     if not prob and (from_logits or top_k):
         raise InputError("--from-logits and --top-k need probabilities: add --prob CLASS=COL.")
     run = Evaluation(shared, files, scale)
-    found = read_classes(run, files, truth, pred or [], prob or [], from_logits)
+    found = read_classes(run, files, truth, pred or [], prob or [])
     run.report(
         classification_report,
         found.truth,
         found.predicted or None,
         y_prob=found.probabilities or None,
         labels=found.classes or None,
+        pos_label=found.positive,
         from_logits=from_logits,
         base=_BASES[unit],
         k=top_k or None,

@@ -74,12 +74,8 @@ def classification_report(
     if not guessed and not stated:
         raise InputError("pass predicted labels, or probabilities as y_prob.", "y_pred")
     reading = {"labels": labels, "pos_label": pos_label, "from_logits": from_logits}
-    for name, given in {
-        **reading,
-        "from_logits": from_logits or None,
-        "base": base,
-        "k": k,
-    }.items():
+    about = reading | {"from_logits": from_logits or None, "base": base, "k": k}
+    for name, given in about.items():
         if given is not None and not stated:
             raise InputError("it is about probabilities, so it needs y_prob.", name)
     # Labels or probabilities that come without a name belong to the one model that has one.

@@ -157,7 +157,8 @@ def _binary_truth(
         if len(names) != 2:
             raise InputError("one column of probabilities goes with two classes.", "labels")
         check_listed(truth, names, "y_true")
-        pos_label = names[1] if pos_label is None else pos_label
+        pair = binary_pair(names, pos_label)
+        return truth.rows_of(pair[1]).view(np.uint8), pair
     positive, pos_label = positive_rows(truth, pos_label)
     return positive.view(np.uint8), binary_pair(truth.values, pos_label)
 
