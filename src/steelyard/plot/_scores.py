@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 import numpy as np
 
 from steelyard.inference.api import read_as
+from steelyard.inputs.columns import refuse_chunked
 from steelyard.metrics.curves import operating_points
 from steelyard.metrics.declaration import measure
 from steelyard.metrics.scores import average_precision, roc_auc
@@ -61,6 +62,7 @@ def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -
     )
     curves = []
     for model, argument, truth, scores in _input.models_of(y_true, y_pred):
+        refuse_chunked(scores, argument)
         estimator = _input.estimator_of(options, truth)
         sample = read_as(area, truth, scores, argument)
         if isinstance(sample, ClassScoreSample):

@@ -135,7 +135,7 @@ def _write_regression(
     for model, sample in samples.items():
         _add_worst_rows(draft, model, sample, worst[model])
     draft.add_groups(samples, [rmse, mae])
-    if draft.source and draft.groups and not draft.estimator.independent(first):
+    if draft.source and draft.groups and (outputs > 1 or not draft.estimator.independent(first)):
         draft.leave_out("the baseline of each group's MAE")
     if outputs > 1:
         combined = "summed" if multioutput == "sum" else "averaged"
