@@ -2,8 +2,11 @@
 
 import math
 
+import polars as pl
 import pytest
 from pytest import approx  # noqa: PT013
+
+import steelyard as sy
 
 SCORES = "y,s,t,site,w\n1,0.9,1,n,1\n0,0.8,2,n,3\n1,0.7,3,s,1\n0,0.6,4,s,1\n"
 DETECT = "detect p.csv --truth y --score s"
@@ -195,3 +198,28 @@ def test_files_with_the_same_truth_are_pooled_with_a_notice(command):
 def test_a_probability_column_needs_its_class(command):
     command.write(p_csv=LABELS)
     assert "as in --prob 1=COLUMN" in command.refusal("classify p.csv --truth y --prob p1")
+
+
+def test_one_probability_column_keeps_tiny_values_apart(command):
+    command.write(p_csv="y,p\n0,1e-20\n1,2e-20\n0,3e-20\n1,4e-20\n")
+    assert command.report("classify p.csv --truth y --prob 1=p").value_of("roc_auc") == 0.75
+
+
+def test_one_validation_table_needs_no_ids(command):
+    command.write(
+        t_csv="id,y\na,1\nb,0\n", s_csv="id,s\nb,0.1\na,0.9\n", v_csv="y,s\n1,0.75\n0,0.1\n"
+    )
+    line = "detect t.csv s.csv --id id --truth y --score s --validation v.csv --max-fpr 0.1"
+    assert command.report(line).value_of("recall", threshold=0.75) == 1
+
+
+def test_totals_in_the_first_row(command):
+    command.write(p_csv="name,y,p\nAll,12,18\n" + "a,2,3\n" * 6)
+    assert "line 2" in command.refusal("regress p.csv --truth y --pred p")
+
+
+def test_integers_of_128_bits(command):
+    scores = pl.Series([2, 1], dtype=pl.Int128)
+    pl.DataFrame({"y": [1, 0], "s": scores}).write_parquet("p.parquet")
+    assert command.report("detect p.parquet --truth y --score s").value_of("roc_auc") == 1
+    assert sy.roc_auc([0, 1], scores) == 0

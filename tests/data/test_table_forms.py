@@ -145,6 +145,7 @@ REFUSED = {
     "a list of numbers": (CLEAN.replace("0.25", '"[0.1, 0.9]"'), "line 3, column 'score'"),
     "a tensor of two": (CLEAN.replace("0.25", '"tensor([1, 9])"'), "line 3, column 'score'"),
     "totals": (CLEAN + "Total,a,1.187\n", "line 5, column 'id': 'Total' marks a totals row"),
+    "statistics": (CLEAN + "mean,a,0.4\nstd,a,0.5\n", "line 5, column 'id': 'mean' marks a totals"),
     "unnamed totals": ("label,score\n" + "a,1.5\n" * 6 + "a,9\n", "line 8, column 'score': this"),
     "units": (CLEAN.replace("score\n", "score\n,,(%)\n"), "line 2, column 'score': '(%)' is not"),
     "short row": ("label,score,x\na,1,1\nb,2\n", "line 3, column 'x': the header has 3 fields"),

@@ -111,6 +111,7 @@ def test_listed_groups_follow_the_same_rule(tmp_path):
         ("0 1 1", "0.0 0.7 1.0", "line 3, column 'p'.*look like scores"),
         ("0 1", "-1 1", "that -1 stands for"),
         ("007 123", "7 123", "leading zeros"),
+        ("1 1.5", "1.00 1.50", "line 3, column 'p'.*different decimals"),
     ],
 )
 def test_predictions_in_another_vocabulary(truth, predicted, message):

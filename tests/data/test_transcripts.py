@@ -263,3 +263,11 @@ class TestSpeakers:
 def test_a_table_is_not_scored_as_sentences(suffix, text):
     with pytest.raises(InputError, match=rf"ref\.{suffix}: this seems to be a table.*--truth"):
         read(text, text, suffix)
+
+
+@pytest.mark.parametrize(
+    "header", ["audio\ttranscript", "wav_filename\tText", "id\treference text"]
+)
+def test_a_header_is_known_by_its_text_column(header):
+    text = f"{header}\nutt1\ttext\n"
+    assert rows(read(text, text, "tsv")) == [("utt1", "text", "text")]

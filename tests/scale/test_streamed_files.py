@@ -97,6 +97,23 @@ def test_spellings_missing_values_and_decimal_commas(frame, differences):
     assert found["settings"]["dropped_rows"] == 1301
 
 
+@pytest.mark.parametrize(
+    ("yes", "no", "rows"), [("a", "b", 6000), (1, 0, 4000), (True, False, 4000)]
+)
+def test_the_whole_column_decides_whether_nan_is_a_class(frame, differences, yes, no, rows):
+    Path("t.csv").write_text("y,p\n" + f"{yes},{yes}\n{no},{yes}\n" * 2000 + f"{yes},nan\n" * 2000)
+    line = "classify t.csv --truth y --pred p --drop-missing"
+    found = report(f"{line} {SMALL}")
+    assert found["rows"] == rows
+    assert differences(found, report(line)) == []
+
+
+def test_a_baseline_that_is_left_out_is_named(frame):
+    frame.write_parquet("t.parquet")
+    found = report(f"regress t.parquet --truth score --truth y --pred p,z --group kind {SMALL}")
+    assert any("baseline of each group's MAE" in said["message"] for said in found["findings"])
+
+
 def test_one_column_of_probabilities_and_weights(frame, differences):
     frame.write_parquet("t.parquet")
     line = "classify t.parquet --truth label --prob attack=p --weight p"

@@ -1,5 +1,6 @@
 """steelyard detect"""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from steelyard.cli.options import Files, Shared, option, switch
@@ -52,6 +53,7 @@ def detect(
           --validation valid.csv --max-fpr 0.001 --group attack_type
     """
     from steelyard.cli.evaluation import Evaluation, one_column_each
+    from steelyard.data.files import expand
     from steelyard.data.labels import binary_positive, unify
     from steelyard.data.names import read_names
     from steelyard.reports.detection import detection_report
@@ -63,7 +65,11 @@ def detect(
     truths = [test.shared[label]]
     if validation:
         weights = [] if shared.weight is None else [Wanted(shared.weight, Kind.NUMBER, "--weight")]
-        valid = run.table(validation, [label], models, weights, shared.reading())
+        reading = shared.reading()
+        if len(expand(validation)) == 1 and not reading.model_column:
+            # One table needs no ids to pair its rows.
+            reading = replace(reading, id_column=None)
+        valid = run.table(validation, [label], models, weights, reading)
         truths.append(valid.shared[label])
     labels = unify(truths, [] if positive is None else [positive], shared.letter_case)
     held_out: tuple[Any, ...] | None = None

@@ -1,6 +1,6 @@
 """Raw cells to checked columns. Works on a whole file or on any chunk of its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import cast
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 
 from steelyard.data.columns import Column, Table, error_in, folded_name
 from steelyard.data.numbers import parse_numbers
-from steelyard.data.request import DecimalMark, Kind
+from steelyard.data.request import DecimalMark, Kind, Wanted
 from steelyard.support.arrays import Ints
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
@@ -28,11 +28,13 @@ def check_cells(
     semicolons: bool,
     has_nulls: bool,
     whole: bool = True,
+    nan_is_missing: Collection[Wanted] = (),
 ) -> Table:
     """Numbers, labels as Enum or Categorical, and the rest as String; null where missing.
 
     `has_nulls` says that the format has its own missing value, so that "NA" is a word. `whole` says
-    that these are all the rows of a file.
+    that these are all the rows of a file. A part of one cannot tell whether "nan" is a label, and
+    is told by `nan_is_missing`.
     """
     table = {want: _scalars(column) for want, column in raw.items()}
     numeric = [want for want in table if want.kind is Kind.NUMBER]
@@ -42,7 +44,9 @@ def check_cells(
     table.update(zip(numeric, numbers, strict=True))
     for want, column in table.items():
         if want.kind is Kind.LABEL:
-            table[want] = column.holding(_labels(column, has_nulls))
+            table[want] = column.holding(
+                _labels(column, has_nulls, None if whole else want in nan_is_missing)
+            )
         elif want.kind is Kind.KEY:
             table[want] = column.holding(_names(_as_text(column.values), has_nulls))
         elif want.kind is not Kind.NUMBER:
@@ -92,6 +96,13 @@ def complete_rows(
         f"lack a value{share}.",
         row,
     )
+
+
+def has_nan_among_numbers(names: pl.Series) -> bool:
+    """Whether labels are numbers or booleans, apart from a word that then marks a gap."""
+    others = _without(names, _MISSING_AMONG_NUMBERS).drop_nulls().str.to_lowercase()
+    numeric = others.cast(pl.Float64, strict=False).is_not_null() | others.is_in(["true", "false"])
+    return len(others) < names.count() and numeric.all()
 
 
 def too_many_labels(column: Column, limit: str) -> InputError:
@@ -146,7 +157,7 @@ def _small_numbers_as_labels(values: pl.Series) -> pl.Series:
     return pl.Series(names, dtype=pl.Enum(names)).gather(values)
 
 
-def _labels(column: Column, has_nulls: bool) -> pl.Series:
+def _labels(column: Column, has_nulls: bool, nan_is_missing: bool | None) -> pl.Series:
     values = _small_numbers_as_labels(column.values)
     if values.dtype not in (pl.Categorical, pl.Enum):
         # An estimate refuses millions of ids sooner than the exact count that comes later.
@@ -157,9 +168,8 @@ def _labels(column: Column, has_nulls: bool) -> pl.Series:
     distinct = distinct_labels(values)
     text = distinct.cast(pl.String)
     names = _names(text, has_nulls)
-    others = _without(names, _MISSING_AMONG_NUMBERS)
-    if others.drop_nulls().cast(pl.Float64, strict=False).is_not_null().all():
-        names = others
+    if has_nan_among_numbers(names) if nan_is_missing is None else nan_is_missing:
+        names = _without(names, _MISSING_AMONG_NUMBERS)
     return values if names.equals(text) else recode(values, distinct, names.cast(pl.Categorical))
 
 
@@ -171,22 +181,24 @@ def _transcripts(values: pl.Series, kind: Kind, has_nulls: bool) -> pl.Series:
 
 
 def _refuse_sums(columns: Sequence[Column]) -> None:
-    """A totals row need not say so: its numbers are the sums of those above."""
+    """A totals row need not say so: its numbers are the sums of the others."""
 
-    def ends_in_sum(values: pl.Series) -> bool:
-        last, others = values[-1], values.head(-1).cast(pl.Float64)
-        if not last or not abs(last - others.sum()) < 1e-6 * abs(last):
+    def is_sum(values: pl.Series, row: int) -> bool:
+        own = values[row]
+        if not own or not abs(2 * own - values.cast(pl.Float64).sum()) < 1e-6 * abs(own):
             return False
         # A few small counts may add up by chance.
-        return bool((others != 0).sum() >= 5)
+        return bool((values != 0).sum() > 5)
 
-    if columns and all(ends_in_sum(column.values) for column in columns):
-        raise error_in(
-            columns,
-            "this row holds the sums of the rows above. Delete it if it is a totals row, "
-            "or move it up if it is a prediction.",
-            len(columns[0].values) - 1,
-        )
+    # Totals seldom come first, so there it takes two columns to show them.
+    for row in (len(columns[0].values) - 1, 0)[: len(columns)] if columns else ():
+        if all(is_sum(column.values, row) for column in columns):
+            raise error_in(
+                columns,
+                "this row holds the sums of the other rows. Delete it if it is a totals row, "
+                "or move it among them if it is a prediction.",
+                row,
+            )
 
 
 def _refuse_second_header(columns: Sequence[Column]) -> None:

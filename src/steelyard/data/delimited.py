@@ -46,7 +46,7 @@ def read_rows(
     )
     places = numbered(file_name(layout.path), lines)
     if lines and ends_table:
-        refuse_totals(sample, layout.names, places.of(len(lines) - 1))
+        refuse_totals(sample, layout.names, places, len(lines))
     return {want: Column(layout.names[i], cells[i], places) for want, i in positions.items()}
 
 

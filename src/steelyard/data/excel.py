@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from steelyard.data.columns import Column, Table, numbered
-from steelyard.data.layout import HEADER_SEARCH_LINES, find_header, refuse_totals
+from steelyard.data.layout import CLOSING_ROWS, HEADER_SEARCH_LINES, find_header, refuse_totals
 from steelyard.data.request import Kind, Wanted
 from steelyard.support.errors import InputError, listing, suggestion
 
@@ -41,8 +41,8 @@ def read_sheet(
     text, numbers = text[rows], numbers[rows]
     places = numbered(where, (rows + 1).to_list(), "row")
     if text.height:
-        edges = text.head(HEADER_SEARCH_LINES).rows()[:-1] + text.tail(2).rows()[-1:]
-        refuse_totals(edges, names, places.of(text.height - 1))
+        edges = text.head(-CLOSING_ROWS).head(HEADER_SEARCH_LINES), text.tail(CLOSING_ROWS)
+        refuse_totals(pl.concat(edges).rows(), names, places, text.height)
 
     def column(want: Wanted, position: int) -> Column:
         cells = text.to_series(position)

@@ -156,6 +156,12 @@ def _mismatch(truth: set[str], predicted: set[str]) -> str | None:
         stripped = {name.lstrip("0") or "0" for name in padded if re.fullmatch(r"0\d+", name)}
         if stripped & (plain - padded) and not any(re.fullmatch(r"0\d+", n) for n in plain):
             return "One of them has lost its leading zeros: write both alike."
+    own, other = (
+        {Decimal(name) for name in names if re.fullmatch(r"-?\d+\.\d+", name)}
+        for names in (truth - predicted, foreign)
+    )
+    if own & other:
+        return "They write the same number with different decimals: write both alike."
     return None
 
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from steelyard.data.columns import count_matches
+from steelyard.data.columns import Places, count_matches
 from steelyard.data.request import Wanted
 from steelyard.data.text import decoded, file_name
 from steelyard.support.errors import InputError
@@ -18,10 +18,15 @@ Content: TypeAlias = bytes | mmap.mmap
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 200
+CLOSING_ROWS = 10
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)
 _TOTALS = re.compile(r"((grand |sub-?)?totals?|sum|average|mean)\b[\s:]*(\(.*\))?", re.IGNORECASE)
+_OTHER_STATISTICS = re.compile(
+    r"count|n|sd|std\.? ?(dev)?|stdev|var(iance)?|median|min(imum)?|max(imum)?|[257][05]%",
+    re.IGNORECASE,
+)
 
 # The default would refuse a long transcript.
 csv.field_size_limit(2**31 - 1)
@@ -85,17 +90,23 @@ def find_header(
     return fits.index(best), best
 
 
-def refuse_totals(rows: Sequence[Sequence[str]], names: Sequence[str], where: str) -> None:
-    """Given some rows of a table and its last, refuse a last row that sums up the others."""
-    *others, last = rows
-    position, word = next(
-        ((i, cell.strip()) for i, cell in enumerate(last) if cell.strip()), (0, "")
-    )
-    if not others or position >= len(names) or not _TOTALS.fullmatch(word):
-        return
-    seen = {cell.strip() for row in others for cell in row}
-    if word not in seen and word not in map(str.strip, last[position + 1 :]):
+def refuse_totals(
+    rows: Sequence[Sequence[str]], names: Sequence[str], places: Places, count: int
+) -> None:
+    """Given some of a table's `count` rows and its last ones, refuse totals at its end."""
+    for back in range(1, min(len(rows), CLOSING_ROWS + 1)):
+        row, others = rows[-back], rows[:-back]
+        position, word = next(
+            ((i, cell.strip()) for i, cell in enumerate(row) if cell.strip()), (0, "")
+        )
+        if _OTHER_STATISTICS.fullmatch(word):
+            continue
+        if position >= len(names) or not _TOTALS.fullmatch(word):
+            return
+        seen = {cell.strip() for other in others for cell in other}
+        if word in seen or word in map(str.strip, row[position + 1 :]):
+            return
         raise InputError(
-            f"{where}, column {names[position]!r}: {word!r} marks a totals row. Delete that row, "
-            "or move it up if it is a prediction."
+            f"{places.of(count - back)}, column {names[position]!r}: {word!r} marks a totals row. "
+            "Delete that row, or move it up if it is a prediction."
         )

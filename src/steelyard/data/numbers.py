@@ -55,6 +55,9 @@ def _parse_plain(column: Column, decimal: DecimalMark | None, semicolons: bool) 
     values = column.values
     if values.dtype == pl.Boolean:
         return column.holding(values.cast(pl.Int8))
+    if str(values.dtype).endswith("Int128"):
+        # NumPy has no such type.
+        values = values.cast(pl.Float64)
     if not (values.dtype.is_float() or values.dtype.is_integer()):
         text = values.cast(pl.String)
         values = text.cast(pl.Float64, strict=False)

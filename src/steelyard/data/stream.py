@@ -21,6 +21,7 @@ from steelyard.data.cells import (
     check_cells,
     complete_rows,
     distinct_labels,
+    has_nan_among_numbers,
     recode,
     too_many_labels,
 )
@@ -67,10 +68,11 @@ class _Loader:
     piece: Piece
     file_number: int
     positions: Mapping[Wanted, int]
-    check: Callable[[Table], Table]
+    check: Callable[..., Table]
     drop_missing: bool
     # Columns whose type differs between files.
     widened: frozenset[Wanted]
+    nan_is_missing: frozenset[Wanted] = frozenset()
 
     def load(self, wanted: Sequence[Wanted]) -> tuple[Table, int]:
         """The cells, and how many rows were dropped."""
@@ -78,7 +80,7 @@ class _Loader:
         wanted = list(self.positions) if self.drop_missing else wanted
         table = self.piece({want: self.positions[want] for want in wanted})
         size = len(table[wanted[0]].values)
-        table = self.check(table) if size else table
+        table = self.check(table, nan_is_missing=self.nan_is_missing) if size else table
         for want in self.widened & table.keys():
             table[want] = table[want].holding(table[want].values.cast(pl.Float64))
         rows = complete_rows(list(table.values()), self.drop_missing, whole=False)
@@ -135,6 +137,13 @@ class Stream:
                 for piece in pieces
             ]
         self.digest = self._survey()
+        if gaps := frozenset(
+            want
+            for want, column in self.digest.items()
+            if want.kind is Kind.LABEL and has_nan_among_numbers(column.values.cast(pl.String))
+        ):
+            self._loaders = [replace(loader, nan_is_missing=gaps) for loader in self._loaders]
+            self.digest = self._survey()
 
     def parts(self, fields: Sequence[Wanted]) -> list[Task]:
         wanted = list(dict.fromkeys(fields))

@@ -20,7 +20,11 @@ _PERHAPS_ID = re.compile(r"\d|\w[-_./]\w")
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _JSON_RECORD = re.compile(r'\s*\[?\s*\{\s*"[^"]*"\s*:')
 _TABLE_SUFFIXES = frozenset({".csv", ".json", ".jsonl", ".ndjson"})
-_HEADER = re.compile(
+_TEXT_HEADER = re.compile(
+    r"((ref(erence)?|hyp(othesis)?|pred(iction|icted)?|text|transcript(ion)?|sentence)[ _-]?){1,2}",
+    re.IGNORECASE,
+)
+_ID_HEADER = re.compile(
     r"((utt|utterance|audio|file|segment|sample)[ _-]?)?(id|name|path)|utt|utterance|file|key",
     re.IGNORECASE,
 )
@@ -196,10 +200,7 @@ class _File:
                 "expected an id, a tab or a space, and a text, but found other columns. "
                 "To read a table, name its columns with --truth and --pred.",
             )
-        has_header = (
-            len(entries) > 1 and _HEADER.fullmatch(entries[0].id) and " " not in entries[0].text
-        )
-        return entries[1:] if has_header else entries
+        return entries[1:] if len(entries) > 1 and _is_header(entries[0]) else entries
 
     def by_id(self, entries: list[_Entry], key: Callable[[str], str]) -> dict[str, _Entry]:
         indexed: dict[str, _Entry] = {}
@@ -224,6 +225,12 @@ class _File:
                 raise self.error(number, "only the reference, named first, may hold alternatives.")
             text = parsed if parsed.has_choices else text
         return _Entry(ending[1], text, number)
+
+
+def _is_header(entry: _Entry) -> bool:
+    if _TEXT_HEADER.fullmatch(entry.text):
+        return not any(map(str.isdecimal, entry.id))
+    return bool(_ID_HEADER.fullmatch(entry.id)) and " " not in entry.text
 
 
 def _unquoted(utterance: str, text: str) -> tuple[str, str]:

@@ -99,6 +99,8 @@ def _converted(values: Column, argument: str) -> Array:
         values = values.detach()
         if str(values.dtype) == "torch.bfloat16":
             values = values.float()
+    if str(getattr(values, "dtype", "")).endswith("Int128"):
+        values = values.to_list()
     if hasattr(values, "mask") and library_of(values) == "numpy" and np.any(values.mask):
         raise InputError(MISSING, argument, first_row(values.mask))
     if library_of(values) == "pyarrow" and getattr(values, "null_count", None):
