@@ -10,6 +10,7 @@ import numpy as np
 from steelyard.chunked.labels import ChunkedLabels
 from steelyard.chunked.rows import Chunk, Rows
 from steelyard.chunked.terms import chunked_probabilities
+from steelyard.inference.estimation import Estimator
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.labels import Coded, encode_classes
 from steelyard.metrics import labels as formulae
@@ -22,6 +23,7 @@ from steelyard.reports import probabilities as probability_rows
 from steelyard.reports.draft import Draft, Line, Models, named_models, worst_first
 from steelyard.reports.findings import FEW_ROWS, rare_classes, some
 from steelyard.reports.report import Report
+from steelyard.results import Result
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.label_sample import LabelSample, no_label_in_common
 from steelyard.summaries.probabilities import ProbabilitySample, probability_keys
@@ -277,16 +279,26 @@ def _add_probabilities(
     reps = min(settings.reps, max(_MOST_SCORE_VISITS // first.scores.size, _FEWEST_REPS))
     note = "ROC AUC and average precision rank each class against the rest."
     note += f" Their intervals rest on {reps:,} resamples." if reps < settings.reps else ""
+    more = _rankings(draft, ranked, replace(draft.estimator, settings=replace(settings, reps=reps)))
+    probability_rows.add(draft, samples, base, top_ranks(k, len(first.classes)), more, note)
+
+
+def _rankings(
+    draft: Draft, ranked: Mapping[str, ClassScoreSample], estimator: Estimator
+) -> list[tuple[str, Result]]:
+    """The macro averages and, of two classes, each one's average precision, from the same draws."""
+    classes = next(iter(ranked.values())).classes
     lines = [_averaged(roc_auc, "macro"), _averaged(average_precision, "macro")]
-    estimator = replace(draft.estimator, settings=replace(settings, reps=reps))
-    more = draft.measured(ranked, lines, estimator)
-    if len(first.classes) == 2:
-        # The larger class's value is high for any model, and lifts the average.
-        each = Line(measure(average_precision, average=None))
-        read = {m: estimator.read_each(sample, [each.measure])[0] for m, sample in ranked.items()}
-        more += [
-            (f"{each.label}, class {c}", each.result(model, read[model][index], **{"class": c}))
-            for index, c in enumerate(first.classes)
+    # Of two classes, the larger one's value is high for any model, and lifts the average.
+    each = Line(measure(average_precision, average=None))
+    measures = [line.measure for line in lines] + [each.measure] * (len(classes) == 2)
+    read = {model: estimator.read_each(sample, measures) for model, sample in ranked.items()}
+    macro = {m: draft.keep(m, lines, [own[0] for own in read[m][: len(lines)]]) for m in ranked}
+    results = [(line.label, line.result(m, macro[m][line])) for line in lines for m in ranked]
+    if len(classes) == 2:
+        results += [
+            (f"{each.label}, class {c}", each.result(model, read[model][-1][index], **{"class": c}))
+            for index, c in enumerate(classes)
             for model in ranked
         ]
-    probability_rows.add(draft, samples, base, top_ranks(k, len(first.classes)), more, note)
+    return results

@@ -148,19 +148,20 @@ class Draft:
         """A table's title, with the model where there are several."""
         return f"{title}: {model}" if len(self.models) > 1 else title
 
-    def read(
-        self, model: str, sample: Sample, lines: Sequence[Line], estimator: Estimator | None = None
+    def read(self, model: str, sample: Sample, lines: Sequence[Line]) -> dict[Line, Reading]:
+        return self.keep(model, lines, self.estimator.read(sample, [ln.measure for ln in lines]))
+
+    def keep(
+        self, model: str, lines: Sequence[Line], readings: Sequence[Reading]
     ) -> dict[Line, Reading]:
-        readings = (estimator or self.estimator).read(sample, [line.measure for line in lines])
+        """Each line's reading, remembered for the findings on how far to trust the intervals."""
         for line, reading in zip(lines, readings, strict=True):
             self._readings.append((model, line.label, reading))
         return dict(zip(lines, readings, strict=True))
 
-    def measured(
-        self, samples: Samples, lines: Sequence[Line], estimator: Estimator | None = None
-    ) -> list[tuple[str, Result]]:
+    def measured(self, samples: Samples, lines: Sequence[Line]) -> list[tuple[str, Result]]:
         """Every line for every model, with the models of a line together."""
-        read = {m: self.read(m, sample, lines, estimator) for m, sample in samples.items()}
+        read = {m: self.read(m, sample, lines) for m, sample in samples.items()}
         return [(line.label, line.result(m, read[m][line])) for line in lines for m in samples]
 
     def by_group(self, model: str, sample: Sample, line: Line, groups: Coded) -> list[Result]:
