@@ -182,23 +182,23 @@ def _transcripts(values: pl.Series, kind: Kind, has_nulls: bool) -> pl.Series:
 
 def _refuse_sums(columns: Sequence[Column]) -> None:
     """A totals row need not say so: its numbers are the sums of the others."""
-
-    def is_sum(values: pl.Series, row: int) -> bool:
-        own = values[row]
-        if not own or not abs(2 * own - values.cast(pl.Float64).sum()) < 1e-6 * abs(own):
-            return False
-        # A few small counts may add up by chance.
-        return bool((values != 0).sum() > 5)
-
+    if not columns:
+        return
+    last = len(columns[0].values) - 1
     # Totals seldom come first, so there it takes two columns to show them.
-    for row in (len(columns[0].values) - 1, 0)[: len(columns)] if columns else ():
-        if all(is_sum(column.values, row) for column in columns):
-            raise error_in(
-                columns,
-                "this row holds the sums of the other rows. Delete it if it is a totals row, "
-                "or move it among them if it is a prediction.",
-                row,
-            )
+    rows = [last, 0] if len(columns) > 1 else [last]
+    for values in (column.values for column in columns):
+        total = values.cast(pl.Float64).sum()
+        rows = [r for r in rows if (own := values[r]) and abs(2 * own - total) < 1e-6 * abs(own)]
+        # A few small counts may add up by chance.
+        if not rows or (values != 0).sum() <= 5:
+            return
+    raise error_in(
+        columns,
+        "this row holds the sums of the other rows. Delete it if it is a totals row, "
+        "or move it among them if it is a prediction.",
+        rows[0],
+    )
 
 
 def _refuse_second_header(columns: Sequence[Column]) -> None:

@@ -105,10 +105,10 @@ def _share_truth(tables: Sequence[Table], truth: Sequence[Wanted]) -> bool:
     if len(tables) < 2 or not truth:
         return False
     first, *others = (table[truth[0]].values for table in tables)
-    return first.n_unique() > 1 and all(
-        len(other) == len(first) and first.cast(pl.String).equals(other.cast(pl.String))
-        for other in others
-    )
+    if any(len(other) != len(first) for other in others):
+        return False
+    text = first.cast(pl.String)
+    return all(text.equals(other.cast(pl.String)) for other in others) and first.n_unique() > 1
 
 
 def _stems(files: Sequence[OpenFile]) -> list[str]:
