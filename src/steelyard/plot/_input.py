@@ -50,10 +50,11 @@ def evidence(content: Content, kind: str, what: str) -> Any:
 
 def models_of(y_true: Column, y_pred: Column) -> list[tuple[str, str, Column, Column]]:
     """Each model's name, argument, truth and predictions. A summary stands in for the last two."""
-    summaries = [] if y_pred is not None else named_models(y_true, "y_true")
-    if not summaries or not all(isinstance(summary, Summary) for _, _, summary in summaries):
-        return [(name, arg, y_true, values) for name, arg, values in predictions_of(y_pred)]
-    return [(name, arg, summary, None) for name, arg, summary in summaries]
+    if y_pred is None:
+        summaries = named_models(y_true, "y_true")
+        if all(isinstance(summary, Summary) for _, _, summary in summaries):
+            return [(name, arg, summary, None) for name, arg, summary in summaries]
+    return [(name, arg, y_true, values) for name, arg, values in predictions_of(y_pred)]
 
 
 def predictions_of(y_pred: Column) -> list[tuple[str, str, Column]]:

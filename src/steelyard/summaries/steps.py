@@ -65,7 +65,7 @@ class Steps:
         step: Ints = np.maximum(coarse - 1, 0) * stride
         if stride > 1:
             near = np.minimum(step + np.arange(1, stride), size - 1)
-            fine = holds(np.take_along_axis(self.tp, near, -1), self.fp_at(near))
+            fine = holds(along(self.tp, near), self.fp_at(near))
             step = np.minimum(step + fine.sum(axis=-1, keepdims=True), size - 1)
         return step
 
@@ -74,7 +74,7 @@ class Steps:
         negatives = np.asarray(self.negatives)[..., None]
         last = self.last_step(lambda tp, fp: fp / negatives <= max_fpr * leeway(fp, negatives))
         # A resample can leave steps without a positive, and those only add false alarms.
-        best = np.take_along_axis(self.tp, last, -1)
+        best = along(self.tp, last)
         return np.where(best > 0, self.last_step(lambda tp, fp: tp < best) + 1, 0)
 
     def counts_at(self, step: Ints) -> Floats:
@@ -109,4 +109,4 @@ def along(values: Floats, positions: Ints) -> Floats:
 
 
 def at_step(values: Floats, step: Ints) -> Any:
-    return np.take_along_axis(values, step, -1)[..., 0]
+    return along(values, step)[..., 0]
