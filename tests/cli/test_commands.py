@@ -172,6 +172,7 @@ def test_metrics(command):
         ("classify p.csv --truth y --prob 0=s --prob 2=bad", "line 3, column 'y': the class 1"),
         ("classify p.csv --truth y --prob 1=s --prob 1=bad", "MODEL::CLASS=COL"),
         ("classify p.csv --truth y --prob yse=s", "'yse' is not one of its classes"),
+        ("classify p.csv --truth bad --prob 1=s", "besides 1: -1, 0. One --prob serves for two"),
         ("regress p.csv --truth y --pred far", "p.csv, line 4, column 'far'"),
         ("regress p.csv --truth y --truth s --pred bad", "must name 2 different columns"),
         ("perplexity p.csv --log-prob s", "p.csv, line 3, column 's'"),
