@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import steelyard as sy
-from steelyard.chunked.runner import Runner
-from steelyard.data.request import Kind, ReadOptions, Wanted
-from steelyard.data.stream import stream_predictions
+from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.stream import stream_predictions
+from steelyard.sources.runner import Runner
 
 SHARES = 0.01, 0.5
 MEMORY = 10**9

@@ -20,9 +20,9 @@ import werpy
 from sklearn import metrics as sk
 
 import steelyard as sy
-from steelyard.data.labels import unify
-from steelyard.data.predictions import read_predictions
-from steelyard.data.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.labels import unify
+from steelyard.data.tables.predictions import read_predictions
+from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 SHARES = 0.01, 0.5

@@ -6,6 +6,7 @@ The public interface is the names in `__all__`. The subpackages are private.
 import importlib as _importlib
 import typing as _typing
 
+from steelyard.alignment.edits import Alignment, align
 from steelyard.inference.api import (
     bootstrap,
     compare,
@@ -77,7 +78,6 @@ from steelyard.metrics.thresholds import (
     threshold_at_fpr,
 )
 from steelyard.results import Comparison, Estimate, Undefined
-from steelyard.summaries.alignment import Alignment, align
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.support.errors import InputError, UndefinedMetricWarning

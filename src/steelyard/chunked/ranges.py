@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from steelyard.chunked.rows import Chunk, Rows
-from steelyard.chunked.runner import Arrays, Task
+from steelyard.sources.runner import Arrays, Task
 from steelyard.summaries.operating_points import ScoreTable
 from steelyard.summaries.ranking import rank
 from steelyard.summaries.score_sample import ScoreSample

@@ -10,8 +10,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from steelyard.chunked.columns import chunked_columns
-from steelyard.chunked.runner import Task
 from steelyard.inputs.columns import check_same_rows, no_weight, weights_from_zero
 from steelyard.inputs.labels import (
     Coded,
@@ -21,6 +19,8 @@ from steelyard.inputs.labels import (
     encode_groups,
     in_order,
 )
+from steelyard.sources.columns import chunked_columns
+from steelyard.sources.runner import Task
 from steelyard.summaries.sample import Pools
 from steelyard.support.arrays import Array, Column, Floats, Ints, Label
 from steelyard.support.errors import InputError

@@ -5,8 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
-from steelyard.data.labels import Labels, Name, check_comparable, from_one_hot, other_class, unify
-from steelyard.data.request import Kind, Wanted
+from steelyard.data.tables.labels import (
+    Labels,
+    Name,
+    check_comparable,
+    from_one_hot,
+    other_class,
+    unify,
+)
+from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError, listing
 
 # Not one colon, which class names such as Weka's 1:yes hold.

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from steelyard.cli.options import Files, Shared, option, switch
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
-from steelyard.data.request import Kind, Wanted
+from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.display import plural
 
 
@@ -53,9 +53,9 @@ def detect(
           --validation valid.csv --max-fpr 0.001 --group attack_type
     """
     from steelyard.cli.evaluation import Evaluation, one_column_each
-    from steelyard.data.files import expand
-    from steelyard.data.labels import binary_positive, unify
-    from steelyard.data.names import read_names
+    from steelyard.data.tables.files import expand
+    from steelyard.data.tables.labels import binary_positive, unify
+    from steelyard.data.tables.names import read_names
     from steelyard.reports.detection import detection_report
 
     run = Evaluation(shared, [*files, *(validation or ()), seen_groups], scale)

@@ -13,12 +13,12 @@ from steelyard.cli.options import Shared
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain, progress_bar, show, text_width, wants_color
 from steelyard.cli.translation import in_command_terms
-from steelyard.data.columns import Column
-from steelyard.data.files import can_stream, expand
-from steelyard.data.labels import group_names
-from steelyard.data.predictions import Predictions, read_predictions
-from steelyard.data.request import Kind, ReadOptions, Wanted
-from steelyard.data.stream import memory_needed, stream_predictions, streamed
+from steelyard.data.tables.columns import Column
+from steelyard.data.tables.files import can_stream, expand
+from steelyard.data.tables.labels import group_names
+from steelyard.data.tables.predictions import Predictions, read_predictions
+from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.stream import memory_needed, stream_predictions, streamed
 from steelyard.data.text import STANDARD_INPUT, file_name
 from steelyard.render.files import check_target
 from steelyard.reports.report import Report

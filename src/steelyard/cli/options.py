@@ -10,7 +10,7 @@ import typer
 
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
-from steelyard.data.request import DecimalMark, LetterCase, ReadOptions
+from steelyard.data.tables.request import DecimalMark, LetterCase, ReadOptions
 from steelyard.inference.settings import LEVEL, REPS, SEED
 from steelyard.support.errors import InputError
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from steelyard.cli.options import Files, Shared, option
-from steelyard.data.request import Kind
+from steelyard.data.tables.request import Kind
 
 
 def perplexity(

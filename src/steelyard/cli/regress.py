@@ -5,7 +5,7 @@ from typing import Annotated
 
 from steelyard.cli.options import Files, Shared, option, switch
 from steelyard.cli.scale import Scale
-from steelyard.data.request import Kind, Wanted
+from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
 
 

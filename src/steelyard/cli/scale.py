@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 
 import typer
 
-from steelyard.chunked.runner import MEMORY, Runner
+from steelyard.sources.runner import MEMORY, Runner
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
 
@@ -54,7 +54,7 @@ class Scale:
         if not self.on_cluster:
             return self._open.enter_context(Runner(self.bytes))
         try:
-            from steelyard.chunked.cluster import ClusterRunner
+            from steelyard.sources.on_dask import ClusterRunner
         except ImportError:
             problem = "--scheduler and --workers need Dask: pip install 'steelyard[dask]'."
             raise InputError(problem) from None

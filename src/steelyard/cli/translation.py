@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from steelyard.data.columns import Column, error_in
+from steelyard.data.tables.columns import Column, error_in
 from steelyard.support.errors import InputError
 
 _FLAGS = {

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from steelyard.cli.options import Shared, option, switch
-from steelyard.data.request import Kind, Wanted
+from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
 
 SPEAKER = "speaker"
@@ -72,8 +72,8 @@ def wer(
       steelyard wer results.csv --truth sentence --pred transcript
     """
     from steelyard.cli.evaluation import Evaluation, one_column_each
-    from steelyard.data.files import expand
-    from steelyard.data.transcripts import (
+    from steelyard.data.tables.files import expand
+    from steelyard.data.transcripts.reading import (
         read_transcripts,
         speakers_from_file,
         speakers_from_pattern,

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.chunked.columns import any_chunked
 from steelyard.chunked.sample import ChunkedSample, out_of_core
 from steelyard.inference import bounds, comparison, delong
 from steelyard.inference.chunked import ChunkedEstimator
@@ -18,6 +17,7 @@ from steelyard.inputs.columns import as_array, check_between, check_same_rows, c
 from steelyard.inputs.labels import encode
 from steelyard.metrics.declaration import Measure
 from steelyard.results import Comparison, Estimate, Undefined
+from steelyard.sources.columns import any_chunked
 from steelyard.summaries.sample import Sample, Summary
 from steelyard.support.arrays import Array, Column, Ints
 from steelyard.support.errors import InputError, check_choice

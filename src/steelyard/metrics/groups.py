@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelyard.chunked.columns import any_chunked
 from steelyard.chunked.rows import Rows, added
 from steelyard.chunked.scores import ChunkedScores
 from steelyard.inputs.columns import check_same_rows
@@ -14,6 +13,7 @@ from steelyard.metrics.declaration import measure
 from steelyard.metrics.labels import recall
 from steelyard.metrics.options import check_options
 from steelyard.results import Undefined
+from steelyard.sources.columns import any_chunked
 from steelyard.summaries.label_sample import LabelSample
 from steelyard.summaries.score_sample import ScoreSample
 from steelyard.support.arrays import Array, Column, Ints, Label

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from steelyard.chunked.columns import any_chunked
 from steelyard.inputs.columns import check_between, check_whole
+from steelyard.sources.columns import any_chunked
 from steelyard.summaries.sample import Summary
 from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError, check_choice

@@ -8,12 +8,12 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from steelyard.chunked.columns import any_chunked
 from steelyard.chunked.rows import Rows
 from steelyard.chunked.terms import chunked_log_probs, chunked_probabilities
 from steelyard.metrics.declaration import Baseline, Columns, Family, Measure, Options, metric
 from steelyard.metrics.formula import Outcome, Ratio, Scale, Share, divide
 from steelyard.metrics.options import check_options, in_chunks, is_summary
+from steelyard.sources.columns import any_chunked
 from steelyard.summaries.probabilities import (
     CALIBRATION_SUMS,
     LOG_PROB_SUMS,

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from steelyard.alignment.edits import Alignment
 from steelyard.render import figures
 from steelyard.render.content import Content, Listing, Section
 from steelyard.render.explorer import Stops, marker_track
@@ -16,7 +17,6 @@ from steelyard.render.markup import table_html
 from steelyard.render.plots.canvas import SIZE
 from steelyard.render.plots.curves import report_curves
 from steelyard.render.tables import Table, method_paragraph, tables
-from steelyard.summaries.alignment import Alignment
 from steelyard.support.display import literal, plural, width
 
 _MOST_ROWS = 50

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.chunked.columns import any_chunked
 from steelyard.chunked.rows import Rows
 from steelyard.chunked.sample import out_of_core
 from steelyard.chunked.scores import ChunkedScores, Scores
@@ -25,6 +24,7 @@ from steelyard.reports import probabilities as probability_rows
 from steelyard.reports.draft import Draft, Line, Models, counted, named_models
 from steelyard.reports.operating import Choice, PointTables, Rule
 from steelyard.reports.report import Report
+from steelyard.sources.columns import any_chunked
 from steelyard.summaries.probabilities import ProbabilitySample, probability_keys
 from steelyard.summaries.sample import Sample
 from steelyard.summaries.score_sample import ScoreSample

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.chunked.columns import any_chunked
 from steelyard.chunked.rows import Rows
 from steelyard.chunked.sample import NeedsRows
 from steelyard.inference.api import cluster_codes
@@ -25,6 +24,7 @@ from steelyard.render.content import Content, Listing, Section
 from steelyard.reports import findings, gates
 from steelyard.reports.report import Report
 from steelyard.results import Contrast, Finding, Result
+from steelyard.sources.columns import any_chunked
 from steelyard.summaries.sample import Sample
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from steelyard.alignment.edits import align, commonest_substitutions, count_edits
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.text import as_transcripts
 from steelyard.metrics.declaration import measure
@@ -12,7 +13,6 @@ from steelyard.metrics.sequences import character_error_rate, token_error_rate, 
 from steelyard.render.content import Listing, Section
 from steelyard.reports.draft import Draft, Line, counted, named_models, row_name
 from steelyard.reports.report import Report
-from steelyard.summaries.alignment import align, commonest_substitutions, count_edits
 from steelyard.summaries.edits import EDITS, EditSample
 from steelyard.support.arrays import Column
 from steelyard.support.display import percent, plural

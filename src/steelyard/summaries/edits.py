@@ -4,8 +4,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from steelyard.alignment.edits import count_edits
 from steelyard.inputs.columns import case_weights, check_same_rows
-from steelyard.summaries.alignment import count_edits
 from steelyard.summaries.sums import Key, Sums, TermSample
 from steelyard.support.arrays import Column, Floats
 from steelyard.support.display import count

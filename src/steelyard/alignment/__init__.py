@@ -1,0 +1,1 @@
+"""Private. Edit distance, and the alignments that reach it."""

@@ -1,0 +1,1 @@
+"""Private. Columns of predictions from CSV, Parquet, Arrow, JSON and xlsx files."""

@@ -1,0 +1,175 @@
+"""The columns that a command asks for, and the cells that remember where they were read."""
+
+import bisect
+import itertools
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from steelyard.data.tables.request import Wanted
+from steelyard.support.arrays import Array, Ints
+from steelyard.support.errors import InputError, listing, suggestion
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The line of each row in one file. `unit` is "row" or "record" where there are no lines."""
+
+    file: str
+    numbers: range | Ints
+    unit: str = "line"
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where each row came from: stacked files, of which `rows` are kept, in that order."""
+
+    parts: tuple[Lines, ...]
+    rows: Ints | None = None
+
+    @property
+    def files(self) -> str:
+        first, *others = self.parts
+        return f"{first.file} to {others[-1].file}" if others else first.file
+
+    def take(self, rows: Ints) -> "Places":
+        return Places(self.parts, rows if self.rows is None else self.rows[rows])
+
+    def of(self, row: int, *, with_file: bool = True) -> str:
+        row = row if self.rows is None else int(self.rows[row])
+        starts = [0, *itertools.accumulate(len(part.numbers) for part in self.parts)]
+        index = bisect.bisect_right(starts, row) - 1
+        part = self.parts[index]
+        line = f"{part.unit} {part.numbers[row - starts[index]]}"
+        return f"{part.file}, {line}" if with_file or len(self.parts) > 1 else line
+
+
+@dataclass(frozen=True)
+class RowNames(Sequence[str]):
+    """Rows called "line 7", each made only when it is asked for."""
+
+    places: Places
+    size: int
+    with_file: bool = False
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[row] for row in range(self.size)[index]]
+        return self.places.of(range(self.size)[index], with_file=self.with_file)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column's values. A null is a missing value."""
+
+    name: str
+    values: pl.Series
+    places: Places
+
+    def holding(self, values: pl.Series) -> "Column":
+        return replace(self, values=values)
+
+    def take(self, rows: Ints) -> "Column":
+        return Column(self.name, self.values.gather(rows), self.places.take(rows))
+
+    def to_numpy(self) -> Array:
+        # Several times as quick as letting Polars join its chunks first.
+        return np.concatenate([chunk.to_numpy() for chunk in self.values.get_chunks()])
+
+    def rows_holding(self, text: str) -> Ints:
+        dtype = self.values.dtype
+        if isinstance(dtype, pl.Enum) and text not in dtype.categories:
+            return np.zeros(0, dtype=np.int64)
+        return (self.values == text).arg_true().to_numpy()
+
+    def error(self, problem: str, row: int | None = None) -> InputError:
+        return error_in([self], problem, row)
+
+
+Table: TypeAlias = dict[Wanted, Column]
+
+
+def error_in(columns: Sequence[Column], problem: str, row: int | None = None) -> InputError:
+    """An error that names the file, the line and the columns."""
+    places = columns[0].places
+    where = places.files if row is None else places.of(row)
+    noun = "column" if len(columns) == 1 else "columns"
+    return InputError(f"{where}, {noun} {listing([c.name for c in columns])}: {problem}")
+
+
+def first_row(mask: pl.Series) -> int | None:
+    """The first row at which a mask is true."""
+    return int(mask.arg_true()[0]) if mask.any() else None
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """The rows of several files, one file after another."""
+    if len(tables) == 1:
+        return tables[0]
+    return {
+        wanted: Column(
+            column.name,
+            _concatenate([table[wanted].values for table in tables]),
+            Places(tuple(part for table in tables for part in table[wanted].places.parts)),
+        )
+        for wanted, column in tables[0].items()
+    }
+
+
+def _concatenate(parts: Sequence[pl.Series]) -> pl.Series:
+    # Each file's Enum knows that file's labels only.
+    parts = [part.cast(pl.Categorical) if part.dtype == pl.Enum else part for part in parts]
+    return pl.concat([part.to_frame("cells") for part in parts], how="vertical_relaxed").to_series()
+
+
+def numbered(file: str, numbers: Sequence[int], unit: str = "line") -> Places:
+    lines = numbers if isinstance(numbers, range) else np.array(numbers, dtype=np.int64)
+    return Places((Lines(file, lines, unit),))
+
+
+def plain_name(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip().replace("\xa0", " ")
+
+
+def folded_name(name: str) -> str:
+    return plain_name(name).casefold()
+
+
+def count_matches(names: Sequence[str], wanted: Sequence[Wanted]) -> int:
+    """How many of the wanted names a row holds, which tells a header from a title."""
+    return len({folded_name(want.name) for want in wanted} & set(map(folded_name, names)))
+
+
+def locate(names: Sequence[str], wanted: Sequence[Wanted], where: str) -> dict[Wanted, int]:
+    """The position in a header of each wanted column that is there. Exact spelling wins."""
+    alike: dict[str, list[int]] = {}
+    for position, name in enumerate(names):
+        alike.setdefault(folded_name(name), []).append(position)
+    positions = {}
+    for want in wanted:
+        found = alike.get(folded_name(want.name), [])
+        found = [i for i in found if plain_name(names[i]) == plain_name(want.name)] or found
+        if len(found) > 1:
+            raise InputError(
+                f"{where}: columns {listing([i + 1 for i in found])} are all called "
+                f"{want.name!r}. Rename all but the one that {want.flag} means."
+            )
+        if found:
+            positions[want] = found[0]
+    return positions
+
+
+def unknown_column(want: Wanted, names: Sequence[str], where: str) -> InputError:
+    known = list(dict.fromkeys(filter(None, map(plain_name, names))))
+    mend = suggestion(want.name, known) or " Name one of them, or add a header line."
+    return InputError(
+        f"{where}: there is no column {want.name!r} for {want.flag}. "
+        f"The columns are {listing(known, 30)}.{mend}"
+    )

@@ -1,0 +1,224 @@
+"""Raw cells from the rows of delimited text.
+
+Polars reads text in which every line is one whole row. It neither reports short rows nor knows
+line numbers, so anything else goes through the `csv` module, row by row.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import polars as pl
+
+from steelyard.data.tables.columns import Column, Table, numbered
+from steelyard.data.tables.field_counts import count_whole_rows
+from steelyard.data.tables.layout import Content, Layout, refuse_totals
+from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.text import decoded, file_name
+from steelyard.support.errors import InputError
+
+_SAMPLE_WINDOWS = 16
+_WINDOW_BYTES = 1 << 12
+
+
+def read_rows(
+    content: Content,
+    layout: Layout,
+    positions: Mapping[Wanted, int],
+    *,
+    parse_numbers: bool,
+    stored_at: str | None = None,
+    ends_table: bool = True,
+) -> Table:
+    """The wanted cells of the rows from `layout.start` on, which is line `layout.first_line`.
+
+    A chunk of a file is read with a layout whose `start` is 0. `stored_at` is a file that holds
+    exactly `content`, which spares a copy.
+    """
+    sample = _sample_rows(content, layout)
+    attempts = _types_to_try(positions, sample, parse_numbers)
+    cells, lines = _read_whole_lines(content, layout, attempts, stored_at) or _read_row_by_row(
+        content, layout, sorted(set(positions.values()))
+    )
+    places = numbered(file_name(layout.path), lines)
+    if lines and ends_table:
+        refuse_totals(sample, layout.names, places, len(lines))
+    return {want: Column(layout.names[i], cells[i], places) for want, i in positions.items()}
+
+
+def _types_to_try(
+    positions: Mapping[Wanted, int], sample: Sequence[Sequence[str]], parse_numbers: bool
+) -> list[dict[int, Any]]:
+    """The quickest types first. Polars refuses a cell that does not fit its type."""
+    kinds = {
+        i: {want.kind for want in positions if positions[want] == i} for i in positions.values()
+    }
+    text: dict[int, Any] = dict.fromkeys(kinds, pl.String)
+    numbers = {i: pl.Float64 for i in kinds if kinds[i] == {Kind.NUMBER} and parse_numbers}
+    known = {}
+    for i in (i for i in kinds if kinds[i] == {Kind.LABEL}):
+        counts = Counter(row[i] for row in sample if len(row) > i)
+        # Ids given as labels would make a Categorical slow to refuse.
+        if len(counts) < 0.9 * len(sample):
+            text[i] = pl.Categorical
+        # If no label occurs just once in the sample, the file is unlikely to hold others.
+        if min(counts.values(), default=0) > 1:
+            known[i] = pl.Enum(sorted(counts))
+    attempts = [text | numbers | known] if known else []
+    return [*attempts, text | numbers, text] if numbers else [*attempts, text]
+
+
+def _read_whole_lines(
+    content: Content, layout: Layout, attempts: Sequence[Mapping[int, Any]], stored_at: str | None
+) -> tuple[dict[int, pl.Series], Sequence[int]] | None:
+    """The cells and their lines, if every line is one whole row."""
+    with ThreadPoolExecutor(1) as pool:
+        counting = pool.submit(count_whole_rows, content, layout)
+        # Not having to watch for quotes makes Polars a fifth quicker.
+        quoted = b'"' in content[layout.start : layout.start + _SAMPLE_WINDOWS * _WINDOW_BYTES]
+        for types in attempts:
+            frame = _read_with_polars(content, layout, types, quoted, stored_at)
+            rows, has_quotes = counting.result()
+            if not rows:
+                return None
+            if has_quotes and not quoted:
+                quoted = True
+                frame = _read_with_polars(content, layout, types, quoted, stored_at)
+            if frame is None or frame.height < rows:
+                continue
+            frame = frame.head(rows)
+            # Only the unread columns can tell bare separators from a row with missing values.
+            if _has_blank_row(frame):
+                return None
+            lines = range(layout.first_line, layout.first_line + rows)
+            return dict(zip(types, frame, strict=True)), lines
+    return None
+
+
+def _read_with_polars(
+    content: Content, layout: Layout, types: Mapping[int, Any], quoted: bool, stored_at: str | None
+) -> pl.DataFrame | None:
+    schema = {f"column_{i + 1}": types.get(i, pl.String) for i in range(len(layout.names))}
+    try:
+        rows = pl.scan_csv(
+            stored_at or content[layout.start :],
+            has_header=False,
+            skip_lines=layout.first_line - 1 if stored_at else 0,
+            separator=layout.separator,
+            quote_char='"' if quoted else None,
+            schema=schema,
+            glob=False,
+        )
+        return rows.select(f"column_{i + 1}" for i in types).collect()
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _has_blank_row(frame: pl.DataFrame) -> bool:
+    for cells in frame:
+        is_filled = isinstance(cells.dtype, pl.Enum) and all(map(str.strip, cells.dtype.categories))
+        if (is_filled or cells.dtype == pl.Float64) and not cells.has_nulls():
+            return False
+    blank = pl.all().cast(pl.String).fill_null("").str.contains(r"^\s*$")
+    return bool(frame.select(pl.all_horizontal(blank).any()).item())
+
+
+def _read_row_by_row(
+    content: Content, layout: Layout, positions: Sequence[int]
+) -> tuple[dict[int, pl.Series], Sequence[int]]:
+    text = decoded(content[layout.start :], layout.path, "utf-8", layout.first_line)
+    cells: dict[int, list[str]] = {position: [] for position in positions}
+    lines = []
+    for line, fields in _even_rows(_split_rows(text, layout), layout):
+        lines.append(line)
+        for position, column in cells.items():
+            column.append(fields[position])
+    return {i: pl.Series(column, dtype=pl.String) for i, column in cells.items()}, lines
+
+
+def _split_rows(text: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the line on which it starts."""
+    separator = layout.separator
+    text = re.sub(f'"(?<!"") +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
+    lines = io.StringIO(text, newline=None).readlines()
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_NONE if _quotes_are_text(lines, layout) else csv.QUOTE_MINIMAL,
+    )
+    done = 0
+    try:
+        for fields in reader:
+            # A table of one column writes its missing value as "".
+            if "".join(fields).strip() or (len(layout.names) == 1 and '"' in lines[done]):
+                yield layout.first_line + done, fields
+            done = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{file_name(layout.path)}, line {layout.first_line + done}: a quote opens a field "
+            'and does not close at its end. Close it, and write a quote inside a field as "".'
+        ) from None
+
+
+def _quotes_are_text(lines: Sequence[str], layout: Layout) -> bool:
+    """Tab-separated text is often written unquoted, and its sentences may start with a quote."""
+    tabs = len(layout.names) - 1
+    if layout.separator != "\t" or any(line.count("\t") != tabs for line in lines if line.strip()):
+        return False
+    opened = (f.strip() for line in lines if '"' in line for f in line.split("\t"))
+    return any(f.startswith('"') and not re.fullmatch('"([^"]|"")*"', f) for f in opened)
+
+
+def _even_rows(
+    rows: Iterator[tuple[int, list[str]]], layout: Layout
+) -> Iterator[tuple[int, list[str]]]:
+    """Pass rows through, refusing one whose cells might lie under the wrong names."""
+    most = len(layout.names)
+    least = max(i + 1 for i, name in enumerate(layout.names) if name)
+    trailing, ends_blank = None, False
+    for line, fields in rows:
+        if len(fields) < least or "".join(fields[most:]).strip():
+            raise _ragged(line, fields, layout, least)
+        if len(fields) > most:
+            trailing = trailing or (line, fields)
+        elif not fields[-1] and len(fields) == most:
+            ends_blank = True
+        # Where rows may end in an empty cell, one more is a shift, not a trailing separator.
+        if trailing and ends_blank:
+            raise _ragged(*trailing, layout, least)
+        yield line, fields
+
+
+def _ragged(line: int, fields: Sequence[str], layout: Layout, width: int) -> InputError:
+    if len(fields) < width:
+        column = f"column {layout.names[len(fields)]!r}"
+        mend = "Complete the row, or delete it if it is a note, a total or cut short."
+    else:
+        column = f"after column {layout.names[width - 1]!r}"
+        mend = f"Put quotes around a value that holds {layout.separator!r}, or name every column."
+    return InputError(
+        f"{file_name(layout.path)}, line {line}, {column}: the header has {width} fields "
+        f"and this row has {len(fields)}. {mend}"
+    )
+
+
+def _sample_rows(content: Content, layout: Layout) -> list[list[str]]:
+    """Rows from all over the text, the last one among them, roughly split."""
+    size = len(content) - layout.start
+    if size <= _SAMPLE_WINDOWS * _WINDOW_BYTES:
+        lines = content[layout.start :].splitlines()
+    else:
+        starts = range(layout.start, len(content) - _WINDOW_BYTES, size // _SAMPLE_WINDOWS)
+        lines = [
+            line for at in starts for line in content[at : at + _WINDOW_BYTES].splitlines()[1:-1]
+        ]
+        lines += content[-_SAMPLE_WINDOWS * _WINDOW_BYTES :].splitlines()[1:][-200:]
+    texts = (line.replace(b'"', b"").decode(errors="replace") for line in lines)
+    rows = (text.split(layout.separator) for text in texts)
+    return [row for row in rows if "".join(row).strip()] or [[]]

@@ -1,0 +1,1 @@
+"""Private. References and hypotheses from transcript files."""

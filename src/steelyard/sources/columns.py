@@ -1,0 +1,80 @@
+"""Columns that come a chunk at a time: Dask's, and those of streamed files."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from steelyard.inputs.columns import Chunked, is_chunked
+from steelyard.sources.runner import Runner
+from steelyard.support.arrays import Column
+from steelyard.support.errors import InputError
+
+
+class Source(Protocol):
+    def parts(self, fields: Sequence[Any]) -> Sequence[Any]:
+        """For each chunk, a task that loads at least these fields."""
+
+
+@dataclass(frozen=True)
+class ChunkedColumn(Chunked):
+    """`pick` takes the column's values from a loaded chunk of the source."""
+
+    source: Source
+    runner: Runner
+    pick: Callable[[Any], Column]
+    fields: tuple[Hashable, ...] = ()
+    ndim: int = 1
+
+
+class _Partitions:
+    def __init__(self, delayed: Sequence[Any]) -> None:
+        self.delayed = delayed
+
+    def parts(self, fields: Sequence[Any]) -> Sequence[Any]:
+        return self.delayed
+
+
+def any_chunked(*columns: Column) -> bool:
+    return any(map(is_chunked, columns))
+
+
+def chunked_columns(columns: Mapping[str, Column]) -> dict[str, ChunkedColumn]:
+    """The columns, by argument, in chunks that pair up. None is passed over."""
+    given = {name: values for name, values in columns.items() if values is not None}
+    first = next(name for name, values in given.items() if is_chunked(values))
+    for name, values in given.items():
+        if not is_chunked(values):
+            problem = f"it is in memory and {first} is a Dask collection. Pass both in one way."
+            raise InputError(problem, name)
+    if isinstance(given[first], ChunkedColumn):
+        return given
+    from steelyard.sources.on_dask import current_runner
+
+    runner, partitions = current_runner(), _partitions(given)
+    for name, parts in partitions.items():
+        if len(parts) != len(partitions[first]):
+            raise InputError(
+                f"it has {len(parts):,} partitions and {first} has {len(partitions[first]):,}. "
+                "Take both from one frame, or partition them alike.",
+                name,
+            )
+    return {
+        name: ChunkedColumn(_Partitions(parts), runner, lambda part: part, ndim=given[name].ndim)
+        for name, parts in partitions.items()
+    }
+
+
+def _partitions(collections: Mapping[str, Any]) -> dict[str, list[Any]]:
+    partitions, sizes = {}, None
+    for name, values in collections.items():
+        if not hasattr(values, "npartitions") or not hasattr(values, "ndim") or not values.ndim:
+            raise InputError("pass a Dask series, frame or array with a value per row.", name)
+        if not hasattr(values, "rechunk"):
+            partitions[name] = values.to_delayed()
+            continue
+        sizes = sizes or values.chunks[0]
+        # Unknown sizes are NaN, and so never equal.
+        by_rows = {0: sizes} if sum(sizes) == values.shape[0] else {}
+        whole_rows = dict.fromkeys(range(1, values.ndim), -1)
+        partitions[name] = list(values.rechunk(by_rows | whole_rows).to_delayed().ravel())
+    return partitions
