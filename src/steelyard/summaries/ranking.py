@@ -28,6 +28,35 @@ def rank(positive: Bools, scores: Array) -> Steps:
     return Steps(tp, fp, fp_above, np.float64(len(others)), levels[::-1], _infinite(others))
 
 
+def place(positive: Bools, scores: Array) -> tuple[Array, Ints]:
+    """The positives' distinct scores, highest first, and each row's cell as in `cells_among`."""
+    order = rising(scores, np.ones(len(scores), bool))[::-1]
+    ordered, found = scores[order], positive[order]
+    first = np.concatenate([[True], ordered[1:] != ordered[:-1]])
+    tie = np.cumsum(first) - 1
+    is_level = np.bincount(tie, found) > 0
+    levels = ordered[first][is_level]
+    cells = np.empty(len(scores), np.intp)
+    cells[order] = _cells((np.cumsum(is_level) - is_level)[tie], is_level[tie], found, len(levels))
+    return levels, cells
+
+
+def cells_among(levels: Array, positive: Bools, scores: Array) -> Ints:
+    """Each row's cell among K falling levels, the last of which no positive is below.
+
+    With j levels above its score, a negative is in cell j, or in K + 1 + j if it ties with the
+    next level. A positive is in cell 2K + 1 + j.
+    """
+    above = len(levels) - np.searchsorted(np.ascontiguousarray(levels[::-1]), scores, "right")
+    tied = levels.take(above, mode="clip") == scores if len(levels) else np.zeros_like(positive)
+    return _cells(above, tied, positive, len(levels))
+
+
+def _cells(above: Ints, tied: Bools, positive: Bools, levels: int) -> Ints:
+    cells: Ints = above + np.where(positive, 2 * levels + 1, tied * (levels + 1))
+    return cells
+
+
 def rising(scores: Array, rows: Bools) -> Ints:
     """These rows in the order of their scores, at about the price of sorting values.
 
