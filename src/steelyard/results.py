@@ -154,3 +154,5 @@ class Finding:
     code: str
     model: str | None
     message: str
+    # The whole list, where the message names only the first few.
+    names: tuple[str, ...] = ()

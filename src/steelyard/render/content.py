@@ -48,6 +48,9 @@ class Content:
     conventions: Sequence[str]
     # What the plots are drawn from, by kind and then by model.
     evidence: Mapping[str, Any] = field(default_factory=dict)
+    # The data files and the command line, if the command made the report.
+    files: Sequence[str] = ()
+    command: str = ""
 
     @property
     def results(self) -> list[Result]:

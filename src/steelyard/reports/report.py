@@ -40,11 +40,14 @@ class Report:
 
     def with_dropped_rows(self, count: int) -> "Report":
         """A copy that says how many rows were left out beforehand for missing values."""
-        content = self._content
         message = f"{plural(count, 'row')} with a missing value went unused, for all models alike."
         said = [Finding("rows-dropped", None, message)] if count else []
-        settings = {**content.settings, "dropped_rows": count}
-        return Report(replace(content, findings=[*said, *content.findings], settings=settings))
+        return self._with_notes(said, {"dropped_rows": count})
+
+    def _with_notes(self, findings: list[Finding], settings: dict[str, Any]) -> "Report":
+        content = self._content
+        findings, settings = [*findings, *content.findings], {**content.settings, **settings}
+        return Report(replace(content, findings=findings, settings=settings))
 
     def to_text(self, color: bool = False, width: int = 80) -> str:
         return report_text(self._content, color, max(width, 40))
