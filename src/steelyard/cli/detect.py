@@ -64,22 +64,34 @@ def detect(
     test = run.read(files, [label], models)
     truths = [test.shared[label]]
     if validation:
-        weights = [] if shared.weight is None else [Wanted(shared.weight, Kind.NUMBER, "--weight")]
+        extras = {
+            keyword: want
+            for keyword, want in shared.extra_columns().items()
+            if keyword in ("sample_weight", "counts")
+        }
         reading = shared.reading()
         if len(expand(validation)) == 1 and not reading.model_column:
             # One table needs no ids to pair its rows.
             reading = replace(reading, id_column=None)
-        valid = run.table(validation, [label], models, weights, reading)
+        valid = run.table(validation, [label], models, list(extras.values()), reading)
         truths.append(valid.shared[label])
     labels = unify(truths, [] if positive is None else [positive], shared.letter_case)
     held_out: tuple[Any, ...] | None = None
     if validation:
         if valid.dropped:
             complain(f"--validation: left out {plural(valid.dropped, 'row')} with a missing value.")
+        given = {
+            keyword: run.argument(f"validation {keyword}", valid.shared[want])
+            for keyword, want in extras.items()
+        }
         held_out = (
             run.argument("validation y_true", labels.columns[1]),
             run.by_model("validation y_pred", valid),
-            *(run.argument("validation sample_weight", valid.shared[want]) for want in weights),
+            *(
+                [given.get("sample_weight"), given["counts"]]
+                if "counts" in given
+                else given.values()
+            ),
         )
     seen = (
         None

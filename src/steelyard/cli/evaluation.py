@@ -53,16 +53,8 @@ class Evaluation:
         models: Mapping[str, Sequence[Wanted]],
         **reading: Any,
     ) -> Predictions:
-        """Read the command's own columns, and those of --group, --cluster and --weight."""
-        extras = {
-            keyword: Wanted(name, kind, flag)
-            for keyword, name, kind, flag in (
-                ("groups", self.shared.group, Kind.LABEL, "--group"),
-                ("clusters", self.shared.cluster, Kind.KEY, "--cluster"),
-                ("sample_weight", self.shared.weight, Kind.NUMBER, "--weight"),
-            )
-            if name is not None
-        }
+        """Read the command's own columns, and those of --group, --cluster, --weight, --count."""
+        extras = self.shared.extra_columns()
         options = replace(self.shared.reading(), **reading)
         found = self.table(files, truth, models, list(extras.values()), options)
         self.dropped = found.dropped

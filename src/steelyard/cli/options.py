@@ -10,7 +10,7 @@ import typer
 
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
-from steelyard.data.tables.request import DecimalMark, LetterCase, ReadOptions
+from steelyard.data.tables.request import DecimalMark, Kind, LetterCase, ReadOptions, Wanted
 from steelyard.inference.settings import LEVEL, REPS, SEED
 from steelyard.support.errors import InputError
 
@@ -44,6 +44,9 @@ class Shared:
         option("--cluster", "COL", "Resample rows that share this value (a patient) together."),
     ] = None
     weight: Annotated[str | None, option("--weight", "COL", "Each row's weight.")] = None
+    count: Annotated[
+        str | None, option("--count", "COL", "How many identical rows each row stands for.")
+    ] = None
     id_column: Annotated[
         str | None, option("--id", "COL", "Pair the rows of several files or models by this id.")
     ] = None
@@ -73,6 +76,19 @@ class Shared:
         list[str] | None,
         option("--output", "FILE", "Also save as .html, .md, .csv or .json. Repeatable."),
     ] = None
+
+    def extra_columns(self) -> dict[str, Wanted]:
+        """The columns that describe the sample, by the reports' keywords."""
+        return {
+            keyword: Wanted(name, kind, flag)
+            for keyword, name, kind, flag in (
+                ("groups", self.group, Kind.LABEL, "--group"),
+                ("clusters", self.cluster, Kind.KEY, "--cluster"),
+                ("sample_weight", self.weight, Kind.NUMBER, "--weight"),
+                ("counts", self.count, Kind.NUMBER, "--count"),
+            )
+            if name is not None
+        }
 
     def reading(self) -> ReadOptions:
         return ReadOptions(

@@ -12,6 +12,7 @@ _FLAGS = {
     "clusters": "--cluster",
     "confidence": "--confidence",
     "costs": "--costs",
+    "counts": "--count",
     "from_logits": "--from-logits",
     "groups": "--group",
     "k": "--top-k",
