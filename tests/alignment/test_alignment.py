@@ -18,7 +18,7 @@ from rapidfuzz.distance import Levenshtein
 
 from steelyard.alignment import edits as alignment
 from steelyard.alignment.edits import align, commonest_substitutions, count_edits
-from steelyard.inputs.text import Alternatives, normalized
+from steelyard.inputs.text import Alternatives
 from steelyard.support import limits
 from steelyard.support.errors import InputError
 
@@ -205,24 +205,6 @@ def test_small_input_does_not_load_numba():
         "sys.exit('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
-
-
-@pytest.mark.parametrize(
-    ("text", "normalize", "expected"),
-    [
-        ("Straße, İstanbul ΟΔΟΣ!", "case", "strasse, istanbul οδοσ!"),
-        ("¿Qué? «Rien» — (nada).", "basic", "qué rien nada"),
-        ("We’re 'well' the dogs' o'clock", "basic", "we're well the dogs o'clock"),
-        ("well-known and/or so...yes U.S.", "basic", "well known and or so yes us"),
-        ("3.14, 1,000 at 9:30. $5 + 2", "basic", "3.14 1,000 at 9:30 $5 + 2"),
-        ("你好，世界——再见。", "basic", "你好世界再见"),
-        ("नमस्ते, दुनिया।", "basic", "नमस्ते दुनिया"),
-        ("مَرْحَبًا، كيف؟", "basic", "مَرْحَبًا كيف"),
-        ("[a] b\\ ^c", "basic", "a b ^c"),
-    ],
-)
-def test_normalisation(text, normalize, expected):
-    assert normalized([text], normalize)[0].split() == expected.split()
 
 
 class TestAlternatives:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from steelyard.alignment.search import COSTS
-from steelyard.inputs.text import Alternatives, Part, normalized, single_spaced
+from steelyard.inputs.normalization import Normalizer, single_spaced
+from steelyard.inputs.text import Alternatives, Part
 from steelyard.support.arrays import Array
 
 # Costs are scaled by this, which leaves room below for a reading's rank to settle ties.
@@ -17,13 +18,13 @@ _SCALE = 2**32
 
 
 def best_reading(
-    reference: Alternatives, hypothesis: str, unit: str, normalize: str | None, costs: str
+    reference: Alternatives, hypothesis: str, unit: str, normalizer: Normalizer, costs: str
 ) -> str:
     """The words of the reference, as written, with every choice made."""
-    chooser = _Chooser(unit, normalize, costs)
+    chooser = _Chooser(unit, normalizer, costs)
     heard = chooser.codes(hypothesis)
     reading = " ".join(chooser.choose(reference.parts, heard))
-    if unit == "character" and len(heard):
+    if unit == "character" and len(heard) and not normalizer.ignore_spaces:
         # The space put before every word is free unless the reading has no words at all.
         shortest = " ".join(chooser.choose(reference.parts, heard[:0]))
         all_inserted = (len(heard) - 1) * chooser.gap
@@ -33,17 +34,18 @@ def best_reading(
 
 
 class _Chooser:
-    def __init__(self, unit: str, normalize: str | None, costs: str) -> None:
+    def __init__(self, unit: str, normalizer: Normalizer, costs: str) -> None:
         self.unit = unit
-        self.normalize = normalize
+        self.normalizer = normalizer
         self.substitution, self.gap = (cost * _SCALE for cost in COSTS[costs])
         self.vocabulary: dict[str, int] = {}
         self.coded: dict[str, Array] = {}
 
     def codes(self, text: str) -> Array:
         if text not in self.coded:
-            words = single_spaced(normalized([text], self.normalize)[0])
-            tokens = f" {words}".rstrip() if self.unit == "character" else words.split()
+            words = single_spaced(self.normalizer([text])[0])
+            space = "" if self.normalizer.ignore_spaces else " "
+            tokens = (space + words).rstrip() if self.unit == "character" else words.split()
             known = self.vocabulary
             self.coded[text] = np.array([known.setdefault(t, len(known)) for t in tokens], int)
         return self.coded[text]

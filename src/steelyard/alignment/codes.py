@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steelyard.inputs.text import normalized, single_spaced
+from steelyard.inputs.normalization import Normalizer, single_spaced
 from steelyard.support.arrays import Array
 from steelyard.support.parallel import kernel
 
@@ -24,10 +24,10 @@ class Coded(NamedTuple):
     token: Callable[[int], Hashable]
 
 
-def encode(transcripts: list[Any], unit: str, normalize: str | None, *, compiled: bool) -> Coded:
+def encode(transcripts: list[Any], unit: str, normalizer: Normalizer, *, compiled: bool) -> Coded:
     if unit == "token":
-        return _normalized_tokens(_encode_tokens(transcripts), normalize)
-    texts = normalized(transcripts, normalize)
+        return _normalized_tokens(_encode_tokens(transcripts), normalizer)
+    texts = normalizer(transcripts)
     if unit == "character":
         texts = list(map(single_spaced, texts))
         return Coded(_code_points("".join(texts)), _bounds(texts), chr)
@@ -50,13 +50,11 @@ def _encode_tokens(sequences: Sequence[Sequence[Hashable]]) -> Coded:
     return Coded(codes, _bounds(sequences), list(vocabulary).__getitem__)
 
 
-def _normalized_tokens(coded: Coded, normalize: str | None) -> Coded:
+def _normalized_tokens(coded: Coded, normalizer: Normalizer) -> Coded:
     """Normalise the tokens that are strings, and drop those that were only punctuation."""
     tokens = [coded.token(code) for code in range(coded.codes.max(initial=-1) + 1)]
     strings = [token for token in tokens if isinstance(token, str)]
-    forms: dict[Hashable, Hashable] = dict(
-        zip(strings, normalized(strings, normalize), strict=True)
-    )
+    forms: dict[Hashable, Hashable] = dict(zip(strings, normalizer(strings), strict=True))
     merged = _encode_tokens([[forms.get(token, token) for token in tokens]])
     kept = np.array([forms.get(token) != "" or token == "" for token in tokens], bool)[coded.codes]
     bounds = coded.bounds - np.searchsorted(np.flatnonzero(~kept), coded.bounds)

@@ -17,7 +17,8 @@ from steelyard.alignment.search import (
     find_edits,
 )
 from steelyard.alignment.steps import Alignment, Step
-from steelyard.inputs.text import NORMALIZATIONS, as_transcript_pairs, rows_with_alternatives
+from steelyard.inputs.normalization import Normalize, Normalizer
+from steelyard.inputs.text import as_transcript_pairs, rows_with_alternatives
 from steelyard.support.arrays import Array, Column
 from steelyard.support.errors import InputError, check_choice
 from steelyard.support.parallel import in_threads
@@ -37,32 +38,58 @@ def count_edits(
     hypothesis: Column,
     *,
     unit: str = "word",
-    normalize: str | None = None,
+    normalize: Normalize = None,
     costs: str = "unit",
+    ignore_spaces: bool = False,
+    language: str | None = None,
 ) -> NDArray[np.int64]:
     """Rows of substitutions, deletions, insertions and reference length; a column per utterance.
 
     >>> count_edits(["the cat sat on the mat", ""], ["the cat sit on mat", "um"]).T.tolist()
     [[1, 1, 0, 6], [0, 0, 1, 0]]
     """
-    return np.hstack(list(_aligned(reference, hypothesis, unit, normalize, costs, _counts)))
+    normalizer = Normalizer(normalize, ignore_spaces, language)
+    return np.hstack(list(_aligned(reference, hypothesis, unit, normalizer, costs, _counts)))
 
 
 def align(
     reference: Column,
     hypothesis: Column,
     *,
-    normalize: str | None = None,
+    normalize: Normalize = None,
     costs: str = "unit",
     unit: str = "word",
+    ignore_spaces: bool = False,
+    language: str | None = None,
 ) -> Alignment:
     """Line up a hypothesis with its reference: two strings, or two lists of tokens.
 
-    `unit` is "word" or "character" for strings. `normalize` is None, "case" or "basic" (case
-    and punctuation). `costs` is "unit", or "nist" for sclite's: substitution 4, insertion 3,
-    deletion 3. Of equally cheap alignments, the one taken prefers at each step, reading from
-    the end, a match or substitution, then an insertion, then a deletion.
+    Of equally cheap alignments, the one taken prefers at each step, reading from the end, a
+    match or substitution, then an insertion, then a deletion.
 
+    Parameters
+    ----------
+    reference, hypothesis : str or list of tokens
+        What was said, and what the model wrote.
+    normalize : {None, "case", "basic", "nfkc", "whisper"} or function
+        What to ignore: case, case and punctuation, the width of characters, or what Whisper's
+        rules for English ignore. A function takes a string and returns a string.
+    costs : {"unit", "nist"}
+        "nist" gives sclite's costs: substitution 4, insertion 3, deletion 3.
+    unit : {"word", "character"}
+        What strings are split into.
+    ignore_spaces : bool
+        Leave out the spaces when characters are aligned.
+    language : str, optional
+        A language code whose rules for case apply. With "tr", "I" matches "ı".
+
+    Returns
+    -------
+    Alignment
+        The steps and their counts. It prints the two texts with the errors marked.
+
+    Examples
+    --------
     >>> alignment = align("the cat sat on the mat", "the cat sit on mat")
     >>> alignment
     REF  the cat sat on the mat
@@ -77,8 +104,9 @@ def align(
         raise InputError("align takes two strings or two token lists, not one of each.")
     if unit == "word" and not isinstance(reference, str):
         unit = "token"
+    normalizer = Normalizer(normalize, ignore_spaces, language)
     try:
-        (steps,) = _aligned([reference], [hypothesis], unit, normalize, costs, _steps)
+        (steps,) = _aligned([reference], [hypothesis], unit, normalizer, costs, _steps)
     except InputError as error:
         names: dict[str | None, str] = {"y_true": "reference", "y_pred": "hypothesis"}
         raise InputError(error.problem, names.get(error.argument, error.argument)) from None
@@ -90,13 +118,16 @@ def commonest_substitutions(
     hypothesis: Column,
     *,
     unit: str = "word",
-    normalize: str | None = None,
+    normalize: Normalize = None,
     costs: str = "unit",
+    ignore_spaces: bool = False,
+    language: str | None = None,
     most: int = 10,
 ) -> list[tuple[Hashable, Hashable, int]]:
     """Reference token, hypothesis token and count. Equal counts are in order of appearance."""
+    normalizer = Normalizer(normalize, ignore_spaces, language)
     counts: Counter[tuple[Hashable, Hashable]] = Counter()
-    for pairs in _aligned(reference, hypothesis, unit, normalize, costs, _substituted):
+    for pairs in _aligned(reference, hypothesis, unit, normalizer, costs, _substituted):
         counts.update(pairs)
     return [(said, heard, count) for (said, heard), count in counts.most_common(most)]
 
@@ -105,12 +136,14 @@ def _aligned(
     reference: Column,
     hypothesis: Column,
     unit: str,
-    normalize: str | None,
+    normalizer: Normalizer,
     costs: str,
     read: Callable[[Coded, Array], T],
 ) -> Iterator[T]:
     """What `read` makes of each batch of utterances, given their tokens and each token's edit."""
-    check_choice(normalize, NORMALIZATIONS, "normalize")
+    if normalizer.ignore_spaces and unit != "character":
+        problem = "spaces can be ignored only when characters are scored. Add unit='character'."
+        raise InputError(problem, "ignore_spaces")
     check_choice(costs, tuple(COSTS), "costs")
     references, hypotheses = as_transcript_pairs(reference, hypothesis, unit)
     sizes = sum(np.fromiter(map(len, side), np.int64) for side in (references, hypotheses))
@@ -121,8 +154,8 @@ def _aligned(
     def align_batch(rows: slice) -> T:
         said, heard = references[rows], hypotheses[rows]
         for row in rows_with_alternatives(said):
-            said[row] = best_reading(said[row], heard[row], unit, normalize, costs)
-        coded = encode(said + heard, unit, normalize, compiled=compiled)
+            said[row] = best_reading(said[row], heard[row], unit, normalizer, costs)
+        coded = encode(said + heard, unit, normalizer, compiled=compiled)
         return read(coded, find_edits(coded.codes, coded.bounds, costs, compiled=compiled))
 
     batches = list(map(slice, cuts, cuts[1:]))

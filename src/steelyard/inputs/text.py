@@ -1,26 +1,21 @@
-"""Transcripts and token lists, checked and normalised."""
+"""Transcripts and token lists, checked."""
 
-import functools
 import re
-import unicodedata
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any, TypeAlias
 
 from steelyard.inputs.columns import check_same_rows, is_missing, refuse_chunked
+from steelyard.inputs.normalization import Normalizer, single_spaced
 from steelyard.support import limits
 from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError, check_choice
 
 UNITS = ("word", "character", "token")
-NORMALIZATIONS = (None, "case", "basic")
 
 # A stretch of text, or a choice between readings that are themselves lists of parts.
 Part: TypeAlias = "str | tuple[list[Part], ...]"
 
 _MAX_NESTING = 20
-_APOSTROPHES = "'’"
-# Besides the dashes: marks that stand between words without a space.
-_SEPARATORS = "/…፡"
 
 
 class Alternatives(str):
@@ -105,54 +100,6 @@ def rows_with_alternatives(transcripts: list[Any]) -> list[int]:
     return [row for row, text in enumerate(transcripts) if isinstance(text, Alternatives)]
 
 
-def normalized(texts: Iterable[str], normalize: str | None = None) -> list[str]:
-    """Texts in NFC, with "case" also case-folded, and with "basic" also unpunctuated.
-
-    >>> normalized(["“Don’t,” said the well-known Dr. No."], "basic")
-    ["don't said the well known dr no"]
-    """
-    check_choice(normalize, NORMALIZATIONS, "normalize")
-    compose = functools.partial(unicodedata.normalize, "NFC")
-    composed = list(map(compose, texts))
-    if normalize is None:
-        return composed
-    # Folding leaves the dot of a Turkish İ behind as a combining mark.
-    folded = [text.casefold().replace("i\u0307", "i") for text in composed]
-    return list(map(compose, _unpunctuated(folded) if normalize == "basic" else folded))
-
-
-def single_spaced(text: str) -> str:
-    """The characters that are scored: those of the words, joined by single spaces."""
-    return " ".join(text.split())
-
-
-def _unpunctuated(texts: list[str]) -> list[str]:
-    marks = sorted(c for c in set("".join(texts)) if unicodedata.category(c).startswith("P"))
-    if not marks:
-        return texts
-    runs = re.compile(f"[{re.escape(''.join(marks))}]+")
-    return [runs.sub(_in_place_of_punctuation, text) for text in texts]
-
-
-def _in_place_of_punctuation(found: re.Match[str]) -> str:
-    marks, text = found[0], found.string
-    before = text[found.start() - 1] if found.start() else " "
-    after = text[found.end()] if found.end() < len(text) else " "
-    if before.isspace() or after.isspace():
-        return ""
-    if marks in (".", ",", ":") and before.isdecimal() and after.isdecimal():
-        return marks
-    # Chinese and Japanese have no spaces, so one put here would count as a character.
-    if unicodedata.east_asian_width(before) == unicodedata.east_asian_width(after) == "W":
-        return ""
-    if len(marks) == 1 and marks in _APOSTROPHES:
-        return "'"
-    separates = ".." in marks or any(
-        mark in _SEPARATORS or unicodedata.category(mark) == "Pd" for mark in marks
-    )
-    return " " if separates else ""
-
-
 def _as_list(values: Any) -> list[Any] | None:
     """The items of an ordered collection, or None for anything else."""
     if isinstance(values, list):
@@ -210,7 +157,7 @@ def _check_lengths(rows: list[Any], argument: str, unit: str) -> None:
         if len(text) <= most:
             continue
         if unit != "token":
-            text = text.split() if unit == "word" else single_spaced(normalized([text])[0])
+            text = text.split() if unit == "word" else single_spaced(Normalizer()([text])[0])
         if len(text) > most:
             raise InputError(
                 f"the transcript has {len(text):,} {unit}s, and the limit is {most:,}. "
