@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 from markdown_it import MarkdownIt
@@ -61,10 +62,27 @@ def test_in_the_terminal_markdown_and_notebooks(name, shown, tmp_path):
         assert any(text.startswith(f"{shown} beats b") for text in read.texts)
 
 
-@pytest.mark.parametrize("name", ["@all", "#12", "$x^$", ":smile:", "www.example.com"])
-def test_what_github_would_act_on_is_in_a_code_span(name, tmp_path):
-    report = sy.classification_report([name, "b"], [name, "b"], reps=20)
-    assert f"| `{name}` |" in saved(report, tmp_path / "r.md")
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("@team", "@org/team", "me@example.com", "#12", "owner/repo#1", "GH-12", "gh-12"),
+        *("a5c3785", "run-A5C3785ED8", "1234567", "CVE-2021-44228", "GHSA-jfh8-c2jp-5v3q"),
+        *("$x^$", ":smile:", "www.example.com", "WWW.example.com", "https://example.com"),
+    ],
+)
+def test_what_github_would_act_on_is_always_in_a_code_span(name, tmp_path):
+    truth = [name, "b"] * 20
+    models = {name: truth, "c": truth[::-1]}
+    report = sy.classification_report(truth, models, groups=truth, reps=20)
+    markup = from_markdown(saved(report, tmp_path / "r.md"))
+    for tag in ("h3", "li", "th", "td"):
+        assert re.search(rf"<{tag}\b.*<code>{re.escape(name)}</code>", markup)
+    assert name not in re.sub("<code>.*?</code>", "", markup)
+
+
+def test_a_long_number_is_not_taken_for_a_commit(tmp_path):
+    report = sy.detection_report([1, 0], [2e7, 0], threshold=[0.123456789, 12345678.5], reps=20)
+    assert "`" not in saved(report, tmp_path / "r.md")
 
 
 def test_words_in_alignments(tmp_path):

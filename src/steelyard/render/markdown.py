@@ -10,7 +10,18 @@ from steelyard.support.display import literal
 _MOST_ROWS = 25
 # A backslash stops markup. Only a code span stops mentions, references, links, emoji and maths.
 _PIECE = re.compile(r"[^\s`|\\]+|[`|\\]")
-_ACTIVE = re.compile(r"[@$]|#\d|://|www\.|:[\w+-]+:")
+_ACTIVE = re.compile(
+    r"""
+    @                                   # a mention, an e-mail address or owner/repo@commit
+    | \#\d | (?<![a-z\d])gh-\d          # an issue
+    | cve-\d{4}-\d | ghsa-\w{4}-        # a security advisory
+    | (?<![a-z\d])(?<!\d\.) [a-f\d]{7,40} (?![a-z\d]|\.\d)  # a commit, and not part of a number
+    | :// | www\.                       # a web address
+    | :[\w+-]+:                         # an emoji
+    | \$                                # a formula
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~#]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^\s*(\d+(?=[.)](?: |$))|(?=[-+]))")
 
