@@ -37,3 +37,31 @@ def detection_page(detection, tmp_path_factory):
     path = tmp_path_factory.mktemp("page") / "report.html"
     detection.save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def reports():
+    """A report of each task, with long names that differ late and numbers that take room."""
+    rng, rows = np.random.default_rng(0), 240
+    models = [f"experiments/2024/baseline_{size}/checkpoints/final.safetensors" for size in "SL"]
+    sites = [f"Saint Bartholomew's Hospital, ward {ward}, intensive care unit" for ward in "123"]
+    shared = {"groups": sites * (rows // 3), "reps": 30}
+
+    def by_model(predict):
+        return {model: predict(noise) for model, noise in zip(models, (1, 2), strict=True)}
+
+    sick, price = rng.random(rows) < 0.4, rng.normal(300_000, 25_000, rows)
+    kind = np.array([f"category_of_products_number_{i % 12}_in_the_catalogue" for i in range(rows)])
+    scores = by_model(lambda noise: 1 / (1 + np.exp(rng.normal(1, noise, rows) - 2 * sick)))
+    guesses = by_model(lambda noise: np.where(rng.random(rows) < noise / 5, kind[::-1], kind))
+    prices = by_model(lambda noise: price + rng.normal(0, 9000 * noise, rows))
+    said = [f"please call {'supercalifragilistic' * 3} on line {i}" for i in range(rows)]
+    heard = by_model(lambda noise: [line.replace("1", "one", noise) for line in said])
+    log_probs = by_model(lambda noise: -rng.exponential(noise, rows))
+    return {
+        "detect": sy.detection_report(sick, scores, max_fpr=0.05, probabilities=True, **shared),
+        "classify": sy.classification_report(kind, guesses, **shared),
+        "regress": sy.regression_report(price, prices, **shared),
+        "wer": sy.sequence_report(said, heard, **shared),
+        "perplexity": sy.perplexity_report(log_probs, **shared),
+    }

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from steelyard.render.content import Content
 from steelyard.render.data import report_data
+from steelyard.render.latex import report_latex
 from steelyard.render.markdown import report_markdown
 from steelyard.render.page import report_page
 from steelyard.render.plots.canvas import check_installed
@@ -19,7 +20,13 @@ def report_json(content: Content) -> str:
     return json.dumps(report_data(content), indent=2, allow_nan=False)
 
 
-FORMATS = {".html": report_page, ".md": report_markdown, ".csv": report_csv, ".json": report_json}
+FORMATS = {
+    ".html": report_page,
+    ".md": report_markdown,
+    ".csv": report_csv,
+    ".json": report_json,
+    ".tex": report_latex,
+}
 
 
 def check_target(path: str | os.PathLike[str]) -> None:

@@ -1,0 +1,169 @@
+"""A report as LaTeX tables for a paper: a row for each model, a column for each metric."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from steelyard.render.content import Content, Section
+from steelyard.results import Result, reason_of
+from steelyard.support.display import literal, percent, width
+
+# In characters of \small type, across and down a page of LaTeX's article class.
+_PAGE_WIDTH = 76
+_PAGE_LINES = 44
+_LONGEST_NAME = 30
+_GAP = 3
+# Outside these powers of ten, a cell is written as a multiple of one.
+_PLAIN_POWERS = range(-5, 9)
+_COMMANDS = {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "'": r"\textquotesingle{}",
+    '"': r"\texttt{\char34}",
+    "−": "$-$",
+    **{special: f"\\{special}" for special in "{}$&#_%"},
+    # At the start of a row, these would be read as arguments of the command before it.
+    **{special: f"{{{special}}}" for special in "[]*"},
+}
+_LIGATURE = re.compile(r"([-,])(?=\1)")
+
+
+class _Cell(NamedTuple):
+    markup: str
+    width: float
+
+
+def _text(text: str) -> str:
+    return _LIGATURE.sub(r"\1{}", literal(text).translate(str.maketrans(_COMMANDS)))
+
+
+def _words(text: str) -> _Cell:
+    return _Cell(_text(text), width(text))
+
+
+def _power(value: float) -> int:
+    return Decimal(f"{value:.12g}").adjusted()
+
+
+def _last_digits(value: float, bounds: Sequence[float]) -> list[int]:
+    """The power of ten to round the value and each bound to: the second digit of the width."""
+    low, high = bounds or (value, value)
+    # In a lopsided interval such as 3.2 [1.5, 4000], the width would round the value to 0.
+    if 0 < high - low < math.inf and not (low > 0 and 10 * value < high):
+        return [_power(high - low) - 1] * 3
+    return [_power(number) - 1 for number in (value, *bounds)]
+
+
+def _numbers(result: Result) -> list[Decimal]:
+    """The value and its bounds, if it has any, rounded."""
+    bounds = [end for end in (result.low, result.high) if end is not None and not math.isnan(end)]
+    exact = [result.value, *bounds]
+    digits = _last_digits(result.value, bounds)
+    budget = result.at.get("max_fpr") if result.metric == "false_positive_rate" else None
+    # Rounding must not make a rate look within a budget that it breaks.
+    while budget is not None and round(result.value, -digits[0]) <= budget < result.value:
+        digits = [digit - 1 for digit in digits]
+    return [
+        Decimal(f"{round(number, -digit) + 0.0:.{max(-digit, 0)}f}")
+        for number, digit in zip(map(float, exact), digits, strict=True)
+    ]
+
+
+def _estimate(result: Result | None) -> _Cell:
+    if result is None or math.isnan(result.value):
+        return _words("" if result is None else "undefined")
+    numbers = _numbers(result)
+    power = max((n.adjusted() for n in numbers if n.is_finite() and n), default=0)
+    scale = "" if power in _PLAIN_POWERS else rf" $\times 10^{{{power}}}$"
+    if scale:
+        numbers = [Decimal(repr(float(number))).scaleb(-power).normalize() for number in numbers]
+    plain = [f"{number:f}" for number in numbers]
+    value, *bounds = ("$" + text.replace("Infinity", r"\infty") + "$" for text in plain)
+    interval = rf" {{\scriptsize [{', '.join(bounds)}]}}" if bounds else ""
+    room = len(plain[0]) + 0.85 * sum(len(text) + 2 for text in plain[1:]) + 7 * bool(scale)
+    return _Cell(value + interval + scale, room)
+
+
+def _model(name: str) -> _Cell:
+    if width(name) <= _LONGEST_NAME:
+        return _words(name)
+    # The pieces of a long name can go on several lines.
+    pieces = re.findall(r"[^\W_]{1,20}[\W_]?|.", literal(name))
+    return _Cell(r"\allowbreak{}".join(map(_text, pieces)), _LONGEST_NAME)
+
+
+def _column_runs(columns: Sequence[Sequence[_Cell]]) -> list[list[Sequence[_Cell]]]:
+    """As many columns as fit across a page, each time after the first, which names the models."""
+    names, *metrics = columns
+    runs = [[names]]
+    for column in metrics:
+        needed = sum(max(cell.width for cell in each) + _GAP for each in (*runs[-1], column))
+        if len(runs[-1]) > 1 and needed > _PAGE_WIDTH:
+            runs.append([names])
+        runs[-1].append(column)
+    return runs
+
+
+def _tabular(columns: Sequence[Sequence[_Cell]]) -> str:
+    header, *rows = (
+        " & ".join(cell.markup for cell in row) + r" \\" for row in zip(*columns, strict=True)
+    )
+    wraps = any(cell.width >= _LONGEST_NAME for cell in columns[0])
+    layout = (f"p{{{_LONGEST_NAME // 2}em}}" if wraps else "l") + "c" * (len(columns) - 1)
+    lines = [r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+    return "\n".join([rf"\begin{{tabular}}{{{layout}}}", *lines, r"\end{tabular}"])
+
+
+def _reasons(results: Sequence[tuple[str, Result]]) -> Iterator[str]:
+    for label, result in results:
+        if reason := reason_of(result.value):
+            yield f"Undefined {label}: {reason}."
+        elif reason := reason_of(result.low or 0):
+            yield f"No interval for {label}: {reason}."
+
+
+def _tables(section: Section, level: float) -> Iterator[str]:
+    results = [
+        (label, result)
+        for label, result in section.results
+        if result.model is not None and result.method != "count" and result.metric != "threshold"
+    ]
+    if not results:
+        return
+    models = list(dict.fromkeys(str(result.model) for _, result in results))
+    found = {(label, result.model): result for label, result in results}
+    columns = [
+        [_words(label), *(_estimate(found.get((label, model))) for model in models)]
+        for label in dict.fromkeys(label for label, _ in results)
+    ]
+    runs = _column_runs([[_words("model"), *map(_model, models)], *columns])
+    sentences = f"{section.title}.", f"Brackets hold {percent(level)} confidence intervals."
+    caption = _text(" ".join([*sentences, *dict.fromkeys(_reasons(results))]))
+    together = max(_PAGE_LINES // (len(models) + 3), 1)
+    for start in range(0, len(runs), together):
+        body = "\n\\par\\medskip\n".join(map(_tabular, runs[start : start + together]))
+        opening = r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", r"\smallskip"
+        yield "\n".join([*opening, body, r"\end{table}"])
+
+
+def report_latex(content: Content) -> str:
+    comments = [
+        f"{content.title}. Computed with steelyard {content.settings['version']}.",
+        content.command,
+        r"Needs \usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX.",
+    ]
+    tables = [
+        table
+        for block in content.blocks
+        if isinstance(block, Section) and block.by is None
+        for table in _tables(block, content.settings["level"])
+    ]
+    preamble = "\n".join(f"% {literal(comment)}" for comment in comments if comment)
+    return "\n\n".join([preamble, *tables]) + "\n"
