@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 import steelyard as sy
 from steelyard.cli.app import app
+from steelyard.sources.columns import chunked_columns
 from steelyard.support.progress import listening
 
 ROWS = 6000
@@ -84,6 +85,63 @@ def test_a_collection_is_never_computed_whole(frame):
             call()
 
 
+def merged(method=None):
+    """Equal columns y and p, which meet in a shuffle."""
+    left = pd.DataFrame({"id": range(ROWS), "y": TABLE["y"], "score": TABLE["score"]})
+    right = left.sample(frac=1, random_state=0).rename(columns={"y": "p", "score": "value"})
+    left, right = dd.from_pandas(left, npartitions=6), dd.from_pandas(right, 5, sort=False)
+    return left.merge(right, on="id", shuffle_method=method, broadcast=False)
+
+
+@pytest.mark.parametrize("method", ["disk", "tasks"])
+def test_columns_of_a_merged_frame_stay_paired(method):
+    both = merged(method)
+    assert sy.accuracy(both.y, both.p) == 1
+    assert sy.accuracy(both.y, ~both.p) == 0
+    assert sy.mse(both[["score"]], both.value + 2) == pytest.approx(4)
+    matrix = both[["score", "value"]].to_dask_array()
+    assert sy.mse(matrix[:, 0], matrix[:, 1]) == 0
+
+
+def test_every_pass_sees_shuffled_rows_in_one_order():
+    def scrambled(part):
+        return part.sample(frac=1)
+
+    both = merged().map_partitions(scrambled)
+    column = chunked_columns({"y_true": both.score, "y_pred": both.value})["y_true"]
+    part = column.source.parts(())[0]
+    assert column.pick(part.compute()).tolist() == column.pick(part.compute()).tolist()
+
+
+def test_collections_that_were_shuffled_apart_are_refused(frame):
+    both = merged()
+    for truth, predicted in [
+        (both.y.to_dask_array(), both.p.to_dask_array()),
+        (both.y, both.shuffle("score").p),
+        (frame.y, frame.shuffle("kind").y),
+        (frame.set_index("kind").y, frame[["kind", "y"]].set_index("kind").y),
+    ]:
+        with pytest.raises(sy.InputError, match="columns of one Dask frame"):
+            sy.accuracy(truth, predicted)
+
+
+def test_frames_sorted_by_one_unique_index_pair_up(frame):
+    cuts = [-9, 0, 1, 9]
+    truth = frame[["score", "y"]].set_index("score", divisions=cuts).y
+    assert sy.accuracy(truth, frame.set_index("score", divisions=cuts).y) == 1
+
+
+def test_columns_of_one_parquet_frame(tmp_path):
+    dd.from_pandas(TABLE, npartitions=12).to_parquet(tmp_path)
+    read = dd.read_parquet(tmp_path)
+    errors = TABLE["value"] - TABLE["score"]
+    assert sy.mse(read.value, read.score) == pytest.approx((errors**2).mean())
+    assert sy.accuracy(read.guess, read.score + 0 * read.value > 0.5) == 1
+    assert sy.mse(read[read.y].value, read[read.y].score) == pytest.approx(
+        (errors[TABLE["y"]] ** 2).mean()
+    )
+
+
 def test_importing_steelyard_leaves_the_heavy_libraries_alone():
     code = "import steelyard, sys; print({'dask', 'polars', 'scipy', 'numba'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
@@ -99,6 +157,13 @@ class TestCluster:
         ]:
             found, expected = (report(t[truth], t[guess], reps=50) for t in (frame, TABLE))
             assert differences(found.to_dict(), expected.to_dict(), INEXACT) == []
+
+    def test_a_merged_frame(self):
+        both = merged("p2p")
+        assert sy.accuracy(both.y, both.p) == 1
+        assert sy.roc_auc(both.y, both.value) == pytest.approx(sy.roc_auc(TABLE.y, TABLE.score))
+        with pytest.raises(sy.InputError, match="shuffled apart"):
+            sy.accuracy(both.y.to_dask_array(), both.p.to_dask_array())
 
     def test_an_error_on_a_worker_names_its_row(self, frame):
         scores = frame["score"].where(frame["score"] != TABLE["score"][4321])

@@ -49,32 +49,13 @@ def chunked_columns(columns: Mapping[str, Column]) -> dict[str, ChunkedColumn]:
     if isinstance(given[first], ChunkedColumn):
         return given
     from steelyard.sources.on_dask import current_runner
+    from steelyard.sources.partitions import paired_partitions
 
-    runner, partitions = current_runner(), _partitions(given)
-    for name, parts in partitions.items():
-        if len(parts) != len(partitions[first]):
-            raise InputError(
-                f"it has {len(parts):,} partitions and {first} has {len(partitions[first]):,}. "
-                "Take both from one frame, or partition them alike.",
-                name,
-            )
+    runner = current_runner()
+    sources: dict[int, _Partitions] = {}
     return {
-        name: ChunkedColumn(_Partitions(parts), runner, lambda part: part, ndim=given[name].ndim)
-        for name, parts in partitions.items()
+        name: ChunkedColumn(
+            sources.setdefault(id(parts), _Partitions(parts)), runner, pick, ndim=given[name].ndim
+        )
+        for name, (parts, pick) in paired_partitions(given).items()
     }
-
-
-def _partitions(collections: Mapping[str, Any]) -> dict[str, list[Any]]:
-    partitions, sizes = {}, None
-    for name, values in collections.items():
-        if not hasattr(values, "npartitions") or not hasattr(values, "ndim") or not values.ndim:
-            raise InputError("pass a Dask series, frame or array with a value per row.", name)
-        if not hasattr(values, "rechunk"):
-            partitions[name] = values.to_delayed()
-            continue
-        sizes = sizes or values.chunks[0]
-        # Unknown sizes are NaN, and so never equal.
-        by_rows = {0: sizes} if sum(sizes) == values.shape[0] else {}
-        whole_rows = dict.fromkeys(range(1, values.ndim), -1)
-        partitions[name] = list(values.rechunk(by_rows | whole_rows).to_delayed().ravel())
-    return partitions

@@ -1,0 +1,95 @@
+"""The partitions of several Dask collections, such that their rows pair up.
+
+A shuffle, as in a merge, leaves the rows of a partition in another order each time it runs.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from operator import itemgetter
+from typing import Any
+
+import dask
+import numpy as np
+import pandas as pd
+
+from steelyard.support.errors import InputError
+
+# The names of a shuffle's tasks, apart from those that are named at random.
+_SHUFFLE = re.compile(r"shuffle(?!-partition)|p2p")
+
+
+def paired_partitions(
+    collections: Mapping[str, Any],
+) -> dict[str, tuple[list[Any], Callable[[Any], Any]]]:
+    """For each argument, delayed chunks and the function that takes its values from one."""
+    for name, values in collections.items():
+        if not hasattr(values, "npartitions") or not hasattr(values, "ndim") or not values.ndim:
+            raise InputError("pass a Dask series, frame or array with a value per row.", name)
+    shuffles = {name: _shuffles(values) for name, values in collections.items()}
+    first, shuffled = next(iter(collections)), any(shuffles.values())
+    apart = next((name for name in shuffles if shuffles[name] != shuffles[first]), None)
+    if apart and not _share_divisions(list(collections.values())):
+        raise _unpaired(apart, first)
+    partitions = _partitions(collections, shuffled)
+    for name, parts in partitions.items():
+        if len(parts) != len(partitions[first]):
+            raise InputError(
+                f"it has {len(parts):,} partitions and {first} has {len(partitions[first]):,}. "
+                "Take both from one frame, or partition them alike.",
+                name,
+            )
+    if not shuffled:
+        return {name: (parts, lambda part: part) for name, parts in partitions.items()}
+    together = [
+        dask.delayed(_in_fixed_order)(parts, apart, first)
+        for parts in zip(*partitions.values(), strict=True)
+    ]
+    return {name: (together, itemgetter(index)) for index, name in enumerate(partitions)}
+
+
+def _shuffles(collection: Any) -> set[str]:
+    names = {key[0] if isinstance(key, tuple) else key for key in collection.__dask_graph__()}
+    return {name for name in map(str, names) if _SHUFFLE.search(name)}
+
+
+def _share_divisions(collections: list[Any]) -> bool:
+    """Whether all are sorted by their index and cut at the same places, as by `set_index`."""
+    known = all(getattr(values, "known_divisions", False) for values in collections)
+    return known and len({values.divisions for values in collections}) == 1
+
+
+def _unpaired(name: str, first: str) -> InputError:
+    return InputError(
+        f"its rows and those of {first} were shuffled apart, as by a merge or a sort, so they "
+        "cannot be paired. Pass both as columns of one Dask frame.",
+        name,
+    )
+
+
+def _partitions(collections: Mapping[str, Any], shuffled: bool) -> dict[str, list[Any]]:
+    partitions, sizes = {}, None
+    for name, values in collections.items():
+        if not hasattr(values, "rechunk"):
+            # Left to optimize each column, Dask gives it its own shuffle and its own partitions.
+            plan = values if shuffled else values.simplify()
+            partitions[name] = plan.to_delayed(optimize_graph=False)
+            continue
+        sizes = sizes or values.chunks[0]
+        # Unknown sizes are NaN, and so never equal.
+        by_rows = {0: sizes} if sum(sizes) == values.shape[0] else {}
+        whole_rows = dict.fromkeys(range(1, values.ndim), -1)
+        blocks = values.rechunk(by_rows | whole_rows).to_delayed(optimize_graph=not shuffled)
+        partitions[name] = list(blocks.ravel())
+    return partitions
+
+
+def _in_fixed_order(parts: tuple[Any, ...], apart: str | None, first: str) -> tuple[Any, ...]:
+    """One partition of each column, in an order that depends on the values alone."""
+    if apart and not all(part.index.is_unique for part in parts):
+        raise _unpaired(apart, first)
+    if len({len(part) for part in parts}) > 1:
+        # The checks of each chunk name the column at fault.
+        return parts
+    keys = [pd.util.hash_pandas_object(pd.DataFrame(part), index=False) for part in parts]
+    order = np.lexsort([key.to_numpy() for key in keys])
+    return tuple(part.take(order, axis=0) for part in parts)
