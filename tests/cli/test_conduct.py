@@ -10,7 +10,7 @@ import pytest
 
 from steelyard.cli import terminal
 from steelyard.cli.translation import in_command_terms
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, MachineError, listing
 from steelyard.support.progress import tracked
 from steelyard.support.version import VERSION
 
@@ -84,6 +84,77 @@ def test_ctrl_c(command, monkeypatch):
     command.write(p_csv=TABLE)
     monkeypatch.setattr("steelyard.cli.evaluation.read_predictions", interrupted)
     assert command.run(CLASSIFY).exit_code == 130
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (OSError(28, "No space left on device", "cache"), "cache: No space left on device."),
+        (MemoryError(), "ran out of memory"),
+        (MachineError("the disk is full."), "the disk is full."),
+        (ZeroDivisionError("one\ntwo" * 999), "internal error: ZeroDivisionError('one"),
+    ],
+)
+def test_a_fault_exits_3_with_one_line(command, monkeypatch, fault, message):
+    def fail(*_, **__):
+        raise fault
+
+    command.write(p_csv=TABLE)
+    monkeypatch.setattr("steelyard.reports.classification.classification_report", fail)
+    result = command.run(CLASSIFY)
+    (line,) = result.stderr.splitlines()
+    assert (result.exit_code, message in line, len(line) < 250) == (3, True, True)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_a_full_standard_output_exits_3():
+    with open("/dev/full", "w") as full:
+        result = as_process("--version", stdout=full)
+    assert (result.returncode, result.stderr.count("\n")) == (3, 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
+def test_sigterm_removes_what_was_spilled(command):
+    code = """if True:
+        import os, signal, time
+        from steelyard.cli import main
+        from steelyard.sources.runner import Runner
+
+        def keep_and_stop(*arguments, keep=Runner.keep):
+            keep(*arguments)
+            print(len(os.listdir("spill")), flush=True)
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(30)
+
+        Runner.keep = keep_and_stop
+        main()
+    """
+    command.write(p_csv="y,s\n" + "".join(f"{i % 2},{i}\n" for i in range(3000)))
+    os.mkdir("spill")
+    line = "detect p.csv --truth y --score s --memory 200kB"
+    result = subprocess.run(
+        [sys.executable, "-c", code, *line.split()],
+        env=os.environ | {"TMPDIR": "spill"},
+        capture_output=True,
+    )
+    assert (result.returncode, result.stdout, os.listdir("spill")) == (143, b"1\n", [])
+
+
+@pytest.mark.parametrize("flag", ["--weight", "--cluster", "--truth"])
+def test_the_last_of_a_repeated_option_wins_and_is_named(command, flag):
+    command.write(p_csv="y,s,a,b\n0,1,1,1\n1,2,2,0\n1,0,3,1\n0,1,1,1\n")
+    line = "detect p.csv --score s --reps 50" + " --truth y" * (flag != "--truth")
+    twice, once = command.run(f"{line} {flag} a {flag}=b"), command.run(f"{line} {flag} b")
+    assert (twice.exit_code, twice.stdout, once.stderr) == (0, once.stdout, "")
+    assert f"{flag} takes one value and is given 2 times. Only the last, 'b'," in twice.stderr
+
+
+@pytest.mark.parametrize("cell", ["x" * 4000, "it's " * 800, "a'\"\\" * 999])
+def test_an_error_quotes_a_line_at_most(cell):
+    message = str(InputError(f"the models' {cell!r} isn't among {listing([cell] * 50)}. Mend it."))
+    assert len(message) < 250
+    assert message.startswith("the models' ")
+    assert message.endswith(" and 49 more. Mend it.")
 
 
 def test_outputs_are_saved_and_the_text_is_still_printed(command):

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from steelyard.cli.classify import classify
+from steelyard.cli.conduct import Command, Program, exit_on_termination
 from steelyard.cli.detect import detect
 from steelyard.cli.metrics import metrics
 from steelyard.cli.options import command
@@ -17,6 +18,7 @@ from steelyard.cli.wer import wer
 from steelyard.support.version import VERSION
 
 app = typer.Typer(
+    cls=Program,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     # Plain help keeps an example on lines that can be copied, and spares importing Rich.
@@ -25,7 +27,7 @@ app = typer.Typer(
 )
 
 for function in (detect, classify, regress, perplexity, wer, metrics):
-    app.command()(command(function))
+    app.command(cls=Command)(command(function))
 
 
 def _show_version(asked: bool) -> None:
@@ -43,7 +45,8 @@ def steelyard(
 ) -> None:
     """Is this model good, and is it better than that one?
 
-    The exit status is 0, or 1 if a --require is not met, or 2 for bad input.
+    The exit status is 0, or 1 if a --require is not met, 2 for bad input, and 3 for a fault of
+    the machine or of steelyard.
 
     \b
     Example:
@@ -55,4 +58,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A class name that the terminal cannot encode must not cost the whole report.
         sys.stdout.reconfigure(errors="backslashreplace")
+    exit_on_termination()
     app(prog_name="steelyard")

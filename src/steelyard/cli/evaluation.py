@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import typer
 
+from steelyard.cli.conduct import UNMET
 from steelyard.cli.options import Shared
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain, progress_bar, show, text_width, wants_color
@@ -23,8 +24,6 @@ from steelyard.data.text import STANDARD_INPUT, file_name
 from steelyard.render.files import check_target
 from steelyard.reports.report import Report
 from steelyard.support.errors import InputError
-
-UNMET = 1
 
 
 class Evaluation:

@@ -9,12 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from steelyard.cli.scale import Scale
-from steelyard.cli.terminal import complain
 from steelyard.data.tables.request import DecimalMark, Kind, LetterCase, ReadOptions, Wanted
 from steelyard.inference.settings import LEVEL, REPS, SEED
-from steelyard.support.errors import InputError
-
-BAD_INPUT = 2
 
 
 def option(flag: str, metavar: str, text: str) -> Any:
@@ -102,7 +98,7 @@ class Shared:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spell out `shared` and `scale` as their options, and turn bad input into exit status 2."""
+    """Spell out `shared` and `scale` as their options."""
     own = dict(inspect.signature(function).parameters)
     common, scaling = (
         dict(inspect.signature(options).parameters) if own.pop(name, None) else {}
@@ -113,12 +109,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         if common:
             given["shared"] = Shared(**{name: given.pop(name) for name in common})
-        try:
-            with Scale(**{name: given.pop(name) for name in scaling}) as scale:
-                function(**given, **({"scale": scale} if scaling else {}))
-        except InputError as error:
-            complain(str(error))
-            raise typer.Exit(BAD_INPUT) from None
+        with Scale(**{name: given.pop(name) for name in scaling}) as scale:
+            function(**given, **({"scale": scale} if scaling else {}))
 
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | common | scaling).values()]
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,14 +12,15 @@ from typing import Annotated, Any, Self
 import typer
 
 from steelyard.sources.runner import MEMORY, Runner
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, MachineError
 from steelyard.support.lazy import cached_property
 
-_SIZE = re.compile(r"(\d+\.?\d*) *([kmgt])(i?)b?", re.IGNORECASE)
+_SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]*)?) *([kmgt])(i?)b?", re.IGNORECASE)
 _LOOPBACK = "127.0.0.1"
 # What a worker process takes before it holds any rows.
 _WORKER_BYTES = 500 * 10**6
 _CONNECT_SECONDS = 10
+_MOST_WORKERS = 256
 
 
 @dataclass
@@ -35,17 +37,23 @@ class Scale:
     ] = None
     workers: Annotated[
         int | None,
-        typer.Option("--workers", metavar="N", min=1, help="Start a Dask cluster on this machine."),
+        typer.Option(
+            "--workers",
+            metavar="N",
+            min=1,
+            max=_MOST_WORKERS,
+            help="Start a Dask cluster on this machine.",
+        ),
     ] = None
 
     def __post_init__(self) -> None:
         size = _SIZE.fullmatch(self.memory.strip())
-        if size is None or not float(size[1]):
+        if size is None or float(size[1]) < 0.001:
             raise InputError(f"--memory: {self.memory!r} is not a size. Write it as 500MB or 2GB.")
         if self.scheduler is not None and self.workers is not None:
             raise InputError("--workers starts a cluster and --scheduler names one. Pass only one.")
         unit = (1024 if size[3] else 1000) ** ("kmgt".index(size[2].lower()) + 1)
-        self.bytes = int(float(size[1]) * unit)
+        self.bytes = min(int(float(size[1]) * unit), sys.maxsize)
         self.on_cluster = self.scheduler is not None or self.workers is not None
         self._open = ExitStack()
 
@@ -110,4 +118,4 @@ def _connected(address: Any) -> Iterator[Any]:
             yield client
         except KilledWorker:
             problem = "one task killed worker after worker, most likely by filling its memory"
-            raise InputError(f"{problem}. Lower --memory, or give the workers more.") from None
+            raise MachineError(f"{problem}. Lower --memory, or give the workers more.") from None

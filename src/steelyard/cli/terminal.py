@@ -5,10 +5,11 @@ import shutil
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from steelyard.support.display import literal
+from steelyard.support.errors import MachineError
 from steelyard.support.progress import listening
 
 if TYPE_CHECKING:
@@ -30,13 +31,18 @@ def text_width() -> int:
 def show(text: str) -> None:
     try:
         print(text.rstrip("\n"), flush=True)
-    except BrokenPipeError:
-        # The reader has seen enough. Files and the exit status are still owed.
+    except OSError as error:
+        # Python would try the rest of the text again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # If the reader has seen enough, files and the exit status are still owed.
+        if not isinstance(error, BrokenPipeError):
+            raise MachineError(f"cannot write to standard output: {error.strerror}.") from None
 
 
 def complain(message: str) -> None:
-    print(f"steelyard: {literal(message)}", file=sys.stderr)
+    # With nowhere to complain, the exit status must still be the right one.
+    with suppress(OSError):
+        print(f"steelyard: {literal(message)}", file=sys.stderr)
 
 
 @contextmanager

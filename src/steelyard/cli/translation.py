@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from steelyard.data.tables.columns import Column, error_in
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, MachineError
 
 _FLAGS = {
     "base": "--base",
@@ -43,6 +43,8 @@ _KEYWORD = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`(\w+)=?`|\b(\w+)=(?:True\b)?|\
 
 def in_command_terms(error: InputError, origins: Mapping[str, Sequence[Column]]) -> InputError:
     """`origins` holds the columns behind each argument, such as "y_pred['a']"."""
+    if isinstance(error, MachineError):
+        return error
     argument = error.argument or ""
     problem = error.problem if argument == "require" else _KEYWORD.sub(_as_flag, error.problem)
     if argument in origins:

@@ -1,17 +1,24 @@
 """The error and the warning that steelyard raises."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
+
+_LONGEST_QUOTE = 80
+_LONGEST_LIST = 120
+# A string as `repr` writes it. An apostrophe within a word opens none.
+_QUOTATION = re.compile(r"""(?<!\w)b?(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""")
 
 
 class InputError(ValueError):
     """Input that cannot be evaluated. The message names the place, the cause and the mend.
 
     `argument` and `row` (counted from 0) hold the place where there is one, and `problem`
-    holds the rest of the message.
+    holds the rest of the message. Quoted text in it is cut to the length of a line.
     """
 
     def __init__(self, problem: str, argument: str | None = None, row: int | None = None) -> None:
+        problem = _QUOTATION.sub(lambda found: _shortened(found[0]), problem)
         super().__init__(problem, argument, row)
         self.problem = problem
         self.argument = argument
@@ -24,14 +31,35 @@ class InputError(ValueError):
         return f"{place}: {self.problem}"
 
 
+class MachineError(InputError):
+    """The machine failed, as when a disk is full. The same input may succeed another time."""
+
+
 class UndefinedMetricWarning(UserWarning):
     """A metric has no value on this input. Pass `if_undefined=` to choose one."""
 
 
+def quoted(value: object) -> str:
+    """Any value for a message, in one line at most."""
+    return _shortened(re.sub(r"\n\s*", " ", repr(value)))
+
+
+def _shortened(text: str) -> str:
+    if len(text) <= _LONGEST_QUOTE:
+        return text
+    # Neither cut may split an escape such as \' in two.
+    return (
+        text[: _LONGEST_QUOTE - 23].rstrip("\\") + "..." + text[-20:-1].lstrip("\\'\"") + text[-1]
+    )
+
+
 def listing(values: Sequence[object], most: int = 8) -> str:
-    """Quote the first few values for a message."""
-    shown = ", ".join(repr(value) for value in values[:most])
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+    """Quote the first few values for a message, as many as fit in a line."""
+    shown = [quoted(value) for value in values[:most]]
+    while len(", ".join(shown)) > _LONGEST_LIST:
+        shown.pop()
+    more = len(values) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
@@ -43,4 +71,6 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def check_choice(value: object, choices: Sequence[object], argument: str) -> None:
     if value not in choices:
-        raise InputError(f"{value!r} is not one of {listing(choices, len(choices))}.", argument)
+        raise InputError(
+            f"{quoted(value)} is not one of {', '.join(map(repr, choices))}.", argument
+        )
