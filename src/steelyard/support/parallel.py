@@ -8,19 +8,25 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar
 
+import numpy as np
+
+from steelyard.support.cpu_quota import cpu_quota
 from steelyard.support.errors import InputError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
+_quota = functools.cache(cpu_quota)
+
 
 def thread_count() -> int:
-    """STEELYARD_THREADS, or else the cores that this process may use."""
+    """STEELYARD_THREADS, or else the cores that this process may use, within its CPU quota."""
     setting = os.environ.get("STEELYARD_THREADS")
     if not setting:
         affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        return min(cores, _quota() or cores)
     if not setting.isdecimal() or int(setting) < 1:
         raise InputError(f"{setting!r} is not a whole number from 1 up.", "STEELYARD_THREADS")
     return int(setting)
@@ -64,15 +70,20 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
+def kernels_compile() -> bool:
+    """False under NUMBA_DISABLE_JIT=1, when kernels run as slow Python. This imports Numba."""
+    import numba
+
+    return not numba.config.DISABLE_JIT
+
+
 def within_kernels(function: Callable[P, R]) -> Callable[P, R]:
     """Let kernels call a plain function. Their cache does not notice when it alone is edited."""
-    from numba.extending import register_jitable
-
-    with _compiler_lock:
-        register_jitable(error_model="numpy")(function)
+    _unregistered.append(function)
     return function
 
 
+_unregistered: list[Callable[..., Any]] = []
 _compiler_lock = threading.Lock()
 
 
@@ -88,11 +99,20 @@ if hasattr(os, "register_at_fork"):
 @functools.cache
 def _compiled(function: Callable[..., Any]) -> Any:
     import numba
+    from numba.extending import register_jitable
 
+    from steelyard.support.kernel_cache import KernelCache
+
+    if not kernels_compile():
+        # Compiled arithmetic wraps around and divides by zero without a warning.
+        return np.errstate(all="ignore")(function)
+    while _unregistered:
+        register_jitable(error_model="numpy")(_unregistered.pop())
     dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
     try:
-        dispatcher.enable_caching()
-    except RuntimeError:
+        # This is what `enable_caching` does, which offers no choice of cache.
+        dispatcher._cache = KernelCache(function)
+    except (RuntimeError, OSError):
         _say_once("steelyard: no folder can hold compiled code; set NUMBA_CACHE_DIR to one.")
     _announce_compiling()
     return dispatcher

@@ -1,0 +1,100 @@
+"""A cache that is damaged or cannot be written, and Numba turned off, only cost time."""
+
+import os
+import subprocess
+import sys
+
+import numba
+import pytest
+
+from steelyard.support import parallel
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def triple(number):
+    return 3 * number
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """Call a kernel as a new process would, and say whether it came from the cache."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+
+    def call():
+        dispatcher = parallel._compiled.__wrapped__(triple)
+        assert dispatcher(14) == 42
+        return bool(dispatcher.stats.cache_hits)
+
+    return call
+
+
+def zero_the_middle(content):
+    third = len(content) // 3
+    return content[:third] + bytes(third) + content[2 * third :]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda content: content[:-9], zero_the_middle])
+def test_a_damaged_cache_is_written_again(start, tmp_path, suffix, damage):
+    start()
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    path.write_bytes(damage(path.read_bytes()))
+    assert [start(), start()] == [False, True]
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_cache_file_that_cannot_be_read_or_replaced_is_passed_over(start, tmp_path, suffix):
+    start()
+    (path,) = tmp_path.rglob(f"*.{suffix}")
+    # Permissions do not stop root, but a folder in the file's place does.
+    path.unlink()
+    path.mkdir()
+    assert not start()
+
+
+def test_no_folder_for_the_cache(start, monkeypatch):
+    def refuse(*args, **kwargs):
+        raise PermissionError
+
+    monkeypatch.setattr(os, "makedirs", refuse)
+    assert [start(), start()] == [False, False]
+
+
+EVERY_KERNEL = """
+import numpy as np
+import steelyard as sy
+from steelyard.alignment import edits
+from steelyard.summaries import ranking
+rng = np.random.default_rng(0)
+
+truth = rng.random(20_000) < 0.5
+estimate = sy.bootstrap(sy.roc_auc, truth, rng.normal(size=20_000) + truth, reps=20)
+print(estimate.low, estimate.high)
+
+edits._BATCHES_WORTH_COMPILING = 0
+words = ["a", "é", "extraordinarily", "b"]
+said, heard = ([" ".join(rng.choice(words, size)) for size in (3, 40, 400)] for _ in range(2))
+print(sy.edit_counts(said, heard), sy.edit_counts(said, heard, costs="nist"))
+
+ranking.COMPILE_FROM = 0
+for scores in rng.normal(size=300), rng.normal(size=300).round(1).astype("f4"):
+    scores[:4] = np.inf, -np.inf, 0.0, -0.0
+    steps = ranking.weigh(truth[:300], scores, rng.integers(9, size=300) / 4)
+    counted = ranking.rank(truth[:300], scores)
+    for part in *ranking.place(truth[:300], scores), steps.fp_above, counted.tp, counted.fp:
+        print(part.tolist())
+"""
+
+
+def test_the_results_are_the_same_with_numba_turned_off():
+    compiled, interpreted = (
+        subprocess.run(
+            [sys.executable, "-W", "error", "-c", EVERY_KERNEL],
+            stdout=subprocess.PIPE,
+            check=True,
+            env=os.environ | {"NUMBA_DISABLE_JIT": off},
+        ).stdout
+        for off in "01"
+    )
+    assert interpreted == compiled
