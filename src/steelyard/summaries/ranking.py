@@ -1,19 +1,24 @@
-"""From unweighted labels and scores to steps, by sorting values and not indexes."""
+"""From labels and scores to the steps of a ranking, and to each row's cell among them.
+
+Few rows are sorted by NumPy. Many go to the compiled loops of `ranking_buckets`.
+"""
 
 import numpy as np
 
+from steelyard.summaries import ranking_buckets
 from steelyard.summaries.steps import Steps
 from steelyard.support.arrays import Array, Bools, Floats, Ints
-from steelyard.support.parallel import in_threads, kernel, spans
+from steelyard.support.parallel import kernels_compile
 
-# Below this many rows NumPy finishes before the compiled loops have been loaded.
-COMPILE_FROM = 1 << 21
-_KERNEL_TYPES = np.float32, np.float64
+# Below this many rows NumPy is so quick that loading the compiled loops would not pay.
+COMPILE_FROM = 1 << 19
+# Without weights or cells NumPy sorts only values, and keeps up for longer.
+_RANK_LEAD = 4
 
 
 def rank(positive: Bools, scores: Array) -> Steps:
-    if len(scores) >= COMPILE_FROM and scores.dtype in _KERNEL_TYPES:
-        return _rank_compiled(positive, scores)
+    if _compiles(scores, len(scores) // _RANK_LEAD):
+        return ranking_buckets.steps_of(positive, scores, None)
     found, others = scores.compress(positive), scores.compress(~positive)
     found.sort()
     others.sort()
@@ -28,8 +33,26 @@ def rank(positive: Bools, scores: Array) -> Steps:
     return Steps(tp, fp, fp_above, np.float64(len(others)), levels[::-1], _infinite(others))
 
 
+def weigh(positive: Bools, scores: Array, weights: Floats) -> Steps:
+    """The steps of weighted rows. A step whose positives all have weight 0 stays, with no gain."""
+    if _compiles(scores, len(scores)):
+        return ranking_buckets.steps_of(positive, scores, weights)
+    levels, cells = place(positive, scores)
+    size = len(levels)
+    amounts = np.bincount(cells, weights, 3 * size + 1)
+    untied, tied, gains = amounts[:size], amounts[size + 1 : 2 * size + 1], amounts[2 * size + 1 :]
+    tp, fp = np.zeros(size + 1), np.zeros(size + 1)
+    gains.cumsum(out=tp[1:])
+    (untied + tied).cumsum(out=fp[1:])
+    fp_above = np.append(0, fp[:-1] + untied) if tied.any() else fp
+    infinite = weights[(scores == np.inf) > positive].sum()
+    return Steps(tp, fp, fp_above, fp[-1] + amounts[size], levels, infinite)
+
+
 def place(positive: Bools, scores: Array) -> tuple[Array, Ints]:
     """The positives' distinct scores, highest first, and each row's cell as in `cells_among`."""
+    if _compiles(scores, len(scores)):
+        return ranking_buckets.place(positive, scores)
     order = rising(scores, np.ones(len(scores), bool))[::-1]
     ordered, found = scores[order], positive[order]
     first = np.concatenate([[True], ordered[1:] != ordered[:-1]])
@@ -47,9 +70,17 @@ def cells_among(levels: Array, positive: Bools, scores: Array) -> Ints:
     With j levels above its score, a negative is in cell j, or in K + 1 + j if it ties with the
     next level. A positive is in cell 2K + 1 + j.
     """
+    if len(scores) and _compiles(scores, len(scores) + len(levels)):
+        return ranking_buckets.cells_among(levels, positive, scores)
     above = len(levels) - np.searchsorted(np.ascontiguousarray(levels[::-1]), scores, "right")
     tied = levels.take(above, mode="clip") == scores if len(levels) else np.zeros_like(positive)
     return _cells(above, tied, positive, len(levels))
+
+
+def _compiles(scores: Array, work: int) -> bool:
+    # Keys have 64 bits at most, and a cell takes the place of a key that may have 32.
+    fits = scores.dtype.kind in "biuf" and scores.itemsize <= 8 and 3 * len(scores) < 1 << 31
+    return work >= COMPILE_FROM and fits and kernels_compile()
 
 
 def _cells(above: Ints, tied: Bools, positive: Bools, levels: int) -> Ints:
@@ -95,78 +126,3 @@ def _levels(found: Array) -> tuple[Array, Floats]:
         return found, np.arange(len(found) + 1, dtype=np.float64)
     starts = np.flatnonzero(np.concatenate([[True], differs]))
     return found[starts], _from_the_top(len(found) - starts)
-
-
-def _rank_compiled(positive: Bools, scores: Array) -> Steps:
-    positives = int(np.count_nonzero(positive))
-    both = np.empty(len(scores), scores.dtype)
-    found, others = both[:positives], both[positives:]
-
-    def split(half: slice) -> None:
-        before = int(np.count_nonzero(positive[: half.start]))
-        starts = before, positives + half.start - before
-        _split(positive[half].view(np.uint8), scores[half], *starts, both)
-
-    list(in_threads(split, _halves(len(scores))))
-    # Two runs of negatives keep two threads sorting, but take twice as long to walk.
-    runs = np.array_split(others, 2 if len(others) > 3 * len(found) else 1)
-    list(in_threads(np.ndarray.sort, [*runs, found]))
-    levels, tp = _levels(found)
-    # A view of a few positives would keep all the scores alive.
-    levels = levels[::-1] if len(runs) == 1 else levels[::-1].copy()
-    fp = np.zeros(len(tp))
-
-    def count(counts: Floats, ties: bool) -> bool:
-        def walk(half: slice) -> bool:
-            out = counts[1:][half]
-            return any([_count_above(run, levels[half], ties, out) for run in runs])  # noqa: C419
-
-        return any(list(in_threads(walk, _halves(len(levels)))))
-
-    fp_above = fp
-    if count(fp, ties=True):
-        fp_above = np.zeros(len(tp))
-        count(fp_above, ties=False)
-    return Steps(tp, fp, fp_above, np.float64(len(others)), levels, sum(map(_infinite, runs)))
-
-
-def _halves(size: int) -> list[slice]:
-    return spans(size, max((size + 1) // 2, 1))
-
-
-@kernel
-def _split(positive: Array, scores: Array, found: int, other: int, both: Array) -> None:
-    """Write the positives' scores from `found` on and the rest from `other` on, with no branch."""
-    for row in range(len(scores)):
-        is_positive = int(positive[row] != 0)
-        both[np.uint64(other + is_positive * (found - other))] = scores[row]
-        found += is_positive
-        other += 1 - is_positive
-
-
-@kernel
-def _count_above(ascending: Array, levels: Array, ties: bool, counts: Floats) -> bool:
-    """Add how many values exceed or, with `ties`, reach each falling level. Say if any tied."""
-    size = len(ascending)
-    if size == 0:
-        return False
-    rest = np.searchsorted(ascending, levels[0], side="right")
-    tied = False
-    for step in range(len(levels)):
-        level = levels[step]
-        # Four comparisons at a time make the length of a run easy to predict.
-        while rest >= 4:
-            passed = 0
-            for back in range(1, 5):
-                passed += ascending[np.uint64(rest - back)] > level
-            rest -= passed
-            if passed < 4:
-                break
-        while rest > 0 and ascending[np.uint64(rest - 1)] >= level:
-            if ascending[np.uint64(rest - 1)] == level:
-                if not ties:
-                    break
-                tied = True
-            rest -= 1
-        counts[step] += size - rest
-    return tied

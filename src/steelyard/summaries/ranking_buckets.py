@@ -1,0 +1,223 @@
+"""The ranking of many rows: deal them into buckets of scores, and rank each one in the cache."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from steelyard.summaries import ranking_loops as loops
+from steelyard.summaries.steps import Steps
+from steelyard.support.arrays import Array, Bools, Floats, Ints
+from steelyard.support.parallel import in_threads, spans, thread_count
+
+R = TypeVar("R")
+
+_POSITIVES_PER_BUCKET = 1 << 14
+_FEWEST_BUCKETS, _MOST_BUCKETS = 64, 512
+_SAMPLES_PER_BUCKET = 16
+_GUIDE_BITS = 17
+# Up to so many splitters in one slot of the guide are replaced by the slot's edge.
+_MERGED_SPLITTERS = 4
+_BLOCKS_PER_TASK = 8
+_NO_FLOATS = np.empty(0)
+
+
+def steps_of(positive: Bools, scores: Array, weights: Floats | None) -> Steps:
+    buckets = _Buckets(positive, scores, scores.dtype, weights)
+    buckets.sort_positives()
+    size = buckets.steps[-1] + 1
+    # Zeros take no memory until they are written, and `fp_above` is written only for ties.
+    fp, fp_above = np.zeros(size), np.zeros(size)
+    tp = _NO_FLOATS if weights is None else np.zeros(size)
+    totals, ties = np.zeros((buckets.count, 2)), np.zeros(buckets.count, bool)
+    buckets.look_up(tp, fp, fp_above, totals, ties)
+    buckets.drop_rows()
+    if not ties.any():
+        fp_above = fp
+    before = np.vstack([[0, 0], totals.cumsum(axis=0)])
+
+    def add_buckets_above(first: int, last: int) -> None:
+        for bucket in range(first, last):
+            own = slice(buckets.steps[bucket] + 1, buckets.steps[bucket + 1] + 1)
+            if fp_above is not fp:
+                np.add((fp_above if ties[bucket] else fp)[own], before[bucket, 0], fp_above[own])
+            fp[own] += before[bucket, 0]
+            tp[own] += before[bucket, 1]
+
+    buckets.share_out(add_buckets_above)
+    if weights is None:
+        tp = np.zeros(size)
+    levels = buckets.levels(tp if weights is None else _NO_FLOATS)
+    infinite = 0.0
+    if buckets.highest == np.inf:
+        rows = (scores == np.inf) > positive
+        infinite = float(np.count_nonzero(rows) if weights is None else weights[rows].sum())
+    return Steps(tp, fp, fp_above, before[-1, 0], levels, infinite)
+
+
+def place(positive: Bools, scores: Array) -> tuple[Array, Ints]:
+    buckets = _Buckets(positive, scores, scores.dtype, keep_spots=True)
+    buckets.sort_positives()
+    cells = buckets.cells()
+    return buckets.levels(_NO_FLOATS), cells
+
+
+def cells_among(levels: Array, positive: Bools, scores: Array) -> Ints:
+    buckets = _Buckets(positive, scores, np.result_type(levels, scores), keep_spots=True)
+    buckets.adopt(levels)
+    return buckets.cells()
+
+
+class _Buckets:
+    """Rows dealt into ranges of scores, highest first. No bucket depends on the threads."""
+
+    # The sorted keys of the positives, and how many of them and of the levels precede each bucket.
+    _found: Array
+    _starts: Ints
+    steps: Ints
+
+    def __init__(
+        self,
+        positive: Bools,
+        scores: Array,
+        dtype: np.dtype[np.generic],
+        weights: Floats | None = None,
+        *,
+        keep_spots: bool = False,
+    ) -> None:
+        width = max(dtype.itemsize, 4)
+        self._dtype = dtype
+        self._wide = np.dtype(f"{dtype.kind.replace('b', 'u')}{width}")
+        self._key = np.dtype(f"i{width}")
+        sign = int(np.iinfo(self._key).min)
+        self._signs = sign * (self._wide.kind == "f"), sign * (self._wide.kind == "u")
+
+        rows = len(scores)
+        wanted = int(np.count_nonzero(positive)) // _POSITIVES_PER_BUCKET
+        wanted = min(max(wanted, _FEWEST_BUCKETS), _MOST_BUCKETS)
+        chosen = np.random.default_rng(0).integers(rows, size=wanted * _SAMPLES_PER_BUCKET)
+        guide = _guide(np.sort(self._keys_of(scores[chosen])).astype(np.int64))
+        self._splitters = guide[0]
+        self.count = len(self._splitters) + 1
+
+        self._keys = np.empty(rows, self._key)
+        self._weights = _NO_FLOATS if weights is None else np.empty(rows)
+        self._spots = np.empty(rows if keep_spots else 0, np.uint16)
+        firsts = np.arange(0, rows, loops.BLOCK)
+        edges = np.empty((len(firsts), 2 * self.count + 1), np.int64)
+
+        def deal(blocks: slice) -> int:
+            span = _rows_of(blocks)
+            return loops.deal(
+                _plain(positive[span], bool).view(np.uint8),
+                _plain(scores[span], self._wide).view(self._key),
+                _plain(_NO_FLOATS if weights is None else weights[span], np.float64),
+                self._signs,
+                guide,
+                (self._keys[span], self._weights[span], self._spots[span], edges[blocks]),
+            )
+
+        self._tasks = spans(len(firsts), _BLOCKS_PER_TASK)
+        least = min(in_threads(deal, self._tasks))
+        self.highest = np.array(loops.ordered(~least, *self._signs), self._key).view(self._wide)
+        # Where each run begins in each block.
+        self._edges = np.ascontiguousarray(edges.T) + firsts
+        self._run_sizes = np.diff(edges.sum(axis=0))
+
+    def sort_positives(self) -> None:
+        self._starts = np.append(0, self._run_sizes[1::2].cumsum())
+        self._found = np.empty(self._starts[-1], self._key)
+        distinct = np.zeros(self.count, np.int64)
+        arrays = self._keys, self._edges, self._starts, self._found, distinct
+        self.share_out(lambda first, last: loops.sort_positives(first, last, *arrays))
+        self.steps = np.append(0, distinct.cumsum())
+
+    def adopt(self, levels: Array) -> None:
+        """Take these falling levels in place of the positives' scores."""
+        self._found = self._keys_of(levels)
+        inner = self._found.searchsorted(self._splitters.astype(self._key))
+        self._starts = self.steps = np.concatenate([[0], inner, [len(levels)]])
+
+    def look_up(
+        self, tp: Floats, fp: Floats, fp_above: Floats, totals: Floats, ties: Bools
+    ) -> None:
+        dealt = self._keys, self._weights, self._edges
+        found = self._found, self._starts, self.steps, self._key.type(np.iinfo(self._key).max)
+        sums = tp, fp, fp_above, totals, ties
+        self.share_out(lambda first, last: loops.look_up(first, last, dealt, found, sums))
+
+    def cells(self) -> Ints:
+        self.look_up(_NO_FLOATS, _NO_FLOATS, _NO_FLOATS, np.empty((0, 2)), np.empty(0, bool))
+        keys, spots = self._keys, self._spots
+        cells = np.empty(len(keys), np.intp)
+        parts = [_rows_of(blocks) for blocks in self._tasks]
+        list(in_threads(lambda span: loops.undeal(keys[span], spots[span], cells[span]), parts))
+        self.drop_rows()
+        return cells
+
+    def drop_rows(self) -> None:
+        del self._keys, self._weights, self._spots
+
+    def levels(self, tp: Floats) -> Array:
+        """The positives' distinct scores. `tp`, unless it is empty, gets their running count."""
+        found, starts, steps = self._found, self._starts, self.steps
+
+        def list_levels(first: int, last: int) -> Array:
+            own = found[starts[first] : starts[last]]
+            loops.list_levels(own, self._signs, starts[first], tp[steps[first] + 1 :])
+            return own[: steps[last] - steps[first]]
+
+        parts = self.share_out(list_levels)
+        # Many levels stay where they are. A few are copied, so as not to keep the rest alive.
+        bits = (
+            found[: steps[-1]] if 2 * steps[-1] > len(found) else np.empty_like(found[: steps[-1]])
+        )
+        step = 0
+        for part in parts:
+            bits[step : step + len(part)] = part
+            step += len(part)
+        return bits.view(self._wide).astype(self._dtype, copy=False)
+
+    def share_out(self, work: Callable[[int, int], R]) -> list[R]:
+        """Call `work(first, last)` on threads, for ranges of buckets that cover them all."""
+        tasks = min(4 * thread_count(), self.count)
+        cuts = [self.count * task // tasks for task in range(tasks + 1)]
+        return list(in_threads(lambda pair: work(*pair), list(pairwise(cuts))))
+
+    def _keys_of(self, scores: Array) -> Array:
+        keys = np.empty(len(scores), self._key)
+        loops.to_keys(_plain(scores, self._wide).view(self._key), self._signs, keys)
+        return keys
+
+
+def _guide(sample: Ints) -> tuple[Ints, Array, int, int, int]:
+    """The first key of each bucket after the first, and a table that finds a key's bucket.
+
+    The table cuts the sample's range into equal slots, and gives each one's first and last bucket.
+    These differ only where keys are so dense that they need a search among the splitters.
+    """
+    low, high = int(sample[0]), int(sample[-1])
+    shift = max((high - low).bit_length() - _GUIDE_BITS, 0)
+    quantiles = np.unique(sample[_SAMPLES_PER_BUCKET::_SAMPLES_PER_BUCKET])
+    offsets: Array = (quantiles - low).view(np.uint64)
+    slots = offsets >> shift
+    dense = slots.searchsorted(slots, "right") - slots.searchsorted(slots) > _MERGED_SPLITTERS
+    offsets = np.unique(np.where(dense, offsets, slots << shift))
+    offsets = offsets[offsets > 0]
+    buckets = np.arange(len(offsets) + 1, dtype=np.uint16)
+    size = ((high - low) >> shift) + 1
+    passed: list[Array] = [((offsets - 1) >> shift) + 1, offsets >> shift]
+    first, last = (buckets.repeat(np.diff(at.view("i8"), prepend=0, append=size)) for at in passed)
+    return offsets.view(np.int64) + low, np.column_stack([first, last]), low, high, shift
+
+
+def _rows_of(blocks: slice) -> slice:
+    return slice(blocks.start * loops.BLOCK, blocks.stop * loops.BLOCK)
+
+
+def _plain(values: Array, dtype: type | np.dtype[np.generic]) -> Array:
+    """Contiguous, aligned and read-only, so that one compiled loop serves every kind of array."""
+    view = np.require(values, dtype, ("C", "A", "E")).view()
+    view.flags.writeable = False
+    return view
