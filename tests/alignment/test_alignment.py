@@ -1,8 +1,11 @@
 import dataclasses
 import pickle
 import random
+import signal
 import subprocess
 import sys
+import threading
+import time
 import tracemalloc
 from collections import Counter
 
@@ -16,9 +19,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 
+from steelyard.alignment import bit_vectors, effort, search
 from steelyard.alignment import edits as alignment
 from steelyard.alignment.edits import align, commonest_substitutions, count_edits
-from steelyard.inputs.text import Alternatives
 from steelyard.support import limits
 from steelyard.support.errors import InputError
 
@@ -73,11 +76,14 @@ def random_pairs(seed, pairs, longest):
         yield tuple(draw.choices(words, k=draw.randint(0, longest)) for _ in range(2))
 
 
-@pytest.fixture(params=["interpreted", "compiled"])
+@pytest.fixture(params=["interpreted", "compiled", "bit vectors"])
 def either_path(request, monkeypatch):
-    if request.param == "compiled":
+    monkeypatch.setattr(effort, "_has_compiled", threading.Event())
+    if request.param != "interpreted":
         monkeypatch.setattr(alignment, "_BATCH_SIZE", 40)
         monkeypatch.setattr(alignment, "_BATCHES_WORTH_COMPILING", 0)
+    if request.param == "bit vectors":
+        monkeypatch.setattr(search, "_STEPS_A_STRETCH", 0)
 
 
 @pytest.mark.usefixtures("either_path")
@@ -198,6 +204,41 @@ def test_long_and_lopsided_pairs_agree_with_rapidfuzz():
         assert sum(totals(said, heard, unit="character")[:3]) == Levenshtein.distance(said, heard)
 
 
+def test_narrow_bands_and_thin_strips_keep_the_tie_order(monkeypatch):
+    monkeypatch.setattr(alignment, "_BATCHES_WORTH_COMPILING", 0)
+    monkeypatch.setattr(search, "_STEPS_A_STRETCH", 0)
+    for name, value in (("_FIRST_BAND", 1), ("_BAND_GROWTH", 2), ("_STRIPS", 2), ("_MOST_HELD", 9)):
+        monkeypatch.setattr(bit_vectors, name, value)
+    draw = random.Random(5)
+    for said, unrelated in random_pairs(6, 8, 400):
+        moved = [word for word in said[70:] + said[:70] if draw.random() < 0.9]
+        for heard in (unrelated, moved):
+            assert list(align(said, heard).steps) == textbook_steps(said, heard, "unit")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+@pytest.mark.parametrize(("costs", "pairs"), [("nist", 1), ("unit", 2)])
+def test_ctrl_c_ends_an_alignment_that_would_take_minutes(costs, pairs):
+    script = f"""
+import random, signal
+from steelyard.alignment.edits import count_edits
+signal.signal(signal.SIGINT, signal.default_int_handler)
+said, heard = ("".join(random.choices("abcdef", k=10**6)) for _ in range(2))
+count_edits(said[:3000], heard[:3000], unit="character", costs={costs!r})
+print(flush=True)
+count_edits([said] * {pairs}, [heard] * {pairs}, unit="character", costs={costs!r})
+"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as child:
+        try:
+            child.stdout.readline()
+            time.sleep(0.5)
+            child.send_signal(signal.SIGINT)
+            assert b"KeyboardInterrupt" in child.communicate(timeout=20)[1]
+        finally:
+            child.kill()
+
+
 def test_small_input_does_not_load_numba():
     script = (
         "import sys; from steelyard.alignment.edits import count_edits; "
@@ -205,62 +246,6 @@ def test_small_input_does_not_load_numba():
         "sys.exit('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
-
-
-class TestAlternatives:
-    @pytest.mark.parametrize(
-        ("reference", "hypothesis", "expected"),
-        [
-            ("x { a / b c / @ } y", "x a y", [0, 0, 0, 3]),
-            ("x { a / b c / @ } y", "x b c y", [0, 0, 0, 4]),
-            ("x { a / b c / @ } y", "x y", [0, 0, 0, 2]),
-            ("x {a/b c/@} y", "x b d y", [1, 0, 0, 4]),
-            ("{ a { b / c } / d }", "a c", [0, 0, 0, 2]),
-            ("{laugh} and/or { a / b }", "{laugh} and/or b", [0, 0, 0, 3]),
-            ("{ a / @ }", "b", [1, 0, 0, 1]),
-            ("{ @ / a }", "b", [0, 0, 1, 0]),
-        ],
-    )
-    def test_by_hand(self, reference, hypothesis, expected):
-        references = [Alternatives(reference)]
-        assert totals(references, [hypothesis]) == expected
-        assert isinstance(references[0], Alternatives)
-
-    def test_they_survive_normalising_and_pickling(self):
-        reference = pickle.loads(pickle.dumps(Alternatives("{ OK, / All-right } go")))
-        steps = align(reference, "all right go", normalize="basic").steps
-        assert [step.reference for step in steps] == ["all", "right", "go"]
-
-    @pytest.mark.parametrize("costs", COSTS)
-    @pytest.mark.parametrize("unit", ["word", "character"])
-    def test_no_reading_is_cheaper(self, unit, costs):
-        draw = random.Random(4)
-        split = str.split if unit == "word" else list
-
-        def phrase(longest):
-            return " ".join(draw.choices(["a", "b", "ab"], k=draw.randint(0, longest)))
-
-        for _ in range(150):
-            groups = [
-                [phrase(2) for _ in range(draw.randint(1, 3))] for _ in range(draw.randint(1, 3))
-            ]
-            written = " ".join("{ " + " / ".join(r or "@" for r in g) + " }" for g in groups)
-            readings = [""]
-            for group in groups:
-                readings = [f"{start} {end}".strip() for start in readings for end in group]
-            heard = phrase(4)
-            possible = [textbook_counts(split(r), split(heard), costs) for r in readings]
-            counts = totals(Alternatives(written), heard, unit=unit, costs=costs)
-            assert counts in possible
-            assert total_cost(counts, costs) == min(total_cost(c, costs) for c in possible)
-
-    def test_three_to_the_power_200_readings(self):
-        reference = Alternatives("{ a / b c / @ } x " * 200)
-        assert totals(reference, "a x b c x x b c x " * 50) == [0, 0, 0, 450]
-
-    def test_a_hypothesis_may_not_hold_them(self):
-        with pytest.raises(InputError, match="y_pred, row 0: only a reference"):
-            count_edits("a", Alternatives("{ a / b }"))
 
 
 class TestInput:

@@ -7,15 +7,11 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from steelyard.alignment.choices import best_reading
+from steelyard.alignment.choices import best_readings
 from steelyard.alignment.codes import Coded, encode
-from steelyard.alignment.search import (
-    COSTS,
-    DELETION,
-    INSERTION,
-    SUBSTITUTION,
-    find_edits,
-)
+from steelyard.alignment.effort import Effort, interruptible, stop_flag
+from steelyard.alignment.kinds import COSTS, DELETION, INSERTION, SUBSTITUTION
+from steelyard.alignment.search import find_edits
 from steelyard.alignment.steps import Alignment, Step
 from steelyard.inputs.normalization import Normalize, Normalizer
 from steelyard.inputs.text import as_transcript_pairs, rows_with_alternatives
@@ -31,6 +27,8 @@ T = TypeVar("T")
 # In characters, or in tokens for token lists. A batch fits the processor's cache.
 _BATCH_SIZE = 250_000
 _BATCHES_WORTH_COMPILING = 4
+# A batch of shorter pairs ends soon enough after Ctrl-C.
+_LONG_PAIR = 2000
 
 
 def count_edits(
@@ -146,20 +144,32 @@ def _aligned(
         raise InputError(problem, "ignore_spaces")
     check_choice(costs, tuple(COSTS), "costs")
     references, hypotheses = as_transcript_pairs(reference, hypothesis, unit)
-    sizes = sum(np.fromiter(map(len, side), np.int64) for side in (references, hypotheses))
+    sizes = np.add(*(np.fromiter(map(len, side), np.int64) for side in (references, hypotheses)))
     batch_of_row = np.cumsum(sizes) // _BATCH_SIZE
     compiled = bool(batch_of_row[-1] >= _BATCHES_WORTH_COMPILING)
     cuts = [0, *(np.flatnonzero(np.diff(batch_of_row)) + 1).tolist(), len(references)]
+    stop = stop_flag()
 
     def align_batch(rows: slice) -> T:
         said, heard = references[rows], hypotheses[rows]
-        for row in rows_with_alternatives(said):
-            said[row] = best_reading(said[row], heard[row], unit, normalizer, costs)
-        coded = encode(said + heard, unit, normalizer, compiled=compiled)
-        return read(coded, find_edits(coded.codes, coded.bounds, costs, compiled=compiled))
+        effort = Effort(stop, compiled=compiled)
+        for row in sorted({*rows_with_alternatives(said), *rows_with_alternatives(heard)}):
+            try:
+                said[row], heard[row] = best_readings(
+                    said[row], heard[row], unit, normalizer, costs, effort
+                )
+            except InputError as error:
+                if error.argument:
+                    raise
+                raise InputError(error.problem, "y_pred", rows.start + row) from None
+        coded = encode(said + heard, unit, normalizer, compiled=not effort.interprets())
+        return read(coded, find_edits(coded.codes, coded.bounds, costs, effort))
 
     batches = list(map(slice, cuts, cuts[1:]))
-    return tracked(in_threads(align_batch, batches), "Aligning", len(batches))
+    results = in_threads(align_batch, batches)
+    if sizes.max() > _LONG_PAIR:
+        results = interruptible(results, stop)
+    return tracked(results, "Aligning", len(batches))
 
 
 def _counts(coded: Coded, edits: Array) -> NDArray[np.int64]:

@@ -1,147 +1,66 @@
-"""The cheapest alignment of coded token sequences.
-
-The search is by diagonal transition (Ukkonen 1985). Diagonal k holds the points with k more
-hypothesis tokens than reference tokens behind them, and the front of a cost holds the furthest
-reference position that this cost reaches on each diagonal. So the work grows with the square
-of the errors, not of the length.
-"""
+"""The cheapest alignment of coded token sequences, by the search that suits each pair."""
 
 import inspect
 
 import numpy as np
 
+from steelyard.alignment import bit_vectors
+from steelyard.alignment.diagonals import GAVE_UP, search_diagonals
+from steelyard.alignment.effort import Effort
+from steelyard.alignment.kinds import COSTS
 from steelyard.support.arrays import Array
-from steelyard.support.parallel import kernel
 
-MATCH, SUBSTITUTION, DELETION, INSERTION = range(4)
-
-# The cost of a substitution, and of a gap: an insertion or a deletion.
-COSTS = {"unit": (1, 1), "nist": (4, 3)}
-
-# Work that takes the interpreter about as long as loading Numba would.
-_INTERPRETED_STEPS = 1_000_000
-
-_RECENT_FRONTS = 32
-_UNREACHED = -(2**30)
+_UNLIMITED = 2**62
+# A pair that needs more steps along diagonals, for each stretch of so many tokens, has so many
+# errors that bit vectors are quicker.
+_STEPS_A_STRETCH = 400_000
+_STRETCH = 20_000
 
 
-def find_edits(codes: Array, bounds: Array, costs: str, *, compiled: bool) -> Array:
+def find_edits(codes: Array, bounds: Array, costs: str, effort: Effort) -> Array:
     """What befell each token: MATCH, SUBSTITUTION, DELETION or INSERTION.
 
     Sequence s is `codes[bounds[s]:bounds[s + 1]]`. The references come first, then as many
-    hypotheses. Unless `compiled`, the interpreter tries first.
+    hypotheses.
     """
     edits = np.zeros(len(codes), np.uint8)
-    substitution, gap = COSTS[costs]
-    if compiled or not inspect.unwrap(_mark_edits)(
-        codes.data, bounds.data, substitution, gap, _INTERPRETED_STEPS, edits
-    ):
-        _mark_edits(codes, bounds, substitution, gap, np.iinfo(np.int64).max, edits)
+    totals = _along_diagonals(codes, bounds, costs, _UNLIMITED, edits, effort)
+    for pair in np.flatnonzero(totals == GAVE_UP):
+        said, heard = (slice(bounds[s], bounds[s + 1]) for s in (pair, len(totals) + pair))
+        bit_vectors.mark_edits(codes[said], codes[heard], edits[said], edits[heard], effort)
     return edits
 
 
-@kernel
-def _mark_edits(
-    codes: Array, bounds: Array, substitution: int, gap: int, steps: int, edits: Array
-) -> bool:
-    """Fill in `edits`, or return False if that takes more than `steps`.
+def least_costs(readings: list[Array], other: Array, costs: str, effort: Effort) -> list[int]:
+    """What it costs to align each reading with another text.
 
-    The walk back from the end needs the fronts in falling order. To keep memory near linear,
-    only the latest are held, and earlier ones are computed again from checkpoints that are
-    saved at half the remaining cost each time.
+    Only the least is exact. Of the others, all that is known is that they are higher.
     """
-    pairs = len(bounds) // 2
-    longest = 0
-    for sequence in range(2 * pairs):
-        longest = max(longest, bounds[sequence + 1] - bounds[sequence])
-    width = longest * substitution // gap + 10
-    levels = int(np.log2(width * gap)) + 1
-    fronts = np.empty((_RECENT_FRONTS, width), np.int32)
-    checkpoints = np.empty((levels, substitution, width), np.int32)
-    checkpoint_costs = np.zeros(levels, np.int64)
-    # Where only gaps have an odd cost, a cost reaches only the diagonals of its own parity.
-    stride = 2 if substitution % 2 == 0 and gap % 2 == 1 else 1
+    totals: list[int] = []
+    for reading in readings:
+        codes = np.concatenate([reading, other])
+        bounds = np.array([0, len(reading), len(codes)], np.int64)
+        ceiling = min(totals, default=_UNLIMITED) + 1
+        (total,) = _along_diagonals(codes, bounds, costs, ceiling, np.zeros(0, np.uint8), effort)
+        if total == GAVE_UP:
+            return bit_vectors.distances(readings, other, effort)
+        totals.append(int(total))
+    return totals
 
-    for pair in range(pairs):
-        reference = codes[bounds[pair] : bounds[pair + 1]]
-        hypothesis = codes[bounds[pairs + pair] : bounds[pairs + pair + 1]]
-        reference_edits = edits[bounds[pair] : bounds[pair + 1]]
-        hypothesis_edits = edits[bounds[pairs + pair] : bounds[pairs + pair + 1]]
-        i, j = len(reference), len(hypothesis)
-        # An upper bound at first, and then the exact cost of reaching (i, j).
-        cost = substitution * min(i, j) + gap * abs(i - j)
-        centre = (cost // gap - (j - i)) // 2 + 4
-        level = 0
-        for back in range(substitution):
-            for k in range(centre - 2, centre + 3):
-                checkpoints[0, back, k] = _UNREACHED
-        checkpoints[0, substitution - 1, centre] = -1
 
-        while i > 0 and j > 0:
-            while checkpoint_costs[level] > cost:
-                level -= 1
-            first = int(checkpoint_costs[level])
-            next_checkpoint = (first + cost) // 2
-            goal = j - i
-            for spent in range(first, cost + 1):
-                # The diagonals that are within reach, and from which the goal is too.
-                low = max(-(spent // gap), goal - (cost - spent) // gap)
-                high = min(spent // gap, goal + (cost - spent) // gap)
-                steps -= 4 * (high - low) + 10
-                if steps < 0:
-                    return False
-                if spent == first:
-                    for back in range(substitution):
-                        front = fronts[(spent - 1 - back) % _RECENT_FRONTS]
-                        for k in range(centre + low - 2, centre + high + 3):
-                            front[k] = checkpoints[level, back, k]
-                elif spent == next_checkpoint and cost - spent > _RECENT_FRONTS // 2:
-                    level += 1
-                    checkpoint_costs[level] = spent
-                    next_checkpoint = (spent + cost) // 2
-                    for back in range(substitution):
-                        front = fronts[(spent - 1 - back) % _RECENT_FRONTS]
-                        for k in range(centre + low - 2, centre + high + 3):
-                            checkpoints[level, back, k] = front[k]
-
-                start, stop = centre + low, centre + high + 1
-                front = fronts[spent % _RECENT_FRONTS]
-                front[start - 2] = front[start - 1] = front[stop] = front[stop + 1] = _UNREACHED
-                # Slices that are indexed from 0 let the compiler vectorise the first loop.
-                reached = front[start:stop]
-                substituted = fronts[(spent - substitution) % _RECENT_FRONTS, start:stop]
-                gapped = fronts[(spent - gap) % _RECENT_FRONTS, start - 1 : stop + 1]
-                for at in range(len(reached)):
-                    x = max(substituted[at] + 1, gapped[at], gapped[at + 2] + 1)
-                    reached[at] = min(x, i, j - low - at)
-                for at in range((low + spent) % stride, len(reached), stride):
-                    x, k = int(reached[at]), low + at
-                    while 0 <= x < i and x + k < j and reference[x] == hypothesis[x + k]:
-                        x += 1
-                        steps -= 1
-                        reached[at] = x
-                on_front = low <= goal <= high and (goal + spent) % stride == 0
-                if on_front and front[centre + goal] >= i:
-                    cost = spent
-                    break
-
-            lowest_held = max(first, cost - _RECENT_FRONTS + 1 + substitution)
-            while i > 0 and j > 0 and cost >= lowest_held:
-                at = centre + j - i
-                if reference[i - 1] == hypothesis[j - 1]:
-                    i, j = i - 1, j - 1
-                elif fronts[(cost - substitution) % _RECENT_FRONTS, at] >= i - 1:
-                    i, j, cost = i - 1, j - 1, cost - substitution
-                    reference_edits[i] = hypothesis_edits[j] = SUBSTITUTION
-                elif fronts[(cost - gap) % _RECENT_FRONTS, at - 1] >= i:
-                    j, cost = j - 1, cost - gap
-                    hypothesis_edits[j] = INSERTION
-                else:
-                    i, cost = i - 1, cost - gap
-                    reference_edits[i] = DELETION
-
-        for x in range(i):
-            reference_edits[x] = DELETION
-        for x in range(j):
-            hypothesis_edits[x] = INSERTION
-    return True
+def _along_diagonals(
+    codes: Array, bounds: Array, costs: str, ceiling: int, edits: Array, effort: Effort
+) -> Array:
+    """Each pair's cost, or GAVE_UP where it is left to the bit vectors."""
+    totals = np.full(len(bounds) // 2, GAVE_UP, np.int64)
+    shared = *COSTS[costs], ceiling, totals, edits, effort.stop
+    if effort.interprets():
+        interpreted = inspect.unwrap(search_diagonals)
+        taken = interpreted(codes.data, bounds.data, effort.steps_left, _UNLIMITED, *shared)
+        if effort.interprets(int(taken)):
+            return totals
+    stretches = 1 + int(np.diff(bounds).max()) // _STRETCH
+    steps_a_pair = _STEPS_A_STRETCH * stretches if costs == "unit" else _UNLIMITED
+    search_diagonals(codes, bounds, _UNLIMITED, steps_a_pair, *shared)
+    effort.raise_if_stopped()
+    return totals

@@ -16,10 +16,11 @@ UNITS = ("word", "character", "token")
 Part: TypeAlias = "str | tuple[list[Part], ...]"
 
 _MAX_NESTING = 20
+_MARK_OR_BRACE = re.compile(r"\{[^\s{}/]+\}|\{|\}")
 
 
 class Alternatives(str):
-    """A reference in NIST's notation: `{ a / b c / @ }` is "a", "b c" or no word.
+    """A transcript in NIST's notation: `{ a / b c / @ }` is "a", "b c" or no word.
 
     A mark such as `{laugh}`, with neither a space nor a slash, is an ordinary word.
     """
@@ -29,24 +30,22 @@ class Alternatives(str):
     def __init__(self, text: str) -> None:
         # One list of readings for the whole text, and one for each brace that is open.
         groups: list[list[list[Part]]] = [[[]]]
-        for piece in re.findall(r"(?:\{[^\s{}/]+\}|[^\s{}])+|[{}]", text):
-            if piece == "{":
+        start = 0
+        for brace in _MARK_OR_BRACE.finditer(text):
+            if len(brace[0]) > 1:
+                continue
+            _add_stretch(text[start : brace.start()], groups)
+            start = brace.end()
+            if brace[0] == "{":
                 if len(groups) > _MAX_NESTING:
                     raise InputError(f"alternatives are nested more than {_MAX_NESTING} deep.")
                 groups.append([[]])
-            elif piece == "}":
-                if len(groups) == 1:
-                    raise InputError("a '}' has no '{'. Write alternatives as { a / b c / @ }.")
+            elif len(groups) == 1:
+                raise InputError("a '}' has no '{'. Write alternatives as { a / b c / @ }.")
+            else:
                 readings = tuple(groups.pop())
                 groups[-1][-1].append(readings)
-            elif len(groups) == 1:
-                groups[0][0].append(piece)
-            else:
-                for word in re.findall("/|[^/]+", piece):
-                    if word == "/":
-                        groups[-1].append([])
-                    elif word != "@":
-                        groups[-1][-1].append(word)
+        _add_stretch(text[start:], groups)
         if len(groups) > 1:
             raise InputError("a '{' has no '}'. Write alternatives as { a / b c / @ }.")
         self.parts = groups[0][0]
@@ -54,6 +53,18 @@ class Alternatives(str):
     @property
     def has_choices(self) -> bool:
         return any(isinstance(part, tuple) for part in self.parts)
+
+
+def _add_stretch(text: str, groups: list[list[list[Part]]]) -> None:
+    """Add the text between two braces to the reading that is open."""
+    stretches = [text.strip()]
+    if len(groups) > 1:
+        stretches = [" ".join(w for w in piece.split() if w != "@") for piece in text.split("/")]
+    for number, stretch in enumerate(stretches):
+        if number:
+            groups[-1].append([])
+        if stretch:
+            groups[-1][-1].append(stretch)
 
 
 def as_transcript_pairs(
@@ -68,8 +79,6 @@ def as_transcript_pairs(
             "y_pred": hypothesis if hasattr(hypothesis, "iloc") else hypotheses,
         }
     )
-    if rows := rows_with_alternatives(hypotheses):
-        raise InputError("only a reference may hold alternatives.", "y_pred", rows[0])
     return references, hypotheses
 
 
