@@ -130,7 +130,7 @@ def test_a_chunk_may_have_another_type_than_the_levels(of_levels, of_scores, pat
 
 def test_rounded_sums_of_weights_rise_and_do_not_depend_on_threads(monkeypatch):
     rng = np.random.default_rng(0)
-    rows = ranking.COMPILE_FROM + 1
+    rows = 3 * ranking.COMPILE_FROM
     positive, scores = rng.random(rows) < 0.3, rng.normal(size=rows).astype(np.float32)
     weights = rng.lognormal(sigma=8, size=rows)
     results = []
@@ -146,9 +146,10 @@ def test_rounded_sums_of_weights_rise_and_do_not_depend_on_threads(monkeypatch):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_extra_memory_is_within_three_times_the_input(dtype):
-    rng = np.random.default_rng(0)
-    positive, scores = rng.random(1 << 21) < 0.5, rng.random(1 << 21).astype(dtype)
+def test_extra_memory_is_within_three_times_the_input(dtype, monkeypatch):
+    monkeypatch.setenv("STEELYARD_THREADS", "1")
+    rng, rows = np.random.default_rng(0), 10 * ranking.COMPILE_FROM
+    positive, scores = rng.random(rows) < 0.5, rng.random(rows).astype(dtype)
     ranking.rank(positive, scores)
     tracemalloc.start()
     ranking.rank(positive, scores)

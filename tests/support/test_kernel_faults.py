@@ -83,7 +83,7 @@ for scores in rng.normal(size=300), rng.normal(size=300).round(1).astype("f4"):
     steps = ranking.weigh(truth[:300], scores, rng.integers(9, size=300) / 4)
     counted = ranking.rank(truth[:300], scores)
     for part in *ranking.place(truth[:300], scores), steps.fp_above, counted.tp, counted.fp:
-        print(part.tolist())
+        print((part + 0).tolist())  # The two zeros are one score.
 """
 
 

@@ -10,14 +10,14 @@ from steelyard.summaries.steps import Steps
 from steelyard.support.arrays import Array, Bools, Floats, Ints
 from steelyard.support.parallel import kernels_compile
 
-# Below this many rows NumPy is so quick that loading the compiled loops would not pay.
-COMPILE_FROM = 1 << 19
-# Without weights or cells NumPy sorts only values, and keeps up for longer.
-_RANK_LEAD = 4
+# Input of fewer rows never waits for Numba to load.
+COMPILE_FROM = 210_000
 
 
 def rank(positive: Bools, scores: Array) -> Steps:
-    if _compiles(scores, len(scores) // _RANK_LEAD):
+    """The steps of unweighted rows."""
+    # NumPy need only sort values here, and stays quicker than loading Numba for much longer.
+    if _compiles(scores, len(scores) // 10):
         return ranking_buckets.steps_of(positive, scores, None)
     found, others = scores.compress(positive), scores.compress(~positive)
     found.sort()
@@ -35,7 +35,7 @@ def rank(positive: Bools, scores: Array) -> Steps:
 
 def weigh(positive: Bools, scores: Array, weights: Floats) -> Steps:
     """The steps of weighted rows. A step whose positives all have weight 0 stays, with no gain."""
-    if _compiles(scores, len(scores)):
+    if _compiles(scores, len(scores) // 2):
         return ranking_buckets.steps_of(positive, scores, weights)
     levels, cells = place(positive, scores)
     size = len(levels)
@@ -51,16 +51,22 @@ def weigh(positive: Bools, scores: Array, weights: Floats) -> Steps:
 
 def place(positive: Bools, scores: Array) -> tuple[Array, Ints]:
     """The positives' distinct scores, highest first, and each row's cell as in `cells_among`."""
-    if _compiles(scores, len(scores)):
+    if _compiles(scores, len(scores) // 2):
         return ranking_buckets.place(positive, scores)
-    order = rising(scores, np.ones(len(scores), bool))[::-1]
-    ordered, found = scores[order], positive[order]
-    first = np.concatenate([[True], ordered[1:] != ordered[:-1]])
-    tie = np.cumsum(first) - 1
-    is_level = np.bincount(tie, found) > 0
-    levels = ordered[first][is_level]
+    order = scores.argsort()[::-1]
+    ordered, found = scores.take(order), positive.take(order)
+    differs = ordered[1:] != ordered[:-1]
     cells = np.empty(len(scores), np.intp)
-    cells[order] = _cells((np.cumsum(is_level) - is_level)[tie], is_level[tie], found, len(levels))
+    if differs.all():
+        levels = ordered.compress(found)
+        cells[order] = found.cumsum() + found * (2 * len(levels))
+        return levels, cells
+    edges = np.concatenate([[True], differs, [True]]).nonzero()[0]
+    starts, sizes = edges[:-1], edges[1:] - edges[:-1]
+    is_level = np.logical_or.reduceat(found, starts)
+    levels = ordered.take(starts.compress(is_level))
+    above = (is_level.cumsum() - is_level).repeat(sizes)
+    cells[order] = _cells(above, is_level.repeat(sizes), found, len(levels))
     return levels, cells
 
 
@@ -70,21 +76,22 @@ def cells_among(levels: Array, positive: Bools, scores: Array) -> Ints:
     With j levels above its score, a negative is in cell j, or in K + 1 + j if it ties with the
     next level. A positive is in cell 2K + 1 + j.
     """
-    if len(scores) and _compiles(scores, len(scores) + len(levels)):
+    # Chunks come by the hundred, and many levels show that the whole input is large.
+    if len(scores) > len(levels) // 16 and _compiles(scores, max(len(scores), len(levels))):
         return ranking_buckets.cells_among(levels, positive, scores)
     above = len(levels) - np.searchsorted(np.ascontiguousarray(levels[::-1]), scores, "right")
     tied = levels.take(above, mode="clip") == scores if len(levels) else np.zeros_like(positive)
     return _cells(above, tied, positive, len(levels))
 
 
-def _compiles(scores: Array, work: int) -> bool:
+def _compiles(scores: Array, rows: int) -> bool:
     # Keys have 64 bits at most, and a cell takes the place of a key that may have 32.
     fits = scores.dtype.kind in "biuf" and scores.itemsize <= 8 and 3 * len(scores) < 1 << 31
-    return work >= COMPILE_FROM and fits and kernels_compile()
+    return rows >= COMPILE_FROM and fits and kernels_compile()
 
 
 def _cells(above: Ints, tied: Bools, positive: Bools, levels: int) -> Ints:
-    cells: Ints = above + np.where(positive, 2 * levels + 1, tied * (levels + 1))
+    cells: Ints = above + (tied | positive) * (levels + 1) + positive * levels
     return cells
 
 

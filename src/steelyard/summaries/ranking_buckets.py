@@ -17,8 +17,8 @@ _POSITIVES_PER_BUCKET = 1 << 14
 _FEWEST_BUCKETS, _MOST_BUCKETS = 64, 512
 _SAMPLES_PER_BUCKET = 16
 _GUIDE_BITS = 17
-# Up to so many splitters in one slot of the guide are replaced by the slot's edge.
-_MERGED_SPLITTERS = 4
+# Up to so many buckets that begin in one slot of the guide become one.
+_MERGED_BUCKETS = 4
 _BLOCKS_PER_TASK = 8
 _NO_FLOATS = np.empty(0)
 
@@ -89,17 +89,15 @@ class _Buckets:
         width = max(dtype.itemsize, 4)
         self._dtype = dtype
         self._wide = np.dtype(f"{dtype.kind.replace('b', 'u')}{width}")
-        self._key = np.dtype(f"i{width}")
-        sign = int(np.iinfo(self._key).min)
-        self._signs = sign * (self._wide.kind == "f"), sign * (self._wide.kind == "u")
+        self._key = np.dtype(f"u{width}")
+        self._to_keys, self._to_scores = _mirrors(self._wide)
 
         rows = len(scores)
         wanted = int(np.count_nonzero(positive)) // _POSITIVES_PER_BUCKET
         wanted = min(max(wanted, _FEWEST_BUCKETS), _MOST_BUCKETS)
         chosen = np.random.default_rng(0).integers(rows, size=wanted * _SAMPLES_PER_BUCKET)
-        guide = _guide(np.sort(self._keys_of(scores[chosen])).astype(np.int64))
-        self._splitters = guide[0]
-        self.count = len(self._splitters) + 1
+        self._firsts, guide = _cut(np.sort(self._keys_of(scores[chosen])))
+        self.count = len(self._firsts)
 
         self._keys = np.empty(rows, self._key)
         self._weights = _NO_FLOATS if weights is None else np.empty(rows)
@@ -109,18 +107,18 @@ class _Buckets:
 
         def deal(blocks: slice) -> int:
             span = _rows_of(blocks)
-            return loops.deal(
+            given = (
                 _plain(positive[span], bool).view(np.uint8),
                 _plain(scores[span], self._wide).view(self._key),
                 _plain(_NO_FLOATS if weights is None else weights[span], np.float64),
-                self._signs,
-                guide,
-                (self._keys[span], self._weights[span], self._spots[span], edges[blocks]),
             )
+            out = self._keys[span], self._weights[span], self._spots[span], edges[blocks]
+            return int(loops.deal(given, self._to_keys, guide, out))
 
         self._tasks = spans(len(firsts), _BLOCKS_PER_TASK)
-        least = min(in_threads(deal, self._tasks))
-        self.highest = np.array(loops.ordered(~least, *self._signs), self._key).view(self._wide)
+        least = np.array([min(in_threads(deal, self._tasks))], self._key)
+        loops.reflect(least, self._to_scores)
+        self.highest = least.view(self._wide)[0]
         # Where each run begins in each block.
         self._edges = np.ascontiguousarray(edges.T) + firsts
         self._run_sizes = np.diff(edges.sum(axis=0))
@@ -136,25 +134,22 @@ class _Buckets:
     def adopt(self, levels: Array) -> None:
         """Take these falling levels in place of the positives' scores."""
         self._found = self._keys_of(levels)
-        inner = self._found.searchsorted(self._splitters.astype(self._key))
-        self._starts = self.steps = np.concatenate([[0], inner, [len(levels)]])
+        self._starts = self.steps = np.append(self._found.searchsorted(self._firsts), len(levels))
 
     def look_up(
         self, tp: Floats, fp: Floats, fp_above: Floats, totals: Floats, ties: Bools
     ) -> None:
         dealt = self._keys, self._weights, self._edges
-        found = self._found, self._starts, self.steps, self._key.type(np.iinfo(self._key).max)
+        found = self._found, self._starts, self.steps
         sums = tp, fp, fp_above, totals, ties
         self.share_out(lambda first, last: loops.look_up(first, last, dealt, found, sums))
 
     def cells(self) -> Ints:
         self.look_up(_NO_FLOATS, _NO_FLOATS, _NO_FLOATS, np.empty((0, 2)), np.empty(0, bool))
         keys, spots = self._keys, self._spots
-        cells = np.empty(len(keys), np.intp)
         parts = [_rows_of(blocks) for blocks in self._tasks]
-        list(in_threads(lambda span: loops.undeal(keys[span], spots[span], cells[span]), parts))
-        self.drop_rows()
-        return cells
+        list(in_threads(lambda span: loops.undeal(keys[span], spots[span]), parts))
+        return keys.view(f"i{keys.itemsize}").astype(np.intp, copy=False)
 
     def drop_rows(self) -> None:
         del self._keys, self._weights, self._spots
@@ -165,8 +160,10 @@ class _Buckets:
 
         def list_levels(first: int, last: int) -> Array:
             own = found[starts[first] : starts[last]]
-            loops.list_levels(own, self._signs, starts[first], tp[steps[first] + 1 :])
-            return own[: steps[last] - steps[first]]
+            distinct = steps[last] - steps[first]
+            loops.keep_distinct(own, distinct, starts[first], tp[steps[first] + 1 :])
+            loops.reflect(own[:distinct], self._to_scores)
+            return own[:distinct]
 
         parts = self.share_out(list_levels)
         # Many levels stay where they are. A few are copied, so as not to keep the rest alive.
@@ -186,30 +183,51 @@ class _Buckets:
         return list(in_threads(lambda pair: work(*pair), list(pairwise(cuts))))
 
     def _keys_of(self, scores: Array) -> Array:
-        keys = np.empty(len(scores), self._key)
-        loops.to_keys(_plain(scores, self._wide).view(self._key), self._signs, keys)
+        keys = scores.astype(self._wide).view(self._key)
+        loops.reflect(keys, self._to_keys)
         return keys
 
 
-def _guide(sample: Ints) -> tuple[Ints, Array, int, int, int]:
-    """The first key of each bucket after the first, and a table that finds a key's bucket.
+def _mirrors(dtype: np.dtype[np.generic]) -> tuple[loops.Mirror, loops.Mirror]:
+    """How the bits of scores become keys, and keys become those bits again."""
+    sign = np.uint64(1 << 8 * dtype.itemsize - 1)
+    if dtype.kind == "f":
+        # The bits of negative floats already rise as they fall. Both zeros get the key `sign`.
+        return (sign - 1, sign), (sign, sign)
+    every = sign - 1 + sign
+    mirror = every, every if dtype.kind == "u" else sign - 1
+    return mirror, mirror
 
-    The table cuts the sample's range into equal slots, and gives each one's first and last bucket.
-    These differ only where keys are so dense that they need a search among the splitters.
+
+def _cut(sample: Array) -> tuple[Array, loops.Guide]:
+    """The first key of each bucket, and a guide from keys to runs.
+
+    The guide's table cuts the sample's range into equal slots, and has the run of a negative and
+    of a positive in each. Buckets begin at the edges of slots, except where keys are very dense.
+    Those slots have a run past the last, which calls for a search in the guide's tree.
     """
-    low, high = int(sample[0]), int(sample[-1])
-    shift = max((high - low).bit_length() - _GUIDE_BITS, 0)
-    quantiles = np.unique(sample[_SAMPLES_PER_BUCKET::_SAMPLES_PER_BUCKET])
-    offsets: Array = (quantiles - low).view(np.uint64)
+    low, high = sample[[0, -1]].astype(np.uint64)
+    shift = np.uint64(max(int(high - low).bit_length() - _GUIDE_BITS, 0))
+    offsets = np.unique(sample[::_SAMPLES_PER_BUCKET]) - low
     slots = offsets >> shift
-    dense = slots.searchsorted(slots, "right") - slots.searchsorted(slots) > _MERGED_SPLITTERS
+    dense = slots.searchsorted(slots, "right") - slots.searchsorted(slots) > _MERGED_BUCKETS
     offsets = np.unique(np.where(dense, offsets, slots << shift))
-    offsets = offsets[offsets > 0]
-    buckets = np.arange(len(offsets) + 1, dtype=np.uint16)
-    size = ((high - low) >> shift) + 1
-    passed: list[Array] = [((offsets - 1) >> shift) + 1, offsets >> shift]
-    first, last = (buckets.repeat(np.diff(at.view("i8"), prepend=0, append=size)) for at in passed)
-    return offsets.view(np.int64) + low, np.column_stack([first, last]), low, high, shift
+    runs = np.arange(2 * len(offsets), dtype=np.uint16).reshape(-1, 2)
+    widths = np.diff(offsets >> shift, append=((high - low) >> shift) + 1)
+    table = runs.repeat(widths.astype(np.intp), axis=0)
+    table[slots[dense]] = runs.size
+    firsts = (offsets + low).astype(sample.dtype)
+    firsts[0] = 0
+    return firsts, (_tree(firsts), table.ravel(), low, high, shift)
+
+
+def _tree(firsts: Array) -> Array:
+    """The buckets' last keys as a search tree, in which node n leads to 2n and 2n + 1."""
+    depth = (len(firsts) - 1).bit_length()
+    lasts = np.full(1 << depth, np.iinfo(firsts.dtype).max, firsts.dtype)
+    lasts[: len(firsts)] = firsts - 1
+    rows = [lasts[1 << height :: 2 << height] for height in reversed(range(depth))]
+    return np.concatenate([lasts[:1], *rows])
 
 
 def _rows_of(blocks: slice) -> slice:

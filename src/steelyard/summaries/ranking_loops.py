@@ -1,7 +1,8 @@
 """The compiled loops of `ranking_buckets`.
 
-They work on keys: signed integers as wide as the scores, which rise as the scores fall. Indexes
-are unsigned, which spares each one a check for being negative.
+They work on keys: unsigned integers as wide as the scores, which rise as the scores fall. Indexes
+are unsigned too, which spares each one a check for being negative. Work is cut into short loops
+so that the compiler can vectorise those that read memory in order.
 """
 
 from typing import Any
@@ -14,15 +15,22 @@ from steelyard.support.parallel import kernel, within_kernels
 
 # So many rows are dealt at a time, within the processor's cache. A row's spot fits in 16 bits.
 BLOCK = 1 << 15
+# Rows are looked up once so many have been collected from the blocks.
+_BATCH = 1 << 9
 _MOST_SLOTS = 1 << 17
 # A slot with more keys than this is split again, and not left to an insertion sort.
 _CROWD = 24
+_ONE = uint64(1)
+
+# Bits up to the first number are subtracted from the second, and other bits stay as they are.
+Mirror = tuple[np.uint64, np.uint64]
+# A search tree of the buckets, and a table of slots with its lowest key, highest key and shift.
+Guide = tuple[Array, Array, np.uint64, np.uint64, np.uint64]
 
 
 @within_kernels
-def ordered(bits: Any, float_sign: Any, unsigned_sign: Any) -> Any:
-    """A score's bits as an integer in the scores' order, or the reverse. Both zeros become 0."""
-    return float_sign - bits if (bits & float_sign) < 0 else bits ^ unsigned_sign
+def _mirrored(bits: Any, mirror: Mirror) -> Any:
+    return uint64(bits) if bits > mirror[0] else mirror[1] - bits
 
 
 @within_kernels
@@ -32,84 +40,102 @@ def _slot(key: Any, low: Any, shift: Any) -> Any:
 
 @within_kernels
 def _shift(low: Any, high: Any, keys: Any) -> Any:
-    """The shift that spreads so many keys from low to high over 1.5 to 3 slots each."""
+    """The shift that spreads so many keys from low to high over one or two slots each."""
     shift = uint64(0)
-    while _slot(high, low, shift) >= uint64(min(3 * keys, _MOST_SLOTS)):
-        shift += uint64(1)
+    while _slot(high, low, shift) >= uint64(min(2 * keys, _MOST_SLOTS)):
+        shift += _ONE
     return shift
 
 
+@within_kernels
+def _copy(source: Array, start: Any, target: Array, to: Any, count: Any) -> None:
+    for row in range(int64(count)):
+        target[uint64(to) + uint64(row)] = source[uint64(start) + uint64(row)]
+
+
 @kernel
-def to_keys(bits: Array, signs: tuple[int, int], keys: Array) -> None:
+def reflect(bits: Array, mirror: Mirror) -> None:
+    """Turn scores into keys in place, or keys into scores."""
     for row in range(len(bits)):
-        keys[row] = ~ordered(int64(bits[row]), signs[0], signs[1])
+        bits[row] = _mirrored(bits[row], mirror)
 
 
 @kernel
 def deal(
-    positive: Array,
-    bits: Array,
-    weights: Floats,
-    signs: tuple[int, int],
-    buckets: tuple[Array, Array, int, int, int],
+    rows: tuple[Array, Array, Floats],
+    mirror: Mirror,
+    guide: Guide,
     out: tuple[Array, Floats, Array, Array],
-) -> int:
-    """Order the keys of each block by bucket, with a bucket's negatives before its positives.
+) -> Any:
+    """Order the keys of each block by bucket, and return the least key.
 
-    Run r of a block lies between its edges r and r + 1. Weights move with their keys, and `spots`
-    says where in its block each row went; either may be empty. The least key is returned.
+    Bucket b has its negatives in run 2b and its positives in run 2b + 1. Run r of a block lies
+    between its edges r and r + 1. Weights move with their keys, and `spots` says where in its
+    block each row went; either may be empty.
     """
-    splitters, guide, low, high, shift = buckets
+    all_positive, all_bits, weights = rows
+    tree, table, low, high, shift = guide
     keys, dealt_weights, spots, edges = out
     unordered, spare = np.empty(BLOCK, keys.dtype), np.empty(BLOCK, keys.dtype)
-    runs, spare_weights = np.empty(BLOCK, np.uint16), np.empty(BLOCK, np.float64)
+    runs, spare_weights = np.empty(BLOCK, np.uint32), np.empty(BLOCK, np.float64)
+    searched, reached = np.empty(BLOCK + 1, np.uint16), np.empty(BLOCK, np.uint32)
     cursors = np.empty(edges.shape[1], np.uint32)
-    least = low
+    # The table gives this run for the keys that need a search.
+    unknown, least = uint64(len(cursors) - 1), low
     for block in range(len(edges)):
-        first = uint64(block * BLOCK)
-        size = uint64(min(BLOCK, len(bits) - block * BLOCK))
+        first = block * BLOCK
+        positive, bits = all_positive[first : first + BLOCK], all_bits[first : first + BLOCK]
+        size = len(bits)
+        for row in range(size):
+            unordered[row] = _mirrored(bits[row], mirror)
+        for row in range(size):
+            key = uint64(unordered[row])
+            least = min(least, key)
+            slot = _slot(min(max(key, low), high), low, shift)
+            runs[row] = slot + slot + uint64(positive[row] != 0)
         for run in range(len(cursors)):
             cursors[run] = 0
         for row in range(size):
-            unordered[row] = key = ~ordered(int64(bits[first + uint64(row)]), signs[0], signs[1])
-            least = min(least, key)
-        for row in range(size):
-            key = int64(unordered[row])
-            slot = _slot(min(max(key, low), high), low, uint64(shift))
-            bucket, last = uint64(guide[slot, 0]), uint64(guide[slot, 1])
-            while bucket < last:
-                middle = (bucket + last) >> uint64(1)
-                beyond = splitters[middle] <= key
-                bucket, last = (
-                    (middle + uint64(1) if beyond else bucket),
-                    (last if beyond else middle),
-                )
-            side = bucket + bucket + uint64(positive[first + uint64(row)] != 0)
-            runs[row] = side
-            cursors[side] += 1
+            runs[row] = own = table[runs[row]]
+            cursors[own] += 1
+
+        if cursors[unknown]:
+            count = uint64(0)
+            for row in range(size):
+                searched[count] = row
+                count += uint64(runs[row] == unknown)
+            for at in range(int64(count)):
+                spare[at], reached[at] = unordered[searched[at]], 1
+            # All the keys go down the tree together, so that none waits for its last comparison.
+            while reached[0] < len(tree):
+                for at in range(int64(count)):
+                    node = uint64(reached[at])
+                    reached[at] = node + node + uint64(tree[node] < spare[at])
+            for at in range(int64(count)):
+                side = uint64(positive[searched[at]] != 0)
+                runs[searched[at]] = own = uint64(2 * (reached[at] - len(tree))) + side
+                cursors[own] += 1
+
         total = 0
         for run in range(len(cursors)):
-            count = int(cursors[run])
+            members = int(cursors[run])
             edges[block, run] = cursors[run] = total
-            total += count
+            total += members
         for row in range(size):
-            side = uint64(runs[row])
-            spot = cursors[side]
-            cursors[side] = spot + 1
-            spare[spot] = unordered[row]
-            runs[row] = spot
+            own = runs[row]
+            runs[row] = spot = cursors[own]
+            cursors[own] = spot + 1
+        for row in range(size):
+            spare[runs[row]] = unordered[row]
         # Memory is written in order, which is much quicker than writing it in hundreds of places.
-        for row in range(size):
-            keys[first + uint64(row)] = spare[row]
+        _copy(spare, 0, keys, first, size)
         if len(spots):
-            for row in range(size):
-                spots[first + uint64(row)] = runs[row]
+            _copy(runs, 0, spots, first, size)
         if len(weights):
             for row in range(size):
-                spare_weights[runs[row]] = weights[first + uint64(row)]
-            for row in range(size):
-                dealt_weights[first + uint64(row)] = spare_weights[row]
-    return int(least)
+                spare_weights[runs[row]] = weights[uint64(first + row)]
+            _copy(spare_weights, 0, dealt_weights, first, size)
+    return least
 
 
 @kernel
@@ -119,76 +145,121 @@ def sort_positives(
     """Sort the positives of these buckets into `found`, and count each bucket's distinct keys.
 
     Keys are counted into slots of equal width. A crowded slot is split in the same way, which
-    settles at least five more bits, so the time is linear for any keys.
+    settles at least four more bits, so the time is linear for any keys.
     """
     most = 0
     for bucket in range(first, last):
         most = max(most, starts[bucket + 1] - starts[bucket])
     spare = np.empty(most, keys.dtype)
-    cursors = np.empty(min(3 * most, _MOST_SLOTS), np.uint32)
-    crowds = np.empty((most // _CROWD + 1, 2), np.uint64)
-    one = uint64(1)
+    cursors = np.empty(min(2 * most, _MOST_SLOTS), np.uint32)
+    crowds = np.empty((most // _CROWD + 1, 2), np.int64)
     for bucket in range(first, last):
-        out = found[starts[bucket] : starts[bucket + 1]]
-        size = uint64(0)
-        for block in range(len(edges[0])):
+        out, size = found[starts[bucket] : starts[bucket + 1]], 0
+        for block in range(edges.shape[1]):
             begin, end = edges[2 * bucket + 1, block], edges[2 * bucket + 2, block]
-            for row in range(end - begin):
-                out[size + uint64(row)] = keys[uint64(begin + row)]
-            size += uint64(end - begin)
+            _copy(keys, begin, out, size, end - begin)
+            size += end - begin
         if size == 0:
             continue
         crowds[0, 0], crowds[0, 1], waiting = 0, size, 1
         while waiting:
             waiting -= 1
             start, count = crowds[waiting, 0], crowds[waiting, 1]
-            low = high = out[start]
-            for at in range(count):
-                spare[at] = key = out[start + uint64(at)]
+            crowd = out[start : start + count]
+            low = high = crowd[0]
+            for row in range(count):
+                spare[row] = key = crowd[row]
                 low, high = min(low, key), max(high, key)
             if low == high:
                 continue
-            shift = _shift(low, high, int64(count))
-            slots = _slot(high, low, shift) + one
+            shift = _shift(low, high, count)
+            slots = int64(_slot(high, low, shift)) + 1
             for slot in range(slots):
                 cursors[slot] = 0
-            for at in range(count):
-                cursors[_slot(spare[at], low, shift)] += 1
-            total = start
+            for row in range(count):
+                cursors[_slot(spare[row], low, shift)] += 1
+            fullest = cursors[0]
             for slot in range(slots):
-                members = uint64(cursors[slot])
+                fullest = max(fullest, cursors[slot])
+            total = 0
+            for slot in range(slots):
+                members = int(cursors[slot])
                 cursors[slot] = total
-                if members > uint64(_CROWD):
-                    crowds[waiting, 0], crowds[waiting, 1] = total, members
+                if fullest > _CROWD and members > _CROWD:
+                    crowds[waiting, 0], crowds[waiting, 1] = start + total, members
                     waiting += 1
                 total += members
-            for at in range(count):
-                key = spare[at]
+            for row in range(count):
+                key = spare[row]
                 own = _slot(key, low, shift)
-                out[cursors[own]] = key
-                cursors[own] += 1
-        # Two passes of a bubble sort need no branch, and leave the insertion sort little to do.
-        largest = out[0]
-        for at in range(one, size):
-            key = out[at]
-            out[uint64(at) - one], largest = min(largest, key), max(largest, key)
-        out[size - one] = smallest = largest
-        for at in range(one, size):
-            back = size - uint64(at)
-            key = out[back - one]
-            out[back], smallest = max(smallest, key), min(smallest, key)
-        out[0] = smallest
-        for at in range(one, size):
-            key, back = out[at], uint64(at)
-            if out[back - one] > key:
-                while back and out[back - one] > key:
-                    out[back] = out[back - one]
-                    back -= one
+                spot = cursors[own]
+                crowd[spot], cursors[own] = key, spot + 1
+        # Swapping pairs needs no branch, and leaves the insertion sort little to do.
+        for turn in range(min(size, 4)):
+            pairs = out[turn % 2 :]
+            for pair in range(len(pairs) // 2):
+                left, right = pairs[2 * pair], pairs[2 * pair + 1]
+                pairs[2 * pair], pairs[2 * pair + 1] = min(left, right), max(left, right)
+        for row in range(size - 1):
+            key = out[row + 1]
+            if out[row] > key:
+                back = uint64(row + 1)
+                while back and out[back - _ONE] > key:
+                    out[back] = out[back - _ONE]
+                    back -= _ONE
                 out[back] = key
         changes = 1
-        for at in range(one, size):
-            changes += out[at] != out[uint64(at) - one]
+        for row in range(size - 1):
+            changes += out[row] != out[row + 1]
         distinct[bucket] = changes
+
+
+@within_kernels
+def _list_levels(found: Array, size: int, levels: Array, index: Array) -> tuple[Any, Any, Any]:
+    """List the distinct keys in `levels`, and in `index` how many lie before each slot."""
+    if size == len(found):
+        _copy(found, 0, levels, 0, size)
+    else:
+        at, previous = uint64(0), found[0]
+        for row in range(len(found)):
+            at += uint64(found[row] != previous)
+            levels[at] = previous = found[row]
+    # A search reads past the last level, and no key is above these.
+    for beyond in range(size, size + 4):
+        levels[beyond] = ~uint64(0)
+    low, high = levels[0], levels[max(size - 1, 0)]
+    shift = _shift(low, high, max(size, 1))
+    slots = int64(_slot(high, low, shift)) + 2
+    for slot in range(slots):
+        index[slot] = 0
+    for level in range(size):
+        index[_slot(levels[level], low, shift) + _ONE] = level + 1
+    passed = index[0]
+    for slot in range(slots):
+        index[slot] = passed = max(passed, index[slot])
+    return low, high, shift
+
+
+@within_kernels
+def _find(keys: Array, count: int, levels: Array, index: Array, grid: Any, codes: Array) -> None:
+    """Each key's code: twice the number of levels before it, plus 1 if it equals the next."""
+    low, high, shift = grid
+    for row in range(count):
+        codes[row] = _slot(min(max(keys[row], low), high), low, shift)
+    for row in range(count):
+        key, at = keys[row], uint64(index[codes[row]])
+        at += uint64(levels[at] < key)
+        at += uint64(levels[at] < key)
+        at += uint64(levels[at] < key)
+        if levels[at] < key:
+            end, bit = uint64(index[codes[row] + _ONE]), _ONE
+            while (end - at) >> bit:
+                bit += _ONE
+            # A binary search with shifts, which the compiler does not turn into branches.
+            while bit:
+                bit -= _ONE
+                at += uint64(levels[min(at + (_ONE << bit) - _ONE, end)] < key) << bit
+        codes[row] = at + at + uint64(levels[at] == key)
 
 
 @kernel
@@ -196,7 +267,7 @@ def look_up(
     first: int,
     last: int,
     dealt: tuple[Array, Floats, Array],
-    sorted_positives: tuple[Array, Ints, Ints, int],
+    sorted_positives: tuple[Array, Ints, Ints],
     sums: tuple[Floats, Floats, Floats, Floats, Bools],
 ) -> None:
     """Find the rows of these buckets among the distinct keys of their positives.
@@ -206,96 +277,85 @@ def look_up(
     weighted positives into `tp`. `totals` gets the sum of each run.
     """
     keys, weights, edges = dealt
-    found, starts, steps, largest = sorted_positives
+    found, starts, steps = sorted_positives
     tp, fp, fp_above, totals, ties = sums
     most = 1
     for bucket in range(first, last):
         most = max(most, steps[bucket + 1] - steps[bucket])
-    levels = np.empty(most + 3, keys.dtype)
-    guide = np.empty(min(3 * most, _MOST_SLOTS) + 1, np.uint32)
+    levels = np.empty(most + 4, keys.dtype)
+    index = np.empty(min(2 * most, _MOST_SLOTS) + 1, np.uint32)
     amounts = np.empty(2 * most + 2, np.float64)
-    codes = np.empty(BLOCK, np.uint32)
-    one = uint64(1)
+    batch, codes = np.empty(BLOCK + _BATCH, keys.dtype), np.empty(BLOCK + _BATCH, np.uint32)
+    batch_weights = np.empty(BLOCK + _BATCH, np.float64)
     for bucket in range(first, last):
-        size, before = uint64(steps[bucket + 1] - steps[bucket]), steps[bucket]
-        own, at = found[starts[bucket] : starts[bucket + 1]], uint64(0)
-        levels[0] = previous = own[0] if len(own) else largest
-        for row in range(len(own)):
-            at += uint64(own[row] != previous)
-            levels[at] = previous = own[row]
-        low, high = levels[0], levels[at]
-        levels[size] = levels[size + one] = levels[size + one + one] = largest
-        shift = _shift(low, high, max(int64(size), 1))
-        slots = _slot(high, low, shift) + one
-        # The guide says how many levels lie before each slot.
-        for slot in range(slots + one):
-            guide[slot] = 0
-        for level in range(size):
-            guide[_slot(levels[level], low, shift) + one] = uint64(level) + one
-        passed = guide[0]
-        for slot in range(slots + one):
-            guide[slot] = passed = max(passed, guide[slot])
-
+        size, before = steps[bucket + 1] - steps[bucket], steps[bucket]
+        grid = _list_levels(found[starts[bucket] : starts[bucket + 1]], size, levels, index)
         for side in range(1 if len(fp) and not len(weights) else 2):
-            for code in range(2 * int64(size) + 2 if len(fp) else 0):
+            begins, ends = edges[2 * bucket + side], edges[2 * bucket + side + 1]
+            for code in range(2 * size + 2 if len(fp) else 0):
                 amounts[code] = 0
-            for block in range(len(edges[0])):
-                begin = uint64(edges[2 * bucket + side, block])
-                count = uint64(edges[2 * bucket + side + 1, block]) - begin
-                for row in range(count):
-                    key = keys[begin + uint64(row)]
-                    its_slot = _slot(min(max(key, low), high), low, shift)
-                    at = uint64(guide[its_slot])
-                    at += uint64(levels[at] < key) + uint64(levels[at + one] < key)
-                    if levels[at] < key:
-                        left = uint64(guide[its_slot + one]) - at
-                        while left > one:
-                            half = left >> one
-                            at += half * uint64(levels[at + half] < key)
-                            left -= half
-                        at += one
-                    codes[row] = at + at + uint64((levels[at] == key) & (at < size))
-                if not len(fp):
-                    untied = before + side * (2 * steps[-1] + 1)
-                    if_tied = (1 - side) * (steps[-1] + 1)
+            block = 0
+            while block < len(begins):
+                first_block, count = block, 0
+                while block < len(begins) and count < _BATCH:
+                    rows = ends[block] - begins[block]
+                    _copy(keys, begins[block], batch, count, rows)
+                    if len(weights):
+                        _copy(weights, begins[block], batch_weights, count, rows)
+                    block, count = block + 1, count + rows
+                _find(batch, count, levels, index, grid, codes)
+                if len(weights):
                     for row in range(count):
-                        cell = int64(codes[row])
-                        keys[begin + uint64(row)] = untied + (cell >> 1) + (cell & 1) * if_tied
-                elif len(weights):
-                    for row in range(count):
-                        amounts[codes[row]] += weights[begin + uint64(row)]
-                else:
+                        amounts[codes[row]] += batch_weights[row]
+                elif len(fp):
                     for row in range(count):
                         amounts[codes[row]] += 1
+                else:
+                    untied = before + side * (2 * steps[-1] + 1)
+                    if_tied = untied + (1 - side) * (steps[-1] + 1)
+                    for row in range(count):
+                        own = min(int64(codes[row]), 2 * size)
+                        batch[row] = (own >> 1) + (if_tied if own & 1 else untied)
+                    count = 0
+                    for source in range(first_block, block):
+                        _copy(batch, count, keys, begins[source], ends[source] - begins[source])
+                        count += ends[source] - begins[source]
             if not len(fp):
                 continue
-            through = (tp if side else fp)[before + 1 :]
-            total, tied = 0.0, False
-            for step in range(int64(size)):
+            through, total, tied = (tp if side else fp)[before + 1 :], 0.0, 0.0
+            for step in range(size):
                 total += amounts[2 * step] + amounts[2 * step + 1]
+                tied += amounts[2 * step + 1]
                 through[step] = total
-                tied |= amounts[2 * step + 1] != 0
-            totals[bucket, side] = total + amounts[size + size]
+            totals[bucket, side] = total + amounts[2 * size] + amounts[2 * size + 1]
             if tied and not side:
-                ties[bucket], above, total = True, fp_above[before + 1 :], 0.0
-                for step in range(int64(size)):
-                    above[step] = total + amounts[2 * step]
-                    total = through[step]
+                ties[bucket], above = True, fp_above[before + 1 :]
+                above[0] = amounts[0]
+                for step in range(size - 1):
+                    above[step + 1] = through[step] + amounts[2 * step + 2]
 
 
 @kernel
-def list_levels(found: Array, signs: tuple[int, int], before: int, tp: Floats) -> None:
-    """Overwrite sorted keys with their distinct scores. `tp` gets the count through each."""
-    at, previous = uint64(0), found[0] if len(found) else 0
+def keep_distinct(found: Array, distinct: int, before: int, tp: Floats) -> None:
+    """Move the distinct keys to the front. `tp`, unless empty, gets the count through each."""
+    if distinct == len(found):
+        for row in range(min(distinct, len(tp))):
+            tp[row] = before + row + 1
+        return
+    at, previous = uint64(0), found[0]
     for row in range(len(found)):
-        key = found[row]
-        at += uint64(key != previous)
-        found[at], previous = ordered(~int64(key), signs[0], signs[1]), key
+        at += uint64(found[row] != previous)
+        found[at] = previous = found[row]
         if len(tp):
             tp[at] = before + row + 1
 
 
 @kernel
-def undeal(dealt: Array, spots: Array, cells: Ints) -> None:
-    for row in range(len(cells)):
-        cells[row] = dealt[uint64(row & -BLOCK) + uint64(spots[row])]
+def undeal(dealt: Array, spots: Array) -> None:
+    """Put what has replaced the keys back in the order of the rows."""
+    spare = np.empty(BLOCK, dealt.dtype)
+    for first in range(0, len(dealt), BLOCK):
+        block, own = dealt[first : first + BLOCK], spots[first : first + BLOCK]
+        _copy(block, 0, spare, 0, len(block))
+        for row in range(len(block)):
+            block[row] = spare[own[row]]

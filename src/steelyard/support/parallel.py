@@ -107,8 +107,10 @@ def _compiled(function: Callable[..., Any]) -> Any:
         # Compiled arithmetic wraps around and divides by zero without a warning.
         return np.errstate(all="ignore")(function)
     while _unregistered:
-        register_jitable(error_model="numpy")(_unregistered.pop())
-    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+        register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)(
+            _unregistered.pop()
+        )
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     try:
         # This is what `enable_caching` does, which offers no choice of cache.
         dispatcher._cache = KernelCache(function)
