@@ -1,10 +1,12 @@
 """What classify's --truth, --pred and --prob name, as the report's arguments."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
+from steelyard.cli.terminal import complain
 from steelyard.data.tables.labels import (
     Labels,
     Name,
@@ -61,6 +63,10 @@ def read_classes(
         if want.kind is Kind.LABEL
     }
     labels = unify([true_column, *predicted.values()], classes, run.shared.letter_case)
+    if numbers := _as_column_numbers(labels, prob):
+        labels = unify([true_column, *predicted.values()], numbers, run.shared.letter_case)
+        read_as = [f"{number}={name}" for number, name in zip(numbers, classes, strict=True)]
+        complain(f"the labels are read as the numbers of the --prob columns: {listing(read_as)}.")
     check_comparable(labels)
     refuse_repeats(labels.named, "--prob")
     probabilities = {}
@@ -77,6 +83,19 @@ def read_classes(
         _all_classes(labels),
         labels.named[0] if len(labels.named) == 1 else None,
     )
+
+
+def _as_column_numbers(labels: Labels, prob: Sequence[str]) -> list[str] | None:
+    """The number that each bare --prob column stands for, if the labels are such numbers."""
+    held, named = {str(name) for own in labels.classes for name in own}, [*map(str, labels.named)]
+    if len(named) < 2 or any("=" in text for text in prob) or held & set(named):
+        return None
+    endings = [str(int(found[0])) for name in named if (found := re.search(r"[0-9]{1,9}$", name))]
+    if len(set(endings)) == len(named) and held <= set(endings):
+        return endings
+    positions = [str(position) for position in range(len(named))]
+    # Without a 0, the labels might count from 1.
+    return positions if "0" in held and held <= set(positions) else None
 
 
 def _class_and_column(text: str) -> tuple[str, str]:

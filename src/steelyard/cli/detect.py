@@ -72,12 +72,19 @@ def detect(
         reading = shared.reading()
         if len(expand(validation)) == 1 and not reading.model_column:
             # One table needs no ids to pair its rows.
-            reading = replace(reading, id_column=None)
+            reading = replace(reading, id_columns=(), by_row=False)
         valid = run.table(validation, [label], models, list(extras.values()), reading)
+        if len(expand(files)) == 1 and list(valid.models) == score and not reading.model_column:
+            # NAME=FILE on the one test file names these models too.
+            valid = replace(
+                valid, models=dict(zip(test.models, valid.models.values(), strict=True))
+            )
         truths.append(valid.shared[label])
     labels = unify(truths, [] if positive is None else [positive], shared.letter_case)
     held_out: tuple[Any, ...] | None = None
     if validation:
+        if valid.filtered:
+            complain(f"--validation: --where left out {plural(valid.filtered, 'row')}.")
         if valid.dropped:
             complain(f"--validation: left out {plural(valid.dropped, 'row')} with a missing value.")
         given = {

@@ -15,15 +15,17 @@ from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain, progress_bar, show, text_width, wants_color
 from steelyard.cli.translation import in_command_terms
 from steelyard.data.tables.columns import Column
-from steelyard.data.tables.files import can_stream, expand
+from steelyard.data.tables.files import TooLarge, can_stream
 from steelyard.data.tables.labels import group_names
+from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import Predictions, read_predictions
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
-from steelyard.data.tables.stream import memory_needed, stream_predictions, streamed
+from steelyard.data.tables.stream import stream_predictions, streamed
 from steelyard.data.text import STANDARD_INPUT, file_name
 from steelyard.render.files import check_target
 from steelyard.reports.report import Report
-from steelyard.support.errors import InputError
+from steelyard.results import Finding
+from steelyard.support.errors import InputError, listing
 
 
 class Evaluation:
@@ -39,7 +41,10 @@ class Evaluation:
         self.groups: list[str] = []
         self._origins: dict[str, Sequence[Column]] = {}
         self._keywords: dict[str, Any] = {}
-        paths = [path for pattern in inputs if pattern is not None for path in expand([pattern])]
+        self._has_table = False
+        self._matched = self._filtered = 0
+        arguments = (found for pattern in inputs if pattern for found in file_arguments([pattern]))
+        paths = [path for argument in arguments for path in argument.files]
         if paths.count(STANDARD_INPUT) > 1:
             raise InputError("standard input (-) can be read only once. Name a file instead.")
         for output in shared.output or ():
@@ -56,11 +61,11 @@ class Evaluation:
         extras = self.shared.extra_columns()
         options = replace(self.shared.reading(), **reading)
         found = self.table(files, truth, models, list(extras.values()), options)
-        self.dropped = found.dropped
+        self.dropped, self._matched, self._filtered = found.dropped, found.matched, found.filtered
         if found.stacked_alike:
             complain(
                 "the files hold the same truth, and are read as one table. If each is a model's, "
-                "compare them with --id COL."
+                "compare them with --id COL or --by-row."
             )
         for keyword, want in extras.items():
             column = found.shared[want]
@@ -79,37 +84,26 @@ class Evaluation:
         options: ReadOptions,
     ) -> Predictions:
         """The rows in memory if they fit there, and otherwise a stream of them."""
-        wanted = [*truth, *(want for wants in models.values() for want in wants), *extras]
+        scale, asked = self.scale, (files, truth, models, extras)
+        self._has_table = True
         with progress_bar():
-            if self.scale is None or not self._streams(self.scale, files, wanted, options):
-                return read_predictions(files, truth, models, extras, options)
-            self.streaming = True
-            return stream_predictions(files, truth, models, extras, options, self.scale.runner)
-
-    def _streams(
-        self, scale: Scale, files: Sequence[str], wanted: Sequence[Wanted], options: ReadOptions
-    ) -> bool:
-        needed = memory_needed(files, wanted, options)
-        whole = [file_name(path) for path in expand(files) if not can_stream(path, options)]
-        if needed <= scale.bytes and (self.streaming or not scale.on_cluster):
+            if scale is None:
+                return read_predictions(*asked, options)
+            paths = (path for argument in file_arguments(files) for path in argument.files)
+            whole = next((path for path in paths if not can_stream(path, options)), None)
+            mend = "leave out --scheduler and --workers"
             # Validation rows follow the test rows, so that the two share the memory.
-            return self.streaming and not whole
-        mend = (
-            "leave out --scheduler and --workers"
-            if scale.on_cluster
-            else f"pass --memory {needed // 10**6 + 1}MB if there is that much"
-        )
-        if whole:
-            raise InputError(
-                f"{whole[0]}: only files of Parquet, Arrow or plain UTF-8 CSV can be read in "
-                f"chunks. Save it as one of those, or {mend}."
-            )
-        if options.id_column or options.model_column:
-            raise InputError(
-                "--id and --model pair rows in memory, and cannot do so in chunks. Save one table "
-                f"with a column for each model, or {mend}."
-            )
-        return True
+            if not (whole is None if self.streaming else scale.on_cluster):
+                try:
+                    return read_predictions(*asked, replace(options, memory=scale.bytes))
+                except TooLarge as large:
+                    size = (
+                        f"{large.needed // 10**6 + 1}MB" if large.needed else "with a larger size"
+                    )
+                    mend = f"pass --memory {size} if there is that much"
+            _refuse_unless_streamable(whole, options, mend)
+            self.streaming = True
+            return stream_predictions(*asked, options, scale.runner)
 
     def argument(self, name: str, *columns: Column, model: str | None = None) -> Any:
         """The values to pass as an argument: NumPy for numbers, a matrix for several columns."""
@@ -130,6 +124,8 @@ class Evaluation:
     def report(self, make_report: Callable[..., Report], *arguments: Any, **keywords: Any) -> None:
         """Make the report, print and save it, and exit 1 if a requirement is not met."""
         shared = self.shared
+        if not self._has_table:
+            _refuse_table_options(shared)
         try:
             with progress_bar():
                 report = make_report(
@@ -144,6 +140,8 @@ class Evaluation:
             raise in_command_terms(error, self._origins) from None
         if self.dropped:
             report = report.with_dropped_rows(self.dropped)
+        if shared.where:
+            report = _with_filter(report, shared.where, self._matched, self._filtered)
         show(
             report.to_json()
             if shared.json
@@ -155,6 +153,41 @@ class Evaluation:
             complain(sentence)
         if report.unmet:
             raise typer.Exit(UNMET)
+
+
+def _refuse_unless_streamable(whole: str | None, options: ReadOptions, mend: str) -> None:
+    if whole is not None:
+        raise InputError(
+            f"{file_name(whole)}: only files of Parquet, Arrow or plain UTF-8 CSV can be read in "
+            f"chunks. Save it as one of those, or {mend}."
+        )
+    if options.id_columns or options.model_column or options.by_row:
+        flags = "--by-row pairs" if options.by_row else "--id and --model pair"
+        raise InputError(
+            f"{flags} rows in memory, and cannot do so in chunks. Save one table with a column "
+            f"for each model, or {mend}."
+        )
+
+
+def _refuse_table_options(shared: Shared) -> None:
+    for flag, value in (
+        ("--count", shared.count),
+        ("--where", shared.where),
+        ("--na", shared.na),
+        ("--no-header", shared.no_header),
+        ("--records", shared.records),
+    ):
+        if value:
+            raise InputError(f"{flag} is for a table, which takes --truth and --pred.")
+
+
+def _with_filter(report: Report, where: Sequence[str], matched: int, filtered: int) -> Report:
+    message = (
+        f"--where {listing(where)} kept {matched:,} of the {matched + filtered:,} rows that were "
+        f"read, and left out {filtered:,}."
+    )
+    settings = {"where": list(where), "filtered_rows": filtered}
+    return report._with_notes([Finding("rows-filtered", None, message)], settings)
 
 
 def one_column_each(names: Sequence[str], kind: Kind, flag: str) -> dict[str, list[Wanted]]:

@@ -2,15 +2,23 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
 from steelyard.cli.scale import Scale
-from steelyard.data.tables.request import DecimalMark, Kind, LetterCase, ReadOptions, Wanted
+from steelyard.data.tables.request import (
+    Condition,
+    DecimalMark,
+    Kind,
+    LetterCase,
+    ReadOptions,
+    Wanted,
+)
 from steelyard.inference.settings import LEVEL, REPS, SEED
+from steelyard.support.errors import InputError
 
 
 def option(flag: str, metavar: str, text: str) -> Any:
@@ -25,7 +33,8 @@ Files = Annotated[
     list[str],
     typer.Argument(
         metavar="FILE",
-        help="CSV, TSV, Parquet, Arrow, JSON or xlsx; a glob; or - for standard input.",
+        help="CSV, TSV, Parquet, Arrow, JSON or xlsx; a glob or a folder; or - for standard input. "
+        "NAME=FILE names the model.",
     ),
 ]
 
@@ -44,14 +53,38 @@ class Shared:
         str | None, option("--count", "COL", "How many identical rows each row stands for.")
     ] = None
     id_column: Annotated[
-        str | None, option("--id", "COL", "Pair the rows of several files or models by this id.")
+        list[str] | None,
+        option(
+            "--id", "COL", "Pair the rows of files or models by this id. Repeat for a compound key."
+        ),
     ] = None
+    by_row: Annotated[
+        bool, switch("--by-row", "Pair the rows of several files by their order.")
+    ] = False
     model_column: Annotated[
         str | None, option("--model", "COL", "Which model made each row of a long file.")
+    ] = None
+    where: Annotated[
+        list[str] | None,
+        option("--where", "COL=VALUE", "Keep only the rows that match. Repeatable."),
+    ] = None
+    na: Annotated[
+        list[str] | None, option("--na", "TEXT", "Also take this for a missing value. Repeatable.")
     ] = None
     drop_missing: Annotated[
         bool, switch("--drop-missing", "Leave out rows that lack a value, for all models.")
     ] = False
+    no_header: Annotated[
+        bool, switch("--no-header", "The files have no header. The columns are 1, 2 and so on.")
+    ] = False
+    records: Annotated[
+        str | None,
+        option(
+            "--records",
+            "PATH",
+            "Where the rows are in a JSON document: a.b, or a dot for all of it.",
+        ),
+    ] = None
     sheet: Annotated[str | None, option("--sheet", "NAME", "The workbook's sheet.")] = None
     encoding: Annotated[str, option("--encoding", "NAME", "The files' encoding.")] = "utf-8"
     decimal: Annotated[
@@ -70,7 +103,7 @@ class Shared:
     json: Annotated[bool, switch("--json", "Print JSON instead of text.")] = False
     output: Annotated[
         list[str] | None,
-        option("--output", "FILE", "Also save as .html, .md, .csv or .json. Repeatable."),
+        option("--output", "FILE", "Also save as .html, .md, .csv, .json or .tex. Repeatable."),
     ] = None
 
     def extra_columns(self) -> dict[str, Wanted]:
@@ -87,14 +120,34 @@ class Shared:
         }
 
     def reading(self) -> ReadOptions:
+        if self.by_row and self.id_column:
+            raise InputError("--by-row and --id both say how to pair the rows. Pass one.")
         return ReadOptions(
             encoding=self.encoding,
             sheet=self.sheet,
             decimal=self.decimal,
-            id_column=self.id_column,
+            no_header=self.no_header,
+            records=self.records,
+            missing=tuple(self.na or ()),
+            where=_conditions(self.where or ()),
+            id_columns=tuple(self.id_column or ()),
+            by_row=self.by_row,
             model_column=self.model_column,
             drop_missing=self.drop_missing,
         )
+
+
+def _conditions(texts: Sequence[str]) -> tuple[Condition, ...]:
+    """A row must match in every column, and any one of the values given for a column will do."""
+    values: dict[str, list[str]] = {}
+    for text in texts:
+        column, sign, value = text.partition("=")
+        if not (column and sign) or column[-1] in "!<>" or value.startswith("="):
+            raise InputError(f"--where: write {text!r} as COL=VALUE. It tests only for equality.")
+        values.setdefault(column.strip(), []).append(value)
+    return tuple(
+        Condition(Wanted(column, Kind.KEY, "--where"), tuple(own)) for column, own in values.items()
+    )
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:

@@ -1,14 +1,30 @@
-"""The bytes and the text of a file, of a gzipped file or of standard input."""
+"""The bytes and the text of a file, of a compressed file or of standard input."""
 
+import bz2
 import gzip
+import io
+import lzma
+import re
 import sys
 import zlib
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 from steelyard.support.errors import InputError
 
 STANDARD_INPUT = "-"
-GZIP_START = b"\x1f\x8b"
+
+_PACKED_START = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh[1-9](1AY&SY|\x17rE8P))|(?P<xz>\xfd7zXZ)"
+    rb"|(?P<zstd>\(\xb5/\xfd)|(?P<lz4>\x04\x22M\x18)"
+)
+_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    "gzip": gzip.open,
+    "bz2": bz2.open,
+    "xz": lzma.open,
+}
+_BLOCK_BYTES = 1 << 24
 
 
 def file_name(path: str) -> str:
@@ -16,26 +32,57 @@ def file_name(path: str) -> str:
     return "standard input" if path == STANDARD_INPUT else path
 
 
-def read_bytes(path: str, most: int = -1) -> bytes:
-    """The stored bytes, or the first `most` of them."""
+@contextmanager
+def _opened(path: str) -> Iterator[IO[bytes]]:
     if path == STANDARD_INPUT:
-        return sys.stdin.buffer.read(most)
+        yield sys.stdin.buffer
+        return
     try:
-        with Path(path).open("rb") as file:
-            return file.read(most)
+        file = open(path, "rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    with file:
+        yield file
 
 
-def unzipped(content: bytes, path: str) -> bytes:
-    if not content.startswith(GZIP_START):
+def read_bytes(path: str, most: int = -1) -> bytes:
+    """The stored bytes, or the first `most` of them."""
+    with _opened(path) as file:
+        return file.read(most)
+
+
+def is_packed(start: bytes) -> bool:
+    return _PACKED_START.match(start) is not None
+
+
+def read_unpacked(path: str, most: int | None = None) -> bytes:
+    """A file's content, decompressed. Reading stops soon after `most` bytes."""
+    with _opened(path) as file:
+        content = _read_past(file, most)
+    packed = _PACKED_START.match(content)
+    if packed is None or (most is not None and len(content) > most):
         return content
-    try:
-        return gzip.decompress(content)
-    except (EOFError, gzip.BadGzipFile, zlib.error):
+    kind = str(packed.lastgroup)
+    if kind not in _UNPACKERS:
         raise InputError(
-            f"{file_name(path)}: this gzip file is cut short or damaged. Copy or save it again."
+            f"{file_name(path)}: this file is compressed with {kind}, which steelyard does not "
+            f"read. Unpack it with `{kind} -d`, or pipe it in: {kind} -dc FILE | steelyard ... -"
+        )
+    try:
+        return _read_past(_UNPACKERS[kind](io.BytesIO(content)), most)
+    except (EOFError, OSError, zlib.error, lzma.LZMAError):
+        raise InputError(
+            f"{file_name(path)}: this {kind} file is cut short or damaged. Copy or save it again."
         ) from None
+
+
+def _read_past(file: IO[bytes], most: int | None) -> bytes:
+    if most is None:
+        return file.read()
+    content = io.BytesIO()
+    while content.tell() <= most and content.write(file.read(min(_BLOCK_BYTES, most + 1))):
+        pass
+    return content.getvalue()
 
 
 def decoded(content: bytes, path: str, encoding: str, first_line: int = 1) -> str:
@@ -56,4 +103,4 @@ def decoded(content: bytes, path: str, encoding: str, first_line: int = 1) -> st
 
 def read_text(path: str, encoding: str = "utf-8") -> str:
     """The text of a path or of "-", standard input. Line ends stay as they are."""
-    return decoded(unzipped(read_bytes(path), path), path, encoding)
+    return decoded(read_unpacked(path), path, encoding)

@@ -1,25 +1,38 @@
 """Files that must give the same columns as a clean one, and files that must be refused."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import os
+import random
+import re
 import sys
 import threading
+import uuid
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from steelyard.data.tables.cells import check_cells
+from steelyard.data.tables.cells import Notation, check_cells
 from steelyard.data.tables.columns import locate
 from steelyard.data.tables.delimited import read_rows
+from steelyard.data.tables.files import can_stream
 from steelyard.data.tables.layout import find_layout
 from steelyard.data.tables.predictions import read_predictions
 from steelyard.data.tables.request import DecimalMark, Kind, ReadOptions, Wanted
+from steelyard.data.tables.stream import stream_predictions
+from steelyard.sources.runner import Runner
 from steelyard.support.errors import InputError
+from steelyard.support.parallel import thread_count
 
 LABEL = Wanted("label", Kind.LABEL, "--truth")
 SCORE = Wanted("score", Kind.NUMBER, "--score")
@@ -99,6 +112,27 @@ SAME = {
     "tensors": "label,score\na,tensor(0.93)\nb,\"tensor([0.25], device='cuda:0')\"\na,[0.007]\n",
     "numpy scalars": "label,score\na,np.float64(0.93)\nb,array([0.25])\na,[[0.007]]\n",
     "gzip": gzip.compress(CLEAN.encode()),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "single spaces": CLEAN.replace(",", " "),
+    "printed by pandas": FRAME.to_pandas().to_string(),
+    "printed without the index": FRAME.to_pandas().to_string(index=False),
+    "printed with a rule": "label    score\n-----  -------\na  0.93\nb  0.25\na\t 0.007\n",
+    "markdown": "| label | score |\n|:--|---:|\n| a | 0.93 |\n| b | 0.25 |\n| a | 0.007 |\n",
+    "write.table": '"label" "score"\n"1" "a" 0.93\n"x y" "b" 0.25\n"3" "a" 0.007\n',
+    "row names and tabs": CLEAN.removeprefix("id,").replace(",", "\t"),
+    "row names and commas": CLEAN.removeprefix("id,"),
+    "savetxt": "# label,score\na,9.3e-01\n# b,1\nb,2.5e-01\na,7e-03\n# the end\n",
+    "savetxt with spaces": "# run 5\n# label score\na 0.93\nb 0.25\na 0.007\n# a 1\n",
+    "hash without a space": "#label\tscore\na\t0.93\nb\t0.25\na\t0.007\n",
+    "comments": "# has id, label, score\n" + CLEAN.replace("2,b", '# a 5" disk\n2,b') + "#end",
+    "rows that start with a hash": "#,label,score\n#1,a,0.93\n# 2,b,0.25\n#N/A,a,0.007\n",
+    "a hash within quotes": CLEAN.replace("2,b", '"x\n# y",b'),
+    "a title with the names": "The label and score\n" + CLEAN,
+    "starred": CLEAN.replace("0.93", "*0.93"),
+    "one column twice": "label,score,score\na,0.93,0.93\nb,0.25,0.25\na,0.007,0.007\n",
+    "a header like zlib": CLEAN.replace("id", "x^2"),
+    "a row like zlib": gzip.compress(CLEAN.replace("1,a", "x^2,a").encode()),
     "parquet": written("write_parquet"),
     "feather": written("write_ipc"),
     "arrow stream": written("write_ipc_stream"),
@@ -137,7 +171,7 @@ REFUSED = {
         "The columns are 'id', 'label', 'scores'. Did you mean 'scores'?",
     ),
     "no column known": ("Title\na;b\n1;2\n", "line 2: there is no column 'label'"),
-    "used name twice": (CLEAN.replace("id", "score"), "line 1: columns 1, 3 are all called"),
+    "used name twice": (CLEAN.replace("id", "score"), "line 2: columns 1, 3 are all called"),
     "not a number": (
         "Title\n\n" + CLEAN.replace("1,a", '"1\n1",a').replace("0.25", "0.2S"),
         "p.csv, line 6, column 'score': '0.2S' is not a number. Correct it",
@@ -153,6 +187,22 @@ REFUSED = {
     "short and long": ("label,score,x\na,1\nb,2,3,4\n", "line 2, column 'x'"),
     "shift into an empty cell": ("label,score,x\na,1,\nb,0,25,\n", "line 3, after column 'x'"),
     "open quote": (CLEAN.replace("2,b", '"2,b'), "line 3: a quote opens a field"),
+    "cut after a quote": ('label,score\n"a",1\n"b","', "line 3: a quote opens a field"),
+    "decimal commas in every row": ("label,score\na,0,93\nb,0,25\n", "line 2, after column"),
+    "the same, numbered": ("id,label,score\n1,a,0,9\n2,b,0,2\n3,a,0,1\n", "line 2, after column"),
+    "an unnamed last column": ("label score\na 1 5\na 2 6\n", "line 2, after column 'score'"),
+    "a shortened print": ("label score\na 1\n... ...\nb 2\n", "line 3: '...' stands for"),
+    "no header": ("a,0.93\nb,0.25\n", "pass --no-header"),
+    "zstd": (b"\x28\xb5\x2f\xfd\x00\x01", "compressed with zstd"),
+    "cut xz": (lzma.compress(CLEAN.encode())[:-10], "this xz file is cut short"),
+    "cut bz2": (bz2.compress(CLEAN.encode())[:-10], "this bz2 file is cut short"),
+    "an unknown class of Weka's": (
+        "label,score\n1:a,1\n1:?,2\n",
+        "line 3, column 'label': the value",
+    ),
+    "no prediction of Weka's": ("label,score\n1:a,1\n?,2\n", "line 3, column 'label': the value"),
+    "an error as a label": (CLEAN.replace(",b", ",#REF!"), "line 3, column 'label': '#REF!' is a"),
+    "a long cell": (CLEAN.replace("0.25", "x" * 4000), "xxx...xxx"),
     "empty": ("", "p.csv: the file is empty"),
     "blank": ("\n \n", "p.csv: the file is empty"),
     "header alone": ("label,score\n", "p.csv, line 1: there is a header and no rows"),
@@ -262,6 +312,187 @@ def test_thousands_marks():
     assert read(with_scores("1.234", separator=";"), decimal=DecimalMark.COMMA)[1] == [1234]
 
 
+@pytest.mark.parametrize("mark", ["?", ".", ".a", "missing", "-nan", "NaT", "-1.#IND", "--"])
+def test_other_marks_for_a_missing_number(mark):
+    assert read(with_scores("1.5", mark, "2"), drop_missing=True)[1] == [1.5, 2]
+
+
+def test_marks_that_the_user_adds():
+    frame = pl.DataFrame({"label": ["a", "?", "b", "a"], "score": [1.0, 2, -999, 4]})
+    assert read(save(frame.write_csv()))[0] == ["a", "?", "b", "a"]
+    frame.write_parquet("p.parquet")
+    for path in ("p.csv", "p.parquet"):
+        assert read(path, missing=("?", "-999"), drop_missing=True) == (["a", "a"], [1, 4])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "a,0.5\nb,2\n",
+        "\ufeffa,0.5\nb,2\n",
+        "a;0,5\nb;2,0\n",
+        "# made today\n\n a  0.5\n b    2\n# end\n",
+        "a\t0.5\rb\t2\r",
+        "a, 0.5\nb, 2\n",
+    ],
+)
+def test_no_header(content):
+    one, two = replace(LABEL, name="1"), replace(SCORE, name="2")
+    found = read_predictions([save(content)], [one], {"m": [two]}, [], ReadOptions(no_header=True))
+    assert found.shared[one].values.to_list() == ["a", "b"]
+    assert found.models["m"][two].values.to_list() == [0.5, 2]
+
+
+def test_a_row_of_numbers_is_not_taken_for_the_header():
+    one, two = replace(LABEL, name="1"), replace(SCORE, name="2")
+    with pytest.raises(InputError, match=r"line 2: .* pass --no-header"):
+        read_predictions([save("0,0\n1,2\n3,3\n")], [one], {"m": [two]}, [], ReadOptions())
+
+
+def test_a_mark_that_shows_late_holds_for_the_whole_file():
+    path = with_scores(*["1.100"] * 20_000, "999.5", separator=";")
+    assert set(read(path)[1]) == {1.1, 999.5}
+    path = with_scores(*["1.100"] * 20_000, "999,5", separator=";")
+    assert set(read(path)[1]) == {1100, 999.5}
+
+
+def test_workbook_errors_are_named_and_numbers_stay_numbers():
+    with xlsxwriter.Workbook("p.xlsx") as book:
+        for name, third in (("errors", None), ("plain", 2), ("mixed", "1.500")):
+            sheet = book.add_worksheet(name)
+            sheet.write_column(1, 2, ["label", 1e-12, True, "x", "y"])
+            sheet.write_column(1, 3, ["score", 1.234, -1e-12, third])
+            sheet.write_formula(5, 3, "=NA()", None, "#N/A" if name != "plain" else 7)
+        book.get_worksheet_by_name("errors").write_formula(4, 3, "=1/0", None, "#DIV/0!")
+    message = refusal("p.xlsx", sheet="errors", drop_missing=True)
+    assert "row 5, column 'score': '#DIV/0!' is not a number" in message
+    options = {"decimal": DecimalMark.COMMA, "drop_missing": True}
+    assert read("p.xlsx", sheet="plain", **options)[1] == [1.234, -1e-12, 2, 7]
+    assert read("p.xlsx", sheet="mixed", **options) == (
+        ["1e-12", "true", "x"],
+        [1.234, -1e-12, 1500],
+    )
+
+
+def test_a_stray_cell_far_out_in_a_sheet():
+    with xlsxwriter.Workbook("p.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["label", "score"])
+        sheet.write_row(1, 0, ["a", 1])
+        sheet.write("XFD1048576", "x")
+    assert "reaches as far as XFD1048576" in refusal("p.xlsx")
+
+
+def test_a_column_that_polars_cannot_read_is_ignored():
+    times = pa.array([1, 2, 3], pa.timestamp("us", "+05:30"))
+    pq.write_table(FRAME.to_arrow().append_column("at", times), "p.parquet")
+    assert read("p.parquet") == EXPECTED
+
+
+def test_an_unused_interval_is_ignored():
+    duckdb = pytest.importorskip("duckdb")
+    duckdb.sql("copy (select 'a' as label, 0.5 as score, interval 1 day as took) to 'p.parquet'")
+    assert read("p.parquet") == (["a"], [0.5])
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        *(pd.period_range("1969-12-31", periods=2, freq=unit) for unit in "YQMD"),
+        [uuid.UUID(int=2**127 + 5), uuid.UUID(int=7)],
+    ],
+)
+def test_periods_and_uuids_are_named_as_they_print(labels):
+    stored = [own.bytes for own in labels] if isinstance(labels, list) else labels
+    pd.DataFrame({"label": stored, "score": [1, 2]}).to_parquet("p.parquet")
+    assert read("p.parquet")[0] == [str(label) for label in labels]
+
+
+def in_pieces(path):
+    """A runner that cuts a file into three or so."""
+    return Runner(os.path.getsize(path) * 25 * thread_count())
+
+
+def outcome(path, runner=None):
+    """The numbers and the count of each label, or the error."""
+    asked = [path], [LABEL], {"m": [SCORE]}, [], ReadOptions()
+    try:
+        if runner is None:
+            labels, scores = read(path)
+            return Counter(labels), scores
+        tables = [
+            part.run() for part in stream_predictions(*asked, runner).stream.parts([LABEL, SCORE])
+        ]
+    except InputError as error:
+        # A piece knows neither how many rows lack a value nor which row is the file's last.
+        return re.sub(r" \(\d+ of \d+\)|(?<=is not a number).*", "", str(error))
+    labels, scores = (
+        [x for table in tables for x in table[want].values] for want in (LABEL, SCORE)
+    )
+    return Counter(labels), scores
+
+
+LATE = {
+    "a mark": "label;score\n" + "a;1,100\n" * 40 + "b;999.5\n",
+    "a comma": "label;score\n" + "a;1.100\n" * 40 + "b;999,5\n",
+    "two marks": "label;score\na;0,5\n" + "a;1\n" * 40 + "b;999.5\n",
+    "thousands": "label,score\n" + 'a,"1,100"\n' * 40 + "b,0.5\n",
+    "quotes as text": "label\tscore\n" + '"a"\t1\n' * 40 + '"b" c\t2\n',
+    "a word": "label,score\n" + "1,1\nnan,2\n" * 40 + "de,2\n",
+    "sums": "label,score\n" + "a,1.5\n" * 40 + "a,60\n",
+    "totals": "id,label,score\n" + "1,a,1\n" * 40 + "mean,a,1\n",
+    "a class called mean": "label,score\nmean,2\n" + "a,1\n" * 40 + "mean,1\n",
+    "cr": "label,score\r" + "a,1\r" * 40 + "b,x\r",
+}
+FORMS = {f"late {name}": content for name, content in LATE.items()} | SAME
+FORMS |= {f"bad {name}": content for name, (content, _) in REFUSED.items()}
+
+
+def test_streaming_agrees_with_memory():
+    paths = [save(content, form) for form, content in FORMS.items()]
+    paths = [path for path in paths if can_stream(path, ReadOptions())]
+    assert len(paths) > 100
+    assert {p: outcome(p, in_pieces(p)) for p in paths} == {p: outcome(p) for p in paths}
+
+
+def test_lines_that_end_in_cr_come_in_pieces():
+    path = save("label,score\r" + "a,1\r" * 1000)
+    found = stream_predictions([path], [LABEL], {"m": [SCORE]}, [], ReadOptions(), Runner(32_000))
+    assert max(len(part.run()[SCORE].values) for part in found.stream.parts([SCORE])) < 200
+
+
+@pytest.mark.parametrize("form", ["clean", "parquet"])
+def test_a_file_that_is_replaced_between_passes(form):
+    path = save(SAME[form])
+    found = stream_predictions([path], [LABEL], {"m": [SCORE]}, [], ReadOptions(), Runner())
+    before = os.stat(path)
+    with open(path, "rb") as file:
+        os.replace(save(file.read().replace(b"0.93", b"0.39"), "new"), path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(InputError, match="changed while it was being read"):
+        found.stream.parts([SCORE])[0].run()
+
+
+def mangled(content, rng):
+    content = bytearray(content.encode() if isinstance(content, str) else content)
+    for _ in range(rng.randint(1, 3)):
+        at = rng.randint(0, len(content))
+        piece = rng.choice([b"", b"", *(bytes([c]) for c in b"\"'\n\r\t ,;|#.{}[]\\0x\0\xff")])
+        content[at : at + rng.choice([0, 0, 1, 5, 10**6])] = piece
+    return bytes(content)
+
+
+def test_damaged_files_are_read_or_refused():
+    """FUZZ_CASES=5000 makes a longer search."""
+    rng = random.Random(0)
+    for _ in range(int(os.environ.get("FUZZ_CASES", 150))):
+        path = save(mangled(rng.choice([*SAME.values()]), rng))
+        found = outcome(path)
+        assert len(found) < 600 if isinstance(found, str) else found[0].total() == len(found[1])
+        if can_stream(path, ReadOptions()) and not isinstance(found, str):
+            assert outcome(path, in_pieces(path)) == found
+
+
 def test_labels_that_only_look_missing_or_like_totals():
     path = save("label,score\nNone,1\naverage,5\nnan,2\n007,3\naverage,4\n")
     assert read(path)[0] == ["None", "average", "nan", "007", "average"]
@@ -323,8 +554,8 @@ def test_a_workbook_without_the_extra(monkeypatch):
 
 def test_a_chunk_reuses_the_layout_and_knows_its_lines():
     layout = find_layout(b"Title\n" + CLEAN.encode(), "p.csv", [LABEL, SCORE])
-    positions = locate(layout.names, [LABEL, SCORE], "p.csv")
+    positions = {want: locate(layout.names, want)[0] for want in (LABEL, SCORE)}
     chunk = replace(layout, start=0, first_line=1000)
     raw = read_rows(b"7,a,0.5\n8,b,oops\n", chunk, positions, parse_numbers=True)
     with pytest.raises(InputError, match="line 1001, column 'score'"):
-        check_cells(raw, decimal=None, semicolons=False, has_nulls=False)
+        check_cells(raw, Notation())

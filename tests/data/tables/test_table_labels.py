@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from steelyard.data.tables.cells import check_cells
+from steelyard.data.tables.cells import Notation, check_cells
 from steelyard.data.tables.columns import Column, numbered
 from steelyard.data.tables.labels import (
     binary_positive,
@@ -24,7 +24,7 @@ def columns(*texts, kind=Kind.LABEL):
     for name, text in zip("ypq", texts, strict=False):
         cells = pl.Series(text.split())
         raw[Wanted(name, kind, "")] = Column(name, cells, numbered("f", range(2, len(cells) + 2)))
-    return list(check_cells(raw, decimal=None, semicolons=False, has_nulls=False).values())
+    return list(check_cells(raw, Notation()).values())
 
 
 def unified(*texts, **keywords):

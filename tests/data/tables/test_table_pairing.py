@@ -26,7 +26,7 @@ def read(files, predicted=("p",), extras=(), **options):
         [Wanted("y", Kind.NUMBER, "--truth")],
         {name: [Wanted(name, Kind.NUMBER, "--pred")] for name in predicted},
         [Wanted(name, Kind.LABEL, "--group") for name in extras],
-        ReadOptions(**{"id_column": "id"} | options),
+        ReadOptions(**{"id_columns": ("id",)} | options),
     )
     columns = {want.name: column.values.to_list() for want, column in found.shared.items()}
     for model, table in found.models.items():
@@ -50,7 +50,7 @@ def test_submissions_that_name_their_column_as_the_truth_does():
     }
     assert read(files, ["y"]) == {"y": [1, 2, 3], "a": [10, 20, 30], "b": [4, 5, 6]}
     with pytest.raises(InputError, match="'y' is also the truth"):
-        read(files, ["y"], id_column=None)
+        read(files, ["y"], id_columns=())
 
 
 def test_each_file_may_bring_its_own_column():
@@ -87,7 +87,7 @@ def test_typed_ids_meet_written_ones():
     Path("solution.csv").write_text("id,y\n1,1\n2,2\n")
     y, p = Wanted("y", Kind.NUMBER, "--truth"), Wanted("p", Kind.NUMBER, "--pred")
     paths = ["solution.csv", "entry.parquet"]
-    found = read_predictions(paths, [y], {"p": [p]}, [], ReadOptions(id_column="id"))
+    found = read_predictions(paths, [y], {"p": [p]}, [], ReadOptions(id_columns=("id",)))
     assert found.models["p"][p].values.to_list() == [10, 20]
 
 
@@ -107,7 +107,7 @@ def test_a_missing_value_drops_the_row_for_every_model():
     ("text", "options", "message"),
     [
         (LONG, {"model_column": None}, "id '2' is repeated from line 3.*--model"),
-        (LONG, {"id_column": None}, "also pass --id"),
+        (LONG, {"id_columns": ()}, "also pass --id"),
         (LONG + "3,a,1,1\n", {}, "line 6, column 'id': id '3' is not in the rows of 'b'"),
         (LONG.replace("2,b,2", "2,b,5"), {}, "line 4, column 'y'.*long.csv, line 3"),
         (LONG + "".join(f"1,m{i},1,1\n" for i in range(60)), {}, "the limit is 50 models"),

@@ -1,59 +1,92 @@
 """Raw cells to checked columns. Works on a whole file or on any chunk of its rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 import polars as pl
 
-from steelyard.data.tables.columns import Column, Table, error_in, folded_name
-from steelyard.data.tables.numbers import parse_numbers
+from steelyard.data.tables.columns import Column, Table, error_in, folded_name, plain_name
+from steelyard.data.tables.numbers import decimal_marks, parse_numbers, telling_rows
 from steelyard.data.tables.request import DecimalMark, Kind, Wanted
+from steelyard.data.tables.stored_types import bytes_as_text, without_extension
 from steelyard.support.arrays import Ints
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, quoted
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
 _MISSING = ["NA", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
-# These may name a class ("nan" is a language), but not among numbers.
-_MISSING_AMONG_NUMBERS = ["nan", "null", "N/A", "n/a"]
+# These may name a class ("nan" is a language, "?" ends a sentence), but not among numbers.
+_MISSING_AMONG_NUMBERS = ["nan", "null", "N/A", "n/a", "?", ".", "missing"]
+# Weka writes a class as its number and its name, and an unknown one as 1:?.
+_WEKA_CLASS, _WEKA_UNKNOWN = r"^\d+:", r"^\d+:\?$"
+_SHEET_ERROR = r"^#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)$"
 # Up to this many, looking for each label in turn is quicker than hashing every row.
 _FEW_LABELS = 16
 _SMALL_NUMBERS = 10_000
+# This few small counts may add up by chance.
+_FEW_TERMS = 5
 
 
-def check_cells(
-    raw: Table,
-    *,
-    decimal: DecimalMark | None,
-    semicolons: bool,
-    has_nulls: bool,
-    whole: bool = True,
-    nan_is_missing: Collection[Wanted] = (),
-) -> Table:
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes its values.
+
+    `has_nulls` says that the format has its own missing value, so that "NA" is a word. `missing`
+    are the user's marks for one.
+    """
+
+    decimal: DecimalMark | None = None
+    semicolons: bool = False
+    has_nulls: bool = False
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settled:
+    """What a piece of a file cannot tell: decimal marks, and labels among which nan is a gap."""
+
+    marks: Mapping[Wanted, DecimalMark]
+    nan_is_missing: frozenset[Wanted] = frozenset()
+
+
+def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) -> Table:
     """Numbers, labels as Enum or Categorical, and the rest as String; null where missing.
 
-    `has_nulls` says that the format has its own missing value, so that "NA" is a word. `whole` says
-    that these are all the rows of a file. A part of one cannot tell whether "nan" is a label, and
-    is told by `nan_is_missing`.
+    The cells are all those of a file, or a piece of one of which the rest is `settled`.
     """
-    table = {want: _scalars(column) for want, column in raw.items()}
+    table = _plain_cells(raw, notation)
     numeric = [want for want in table if want.kind is Kind.NUMBER]
-    numbers = parse_numbers([table[want] for want in numeric], decimal, semicolons=semicolons)
-    if whole:
-        _refuse_sums(numbers)
-    table.update(zip(numeric, numbers, strict=True))
+    marks = (
+        settled.marks
+        if settled
+        else decimal_marks(mark_evidence(raw, notation), notation.semicolons)
+    )
     for want, column in table.items():
-        if want.kind is Kind.LABEL:
-            table[want] = column.holding(
-                _labels(column, has_nulls, None if whole else want in nan_is_missing)
-            )
+        if want.kind is Kind.NUMBER:
+            table[want] = parse_numbers(column, notation.decimal or marks.get(want))
+        elif want.kind is Kind.LABEL:
+            gaps = want in settled.nan_is_missing if settled else None
+            table[want] = column.holding(_labels(column, notation.has_nulls, gaps))
         elif want.kind is Kind.KEY:
-            table[want] = column.holding(_names(_as_text(column.values), has_nulls))
-        elif want.kind is not Kind.NUMBER:
-            table[want] = column.holding(_transcripts(column.values, want.kind, has_nulls))
+            _refuse_spreadsheet_errors(column, column.values)
+            table[want] = column.holding(as_names(column.values, notation.has_nulls))
+        else:
+            table[want] = column.holding(_transcripts(column.values, want.kind, notation))
     if not numeric:
         _refuse_second_header(list(table.values()))
+    elif not settled:
+        numbers = [table[want] for want in numeric]
+        refuse_sums(numbers, map(sum_and_terms, numbers))
     return table
+
+
+def mark_evidence(raw: Table, notation: Notation) -> Table:
+    """The rows of the number columns that bear on their decimal marks."""
+    numbers = {want: column for want, column in raw.items() if want.kind is Kind.NUMBER}
+    table = {} if notation.decimal else _plain_cells(numbers, notation)
+    rows = telling_rows(table)
+    return {want: column.only(rows) for want, column in table.items()} if len(rows) else {}
 
 
 def distinct_labels(labels: pl.Series) -> pl.Series:
@@ -102,7 +135,7 @@ def has_nan_among_numbers(names: pl.Series) -> bool:
     """Whether labels are numbers or booleans, apart from a word that then marks a gap."""
     others = _without(names, _MISSING_AMONG_NUMBERS).drop_nulls().str.to_lowercase()
     numeric = others.cast(pl.Float64, strict=False).is_not_null() | others.is_in(["true", "false"])
-    return len(others) < names.count() and numeric.all()
+    return len(others) < names.count() and (numeric | others.str.contains(_WEKA_CLASS)).all()
 
 
 def too_many_labels(column: Column, limit: str) -> InputError:
@@ -112,18 +145,38 @@ def too_many_labels(column: Column, limit: str) -> InputError:
     )
 
 
-def _scalars(column: Column) -> Column:
-    values = column.values
+def scalars(column: Column) -> Column:
+    """One plain value a row, whatever type it was stored in."""
+    values = without_extension(column.values)
     if isinstance(values.dtype, pl.Array):
         values = values.arr.to_list()
     if isinstance(values.dtype, pl.List) and (values.list.len() <= 1).all():
-        return _scalars(column.holding(values.list.first()))
-    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Duration, pl.Object):
+        return scalars(column.holding(values.list.first()))
+    if values.dtype.is_nested() or values.dtype in (pl.Duration, pl.Object):
         raise column.error(
-            f"it holds {values.dtype}, not one number or name a row. "
+            f"it holds {quoted(values.dtype)}, not one number or name a row. "
             "Save each value in a column of its own."
         )
-    return column
+    column = column.holding(values)
+    return column.holding(bytes_as_text(column)) if values.dtype == pl.Binary else column
+
+
+def _plain_cells(raw: Table, notation: Notation) -> Table:
+    table = {want: scalars(column) for want, column in raw.items()}
+    for want, column in table.items():
+        # In a hypothesis, a null is a transcript of no words.
+        if notation.missing and want.kind is not Kind.HYPOTHESIS:
+            table[want] = column.holding(_without_marks(column.values, notation.missing, want.kind))
+    return table
+
+
+def _without_marks(values: pl.Series, marks: Sequence[str], kind: Kind) -> pl.Series:
+    text, asked = as_names(values, has_nulls=True), pl.Series([*map(plain_name, marks)])
+    marked = text.is_in(asked.implode())
+    if kind in (Kind.NUMBER, Kind.LABEL):
+        numbers = asked.cast(pl.Float64, strict=False).drop_nulls()
+        marked |= text.cast(pl.Float64, strict=False).is_in(numbers.implode())
+    return pl.select(pl.when(~marked.fill_null(False)).then(values)).to_series()
 
 
 def _as_text(values: pl.Series) -> pl.Series:
@@ -132,8 +185,9 @@ def _as_text(values: pl.Series) -> pl.Series:
     return values.cast(pl.String)
 
 
-def _names(text: pl.Series, has_nulls: bool) -> pl.Series:
-    text = text.str.strip_chars().str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
+def as_names(values: pl.Series, has_nulls: bool) -> pl.Series:
+    text = _as_text(values).str.strip_chars().str.normalize("NFC")
+    text = text.str.replace_all("\xa0", " ", literal=True)
     return _without(text, [""] if has_nulls else ["", *_MISSING])
 
 
@@ -160,38 +214,56 @@ def _small_numbers_as_labels(values: pl.Series) -> pl.Series:
 def _labels(column: Column, has_nulls: bool, nan_is_missing: bool | None) -> pl.Series:
     values = _small_numbers_as_labels(column.values)
     if values.dtype not in (pl.Categorical, pl.Enum):
-        # An estimate refuses millions of ids sooner than the exact count that comes later.
-        estimate = values.hash().to_frame().select(pl.all().approx_n_unique()).item()
-        if estimate > 2 * max(MAX_CLASSES, MAX_GROUPS):
+        most = max(MAX_CLASSES, MAX_GROUPS)
+        # This refuses millions of ids sooner than the count of all rows that comes later.
+        if values.head(4 * most).n_unique() > 2 * most:
             raise too_many_labels(column, f"{MAX_CLASSES:,} classes or {MAX_GROUPS:,} groups")
         values = _as_text(values).cast(pl.Categorical)
     distinct = distinct_labels(values)
     text = distinct.cast(pl.String)
-    names = _names(text, has_nulls)
+    _refuse_spreadsheet_errors(column, text)
+    names = as_names(text, has_nulls)
+    names = _without(names, names.filter(names.str.contains(_WEKA_UNKNOWN)).to_list())
     if has_nan_among_numbers(names) if nan_is_missing is None else nan_is_missing:
         names = _without(names, _MISSING_AMONG_NUMBERS)
     return values if names.equals(text) else recode(values, distinct, names.cast(pl.Categorical))
 
 
-def _transcripts(values: pl.Series, kind: Kind, has_nulls: bool) -> pl.Series:
+def _refuse_spreadsheet_errors(column: Column, names: pl.Series) -> None:
+    if names.dtype == pl.String and len(errors := names.filter(names.str.contains(_SHEET_ERROR))):
+        raise column.error(
+            f"{errors[0]!r} is a spreadsheet's error. Correct it, or pass --na {errors[0]!r} to "
+            "take it for a missing value.",
+            int(column.rows_holding(errors[0])[0]),
+        )
+
+
+def _transcripts(values: pl.Series, kind: Kind, notation: Notation) -> pl.Series:
     text = values.cast(pl.String).str.strip_chars()
     if kind is Kind.HYPOTHESIS:
-        return _without(text.fill_null(""), [] if has_nulls else ["NA"])
-    return _without(text, [] if has_nulls else ["", "NA"])
+        return _without(text.fill_null(""), [*notation.missing, *["NA"] * (not notation.has_nulls)])
+    return _without(text, [] if notation.has_nulls else ["", "NA"])
 
 
-def _refuse_sums(columns: Sequence[Column]) -> None:
-    """A totals row need not say so: its numbers are the sums of the others."""
-    if not columns:
-        return
+def sum_and_terms(column: Column) -> tuple[float, int]:
+    """A column's sum, and how many of its values are not 0, counted until they are many."""
+    terms = int((column.values.head(1000) != 0).sum())
+    terms = terms if terms > _FEW_TERMS else int((column.values != 0).sum())
+    return float(column.values.cast(pl.Float64).sum()), terms
+
+
+def refuse_sums(columns: Sequence[Column], sums: Iterable[tuple[float, int]]) -> None:
+    """A totals row need not say so: its numbers are the sums of the others.
+
+    The columns hold at least a file's first and last rows, and `sums` are of all its rows.
+    """
     last = len(columns[0].values) - 1
     # Totals seldom come first, so there it takes two columns to show them.
     rows = [last, 0] if len(columns) > 1 else [last]
-    for values in (column.values for column in columns):
-        total = values.cast(pl.Float64).sum()
+    for column, (total, terms) in zip(columns, sums, strict=True):
+        values = column.values
         rows = [r for r in rows if (own := values[r]) and abs(2 * own - total) < 1e-6 * abs(own)]
-        # A few small counts may add up by chance.
-        if not rows or (values != 0).sum() <= 5:
+        if not rows or terms <= _FEW_TERMS:
             return
     raise error_in(
         columns,

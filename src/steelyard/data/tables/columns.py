@@ -2,6 +2,7 @@
 
 import bisect
 import itertools
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -33,11 +34,19 @@ class Places:
 
     @property
     def files(self) -> str:
-        first, *others = self.parts
-        return f"{first.file} to {others[-1].file}" if others else first.file
+        first, last = self.parts[0].file, self.parts[-1].file
+        return first if first == last else f"{first} to {last}"
 
     def take(self, rows: Ints) -> "Places":
         return Places(self.parts, rows if self.rows is None else self.rows[rows])
+
+    def only(self, rows: Ints) -> "Places":
+        """Some rows of one file, as if it had no others."""
+        (part,) = self.parts
+        rows = np.asarray(rows if self.rows is None else self.rows[rows], dtype=np.int64)
+        lines = part.numbers
+        numbers = rows + lines.start if isinstance(lines, range) else lines[rows]
+        return Places((replace(part, numbers=numbers),))
 
     def of(self, row: int, *, with_file: bool = True) -> str:
         row = row if self.rows is None else int(self.rows[row])
@@ -45,7 +54,8 @@ class Places:
         index = bisect.bisect_right(starts, row) - 1
         part = self.parts[index]
         line = f"{part.unit} {part.numbers[row - starts[index]]}"
-        return f"{part.file}, {line}" if with_file or len(self.parts) > 1 else line
+        several = self.parts[0].file != self.parts[-1].file
+        return f"{part.file}, {line}" if with_file or several else line
 
 
 @dataclass(frozen=True)
@@ -78,6 +88,10 @@ class Column:
 
     def take(self, rows: Ints) -> "Column":
         return Column(self.name, self.values.gather(rows), self.places.take(rows))
+
+    def only(self, rows: Ints) -> "Column":
+        """`take` for a column of one file, which is then small to send and fit to `stack`."""
+        return Column(self.name, self.values.gather(rows), self.places.only(rows))
 
     def to_numpy(self) -> Array:
         # Several times as quick as letting Polars join its chunks first.
@@ -142,34 +156,36 @@ def folded_name(name: str) -> str:
     return plain_name(name).casefold()
 
 
-def count_matches(names: Sequence[str], wanted: Sequence[Wanted]) -> int:
-    """How many of the wanted names a row holds, which tells a header from a title."""
-    return len({folded_name(want.name) for want in wanted} & set(map(folded_name, names)))
-
-
-def locate(names: Sequence[str], wanted: Sequence[Wanted], where: str) -> dict[Wanted, int]:
-    """The position in a header of each wanted column that is there. Exact spelling wins."""
-    alike: dict[str, list[int]] = {}
-    for position, name in enumerate(names):
-        alike.setdefault(folded_name(name), []).append(position)
-    positions = {}
-    for want in wanted:
-        found = alike.get(folded_name(want.name), [])
-        found = [i for i in found if plain_name(names[i]) == plain_name(want.name)] or found
-        if len(found) > 1:
-            raise InputError(
-                f"{where}: columns {listing([i + 1 for i in found])} are all called "
-                f"{want.name!r}. Rename all but the one that {want.flag} means."
-            )
-        if found:
-            positions[want] = found[0]
+def _alike(names: Sequence[str], name: str) -> list[int]:
+    """The positions of the names that fold as this one does. There may be 100,000 to look at."""
+    folded, text = folded_name(name), folded_name("\0".join(names))
+    if not folded:
+        return [i for i, own in enumerate(names) if not own.strip()]
+    positions, position, counted = [], 0, 0
+    for found in re.finditer(re.escape(folded) + r"\s*(?![^\0])", text):
+        position, counted = position + text.count("\0", counted, found.start()), found.start()
+        if position < len(names) and folded_name(names[position]) == folded:
+            positions.append(position)
     return positions
 
 
-def unknown_column(want: Wanted, names: Sequence[str], where: str) -> InputError:
+def count_matches(names: Sequence[str], wanted: Sequence[Wanted]) -> int:
+    """How many of the wanted names a row holds, which tells a header from a title."""
+    text = folded_name("\0".join(names))
+    present = {name for want in wanted if (name := folded_name(want.name)) in text}
+    return len(present.intersection(map(str.strip, text.split("\0")))) if present else 0
+
+
+def locate(names: Sequence[str], want: Wanted) -> list[int]:
+    """The positions in a header that have a column's name. Exact spelling wins."""
+    found = _alike(names, want.name)
+    return [i for i in found if plain_name(names[i]) == plain_name(want.name)] or found
+
+
+def unknown_column(want: Wanted, names: Sequence[str], where: str, advice: str) -> InputError:
     known = list(dict.fromkeys(filter(None, map(plain_name, names))))
-    mend = suggestion(want.name, known) or " Name one of them, or add a header line."
+    mend = suggestion(want.name, known) or " Name one of them."
     return InputError(
         f"{where}: there is no column {want.name!r} for {want.flag}. "
-        f"The columns are {listing(known, 30)}.{mend}"
+        f"The columns are {listing(known, 30)}.{mend} {advice}".strip()
     )

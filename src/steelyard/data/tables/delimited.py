@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -16,13 +16,14 @@ import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, numbered
 from steelyard.data.tables.field_counts import count_whole_rows
-from steelyard.data.tables.layout import Content, Layout, refuse_totals
+from steelyard.data.tables.layout import SPACES, Content, Layout, refuse_totals, single_spaced
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.data.text import decoded, file_name
 from steelyard.support.errors import InputError
 
 _SAMPLE_WINDOWS = 16
 _WINDOW_BYTES = 1 << 12
+_ZLIB_STARTS = (b"x\x01", b"x^", b"x\x9c", b"x\xda")
 
 
 def read_rows(
@@ -32,20 +33,23 @@ def read_rows(
     *,
     parse_numbers: bool,
     stored_at: str | None = None,
-    ends_table: bool = True,
+    whole: bool = True,
 ) -> Table:
     """The wanted cells of the rows from `layout.start` on, which is line `layout.first_line`.
 
     A chunk of a file is read with a layout whose `start` is 0. `stored_at` is a file that holds
     exactly `content`, which spares a copy.
     """
-    sample = _sample_rows(content, layout)
+    if content.find(b"\n", layout.start) < 0:
+        # Polars does not know lines that end in CR alone.
+        content, stored_at = content[:].replace(b"\r", b"\n"), None
+    sample = sample_rows(content, layout)
     attempts = _types_to_try(positions, sample, parse_numbers)
     cells, lines = _read_whole_lines(content, layout, attempts, stored_at) or _read_row_by_row(
         content, layout, sorted(set(positions.values()))
     )
     places = numbered(file_name(layout.path), lines)
-    if lines and ends_table:
+    if lines and whole:
         refuse_totals(sample, layout.names, places, len(lines))
     return {want: Column(layout.names[i], cells[i], places) for want, i in positions.items()}
 
@@ -76,6 +80,8 @@ def _read_whole_lines(
     content: Content, layout: Layout, attempts: Sequence[Mapping[int, Any]], stored_at: str | None
 ) -> tuple[dict[int, pl.Series], Sequence[int]] | None:
     """The cells and their lines, if every line is one whole row."""
+    if _is_beyond_polars(content, layout):
+        return None
     with ThreadPoolExecutor(1) as pool:
         counting = pool.submit(count_whole_rows, content, layout)
         # Not having to watch for quotes makes Polars a fifth quicker.
@@ -99,18 +105,38 @@ def _read_whole_lines(
     return None
 
 
+def _is_beyond_polars(content: Content, layout: Layout) -> bool:
+    signs = [b'"'] if layout.quotes_are_text else []
+    if layout.separator == SPACES:
+        signs += [b"  ", b"\t", b"\n ", b" \n", b" \r", b"..."]
+    if layout.separator == SPACES or layout.commented or len(layout.names) == 1:
+        signs.append(b"\n#")
+    first = b"\n" + content[layout.start : layout.start + 1]
+    # Polars panics on text that is cut just after an opening quote.
+    last_line = content[max(content.rfind(b"\n", 0, len(content) - 1), layout.start) :]
+    return (
+        first in signs
+        or last_line.count(b'"') % 2 == 1
+        or any(content.find(sign, layout.start) >= 0 for sign in signs)
+    )
+
+
 def _read_with_polars(
     content: Content, layout: Layout, types: Mapping[int, Any], quoted: bool, stored_at: str | None
 ) -> pl.DataFrame | None:
-    schema = {f"column_{i + 1}": types.get(i, pl.String) for i in range(len(layout.names))}
+    # The widths of the rows are checked apart, so Polars may stop at the last wanted column.
+    schema = {f"column_{i + 1}": types.get(i, pl.String) for i in range(max(types) + 1)}
+    # Polars takes text that starts with x^ and the like for zlib, but not after a blank line.
+    stored_at = None if content[:2] in _ZLIB_STARTS else stored_at
     try:
         rows = pl.scan_csv(
-            stored_at or content[layout.start :],
+            stored_at or b"".join([b"\n", memoryview(content)[layout.start :]]),
             has_header=False,
-            skip_lines=layout.first_line - 1 if stored_at else 0,
+            skip_lines=layout.first_line - 1 if stored_at else 1,
             separator=layout.separator,
             quote_char='"' if quoted else None,
             schema=schema,
+            truncate_ragged_lines=True,
             glob=False,
         )
         return rows.select(f"column_{i + 1}" for i in types).collect()
@@ -145,18 +171,33 @@ def _split_rows(text: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
     separator = layout.separator
     text = re.sub(f'"(?<!"") +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
     lines = io.StringIO(text, newline=None).readlines()
+    as_text = layout.quotes_are_text
+    as_text = quotes_are_text(lambda: lines, layout) if as_text is None else as_text
+    done = 0
+
+    def table_lines() -> Iterator[str]:
+        for index, line in enumerate(map(single_spaced, lines) if separator == SPACES else lines):
+            # Within quotes, a line that starts with # is part of a field.
+            yield "\n" if line[0] == "#" and index == done and layout.is_comment(line) else line
+
     reader = csv.reader(
-        lines,
+        table_lines(),
         delimiter=separator,
         skipinitialspace=True,
         strict=True,
-        quoting=csv.QUOTE_NONE if _quotes_are_text(lines, layout) else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_NONE if as_text else csv.QUOTE_MINIMAL,
     )
-    done = 0
     try:
         for fields in reader:
+            if separator == SPACES and "..." in fields:
+                raise InputError(
+                    f"{file_name(layout.path)}, line {layout.first_line + done}: '...' stands for "
+                    "what the printed table leaves out. Save the whole table."
+                )
             # A table of one column writes its missing value as "".
-            if "".join(fields).strip() or (len(layout.names) == 1 and '"' in lines[done]):
+            if "".join(fields).strip() or (
+                len(layout.names) == 1 and fields and '"' in lines[done]
+            ):
                 yield layout.first_line + done, fields
             done = reader.line_num
     except csv.Error:
@@ -166,13 +207,14 @@ def _split_rows(text: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
         ) from None
 
 
-def _quotes_are_text(lines: Sequence[str], layout: Layout) -> bool:
+def quotes_are_text(lines: Callable[[], Iterable[str]], layout: Layout) -> bool:
     """Tab-separated text is often written unquoted, and its sentences may start with a quote."""
-    tabs = len(layout.names) - 1
-    if layout.separator != "\t" or any(line.count("\t") != tabs for line in lines if line.strip()):
+    if layout.separator != "\t":
         return False
-    opened = (f.strip() for line in lines if '"' in line for f in line.split("\t"))
-    return any(f.startswith('"') and not re.fullmatch('"([^"]|"")*"', f) for f in opened)
+    opened = (f.strip() for line in lines() if '"' in line for f in line.split("\t"))
+    return any(f.startswith('"') and not re.fullmatch('"([^"]|"")*+"', f) for f in opened) and all(
+        line.count("\t") == len(layout.names) - 1 for line in lines() if line.strip()
+    )
 
 
 def _even_rows(
@@ -180,7 +222,7 @@ def _even_rows(
 ) -> Iterator[tuple[int, list[str]]]:
     """Pass rows through, refusing one whose cells might lie under the wrong names."""
     most = len(layout.names)
-    least = max(i + 1 for i, name in enumerate(layout.names) if name)
+    least = max(i + 1 for i, name in enumerate(layout.names) if name or not i)
     trailing, ends_blank = None, False
     for line, fields in rows:
         if len(fields) < least or "".join(fields[most:]).strip():
@@ -203,12 +245,12 @@ def _ragged(line: int, fields: Sequence[str], layout: Layout, width: int) -> Inp
         column = f"after column {layout.names[width - 1]!r}"
         mend = f"Put quotes around a value that holds {layout.separator!r}, or name every column."
     return InputError(
-        f"{file_name(layout.path)}, line {line}, {column}: the header has {width} fields "
+        f"{file_name(layout.path)}, line {line}, {column}: {layout.model_row} has {width} fields "
         f"and this row has {len(fields)}. {mend}"
     )
 
 
-def _sample_rows(content: Content, layout: Layout) -> list[list[str]]:
+def sample_rows(content: Content, layout: Layout) -> list[list[str]]:
     """Rows from all over the text, the last one among them, roughly split."""
     size = len(content) - layout.start
     if size <= _SAMPLE_WINDOWS * _WINDOW_BYTES:
@@ -218,7 +260,11 @@ def _sample_rows(content: Content, layout: Layout) -> list[list[str]]:
         lines = [
             line for at in starts for line in content[at : at + _WINDOW_BYTES].splitlines()[1:-1]
         ]
-        lines += content[-_SAMPLE_WINDOWS * _WINDOW_BYTES :].splitlines()[1:][-200:]
-    texts = (line.replace(b'"', b"").decode(errors="replace") for line in lines)
-    rows = (text.split(layout.separator) for text in texts)
+        # However wide the rows are, the last two are whole.
+        back = max(len(content) - content.rfind(b"\n", 0, len(content) - 2), _WINDOW_BYTES * 4)
+        tail = content[max(len(content) - min(4 * back, 1 << 24), layout.start) :]
+        lines += tail.splitlines()[1:][-200:]
+    texts = (line.decode(errors="replace") for line in lines)
+    separator = None if layout.separator == SPACES else layout.separator
+    rows = (text.replace('"', "").split(separator) for text in texts if not layout.is_comment(text))
     return [row for row in rows if "".join(row).strip()] or [[]]

@@ -1,6 +1,7 @@
 """Raw cells from a sheet of a workbook."""
 
 from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import polars as pl
@@ -10,16 +11,18 @@ from steelyard.data.tables.layout import (
     CLOSING_ROWS,
     HEADER_SEARCH_LINES,
     find_header,
+    numbered_names,
     refuse_totals,
 )
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.sheet_survey import survey_sheet
 from steelyard.support.errors import InputError, listing, suggestion
 
 
 def read_sheet(
-    content: bytes, file: str, wanted: Sequence[Wanted], sheet: str | None
-) -> tuple[list[str], str, Callable[[Mapping[Wanted, int]], Table]]:
-    """A sheet's header, its place, and a function that gives the cells under it."""
+    content: bytes, file: str, wanted: Sequence[Wanted], options: ReadOptions
+) -> tuple[Sequence[str], str, Callable[[Mapping[Wanted, int]], Table], int]:
+    """A sheet's header, its place, a function that gives the cells under it, and their rows."""
     try:
         import fastexcel
     except ImportError:
@@ -28,10 +31,13 @@ def read_sheet(
         ) from None
     try:
         book = fastexcel.read_excel(content)
-        sheet = _choose_sheet(book, file, wanted, sheet)
-        text = _load(book, sheet, "string").fill_null("")
-        numbers = _load(book, sheet, "float")
-    except fastexcel.FastExcelError:
+        sheet, text = _choose_sheet(book, content, file, wanted, options.sheet)
+        # Text such as "1.234" also loads as a float, but only a true number loads as a boolean.
+        numbers, typed = (_load(book, sheet, dtype).to_polars() for dtype in ("float", "boolean"))
+    except BaseException as error:
+        # Each library written in Rust has a PanicException of its own, and none can be imported.
+        if not isinstance(error, fastexcel.FastExcelError) and "Panic" not in type(error).__name__:
+            raise
         raise InputError(
             f"{file}: this is not a workbook, or it is cut short or damaged. "
             "Save it again, or unpack it if it is a zip archive."
@@ -39,53 +45,81 @@ def read_sheet(
     where = f"{file}, sheet {sheet!r}"
     if text.is_empty():
         raise InputError(f"{where}: the sheet is empty. Name another with --sheet.")
-    header, _ = find_header(text.head(HEADER_SEARCH_LINES).rows(), wanted)
-    names = [name.strip() for name in text.row(header)]
+    header, names = -1, numbered_names(text.width)
+    if not options.no_header:
+        header, _ = find_header(text.head(HEADER_SEARCH_LINES).rows(), wanted)
+        names = tuple(name.strip() for name in text.row(header))
     filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
     rows = filled.arg_true().filter(filled.arg_true() > header)
-    text, numbers = text[rows], numbers[rows]
+    text = text[rows]
     places = numbered(where, (rows + 1).to_list(), "row")
     if text.height:
         edges = text.head(-CLOSING_ROWS).head(HEADER_SEARCH_LINES), text.tail(CLOSING_ROWS)
         refuse_totals(pl.concat(edges).rows(), names, places, text.height)
 
     def column(want: Wanted, position: int) -> Column:
-        cells = text.to_series(position)
-        if want.kind is Kind.NUMBER:
-            # The text of a number cell is rounded.
-            cells = numbers.to_series(position).cast(pl.String).fill_null(cells)
-        return Column(names[position], cells, places)
+        exact = numbers[rows, position].set(typed[rows, position].is_null(), None)
+        return Column(names[position], _cells(text[:, position], exact, want.kind), places)
 
     return (
         names,
-        f"{where}, row {header + 1}",
+        f"{where}, row {max(header, 0) + 1}",
         lambda positions: {want: column(want, i) for want, i in positions.items()},
+        text.height,
     )
 
 
-def _load(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
-    cells: pl.DataFrame = book.load_sheet(
-        sheet, header_row=None, skip_rows=0, dtypes=dtype
-    ).to_polars()
-    return cells
+def _cells(text: pl.Series, numbers: pl.Series, kind: Kind) -> pl.Series:
+    """A column from the text of all its cells, which is rounded, and its number cells."""
+    if kind is not Kind.NUMBER:
+        written = numbers.cast(pl.String).str.strip_suffix(".0")
+        return written.set(text.is_in(["true", "false"]), None).fill_null(text)
+    if (numbers.is_not_null() | (text == "")).all():
+        return numbers
+    exact = [None if number is None else _without_mark(number) for number in numbers]
+    return pl.Series(exact, dtype=pl.String).fill_null(text)
 
 
-def _choose_sheet(book: Any, file: str, wanted: Sequence[Wanted], sheet: str | None) -> str:
+def _without_mark(number: float) -> str:
+    """1.234 as 1234e-3, which means the same whatever decimal mark the text beside it has."""
+    sign, digits, exponent = Decimal(repr(number)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+
+
+def _load(book: Any, sheet: str, dtype: str) -> Any:
+    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
+
+
+def _text(book: Any, content: bytes, file: str, sheet: str) -> pl.DataFrame:
+    """Every cell as it would be in CSV, errors such as #DIV/0! among them."""
+    errors: dict[int, dict[int, str]] = {}
+    for row, column, error in survey_sheet(content, sheet, f"{file}, sheet {sheet!r}"):
+        errors.setdefault(column, {})[row] = error
+    loaded = _load(book, sheet, "string")
+    text: pl.DataFrame = loaded.to_polars().fill_null("")
+    for column in loaded.selected_columns if errors else ():
+        if own := errors.get(column.absolute_index):
+            text = text.with_columns(text[column.name].scatter(list(own), list(own.values())))
+    return text
+
+
+def _choose_sheet(
+    book: Any, content: bytes, file: str, wanted: Sequence[Wanted], sheet: str | None
+) -> tuple[str, pl.DataFrame]:
     sheets: list[str] = book.sheet_names
     if sheet is not None and sheet not in sheets:
         raise InputError(
             f"{file}: there is no sheet {sheet!r}. The sheets are {listing(sheets)}."
             + suggestion(sheet, sheets)
         )
-    if sheet is not None or len(sheets) == 1:
-        return sheet or sheets[0]
-
-    def matches(name: str) -> int:
-        rows = _load(book, name, "string").head(HEADER_SEARCH_LINES).fill_null("").rows()
-        return find_header(rows, wanted)[1][0] if rows else -1
-
-    counts = [matches(name) for name in sheets]
-    best = [name for name, count in zip(sheets, counts, strict=True) if count == max(counts)]
-    if len(best) > 1:
-        raise InputError(f"{file}: the table may be on {listing(best)}. Name one with --sheet.")
-    return best[0]
+    best: dict[str, pl.DataFrame] = {}
+    most = -1
+    for name in sheets if sheet is None else [sheet]:
+        text = _text(book, content, file, name)
+        rows = text.head(HEADER_SEARCH_LINES).rows()
+        matches = find_header(rows, wanted)[1][0] if rows else -1
+        if matches >= most:
+            best, most = (best if matches == most else {}) | {name: text}, matches
+    if len(best) != 1:
+        raise InputError(f"{file}: the table may be on {listing([*best])}. Name one with --sheet.")
+    return best.popitem()

@@ -1,210 +1,239 @@
-"""One file of any format to checked columns. The content tells the format, not the extension."""
+"""One file of any format, read as far as its header. The content tells the format."""
 
 import codecs
 import contextlib
-import glob
 import mmap
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import polars as pl
 
-from steelyard.data.tables.cells import check_cells
-from steelyard.data.tables.columns import Column, Table, locate, numbered, unknown_column
+from steelyard.data.tables.cells import Notation
+from steelyard.data.tables.columnar import ARROW_START, ARROW_STREAM_START, PARQUET_START, Columnar
+from steelyard.data.tables.columns import Table, locate, unknown_column
 from steelyard.data.tables.delimited import read_rows
 from steelyard.data.tables.excel import read_sheet
 from steelyard.data.tables.layout import Content, find_layout
-from steelyard.data.tables.pieces import Piece, Splitting, text_splitting
+from steelyard.data.tables.paths import file_arguments, partition_values
+from steelyard.data.tables.pieces import Piece, Stamp, text_pieces, text_rows
 from steelyard.data.tables.records import read_records
 from steelyard.data.tables.request import DecimalMark, ReadOptions, Wanted
+from steelyard.data.tables.selection import Selection
+from steelyard.data.tables.sheet_survey import unpacked_size
 from steelyard.data.text import (
-    GZIP_START,
     STANDARD_INPUT,
     decoded,
     file_name,
+    is_packed,
     read_bytes,
-    unzipped,
+    read_unpacked,
 )
 from steelyard.support.errors import InputError
+from steelyard.support.lazy import cached_property
 from steelyard.support.parallel import spans
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_ARROW_STREAM_START = b"\xff\xff\xff\xff"
+_START_BYTES = 4096
+# What a report on rows in memory takes at most: for each row, and for each cell that is read.
+_BYTES_A_ROW, _BYTES_A_CELL = 80, 40
+# A file that must be read whole is held about this many times over, and JSON twice as often.
+_COPIES = 3
+
+
+class TooLarge(InputError):
+    """Input that needs more than the memory allowed: `needed` bytes, if that is known."""
+
+    def __init__(self, needed: int | None = None) -> None:
+        super().__init__("the input needs more than --memory allows.")
+        self.needed = needed
+
+
+def row_bytes(wanted: Sequence[Wanted]) -> int:
+    return _BYTES_A_ROW + _BYTES_A_CELL * len(wanted)
 
 
 @dataclass(frozen=True)
 class OpenFile:
-    """A file whose header has been read. `read_raw` takes the position of each wanted column."""
+    """`whole` reads all rows. A file that can be streamed also has `pieces` and a `stamp`."""
 
     path: str
     names: Sequence[str]
     header_place: str
-    read_raw: Callable[[Mapping[Wanted, int]], Table]
-    decimal: DecimalMark | None = None
-    semicolons: bool = False
-    has_nulls: bool = False
-    splitting: Splitting | None = None
-    types: Sequence[pl.DataType] | None = None
+    whole: Piece
+    notation: Notation
+    # About how many rows there are, and how many bytes the open file takes.
+    rows: Callable[[], int]
+    held: int = 0
+    # From the most rows and bytes that a piece may have.
+    pieces: Callable[[int, int], list[Piece]] | None = None
+    stamp: Stamp | None = None
+    types: Mapping[int, Any] | None = None
+    # What to do if a column is not there.
+    advice: str = ""
 
-    def type_at(self, position: int) -> pl.DataType:
-        """The type that a column of numbers has once it is read."""
-        return pl.Float64() if self.types is None else self.types[position]
+    def type_of(self, want: Wanted) -> Any:
+        """The type in which a column is stored."""
+        found = self.locate(want)
+        return self.types[found[0]] if self.types and found else pl.String
 
     def no_rows(self) -> InputError:
         problem = "there is a header and no rows. Save the predictions again."
         return InputError(f"{self.header_place}: {problem}")
 
+    def locate(self, want: Wanted) -> list[int]:
+        if want.name not in self._located:
+            self._located[want.name] = locate(self.names, want)
+        return self._located[want.name]
+
+    @cached_property
+    def _located(self) -> dict[str, list[int]]:
+        return {}
+
     def holds(self, wanted: Sequence[Wanted]) -> bool:
-        return len(locate(self.names, wanted, self.header_place)) == len(set(wanted))
+        folders = list(partition_values(self.path))
+        return all(self.locate(want) or locate(folders, want) for want in wanted)
 
-    def positions(self, wanted: Sequence[Wanted]) -> dict[Wanted, int]:
-        positions = locate(self.names, wanted, self.header_place)
-        for want in wanted:
-            if want not in positions:
-                raise unknown_column(want, self.names, self.header_place)
-        return positions
-
-    def check(self, raw: Table) -> Table:
-        return check_cells(
-            raw, decimal=self.decimal, semicolons=self.semicolons, has_nulls=self.has_nulls
-        )
-
-    def read(self, wanted: Sequence[Wanted]) -> Table:
-        raw = self.read_raw(self.positions(wanted))
-        if raw[wanted[0]].values.is_empty():
-            raise self.no_rows()
-        return self.check(raw)
+    def select(self, wanted: Sequence[Wanted], options: ReadOptions) -> Selection:
+        """Find the wanted columns and those of --where, or say which is not there."""
+        folders = partition_values(self.path)
+        positions, constants = {}, {}
+        for want in (*wanted, *(condition.column for condition in options.where)):
+            if found := self.locate(want):
+                positions[want] = found
+            elif found := locate(list(folders), want):
+                constants[want] = list(folders.values())[found[0]]
+            else:
+                raise unknown_column(want, [*self.names, *folders], self.header_place, self.advice)
+        return Selection(positions, constants, options.where)
 
 
 def expand(patterns: Sequence[str]) -> list[str]:
     """The paths that names and globs stand for."""
-    paths = []
-    for pattern in patterns:
-        literal = os.path.exists(pattern) or glob.escape(pattern) == pattern
-        found = [pattern] if literal else sorted(glob.glob(pattern, recursive=True))
-        if not found:
-            raise InputError(f"{pattern}: no file matches this pattern. Check the path.")
-        paths += found
-    seen = set()
-    for path in paths:
-        if os.path.isdir(path):
-            pattern = os.path.join(path, "*.parquet")
-            raise InputError(f"{path}: this is a folder. Name its files, as in {pattern!r}.")
-        if os.path.realpath(path) in seen:
-            raise InputError(f"{file_name(path)}: this file is named twice. Name it once.")
-        seen.add(os.path.realpath(path))
-    return paths
-
-
-def open_file(path: str, wanted: Sequence[Wanted], options: ReadOptions) -> OpenFile:
-    """Read as far as the header, which is the row that holds most of the wanted names."""
-    content, stored_at = _content(path)
-    start, name = content[:8], file_name(path)
-    if start.startswith(_WORKBOOK_STARTS):
-        names, place, read = read_sheet(content[:], name, wanted, options.sheet)
-        return OpenFile(path, names, place, read, options.decimal)
-    if start.startswith((b"PAR1", b"ARROW1", _ARROW_STREAM_START)):
-        return _open_columnar(path, stored_at or content[:], start)
-    if not _is_utf8(options.encoding):
-        content, stored_at = decoded(content[:], path, options.encoding).encode(), None
-    if _JSON_START.match(content):
-        names, read = read_records(decoded(content[:], path, "utf-8"), name, wanted)
-        return OpenFile(path, names, name, read, options.decimal, has_nulls=True)
-    layout = find_layout(content, path, wanted)
-    semicolons = layout.separator == ";"
-    # Where a point may set off thousands, numbers are looked at as text first.
-    plain = options.decimal is DecimalMark.POINT or not (semicolons or options.decimal)
-    return OpenFile(
-        path,
-        layout.names,
-        f"{name}, line {layout.first_line - 1}",
-        lambda found: read_rows(content, layout, found, parse_numbers=plain, stored_at=stored_at),
-        options.decimal,
-        semicolons,
-        splitting=text_splitting(content, layout, stored_at, plain) if stored_at else None,
-    )
+    return [argument.path for argument in file_arguments(patterns)]
 
 
 def can_stream(path: str, options: ReadOptions) -> bool:
     """Whether this file splits into pieces, as Parquet, Arrow and UTF-8 delimited text do."""
-    start = read_bytes(path, 4096) if path != STANDARD_INPUT and os.path.isfile(path) else b""
-    if start.startswith((b"PAR1", b"ARROW1")):
+    if path == STANDARD_INPUT or not os.path.isfile(path):
+        return False
+    start = read_bytes(path, _START_BYTES)
+    if not start or start.startswith((PARQUET_START, ARROW_START)):
         return True
-    is_packed = start.startswith((GZIP_START, _ARROW_STREAM_START, *_WORKBOOK_STARTS))
-    return (
-        bool(start)
-        and not is_packed
-        and _is_utf8(options.encoding)
-        and not _JSON_START.match(start)
+    is_binary = is_packed(start) or start.startswith((ARROW_STREAM_START, *_WORKBOOK_STARTS))
+    return not is_binary and _is_utf8(options.encoding) and not _JSON_START.match(start)
+
+
+def open_file(
+    path: str, wanted: Sequence[Wanted], options: ReadOptions, room: int | None
+) -> OpenFile | None:
+    """Read as far as the header, holding at most `room` bytes. An empty file gives None."""
+    if not can_stream(path, options):
+        return _open_whole(path, wanted, options, room)
+    stamp, start = Stamp.of(path), read_bytes(path, _START_BYTES)
+    if len(start) < _START_BYTES and not start.strip():
+        return None
+    if start.startswith((PARQUET_START, ARROW_START)):
+        file = _open_columnar(path, stamp.path, start, wanted, options)
+    else:
+        file = _open_text(path, partial(_mapped, path), stamp.path, wanted, options)
+    return replace(file, stamp=stamp)
+
+
+def _open_whole(
+    path: str, wanted: Sequence[Wanted], options: ReadOptions, room: int | None
+) -> OpenFile | None:
+    def within_room(held: int) -> int:
+        if room is not None and held > room:
+            raise TooLarge
+        return held
+
+    content = read_unpacked(path, None if room is None else room // _COPIES)
+    held, name = within_room(_COPIES * len(content)), file_name(path)
+    if not content or content.isspace():
+        return None
+    if content.startswith(_WORKBOOK_STARTS):
+        held = within_room(_COPIES * unpacked_size(content))
+        names, place, read, rows = read_sheet(content, name, wanted, options)
+        notation = Notation(options.decimal, missing=options.missing)
+        return OpenFile(path, names, place, read, notation, lambda: rows, held)
+    if content.startswith((PARQUET_START, ARROW_START, ARROW_STREAM_START)):
+        return replace(_open_columnar(path, content, content[:8], wanted, options), held=held)
+    if not _is_utf8(options.encoding):
+        content = decoded(content, path, options.encoding).encode(errors="backslashreplace")
+    if not _JSON_START.match(content):
+        return replace(_open_text(path, lambda: content, None, wanted, options), held=held)
+    held = within_room(2 * held)
+    found = read_records(decoded(content, path, "utf-8"), name, wanted, options.records)
+    notation = Notation(options.decimal, has_nulls=True, missing=options.missing)
+    return OpenFile(
+        path, found.names, name, found.read, notation, lambda: 0, held, advice=found.advice
     )
 
 
-def _content(path: str) -> tuple[Content, str | None]:
-    """A file's bytes, and its path if Polars can read the same bytes there."""
-    on_disk = path != STANDARD_INPUT and os.path.isfile(path)
-    if on_disk and read_bytes(path, len(GZIP_START)) not in (GZIP_START, b""):
-        with open(path, "rb") as file:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), os.path.abspath(path)
-    return unzipped(read_bytes(path), path), None
+def _mapped(path: str) -> Content:
+    with open(path, "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _is_utf8(encoding: str) -> bool:
-    with contextlib.suppress(LookupError):
+    with contextlib.suppress(LookupError, ValueError):
         return codecs.lookup(encoding).name == "utf-8"
     return False
 
 
-@dataclass(frozen=True)
-class _Columnar:
-    """A Parquet or Arrow file, by its path or its bytes, and the bytes that it starts with."""
+def _open_text(
+    path: str,
+    content: Callable[[], Content],
+    stored_at: str | None,
+    wanted: Sequence[Wanted],
+    options: ReadOptions,
+) -> OpenFile:
+    """The content is asked for at each use, since thousands of parts cannot all stay open."""
+    layout = find_layout(content(), path, wanted, options.no_header)
+    semicolons = layout.separator == ";"
+    # Where a point may set off thousands, numbers are looked at as text first.
+    plain = options.decimal is DecimalMark.POINT or not (semicolons or options.decimal)
 
-    name: str
-    source: str | bytes
-    start: bytes
-
-    def collect(self, choose: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
-        is_parquet = self.start.startswith(b"PAR1")
-        try:
-            if is_parquet:
-                return choose(pl.scan_parquet(self.source, glob=False)).collect()
-            if self.start.startswith(_ARROW_STREAM_START):
-                return choose(pl.read_ipc_stream(self.source).lazy()).collect()
-            return choose(pl.scan_ipc(self.source, glob=False)).collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise InputError(
-                f"{self.name}: this {'Parquet' if is_parquet else 'Arrow'} file is cut short or "
-                f"damaged ({str(error).splitlines()[0]}). Copy or save it again."
-            ) from None
-
-    def read(self, names: Sequence[str], rows: slice, positions: Mapping[Wanted, int]) -> Table:
-        columns = pl.nth(sorted(set(positions.values())))
-        size = None if rows.stop is None else rows.stop - rows.start
-        cells = self.collect(lambda frame: frame.select(columns).slice(rows.start, size))
-        places = numbered(self.name, range(rows.start + 1, rows.start + cells.height + 1), "row")
-        return {want: Column(names[i], cells[names[i]], places) for want, i in positions.items()}
-
-    def rows(self) -> int:
-        return int(self.collect(lambda frame: frame.select(pl.len())).item())
-
-
-def _open_columnar(path: str, source: str | bytes, start: bytes) -> OpenFile:
-    file = _Columnar(file_name(path), source, start)
-    empty = file.collect(lambda frame: frame.clear())
-    read = partial(file.read, empty.columns)
+    def whole(positions: Mapping[Wanted, int]) -> Table:
+        return read_rows(content(), layout, positions, parse_numbers=plain, stored_at=stored_at)
 
     def pieces(rows: int, memory: int) -> list[Piece]:
-        return [partial(read, span) for span in spans(file.rows(), rows)]
+        return text_pieces(content(), layout, stored_at or path, rows, memory)
 
     return OpenFile(
         path,
-        empty.columns,
-        file.name,
+        layout.names,
+        f"{file_name(path)}, line {layout.header_line}",
+        whole,
+        Notation(options.decimal, semicolons, missing=options.missing),
+        lambda: text_rows(content(), layout),
+        pieces=pieces,
+        advice=""
+        if options.no_header
+        else "If the file has no header, pass --no-header and name the columns 1, 2 and so on.",
+    )
+
+
+def _open_columnar(
+    path: str, source: str | bytes, start: bytes, wanted: Sequence[Wanted], options: ReadOptions
+) -> OpenFile:
+    file = Columnar(file_name(path), source, start[:8])
+    fields = file.fields()
+    names = [field.name for field in fields]
+    used = {i: fields[i] for want in wanted for i in locate(names, want)}
+    read = partial(file.read, dict(enumerate(fields[:1])) | used)
+    return OpenFile(
+        path,
+        names,
+        file_name(path),
         partial(read, slice(0, None)),
-        has_nulls=True,
-        splitting=Splitting(file.rows, pieces),
-        types=empty.dtypes,
+        Notation(has_nulls=True, missing=options.missing),
+        file.rows,
+        pieces=lambda rows, memory: [partial(read, span) for span in spans(file.rows(), rows)],
+        types={i: field.dtype for i, field in used.items()},
     )

@@ -1,11 +1,20 @@
 """Numbers from cells, as programs print them and as spreadsheets save them."""
 
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
 import polars as pl
 
-from steelyard.data.tables.columns import Column, first_row
-from steelyard.data.tables.request import DecimalMark
+from steelyard.data.tables.columns import Column, Table, first_row
+from steelyard.data.tables.request import DecimalMark, Wanted
+from steelyard.support.arrays import Ints
 
-_MISSING = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n"]
+# As R, pandas, NumPy, spreadsheets, databases, Weka, Julia, SAS, Stata and C write it.
+_MISSING = (
+    r"^(|na|n/a|#n/a|#na|<na>|-?nan(\(ind\))?|nat|null|none|nil|\\n|\?|missing|--|\.[a-z_]?"
+    r"|-?1\.#(ind|qnan)0*)$"
+)
 
 # tensor(0.93, device='cuda:0'), np.float32(0.93), array([0.93]) and [0.93], but not [0.1, 0.9].
 _CALL = r"^(?:tensor|tf\.Tensor|[aA]rray|(?:np|numpy)\.\w+)\(([^,]*)(?:, ?\w+=.*)?\)$"
@@ -25,65 +34,95 @@ def unwrapped(text: pl.Series) -> pl.Series:
     return text.str.replace(_CALL, "${1}").str.replace(_BRACKETS, "${1}")
 
 
-def parse_numbers(
-    columns: list[Column], decimal: DecimalMark | None, *, semicolons: bool
-) -> list[Column]:
-    """The number columns of one file, read together because they share a decimal mark."""
-    parsed = [_parse_plain(column, decimal, semicolons) for column in columns]
-    if all(parsed):
-        return [column for column in parsed if column]
-    texts = [_number_text(column) for column in columns]
-    shown = [_marks_shown(text) for text, _ in texts]
-    return [
-        plain
-        or _parse_text(
-            column, text, percent, decimal or _choose_mark(column, text, own, shown, semicolons)
-        )
-        for plain, column, (text, percent), own in zip(parsed, columns, texts, shown, strict=True)
-    ]
+def telling_rows(table: Table) -> Ints:
+    """The few rows of a file, or of a piece of it, that bear on its decimal marks."""
+    columns = [column for column in table.values() if _is_text(column.values)]
+    rows = [_first(column, *sign) for column in columns for sign in _SIGNS]
+    return np.unique(np.array([row for row in rows if row is not None], dtype=np.int64))
 
 
-def mark_shown(columns: list[Column]) -> DecimalMark | None:
-    """The one decimal mark that the first rows show, if they show just one."""
-    heads = (_number_text(column.holding(column.values.head(1000)))[0] for column in columns)
-    marks = {mark for text in heads for mark in _marks_shown(text)}
-    return marks.pop() if len(marks) == 1 else None
+def decimal_marks(table: Table, semicolons: bool) -> dict[Wanted, DecimalMark]:
+    """The mark of each number column of a file, from at least its telling rows.
+
+    A column that leaves its mark open follows the others.
+    """
+    texts = {want: _number_text(c)[0] for want, c in table.items() if _is_text(c.values)}
+    shown = {want: _marks_shown(text) for want, text in texts.items()}
+    return {
+        want: _choose_mark(table[want], text, shown[want], list(shown.values()), semicolons)
+        for want, text in texts.items()
+    }
 
 
-def _parse_plain(column: Column, decimal: DecimalMark | None, semicolons: bool) -> Column | None:
-    """The column, if it needs no more than a cast."""
+def parse_numbers(column: Column, mark: DecimalMark | None) -> Column:
     values = column.values
-    if values.dtype == pl.Boolean:
-        return column.holding(values.cast(pl.Int8))
-    if str(values.dtype).endswith("Int128"):
+    if _is_text(values):
+        text = values.cast(pl.String)
+        values = _cast(text)
+        if mark is DecimalMark.COMMA or values.null_count() > text.null_count():
+            return _parse_text(column, *_number_text(column), mark or DecimalMark.POINT)
+    elif values.dtype == pl.Boolean:
+        values = values.cast(pl.Int8)
+    elif values.dtype.is_decimal():
+        values = _cast(values.cast(pl.String))
+    elif str(values.dtype).endswith("Int128"):
         # NumPy has no such type.
         values = values.cast(pl.Float64)
-    if not (values.dtype.is_float() or values.dtype.is_integer()):
-        text = values.cast(pl.String)
-        values = text.cast(pl.Float64, strict=False)
-        if values.null_count() > text.null_count() or decimal is DecimalMark.COMMA:
-            return None
-        if semicolons and not decimal and not _marks_shown(text.head(1000)):
-            return None
     if values.dtype.is_float() and values.is_nan().any():
         values = values.fill_nan(None)
     return column.holding(values)
 
 
+def _is_text(values: pl.Series) -> bool:
+    return not (values.dtype.is_numeric() or values.dtype == pl.Boolean)
+
+
+def _shows(mark: DecimalMark, text: pl.Series) -> pl.Series:
+    """Where a number can be read with this mark only."""
+    clear = ~text.str.contains(_EITHER) & text.str.contains("[.,]")
+    return clear & _cast(_with_point(text, mark)).is_not_null()
+
+
+def _leaves_open(character: str, text: pl.Series) -> pl.Series:
+    return text.str.contains(_EITHER) & text.str.contains(character, literal=True)
+
+
+# For each kind of telling cell: a quick pattern that all such cells match, and the full test.
+_SIGNS = (
+    (r"\.|,.*,", partial(_shows, DecimalMark.POINT)),
+    (r",|\..*\.", partial(_shows, DecimalMark.COMMA)),
+    (r"[1-9]\d{0,2}\.\d{3}(\D|$)", partial(_leaves_open, ".")),
+    (r",\d{3}(\D|$)", partial(_leaves_open, ",")),
+)
+
+
+def _first(column: Column, pattern: str, test: Callable[[pl.Series], pl.Series]) -> int | None:
+    """The first row that passes a test. Most columns have one near the top, or none at all."""
+    start, size = 0, 1 << 10
+    while start < len(column.values):
+        block = column.values.slice(start, size).cast(pl.String)
+        rows = block.str.contains(pattern).arg_true()
+        if len(rows):
+            found = first_row(test(_number_text(column.holding(block.gather(rows)))[0]))
+            if found is not None:
+                return start + int(rows[found])
+        start, size = start + size, size * 16
+    return None
+
+
 def _number_text(column: Column) -> tuple[pl.Series, pl.Series]:
     """Each cell's bare number, and whether a percent sign followed it."""
     text = unwrapped(column.values.cast(pl.String).str.strip_chars()).str.to_lowercase()
-    text = text.set(text.is_in(_MISSING).fill_null(False), None)
+    text = text.set(text.str.contains(_MISSING).fill_null(False), None)
+    # Weka stars the probability of the class that it predicts.
+    text = text.str.strip_prefix("*")
     bare = text.str.strip_suffix("%").str.strip_chars_end().str.replace_all("−", "-")
     return bare.replace({"true": "1", "false": "0"}), text.str.ends_with("%")
 
 
 def _marks_shown(text: pl.Series) -> dict[DecimalMark, int]:
     """For each decimal mark, the first row that can be read with that mark only."""
-    clear = ~text.str.contains(_EITHER) & text.str.contains("[.,]")
-    rows = {
-        mark: first_row(clear & _cast(_with_point(text, mark)).is_not_null()) for mark in _MARKS
-    }
+    rows = {mark: first_row(_shows(mark, text)) for mark in _MARKS}
     return {mark: row for mark, row in rows.items() if row is not None}
 
 
@@ -101,9 +140,7 @@ def _choose_mark(
             "have different decimal marks. Use one mark in the whole column.",
             later,
         )
-    either = text.str.contains(_EITHER)
-    with_comma = first_row(either & text.str.contains(",", literal=True))
-    with_point = first_row(either & text.str.contains(".", literal=True))
+    with_comma, with_point = (first_row(_leaves_open(character, text)) for character in ",.")
     if not own and with_comma is not None and with_point is None and semicolons:
         return DecimalMark.COMMA
     marks = set(own) or {mark for found in shown for mark in found}
@@ -147,5 +184,5 @@ def _parse_text(column: Column, text: pl.Series, percent: pl.Series, mark: Decim
             mend = "Correct it, or delete the row if it holds totals or a note."
         else:
             mend = "Correct it, or empty the cell and pass --drop-missing."
-        raise column.error(f"{str(column.values[row])[:60]!r} is not a number. {mend}", row)
+        raise column.error(f"{str(column.values[row])!r} is not a number. {mend}", row)
     return column.holding(values.fill_nan(None))

@@ -1,13 +1,17 @@
 """A large file as pieces that can be read apart, in any order and in any process."""
 
+import io
+import os
+import platform
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import BinaryIO
+from typing import TextIO
 
-from steelyard.data.tables.columns import Table
-from steelyard.data.tables.delimited import read_rows
-from steelyard.data.tables.layout import Content, Layout
+from steelyard.data.tables.columns import Table, numbered
+from steelyard.data.tables.delimited import quotes_are_text, read_rows, sample_rows
+from steelyard.data.tables.layout import Content, Layout, refuse_totals
 from steelyard.data.tables.request import Wanted
 from steelyard.support.errors import InputError
 from steelyard.support.progress import tracked
@@ -15,7 +19,7 @@ from steelyard.support.progress import tracked
 # From the position of each wanted column to its raw cells.
 Piece = Callable[[Mapping[Wanted, int]], Table]
 
-_SAMPLE_BYTES = 1 << 16
+_SAMPLES, _SAMPLE_BYTES = 16, 1 << 16
 # The text of a piece is held a few times over while it is read.
 _TEXT_SHARE = 4
 # A quote that stays open for longer than this is taken for a stray one.
@@ -23,56 +27,97 @@ _LONGEST_FIELD_LINES = 10_000
 
 
 @dataclass(frozen=True)
-class Splitting:
-    """About how many rows a file has, and its pieces of at most so many rows and bytes."""
+class Stamp:
+    """What tells that a file is still the one that was opened."""
 
-    rows: Callable[[], int]
-    pieces: Callable[[int, int], list[Piece]]
+    path: str
+    size: int
+    host: str
+    version: tuple[int, int, int]
+
+    @classmethod
+    def of(cls, path: str) -> "Stamp":
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            problem = "It must stay at this path, for every worker, until the report is made."
+            raise InputError(f"{path}: {error.strerror}. {problem}") from None
+        version = status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+        return cls(os.path.abspath(path), status.st_size, platform.node(), version)
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Refuse what is read here, and any error in it, if it came from another file."""
+        try:
+            yield
+        finally:
+            now = Stamp.of(self.path)
+            # Another machine may have a copy of its own, with its own times.
+            if now.size != self.size or (now.host == self.host and now.version != self.version):
+                raise InputError(
+                    f"{self.path}: the file changed while it was being read. Run the command "
+                    "again when nothing is writing to it."
+                ) from None
 
 
-def text_splitting(content: Content, layout: Layout, path: str, parse_numbers: bool) -> Splitting:
+def text_rows(content: Content, layout: Layout) -> int:
+    """About how many lines there are, from samples all over the text."""
     size = len(content) - layout.start
-    sample = content[layout.start : layout.start + _SAMPLE_BYTES]
-    line_bytes = max(len(sample) / max(len(sample.splitlines()), 1), 1)
-
-    def pieces(rows: int, memory: int) -> list[Piece]:
-        step = max(min(int(rows * line_bytes), memory // _TEXT_SHARE), 1)
-        found: list[Piece] = []
-        start, line = layout.start, layout.first_line
-        with open(path, "rb") as file:
-            file.seek(start)
-            for block in tracked(_blocks(file, step), "Scanning", size // step + 1):
-                span, last = (start, len(block)), start + len(block) == len(content)
-                own = replace(layout, start=0, first_line=line)
-                found.append(partial(_read_text, path, span, own, parse_numbers, last))
-                start, line = start + len(block), line + block.count(b"\n")
-        return found
-
-    return Splitting(lambda: round(size / line_bytes), pieces)
+    starts = range(layout.start, len(content), max(size // _SAMPLES, _SAMPLE_BYTES))
+    samples = [content[start : start + _SAMPLE_BYTES] for start in starts]
+    ends = sum(max(sample.count(b"\n"), sample.count(b"\r")) for sample in samples)
+    return round(size * max(ends, 1) / max(sum(map(len, samples)), 1))
 
 
-def _blocks(file: BinaryIO, size: int) -> Iterator[bytes]:
+def text_pieces(content: Content, layout: Layout, path: str, rows: int, memory: int) -> list[Piece]:
+    size = len(content) - layout.start
+    step = max(min(rows * size // max(text_rows(content, layout), 1), memory // _TEXT_SHARE), 1)
+    layout = replace(layout, quotes_are_text=quotes_are_text(partial(_lines, path, layout), layout))
+    pieces: list[Piece] = []
+    start, line, last_line = layout.start, layout.first_line, 0
+    with _open_at(path, start) as file:
+        for block in tracked(_blocks(file, step, layout), "Scanning", size // step + 1):
+            own = replace(layout, start=0, first_line=line)
+            pieces.append(partial(_read_text, path, start, len(block), own))
+            start, line = start + len(block), line + _line_ends(block)
+            if filled := len(block.rstrip(f" \r\n{layout.separator}")):
+                last_line = line - _line_ends(block[filled:])
+    places = numbered(layout.path, range(last_line + 1))
+    refuse_totals(sample_rows(content, layout), layout.names, places, last_line + 1)
+    return pieces
+
+
+def _open_at(path: str, offset: int) -> TextIO:
+    """A character for each byte, and lines that end in any way."""
+    file = open(path, "rb")  # noqa: SIM115
+    file.seek(offset)
+    return io.TextIOWrapper(file, encoding="latin-1", newline="")
+
+
+def _lines(path: str, layout: Layout) -> Iterator[str]:
+    with _open_at(path, layout.start) as file:
+        yield from file
+
+
+def _line_ends(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+def _blocks(file: TextIO, size: int, layout: Layout) -> Iterator[str]:
     """Blocks that end with a line, and not inside quotes."""
     while block := file.read(size) + file.readline():
-        quotes, lines = block.count(b'"'), [block]
+        quotes, lines = 0 if layout.quotes_are_text else block.count('"'), [block]
         while quotes % 2 and len(lines) < _LONGEST_FIELD_LINES and (line := file.readline()):
-            quotes += line.count(b'"')
+            quotes += line.count('"')
             lines.append(line)
-        yield b"".join(lines)
+        yield "".join(lines)
 
 
 def _read_text(
-    path: str,
-    span: tuple[int, int],
-    layout: Layout,
-    parse_numbers: bool,
-    is_last: bool,
-    positions: Mapping[Wanted, int],
+    path: str, start: int, size: int, layout: Layout, positions: Mapping[Wanted, int]
 ) -> Table:
-    try:
-        with open(path, "rb") as file:
-            file.seek(span[0])
-            content = file.read(span[1])
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Every worker needs it at this path.") from None
-    return read_rows(content, layout, positions, parse_numbers=parse_numbers, ends_table=is_last)
+    with open(path, "rb") as file:
+        file.seek(start)
+        content = file.read(size)
+    # Numbers stay text, since only the whole file can tell what a point means.
+    return read_rows(content, layout, positions, parse_numbers=False, whole=False)

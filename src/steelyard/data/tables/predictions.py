@@ -3,19 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from steelyard.data.tables.cells import complete_rows
-from steelyard.data.tables.columns import Column, RowNames, Table, first_row, locate, stack
-from steelyard.data.tables.files import OpenFile, expand, open_file
+from steelyard.data.tables.columns import Column, RowNames, Table, stack
+from steelyard.data.tables.pairing import agreed, compound_key, pair, split_by_model
+from steelyard.data.tables.reading import OpenTable, open_tables
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
 from steelyard.support.errors import InputError
-from steelyard.support.limits import MAX_MODELS
 from steelyard.support.progress import tracked
+
+# What pairs the rows: their ids as one column, or their positions.
+_KEY = Wanted("", Kind.KEY, "--id")
+_HOW_TO_PAIR = "pass --id COL to pair their rows, or --by-row if they are in the same order."
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,9 @@ class Predictions:
     dropped: int
     # Files were read as one table although each holds the same truth, as models' files would.
     stacked_alike: bool = field(default=False, kw_only=True)
+    # Of the rows in all files, how many --where kept and how many it left out.
+    matched: int = field(default=0, kw_only=True)
+    filtered: int = field(default=0, kw_only=True)
 
     def row_names(self) -> Any:
         """Each row's id, or else its line."""
@@ -45,59 +53,83 @@ def read_predictions(
     options: ReadOptions,
 ) -> Predictions:
     """Read the truth, each model's columns, and extras such as groups and weights."""
-    key = None if options.id_column is None else Wanted(options.id_column, Kind.KEY, "--id")
-    by = (
-        None
-        if options.model_column is None
-        else Wanted(options.model_column, Kind.LABEL, "--model")
-    )
-    if by and not key:
+    ids = [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(options.id_columns)]
+    by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
+    if by and not ids:
         raise InputError("--model: also pass --id, the column that pairs the models' rows.")
     predicted = [want for wants in models.values() for want in wants]
-    wanted = list(dict.fromkeys([*truth, *predicted, *extras, *filter(None, (key, by))]))
-    files = [open_file(path, wanted, options) for path in expand(patterns)]
-    clash = also_the_truth(files[0], truth, predicted)
-    if clash and not (key and len(files) > 1):
-        raise is_the_truth(clash)
-    stacked_alike = False
-    if key is None or len(files) == 1 or (not clash and all(f.holds(wanted) for f in files)):
-        tables = [file.read(wanted) for file in tracked(files, "Reading", len(files))]
-        stacked_alike = key is None and _share_truth(tables, truth)
-        same_rows = key and not by and len(files) > 1 and _share_ids(tables, key)
-        sources = (
-            dict(zip(_stems(files), tables, strict=True)) if same_rows else {"": stack(tables)}
-        )
+    wanted = list(dict.fromkeys([*truth, *predicted, *extras, *ids, *by]))
+    tables = open_tables(patterns, wanted, options)
+    is_named = any(table.is_named for table in tables)
+    if by and is_named:
+        raise InputError("--model and NAME=FILE both name the models. Use one of them.")
+    clash = _also_the_truth(tables[0], truth, predicted)
+    can_pair = bool(ids or options.by_row) and len(tables) > 1
+    if not can_pair:
+        check_one_table(tables, truth, predicted)
+    needed = [*wanted, *(condition.column for condition in options.where)]
+    if can_pair and (
+        clash or is_named or options.by_row or not all(table.holds(needed) for table in tables)
+    ):
+        plans = _plan_apart(tables, truth, models, extras, ids, by, bool(clash))
+        read = _read_apart(plans, ids, options)
+        sources, stacked_alike = {name: found.table for name, found in read.items()}, False
     else:
-        sources = _read_apart(files, truth, models, extras, [key, *filter(None, [by])], bool(clash))
+        read = _read_alike(tables, wanted, ids)
+        sources = {name: found.table for name, found in read.items() if found.table}
+        stacked_alike = not ids and _share_truth(list(sources.values()), truth)
+        if not (ids and not by and _share_ids(list(sources.values()))):
+            sources = {tables[0].name: stack(list(sources.values()))}
     if by:
-        sources = _split_by_model(sources, by)
-    if key:
-        sources = _pair(sources, key, options.missing_is_empty)
-    shared = {want: _agreed(sources, want) for want in [*truth, *extras]}
-    ids = next(iter(sources.values()))[key] if key else None
-    found = _name_models(sources, models, by_source=bool(by or clash))
-    return replace(_without_missing(shared, found, ids, options), stacked_alike=stacked_alike)
+        sources = split_by_model(sources, by[0])
+    if ids or can_pair:
+        sources = pair(sources, _KEY, options.missing_is_empty)
+    complete = _without_missing(
+        {want: agreed(sources, want) for want in [*truth, *extras]},
+        name_models(sources, models, by_source=bool(by or clash or is_named)),
+        next(iter(sources.values()))[_KEY] if ids else None,
+        options,
+    )
+    filtered = sum(found.filtered for found in read.values())
+    matched = sum(found.size for found in read.values()) - filtered
+    return replace(complete, stacked_alike=stacked_alike, matched=matched, filtered=filtered)
 
 
-def also_the_truth(
-    file: OpenFile, truth: Sequence[Wanted], predicted: Sequence[Wanted]
+def check_one_table(
+    tables: Sequence[OpenTable], truth: Sequence[Wanted], predicted: Sequence[Wanted]
+) -> None:
+    """Refuse files that make sense only once their rows are paired."""
+    if clash := _also_the_truth(tables[0], truth, predicted):
+        raise InputError(
+            f"{clash.flag}: {clash.name!r} is also the truth. Name another column, or give the "
+            f"truth's file and then the predictions' file, and {_HOW_TO_PAIR}"
+        )
+    if len(tables) > 1 and any(table.is_named for table in tables):
+        raise InputError(f"NAME=FILE makes each file a model: {_HOW_TO_PAIR}")
+    for want in (*truth, *predicted):
+        having = {table.holds([want]): file_name(table.path) for table in reversed(tables)}
+        if len(having) > 1:
+            raise InputError(
+                f"{having[False]}: there is no column {want.name!r} for {want.flag}, as there is "
+                f"in {having[True]}. If the files hold different columns of the same rows, "
+                f"{_HOW_TO_PAIR}"
+            )
+
+
+def _also_the_truth(
+    table: OpenTable, truth: Sequence[Wanted], predicted: Sequence[Wanted]
 ) -> Wanted | None:
     """A prediction whose name leads to a column of the truth."""
-    positions = locate(file.names, [*truth, *predicted], file.header_place)
-    taken = {positions[want] for want in truth if want in positions}
-    return next((want for want in predicted if positions.get(want) in taken), None)
+    file = table.files[0]
+    taken = {position for want in truth for position in file.locate(want)}
+    return next((want for want in predicted if taken.intersection(file.locate(want))), None)
 
 
-def is_the_truth(clash: Wanted) -> InputError:
-    return InputError(
-        f"{clash.flag}: {clash.name!r} is also the truth. Name another column, or give the "
-        "truth's file, then the predictions' file, and --id."
-    )
-
-
-def _share_ids(tables: Sequence[Table], key: Wanted) -> bool:
+def _share_ids(tables: Sequence[Table]) -> bool:
     """Whether files of one form are models on the same rows, not parts of one table."""
-    repeated = tables[1][key].values.is_in(tables[0][key].values.implode())
+    if len(tables) < 2:
+        return False
+    repeated = tables[1][_KEY].values.is_in(tables[0][_KEY].values.implode())
     return 2 * repeated.sum() > len(repeated)
 
 
@@ -111,139 +143,91 @@ def _share_truth(tables: Sequence[Table], truth: Sequence[Wanted]) -> bool:
     return all(text.equals(other.cast(pl.String)) for other in others) and first.n_unique() > 1
 
 
-def _stems(files: Sequence[OpenFile]) -> list[str]:
-    paths = [file_name(file.path) for file in files]
-    stems = [Path(path.removesuffix(".gz")).stem for path in paths]
-    return stems if len(set(stems)) == len(stems) else paths
+def _read_alike(
+    tables: Sequence[OpenTable], wanted: Sequence[Wanted], ids: Sequence[Wanted]
+) -> dict[str, Selected]:
+    """Tables that all hold every column."""
+    read = {}
+    for table in tracked(tables, "Reading", len(tables)):
+        found = read[table.name] = table.read(wanted)
+        if ids and found.table:
+            found.table[_KEY] = compound_key([found.table[want] for want in ids])
+        elif ids and found.filtered:
+            # It may be a model, which must not vanish from the report.
+            raise table.no_rows(found.filtered)
+    if not any(found.table for found in read.values()):
+        raise tables[0].no_rows(sum(found.filtered for found in read.values()))
+    return read
 
 
-def _read_apart(
-    files: Sequence[OpenFile],
+def _plan_apart(
+    tables: Sequence[OpenTable],
     truth: Sequence[Wanted],
     models: Mapping[str, Sequence[Wanted]],
     extras: Sequence[Wanted],
-    keys: Sequence[Wanted],
+    ids: Sequence[Wanted],
+    by: Sequence[Wanted],
     same_names: bool,
-) -> dict[str, Table]:
-    """From each file, the id and whatever else it holds. The truth's file comes first."""
+) -> list[tuple[OpenTable, list[Wanted]]]:
+    """What to read from each table: the id and whatever else it holds. The truth's comes first."""
     first_model, *_ = models.values()
-    solution = next((file for file in files if file.holds(truth)), files[0])
-    plans: dict[str, tuple[OpenFile, list[Wanted]]] = {}
-    for stem, file in sorted(
-        zip(_stems(files), files, strict=True), key=lambda pair: pair[1] is not solution
-    ):
-        held = [want for wants in models.values() if file.holds(wants) for want in wants]
-        if file is solution:
-            wanted = [*truth, *([] if same_names or len(keys) > 1 else held), keys[0]]
+    solution = next((table for table in tables if table.holds(truth)), tables[0])
+    plans = []
+    for table in sorted(tables, key=lambda table: table is not solution):
+        held = [want for wants in models.values() if table.holds(wants) for want in wants]
+        if table is solution:
+            wanted = [*truth, *([] if same_names or by else held), *ids]
         else:
             # Asking a file with no model for the first one's columns names what it lacks.
-            wanted = [*(held or first_model), *keys]
-            wanted += truth if file.holds(truth) and not same_names else []
-        plans[stem] = file, wanted + [want for want in extras if file.holds([want])]
-    planned = {want for _, wanted in plans.values() for want in wanted}
-    solution.positions([want for want in extras if want not in planned])
+            wanted = [*(held or first_model), *ids, *by]
+            wanted += truth if table.holds(truth) and not same_names else []
+        wanted += [want for want in extras if table.holds([want])]
+        plans.append((table, wanted or list(first_model)))
+    planned = {want for _, wanted in plans for want in wanted}
+    solution.require([want for want in extras if want not in planned])
     for wants in models.values():
-        files[-1].positions([want for want in wants if want not in planned])
-    return {stem: file.read(wanted) for stem, (file, wanted) in plans.items()}
+        tables[-1].require([want for want in wants if want not in planned])
+    return plans
 
 
-def _split_by_model(sources: Mapping[str, Table], by: Wanted) -> dict[str, Table]:
-    solution = next(iter(sources.values()))
-    split = {} if by in solution else {"": solution}
-    long = [table for table in sources.values() if by in table]
-    common = [want for want in long[0] if all(want in table for table in long)]
-    table = stack([{want: part[want] for want in common} for part in long])
-    column = table[by]
-    _refuse_missing(column, "model")
-    names = column.values.unique(maintain_order=True)
-    if len(names) > MAX_MODELS:
-        raise column.error(
-            f"it has {len(names):,} different values, and the limit is {MAX_MODELS} models. "
-            "Name the column that says which model made each row."
-        )
-    for name in names:
-        rows = column.rows_holding(name)
-        split[name] = {want: cells.take(rows) for want, cells in table.items()}
-    return split
-
-
-def _refuse_missing(column: Column, noun: str) -> None:
-    if column.values.has_nulls():
-        row = first_row(column.values.is_null())
-        raise column.error(f"the {noun} is missing. Fill it in, or delete the row.", row)
-
-
-def _pair(sources: Mapping[str, Table], key: Wanted, allow_absent: bool) -> dict[str, Table]:
-    """Put every table's rows in the order of the first table's ids."""
-    for table in sources.values():
-        ids = table[key]
-        _refuse_missing(ids, "id")
-        row = first_row(~ids.values.is_first_distinct())
-        if row is not None:
-            earlier = ids.places.of(first_row(ids.values == ids.values[row]) or 0, with_file=False)
-            raise ids.error(
-                f"id {ids.values[row]!r} is repeated from {earlier}. Keep one row for each id, "
-                "or pass --model if the rows come from different models.",
-                row,
+def _read_apart(
+    plans: Sequence[tuple[OpenTable, list[Wanted]]], ids: Sequence[Wanted], options: ReadOptions
+) -> dict[str, Selected]:
+    """Tables with their keys. One that lacks a column of --where follows one that has it."""
+    read, tables = {}, [table for table, _ in plans]
+    for table, wanted in tracked(plans, "Reading", len(plans)):
+        table = table.under([own for own in options.where if table.holds([own.column])])
+        found = read[table.name] = table.read(wanted)
+        if not found.table:
+            raise table.no_rows(found.filtered)
+        if ids:
+            found.table[_KEY] = compound_key([found.table[want] for want in ids])
+            continue
+        found.table[_KEY] = found.table[wanted[0]].holding(pl.Series(found.positions))
+        if found.size != (expected := read[tables[0].name].size):
+            raise InputError(
+                f"--by-row: {file_name(tables[0].path)} has {expected:,} rows and "
+                f"{file_name(table.path)} has {found.size:,}. Give both the same rows, or use --id."
             )
-    (first_name, first), *others = sources.items()
-    paired = {first_name: first}
-    for name, table in others:
-        rows = _rows_of(first[key], table[key])
-        if not allow_absent:
-            _refuse_absent(rows, first[key], table[key], name)
-        if len(table[key].values) > rows.count():
-            _refuse_absent(_rows_of(table[key], first[key]), table[key], first[key], first_name)
-        found = rows.fill_null(0).to_numpy()
-        paired[name] = {
-            want: Column(column.name, column.values.gather(rows), column.places.take(found))
-            for want, column in table.items()
-        }
-    return paired
+    for condition in options.where:
+        leader = next((table for table in tables if table.holds([condition.column])), tables[0])
+        leader.require([condition.column])
+        for table in tables:
+            if not table.holds([condition.column]):
+                read[table.name] = _following(read[table.name], read[leader.name].table[_KEY])
+    return read
 
 
-def _rows_of(ids: Column, among: Column) -> pl.Series:
-    """The row of `among` that holds each id, or null."""
-    index = among.values.to_frame("id").with_row_index("row")
-    return ids.values.to_frame("id").join(index, on="id", how="left", maintain_order="left")["row"]
+def _following(found: Selected, keys: Column) -> Selected:
+    own = found.table[_KEY]
+    rows = np.flatnonzero(own.values.is_in(keys.values.implode()).to_numpy())
+    if not len(rows):
+        raise own.error(f"it has none of the rows that --where keeps in {keys.places.files}.")
+    table = {want: column.take(rows) for want, column in found.table.items()}
+    return Selected(table, found.size, found.positions[rows])
 
 
-def _refuse_absent(rows: pl.Series, ids: Column, among: Column, source: str) -> None:
-    row = first_row(rows.is_null())
-    if row is not None:
-        files = among.places.files
-        lacking = files if among.places.rows is None else f"the rows of {source!r} in {files}"
-        raise ids.error(
-            f"id {ids.values[row]!r} is not in {lacking} ({rows.null_count():,} of {len(rows):,} "
-            "ids are not). Add the row there, or delete it here.",
-            row,
-        )
-
-
-def _agreed(sources: Mapping[str, Table], want: Wanted) -> Column:
-    """A column that several models' rows repeat, which must say the same each time."""
-    first, *others = (table[want] for table in sources.values() if want in table)
-    for other in others:
-        ours, theirs = first.values, other.values
-        if want.kind is not Kind.NUMBER:
-            ours, theirs = ours.cast(pl.String), theirs.cast(pl.String)
-        differs = ours != theirs
-        if want.kind is Kind.LABEL and differs.any():
-            as_numbers = ours.cast(pl.Float64, strict=False) == theirs.cast(
-                pl.Float64, strict=False
-            )
-            differs &= ~as_numbers.fill_null(False)
-        row = first_row(differs)
-        if row is not None:
-            raise other.error(
-                f"it is {theirs[row]!r} here and {ours[row]!r} for the same id at "
-                f"{first.places.of(row)}. Make them agree.",
-                row,
-            )
-    return first
-
-
-def _name_models(
+def name_models(
     sources: Mapping[str, Table], models: Mapping[str, Sequence[Wanted]], by_source: bool
 ) -> dict[str, Table]:
     """A model is called after its column, or after its file or --model value if need be."""

@@ -1,36 +1,68 @@
-"""Raw cells from JSON Lines and from a JSON list of records."""
+"""Raw cells from JSON Lines, from a JSON list of records, and from records within a document."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from steelyard.data.tables.columns import Column, Places, Table, folded_name, numbered
+from steelyard.data.tables.nested import (
+    ABSENT,
+    follow,
+    leaf_paths,
+    paths_to_records,
+    records_at,
+    with_repeats_marked,
+)
 from steelyard.data.tables.request import Wanted
 from steelyard.support.errors import InputError
 
-# Every key, and the columns under those that are used.
-_Keyed: TypeAlias = tuple[list[str], dict[str, Column]]
-
 # Numbers stay as they were written, so that one parser reads them for every format.
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=float)
+_AS_WRITTEN: dict[str, Any] = {"parse_float": str, "parse_int": str, "parse_constant": float}
+_DECODER = json.JSONDecoder(**_AS_WRITTEN)
+_DOCUMENT_DECODER = json.JSONDecoder(**_AS_WRITTEN, object_pairs_hook=with_repeats_marked)
 
 
-def read_records(
-    text: str, file: str, wanted: Sequence[Wanted]
-) -> tuple[list[str], Callable[[Mapping[Wanted, int]], Table]]:
-    """The keys of the records, and a function that gives the cells under some of them."""
-    used = {folded_name(want.name) for want in wanted}
-    names, columns = _read_with_polars(text, file, used) or _read_one_by_one(text, file, used)
-    return names, lambda positions: {want: columns[names[i]] for want, i in positions.items()}
+@dataclass(frozen=True)
+class Records:
+    """Every key, and the values under the keys and dotted paths that are used."""
+
+    names: list[str]
+    values: Mapping[str, pl.Series | list[Any]]
+    places: Places
+    # What to do if a column is not there.
+    advice: str = ""
+
+    def read(self, positions: Mapping[Wanted, int]) -> Table:
+        columns = {}
+        for name in {self.names[i] for i in positions.values()}:
+            values = self.values.get(name, [None] * len(self.places.parts[0].numbers))
+            if isinstance(values, pl.Series):
+                columns[name] = Column(name, values, self.places)
+            else:
+                columns[name] = _column(name, values, self.places)
+        return {want: columns[self.names[i]] for want, i in positions.items()}
 
 
-def _read_with_polars(text: str, file: str, used: set[str]) -> _Keyed | None:
+def read_records(text: str, file: str, wanted: Sequence[Wanted], within: str | None) -> Records:
+    """`within` is the dotted path to the records, if the text is a document that holds them."""
+    if within is not None:
+        documents = (document for _, document in _records(text, file, _DOCUMENT_DECODER))
+        found = (record for own in documents for record in records_at(own, within, file))
+        return _read_one_by_one(enumerate(found, 1), file, wanted, "record")
+    return _read_with_polars(text, file, wanted) or _read_one_by_one(
+        _records(text, file), file, wanted, "line"
+    )
+
+
+def _read_with_polars(text: str, file: str, wanted: Sequence[Wanted]) -> Records | None:
     """Clean JSON Lines: a record on each line, with one plain value under each used key."""
-    names = list(next(_records(text, file), (0, {}))[1])
+    used = {folded_name(want.name) for want in wanted}
+    names = list(next(_records(text, file), (0, {}))[1]) if text.startswith("{") else []
     schema = {name: pl.String for name in names if folded_name(name) in used}
-    if not text.startswith("{") or len(schema) != len(used):
+    if len(schema) != len(used):
         return None
     content = text.rstrip().encode()
     try:
@@ -40,15 +72,19 @@ def _read_with_polars(text: str, file: str, used: set[str]) -> _Keyed | None:
     odd = pl.any_horizontal(pl.all().str.contains(r"^[\[{]").fill_null(True)).any()
     if frame.height != content.count(b"\n") + 1 or frame.select(odd).item():
         return None
-    places = numbered(file, range(1, frame.height + 1))
-    return names, {cells.name: Column(cells.name, cells, places) for cells in frame}
+    return Records(names, frame.to_dict(), numbered(file, range(1, frame.height + 1)))
 
 
-def _read_one_by_one(text: str, file: str, used: set[str]) -> _Keyed:
+def _read_one_by_one(
+    records: Iterable[tuple[int, dict[str, Any]]], file: str, wanted: Sequence[Wanted], unit: str
+) -> Records:
+    used = {folded_name(want.name) for want in wanted}
     keys: dict[str, None] = {}
     values: dict[str, list[Any]] = {}
+    nested: dict[str, list[Any]] = {want.name: [] for want in wanted if "." in want.name}
     lines: list[int] = []
-    for line, record in _records(text, file):
+    record: dict[str, Any] = {}
+    for line, record in records:
         if not record.keys() <= keys.keys():
             for key in record:
                 if key not in keys and folded_name(key) in used:
@@ -56,35 +92,52 @@ def _read_one_by_one(text: str, file: str, used: set[str]) -> _Keyed:
                 keys[key] = None
         for key, column in values.items():
             column.append(record.get(key))
+        for path, column in nested.items():
+            column.append(follow(record, path))
         lines.append(line)
     if not keys:
         raise InputError(f"{file}: there are no records. Save the predictions again.")
-    places = numbered(file, lines)
-    return list(keys), {key: _column(key, cells, places) for key, cells in values.items()}
+    taken = set(map(folded_name, keys))
+    for path, column in nested.items():
+        if folded_name(path) not in taken and any(value is not ABSENT for value in column):
+            values[path] = [None if value is ABSENT else value for value in column]
+    # The other paths are listed only so that an error can offer them.
+    offered = [path for path in leaf_paths(record) if folded_name(path) not in used | taken]
+    inner = paths_to_records(record) if len(lines) == 1 and unit == "line" else []
+    advice = f"If the rows are under {inner[0]!r}, pass --records {inner[0]!r}." if inner else ""
+    return Records([*(keys | values), *offered], values, numbered(file, lines, unit), advice)
 
 
 def _column(name: str, values: Sequence[Any], places: Places) -> Column:
     column = Column(name, pl.Series(list(map(_cell, values)), dtype=pl.String), places)
     for row, value in enumerate(values):
-        if isinstance(value, dict) or (isinstance(value, list) and len(value) != 1):
+        if isinstance(_only(value), dict | list):
             raise column.error(
-                "this is a list or an object, not one value. Save one value under each key, "
-                'and a record for each row, as to_json(orient="records") does in pandas.',
+                "this is a list or an object, not one value. Name one value in it by a dotted "
+                f"path, such as {next(leaf_paths({name: value}), f'{name}.0')!r}. Or save "
+                'a record for each row, as to_json(orient="records") does in pandas.',
                 row,
             )
     return column
 
 
+def _only(value: Any) -> Any:
+    while isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    return value
+
+
 def _cell(value: Any) -> str | None:
-    if isinstance(value, list) and len(value) == 1:
-        return _cell(value[0])
+    value = _only(value)
     if isinstance(value, str):
         # JSON can spell half a character, which no UTF-8 string can hold.
         return value if value.isascii() else value.encode(errors="backslashreplace").decode()
     return None if value is None or value != value else str(value).lower()
 
 
-def _records(text: str, file: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(
+    text: str, file: str, decoder: json.JSONDecoder = _DECODER
+) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each record, with the line on which it starts."""
     position = _skip(text, 0)
     in_list = text.startswith("[", position)
@@ -94,7 +147,7 @@ def _records(text: str, file: str) -> Iterator[tuple[int, dict[str, Any]]]:
         line += text.count("\n", counted, position)
         counted = position
         try:
-            record, position = _DECODER.raw_decode(text, position)
+            record, position = decoder.raw_decode(text, position)
         except (json.JSONDecodeError, RecursionError) as error:
             raise InputError(
                 f"{file}, line {line}: this record is not valid JSON ({error}). "

@@ -34,11 +34,29 @@ class Wanted:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """Rows are kept whose cell in this column is one of the values."""
+
+    column: Wanted
+    values: tuple[str, ...]
+
+    @property
+    def texts(self) -> list[str]:
+        return [f"{self.column.name}={value}" for value in self.values]
+
+
+@dataclass(frozen=True)
 class ReadOptions:
     encoding: str = "utf-8"
     sheet: str | None = None
     decimal: DecimalMark | None = None
-    id_column: str | None = None
+    no_header: bool = False
+    records: str | None = None  # The dotted path to the rows within a JSON document.
+    missing: tuple[str, ...] = ()  # More marks for a missing value.
+    where: tuple[Condition, ...] = ()
+    memory: int | None = None  # The most bytes that rows read whole may take.
+    id_columns: tuple[str, ...] = ()
+    by_row: bool = False
     model_column: str | None = None
     drop_missing: bool = False
     missing_is_empty: bool = False  # A missing transcript has no words.

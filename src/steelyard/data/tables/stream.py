@@ -5,7 +5,6 @@ The digest's columns, once unified, then stand for the whole columns.
 """
 
 import bisect
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -15,176 +14,59 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steelyard.data.tables.cells import (
-    check_cells,
-    complete_rows,
-    distinct_labels,
-    has_nan_among_numbers,
-    recode,
-    too_many_labels,
-)
+from steelyard.data.tables.cells import distinct_labels, recode
 from steelyard.data.tables.columns import Column, Lines, Places, RowNames, Table
-from steelyard.data.tables.files import OpenFile, can_stream, expand, open_file
-from steelyard.data.tables.numbers import mark_shown
-from steelyard.data.tables.pieces import Piece
-from steelyard.data.tables.predictions import Predictions, also_the_truth, is_the_truth
+from steelyard.data.tables.files import row_bytes
+from steelyard.data.tables.loaders import Glance, Loader, surveyed
+from steelyard.data.tables.predictions import Predictions, check_one_table, name_models
+from steelyard.data.tables.reading import OpenTable, open_tables
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.inputs.labels import Coded, encode
 from steelyard.sources.columns import ChunkedColumn
 from steelyard.sources.runner import Runner, Task
 from steelyard.support.errors import InputError
-from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
-# What a report on rows in memory takes at most: for each row, and for each cell that is read.
-_BYTES_A_ROW, _BYTES_A_CELL = 80, 40
-# A file that must be read whole, such as JSON or gzip, takes about this many times its size.
-_WHOLE_FILE_FACTOR = 6
 # Larger chunks are no quicker.
 _MOST_CHUNK_ROWS = 1 << 22
-# These show which spellings are the common ones.
-_LEADING_ROWS = 1000
-
-
-def _row_bytes(wanted: Sequence[Wanted]) -> int:
-    return _BYTES_A_ROW + _BYTES_A_CELL * len(wanted)
-
-
-def memory_needed(patterns: Sequence[str], wanted: Sequence[Wanted], options: ReadOptions) -> int:
-    """About how many bytes a report takes with these files in memory."""
-    total = 0
-    for path in expand(patterns):
-        if can_stream(path, options):
-            splitting = open_file(path, wanted, options).splitting
-            total += splitting.rows() * _row_bytes(wanted) if splitting else 0
-        elif os.path.isfile(path):
-            total += os.path.getsize(path) * _WHOLE_FILE_FACTOR
-    return total
-
-
-@dataclass(frozen=True)
-class _Loader:
-    """Reads and checks one piece. It travels to workers."""
-
-    piece: Piece
-    file_number: int
-    positions: Mapping[Wanted, int]
-    check: Callable[..., Table]
-    drop_missing: bool
-    # Columns whose type differs between files.
-    widened: frozenset[Wanted]
-    nan_is_missing: frozenset[Wanted] = frozenset()
-
-    def load(self, wanted: Sequence[Wanted]) -> tuple[Table, int]:
-        """The cells, and how many rows were dropped."""
-        # Which rows are dropped depends on every column.
-        wanted = list(self.positions) if self.drop_missing else wanted
-        table = self.piece({want: self.positions[want] for want in wanted})
-        size = len(table[wanted[0]].values)
-        table = self.check(table, nan_is_missing=self.nan_is_missing) if size else table
-        for want in self.widened & table.keys():
-            table[want] = table[want].holding(table[want].values.cast(pl.Float64))
-        rows = complete_rows(list(table.values()), self.drop_missing, whole=False)
-        if rows is None:
-            return table, 0
-        return {want: column.take(rows) for want, column in table.items()}, size - len(rows)
-
-    def cells(self, wanted: Sequence[Wanted]) -> Table:
-        return self.load(wanted)[0]
 
 
 class Stream:
     """The stacked rows of files that all hold the wanted columns."""
 
     def __init__(
-        self,
-        files: Sequence[OpenFile],
-        wanted: Sequence[Wanted],
-        options: ReadOptions,
-        runner: Runner,
+        self, tables: Sequence[OpenTable], wanted: Sequence[Wanted], runner: Runner
     ) -> None:
         self.runner, self._wanted = runner, wanted
-        self._files = [file.path for file in files]
-        memory = runner.task_memory
         # Half is left for what the allocators of Polars and NumPy hold on to between chunks.
-        rows = max(min(memory // (2 * _row_bytes(wanted)), _MOST_CHUNK_ROWS), 1)
-        numbers = [want for want in wanted if want.kind is Kind.NUMBER]
-        positions = [file.positions(wanted) for file in files]
-        self._names = {want: files[0].names[i] for want, i in positions[0].items()}
-        widened = frozenset(
-            want
-            for want in numbers
-            if len({f.type_at(own[want]) for f, own in zip(files, positions, strict=True)}) > 1
-        )
-        self._loaders = []
-        for number, (file, own) in enumerate(zip(files, positions, strict=True)):
-            assert file.splitting is not None
-            pieces = file.splitting.pieces(rows, memory)
-            if not pieces:
-                raise file.no_rows()
-            mark = file.decimal
-            if mark is None and numbers and not file.has_nulls:
-                # One mark for the file, which a piece alone might leave open.
-                mark = mark_shown(list(pieces[0]({want: own[want] for want in numbers}).values()))
-            check = partial(
-                check_cells,
-                decimal=mark,
-                semicolons=file.semicolons,
-                has_nulls=file.has_nulls,
-                whole=False,
-            )
-            self._loaders += [
-                _Loader(piece, number, own, check, options.drop_missing, widened)
-                for piece in pieces
-            ]
-        self.digest = self._survey()
-        if gaps := frozenset(
-            want
-            for want, column in self.digest.items()
-            if want.kind is Kind.LABEL and has_nan_among_numbers(column.values.cast(pl.String))
-        ):
-            self._loaders = [replace(loader, nan_is_missing=gaps) for loader in self._loaders]
-            self.digest = self._survey()
+        rows = max(min(runner.task_memory // (2 * row_bytes(wanted)), _MOST_CHUNK_ROWS), 1)
+        self._loaders, glances = surveyed(tables, wanted, rows, runner)
+        self._has_many_files = sum(len(table.files) for table in tables) > 1
+        self._starts = list(accumulate((glance.size for glance in glances), initial=0))
+        self.dropped = sum(glance.dropped for glance in glances)
+        self.filtered = sum(glance.filtered for glance in glances)
+        self.matched = self._starts[-1] + self.dropped
+        if not self.matched:
+            raise tables[0].no_rows(self.filtered)
+        if not self._starts[-1]:
+            problem = "no row has a value in every column. Name other columns."
+            raise InputError(f"{tables[0].path}: {problem}")
+        self.digest = self._digest(glances)
 
     def parts(self, fields: Sequence[Wanted]) -> list[Task]:
         wanted = list(dict.fromkeys(fields))
-        return [Task(partial(loader.cells, wanted)) for loader in self._loaders]
+        return [Task(partial(Loader.cells, loader, wanted)) for loader in self._loaders]
 
-    def _survey(self) -> Table:
+    def _digest(self, glances: Sequence[Glance]) -> Table:
         labels = [want for want in self._wanted if want.kind is Kind.LABEL]
-        read = labels or self._wanted[:1]
-        tasks = [Task(partial(_digest, loader, read, labels)) for loader in self._loaders]
-        sizes, self.dropped, unit = [], 0, "line"
-        seen: list[set[str]] = [set() for _ in labels]
-        spellings: list[tuple[str, ...]] = []
-        lines: list[list[int]] = [[] for _ in self._files]
-        for loader, found in zip(self._loaders, self.runner.results(tasks, "Reading"), strict=True):
-            size, dropped, unit, rows = found
-            sizes.append(size)
-            self.dropped += dropped
-            for line, *texts in rows:
-                is_new = any(text not in known for text, known in zip(texts, seen, strict=True))
-                if is_new or len(spellings) < _LEADING_ROWS:
-                    spellings.append(tuple(texts))
-                    lines[loader.file_number].append(line)
-                    for text, known in zip(texts, seen, strict=True):
-                        known.add(text)
-            if max(map(len, seen), default=0) > max(MAX_CLASSES, MAX_GROUPS):
-                # The limits are checked on the digest, which has seen enough.
-                break
-        self._starts = list(accumulate(sizes, initial=0))
-        if not spellings:
-            problem = "no row has a value in every column. Name other columns."
-            raise InputError(f"{self._files[0]}: {problem}")
-        parts = tuple(
-            Lines(*own, unit) for own in zip(self._files, map(np.array, lines), strict=True)
-        )
+        spellings = [row[1:] for glance in glances for row in glance.telling]
+        parts = [Lines(g.file, np.array([row[0] for row in g.telling]), g.unit) for g in glances]
         cells = dict(zip(labels, zip(*spellings, strict=True), strict=True))
         zeros = pl.zeros(len(spellings), eager=True)
         return {
             want: Column(
-                self._names[want],
+                self._loaders[0].names[want],
                 pl.Series(cells[want], dtype=pl.Categorical) if want in cells else zeros,
-                _DigestPlaces(parts, stream=self, want=want),
+                _DigestPlaces(tuple(parts), stream=self, want=want),
             )
             for want in self._wanted
         }
@@ -203,7 +85,7 @@ class Stream:
         return ChunkedColumn(self, self.runner, pick, wanted, min(len(wanted), 2))
 
     def row_names(self) -> ChunkedColumn:
-        pick = partial(_row_names, self._wanted[0], len(self._files) > 1)
+        pick = partial(_row_names, self._wanted[0], self._has_many_files)
         return ChunkedColumn(self, self.runner, pick, (self._wanted[0],))
 
     def place_of(self, row: int) -> str:
@@ -254,37 +136,18 @@ def stream_predictions(
     """`read_predictions` for files that `can_stream`, and whose rows need no pairing."""
     predicted = [want for wants in models.values() for want in wants]
     wanted = list(dict.fromkeys([*truth, *predicted, *extras]))
-    files = [open_file(path, wanted, options) for path in expand(patterns)]
-    if clash := also_the_truth(files[0], truth, predicted):
-        raise is_the_truth(clash)
-    stream = Stream(files, wanted, options, runner)
-    shared, *tables = [
-        {want: stream.digest[want] for want in wants}
-        for wants in ([*truth, *extras], *models.values())
-    ]
-    by_model = dict(zip(models, tables, strict=True))
-    return StreamedPredictions(shared, by_model, None, stream.dropped, stream)
-
-
-def _digest(
-    loader: _Loader, read: Sequence[Wanted], labels: Sequence[Wanted]
-) -> tuple[int, int, str, list[tuple[Any, ...]]]:
-    """A piece's rows, dropped rows and unit, and the line and labels of its telling rows."""
-    table, dropped = loader.load(read)
-    first = table[read[0]]
-    size, (lines,) = len(first.values), first.places.parts
-    telling = [np.arange(min(size, _LEADING_ROWS))]
-    for column in (table[want] for want in labels if size):
-        distinct = distinct_labels(column.values)
-        if len(distinct) > max(MAX_CLASSES, MAX_GROUPS):
-            raise too_many_labels(column, f"{MAX_CLASSES:,} classes or {MAX_GROUPS:,} groups")
-        if column.values.head(_LEADING_ROWS).n_unique() < len(distinct):
-            telling.append(column.values.to_physical().arg_unique().to_numpy())
-    rows = np.unique(np.concatenate(telling))
-    in_piece = rows if first.places.rows is None else first.places.rows[rows]
-    texts = (table[want].values.gather(rows).cast(pl.String) for want in labels)
-    numbers = [int(lines.numbers[row]) for row in in_piece.tolist()]
-    return size, dropped, lines.unit, list(zip(numbers, *texts, strict=True))
+    tables = open_tables(patterns, wanted, options)
+    check_one_table(tables, truth, predicted)
+    stream = Stream(tables, wanted, runner)
+    return StreamedPredictions(
+        {want: stream.digest[want] for want in [*truth, *extras]},
+        name_models({tables[0].name: stream.digest}, models, by_source=tables[0].is_named),
+        None,
+        stream.dropped,
+        stream,
+        matched=stream.matched,
+        filtered=stream.filtered,
+    )
 
 
 def _numbers(wanted: Sequence[Wanted], table: Table) -> Any:

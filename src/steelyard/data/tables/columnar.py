@@ -1,0 +1,102 @@
+"""Raw cells from Parquet and Arrow files."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import polars as pl
+
+from steelyard.data.tables.columns import Column, Table, folded_name, numbered
+from steelyard.data.tables.request import Wanted
+from steelyard.support.errors import InputError, quoted
+
+PARQUET_START, ARROW_START, ARROW_STREAM_START = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
+
+T = TypeVar("T")
+
+# Without these, Polars gives up on a file for one such column, even if it is not read.
+os.environ.setdefault("POLARS_IMPORT_INTERVAL_AS_STRUCT", "1")
+os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
+# Later releases of Polars read their environment once.
+if hasattr(pl.Config, "reload_env_vars"):
+    pl.Config.reload_env_vars()
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column, or a field within a column of structs, and the names that lead to it."""
+
+    path: tuple[str, ...]
+    dtype: Any
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+    def cells(self) -> pl.Expr:
+        # `col` would take a name such as * for a pattern.
+        cells = pl.selectors.by_name(self.path[0]).as_expr()
+        for name in self.path[1:]:
+            cells = cells.struct.field(name)
+        return cells
+
+
+class Columnar:
+    """A Parquet or Arrow file, by its path or its bytes, and the bytes that it starts with."""
+
+    def __init__(self, name: str, source: str | bytes, start: bytes) -> None:
+        self._name, self._source, self._start = name, source, start
+        # A frame remembers the file's footer, which is slow to read if there are many columns.
+        self._frame: pl.LazyFrame | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Columnar, (self._name, self._source, self._start)
+
+    def fields(self) -> list[Field]:
+        """The columns, and then the fields within them whose dotted names no column has."""
+        schema = self._ask(lambda frame: frame.collect_schema())
+        columns = [Field((name,), dtype) for name, dtype in schema.items()]
+        inner = [field for column in columns for field in _within(column)]
+        taken = set(map(folded_name, schema)) if inner else set()
+        return columns + [field for field in inner if folded_name(field.name) not in taken]
+
+    def rows(self) -> int:
+        return int(self._ask(lambda frame: frame.select(pl.len()).collect()).item())
+
+    def read(
+        self, fields: Mapping[int, Field], rows: slice, positions: Mapping[Wanted, int]
+    ) -> Table:
+        columns = {str(i): fields[i].cells() for i in positions.values()}
+        size = None if rows.stop is None else rows.stop - rows.start
+        cells = self._ask(lambda frame: frame.select(**columns).slice(rows.start, size).collect())
+        places = numbered(self._name, range(rows.start + 1, rows.start + cells.height + 1), "row")
+        return {
+            want: Column(fields[i].name, cells[str(i)], places) for want, i in positions.items()
+        }
+
+    def _ask(self, question: Callable[[pl.LazyFrame], T]) -> T:
+        try:
+            self._frame = self._scan() if self._frame is None else self._frame
+            return question(self._frame)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            kind = "Parquet" if self._start.startswith(PARQUET_START) else "Arrow"
+            cause = quoted(str(error).partition("\n")[0])
+            raise InputError(
+                f"{self._name}: this {kind} file is cut short or damaged, or a column is of a "
+                f"type that cannot be read ({cause}). Copy or save it again."
+            ) from None
+
+    def _scan(self) -> pl.LazyFrame:
+        if self._start.startswith(PARQUET_START):
+            return pl.scan_parquet(self._source, glob=False, hive_partitioning=False)
+        if self._start.startswith(ARROW_STREAM_START):
+            return pl.read_ipc_stream(self._source).lazy()
+        return pl.scan_ipc(self._source, glob=False, hive_partitioning=False)
+
+
+def _within(field: Field) -> Iterator[Field]:
+    inner: Sequence[Any] = field.dtype.fields if isinstance(field.dtype, pl.Struct) else ()
+    for own in (Field((*field.path, part.name), part.dtype) for part in inner):
+        yield own
+        yield from _within(own)
