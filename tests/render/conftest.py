@@ -56,7 +56,7 @@ def reports():
     guesses = by_model(lambda noise: np.where(rng.random(rows) < noise / 5, kind[::-1], kind))
     prices = by_model(lambda noise: price + rng.normal(0, 9000 * noise, rows))
     said = [f"please call {'supercalifragilistic' * 3} on line {i}" for i in range(rows)]
-    heard = by_model(lambda noise: [line.replace("1", "one", noise) for line in said])
+    heard = by_model(lambda noise: [s.replace("l", "r", rng.integers(2 * noise)) for s in said])
     log_probs = by_model(lambda noise: -rng.exponential(noise, rows))
     return {
         "detect": sy.detection_report(sick, scores, max_fpr=0.05, probabilities=True, **shared),
@@ -65,3 +65,11 @@ def reports():
         "wer": sy.sequence_report(said, heard, **shared),
         "perplexity": sy.perplexity_report(log_probs, **shared),
     }
+
+
+@pytest.fixture(scope="session")
+def pages(reports, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pages")
+    for task, report in reports.items():
+        report.save(folder / f"{task}.html")
+    return {task: folder / f"{task}.html" for task in reports}

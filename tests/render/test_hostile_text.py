@@ -55,8 +55,8 @@ def test_in_the_terminal_markdown_and_notebooks(name, shown, tmp_path):
     assert f"  - {shown} beats b" in text
     assert text.replace("\n", "").isprintable()
     for markup in from_markdown(saved(report, tmp_path / "r.md")), report._repr_html_():
-        read = Page(markup.replace("<code>", "").replace("</code>", ""))
-        assert set(read.tags) <= PAGE_TAGS | {"div", "small"}
+        read = Page(re.sub("</?code>", "", markup))
+        assert set(read.tags) <= PAGE_TAGS | {"div", "small", "span", "bdi"}
         assert f"Confusion matrix: {shown}" in read.texts
         assert shown in read.texts
         assert any(text.startswith(f"{shown} beats b") for text in read.texts)

@@ -1,100 +1,249 @@
-import shutil
-from contextlib import contextmanager
+import re
+from dataclasses import replace
+from pathlib import Path
 
+import browsers
 import numpy as np
 import pytest
+from made_up import report_of
 
 import steelyard as sy
+from steelyard.results import Finding, Result
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="there is no chromium on PATH")
-
-
-@pytest.fixture(scope="module")
-def visit():
-    """Open a saved page, and afterwards check that it logged and fetched nothing."""
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-quic"]
-        browser = driver.chromium.launch(executable_path=CHROMIUM, args=flags)
-
-        @contextmanager
-        def opened(path, **options):
-            page, messages, requests = browser.new_page(**options), [], []
-            page.on("console", lambda message: messages.append(message.text))
-            page.on("pageerror", lambda error: messages.append(error.message))
-            page.on("request", lambda request: requests.append(request.url))
-            page.goto(path.as_uri())
-            yield page
-            page.close()
-            assert messages == []
-            assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
-
-        yield opened
-        browser.close()
+TASKS = "detect", "classify", "regress", "wer", "perplexity"
+LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text(encoding="utf-8")
+PLOT_TEXTS = """[...new DOMParser()
+    .parseFromString(decodeURIComponent(escape(atob(e.currentSrc.split(",")[1]))), "image/svg+xml")
+    .querySelectorAll("text")].map((text) => text.textContent)"""
 
 
-def numbers(page, *names):
-    texts = page.evaluate("(ids) => ids.map((id) => document.getElementById(id).innerText)", names)
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    with getattr(browsers, request.param)(tmp_path_factory.mktemp("browser")) as tab:
+        yield tab
+
+
+@pytest.fixture
+def tab(browser):
+    yield browser
+    assert browser.complaints() == []
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    def opened(report, **options):
+        report.save(tmp_path / "r.html")
+        tab.open(tmp_path / "r.html", **options)
+
+    return opened
+
+
+def numbers(tab, *names):
+    texts = tab.run("(ids) => ids.map((id) => document.getElementById(id).innerText)", names)
     return [float(text.replace(",", "").removesuffix("%")) for text in texts]
 
 
-def assert_counts_match(page, truth, scores):
-    threshold, *counts = numbers(page, "threshold", "tp", "fn", "fp", "tn")
-    point = sy.at_threshold(truth, scores, threshold=threshold)
-    assert counts == [point.tp, point.fn, point.fp, point.tn]
+def assert_counts_match(tab, truth, scores):
+    threshold, *counts = numbers(tab, "threshold", "tp", "fn", "fp", "tn")
+    flagged, truth = np.asarray(scores) >= threshold, np.asarray(truth, bool)
+    assert counts == [np.sum(t & f) for t in (truth, ~truth) for f in (flagged, ~flagged)]
     return threshold
 
 
-def test_the_slider_shows_the_counts_of_at_threshold(visit, detection_page, detector):
+def plots(tab):
+    """The texts of each plot, as drawn for the window's width."""
+    return dict(tab.each(".picture img", f"[e.alt.replace('Plot: ', ''), {PLOT_TEXTS}]"))
+
+
+def test_the_slider_shows_the_counts_at_its_threshold(tab, detection_page, detector):
     truth, models = detector
-    with visit(detection_page) as page:
-        for model, scores in models.items():
-            page.select_option("#model", label=model)
-            chosen = sy.threshold_at_fpr(truth, scores, max_fpr=0.01)
-            assert assert_counts_match(page, truth, scores) == chosen
-            seen = []
-            for key in ("Home", "ArrowRight", *["PageUp"] * 5, "End"):
-                page.press("#slider", key)
-                seen.append(assert_counts_match(page, truth, scores))
-            assert seen == sorted(set(seen))
-            assert (seen[0], seen[-1]) == (scores.min(), np.inf)
-            page.get_by_role("button", name="threshold 0.55").click()
-            assert assert_counts_match(page, truth, scores) == 0.55
+    tab.open(detection_page)
+    for index, scores in enumerate(models.values()):
+        tab.choose("#model", index)
+        tab.click("#chosen button:first-child")
+        chosen = sy.threshold_at_fpr(truth, scores, max_fpr=0.01)
+        assert assert_counts_match(tab, truth, scores) == chosen
+        seen = []
+        for key in ("Home", "ArrowRight", *["PageUp"] * 5, "End"):
+            tab.press("#slider", key)
+            seen.append(assert_counts_match(tab, truth, scores))
+        assert seen == sorted(set(seen))
+        assert (seen[0], seen[-1]) == (scores.min(), np.inf)
 
 
-def test_the_base_rate_and_the_markers_follow(visit, detection_page, detector):
+@pytest.mark.parametrize("cached", [True, False])
+def test_after_going_back_the_numbers_match_the_controls(
+    tab, detection_page, detector, tmp_path, cached
+):
+    truth, models = detector
+    (other := tmp_path / "other.html").write_text("<!doctype html><title>Other</title>")
+    tab.open(detection_page)
+    if not cached:
+        # A page that listens for this is loaded again, and not kept as it was.
+        tab.run("() => addEventListener('unload', () => {})")
+    tab.choose("#model", 1)
+    tab.press("#slider", "PageUp")
+    tab.fill("#base-rate", "2")
+    tab.leave_and_go_back(other)
+    model, stop, rate = tab.each("#model, #slider, #base-rate", "e.value")
+    threshold = assert_counts_match(tab, truth, models[model])
+    stops = "(i) => JSON.parse(document.getElementById('operating-points').text).models[i]"
+    assert float(tab.run(stops, list(models).index(model))["thresholds"][int(stop)]) == threshold
+    assert sum(numbers(tab, "carried-tp", "carried-fn")) == pytest.approx(1e4 * float(rate), abs=1)
+
+
+def test_another_model_keeps_the_false_positive_rate(tab, detection_page, detector):
+    truth, models = detector
+    tab.open(detection_page)
+    tab.click("#chosen button:last-child")
+    alarms = np.sum(models["sharp"][~truth] >= 0.55)
+    tab.choose("#model", 1)
+    of_coarse = (np.sum(models["coarse"][~truth] >= t) for t in [*set(models["coarse"]), 0.55])
+    assert numbers(tab, "fp") == [max(count for count in of_coarse if count <= alarms)]
+    tab.choose("#model", 0)
+    assert numbers(tab, "threshold", "fp") == [0.55, alarms]
+
+
+def test_the_base_rate_and_the_markers_follow(tab, detection_page, detector):
     truth, flagged = detector[0], detector[1]["sharp"] >= 0.55
     finds, alarms = 20_000 * flagged[truth].mean(), 980_000 * flagged[~truth].mean()
-    with visit(detection_page) as page:
-        assert page.input_value("#base-rate") == "0.1"
-        marker = page.locator("#curves .here").first
-        before = marker.evaluate("(m) => [m.offsetLeft, m.offsetTop]")
-        page.get_by_role("button", name="threshold 0.55").click()
-        after = marker.evaluate("(m) => [m.offsetLeft, m.offsetTop]")
-        assert np.sign(np.subtract(after, before)).tolist() == [1, -1]
-        page.fill("#base-rate", "2")
-        shown = numbers(page, "carried-tp", "carried-fp", "carried-precision", "carried-alerts")
-        expected = [finds, alarms, 100 * finds / (finds + alarms), (finds + alarms) / finds]
-        assert shown == pytest.approx(expected, rel=0.005)
-        page.fill("#base-rate", "200")
-        assert page.inner_text("#carried-precision") == "–"
+    tab.open(detection_page)
+    assert tab.each("#base-rate", "e.value") == ["0.1"]
+    before = tab.each("#curves .here", "[e.offsetLeft, e.offsetTop]")[0]
+    tab.click("#chosen button:last-child")
+    after = tab.each("#curves .here", "[e.offsetLeft, e.offsetTop]")[0]
+    assert np.sign(np.subtract(after, before)).tolist() == [1, -1]
+    tab.fill("#base-rate", "2")
+    shown = numbers(tab, "carried-tp", "carried-fp", "carried-precision", "carried-alerts")
+    expected = [finds, alarms, 100 * finds / (finds + alarms), (finds + alarms) / finds]
+    assert shown == pytest.approx(expected, rel=0.005)
 
 
-def test_a_phone_without_javascript_gets_tables_and_plots(visit, detection_page):
-    phone = {"viewport": {"width": 360, "height": 640}, "java_script_enabled": False}
-    with visit(detection_page, **phone) as page:
-        assert page.locator("#explorer").is_hidden()
-        assert page.get_by_alt_text("Plot: DET curve").is_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") == 360
+def test_a_base_rate_is_read_as_meant_or_the_page_says_what_to_type(tab, detection_page):
+    tab.open(detection_page)
+    forms = "0.01", "0,01", " ,01 %", "1e-2", "1 in 10,000", "1 in 10.000", "1/10000"
+    for typed in (*forms, "2 in 20 000", "10 per 100,000"):
+        tab.fill("#base-rate", typed)
+        assert tab.text("#base-rate-read") == "Read as 0.01%, or 1 in 10,000.", typed
+        assert sum(numbers(tab, "carried-tp", "carried-fn")) == pytest.approx(100, abs=0.01)
+    for typed in ("abc", " ", "200", "-1", "1 in 0", "3 in 2", "1 in", "1,2,3", "0x1", "1 2"):
+        tab.fill("#base-rate", typed)
+        assert tab.text("#base-rate-read").startswith("Type a percentage"), typed
+        assert tab.text("#carried-precision") == "–"
 
 
-def test_a_name_cannot_leave_the_script_and_infinite_scores_have_stops(visit, tmp_path):
+def test_a_rate_never_rounds_into_a_budget_that_it_breaks(tab, show):
+    # The negatives' weights give false positive rates of 5%, 5.00001% and 5.005%.
+    weights = [1, 5e6, 10, 4990, 1e8 - 5_005_000]
+    options = {"max_fpr": 0.05, "sample_weight": weights, "reps": 20}
+    show(sy.detection_report([1, 0, 0, 0, 0], [5, 4, 3, 2, 1], **options))
+    tab.press("#slider", "Home")
+    for rate, side in (("5.005%", "over"), ("5.00001%", "over"), ("5%", "within")):
+        tab.press("#slider", "ArrowRight")
+        assert tab.texts("#fpr, #budgets") == [rate, f"{side} the 5% budget"]
+
+
+@pytest.mark.parametrize("width", [360, 820, 1200])
+@pytest.mark.parametrize("task", TASKS)
+def test_nothing_is_cut_off_overlaps_or_is_too_small(tab, pages, task, width):
+    tab.open(pages[task], width=width)
+    assert tab.run("() => innerWidth") == width
+    assert tab.run(LAYOUT_FAULTS) == []
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+@pytest.mark.parametrize("task", TASKS)
+def test_long_names_that_differ_late_stay_distinct_in_plots(tab, pages, task, width):
+    tab.open(pages[task], width=width)
+    drawn = plots(tab)
+    by_group = next(texts for title, texts in drawn.items() if title.startswith("By group"))
+    assert sorted(re.findall(r"^Saint.*d ?(\d),", "\n".join(by_group), re.M)) == ["1", "2", "3"]
+    for title, texts in drawn.items():
+        if not title.endswith(".safetensors") and not title.startswith("Difference"):
+            assert re.findall(r"_([SL])/", "".join(texts)) == ["S", "L"], title
+        if title.startswith("Confusion"):
+            assert len({text for text in texts if text.startswith("cat")}) == 12
+
+
+def test_large_targets_are_written_in_full(tab, pages):
+    tab.open(pages["regress"])
+    texts = next(texts for title, texts in plots(tab).items() if title.startswith("Predicted"))
+    assert texts.count("300,000") == 2
+
+
+def test_the_budget_is_marked_in_plots_of_the_false_positive_rate(tab, pages):
+    tab.open(pages["detect"])
+    marked = [title for title, texts in plots(tab).items() if "budget limit: 5%" in texts]
+    assert marked == ["ROC curve", "ROC curve at low budgets", "DET curve"]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_page_opens_with_its_verdict(tab, pages, task):
+    tab.open(pages[task], width=360)
+    assert tab.texts("h2")[0] == "Verdict"
+    assert "_S/checkpoints/final.safetensors is better than" in tab.texts("#verdict h3")[0]
+    assert tab.each("#verdict h3", "e.getBoundingClientRect().bottom < innerHeight")[0]
+    assert "not adjusted" in tab.text("#adjustment")
+
+
+def test_every_error_of_a_long_utterance_is_shown(tab, show):
+    words = [f"w{index}" for index in range(2000)]
+    heard = [*words[:10], "slip", *words[11:1000], *words[1001:], "extra"]
+    show(sy.sequence_report(" ".join(words), " ".join(heard), reps=20))
+    errors = tab.texts(".substitution, .deletion, .insertion")
+    assert errors == ["w10\nslip\nS", "w1000\n*\nD", "*\nextra\nI"]
+    # Four correct words stay on each side of an error.
+    assert tab.texts(".folded") == ["981 correct words", "991 correct words"]
+
+
+@pytest.mark.parametrize(
+    ("said", "unit", "from_the_left"),
+    [
+        ("אני הולך הביתה", "word", [2, 1, 0]),
+        ("ذهب إلى New York في 2024", "word", [5, 4, 2, 3, 1, 0]),
+        ("he said שלום עולם twice", "word", [0, 1, 3, 2, 4]),
+        ("אבג12ד", "character", [5, 3, 4, 2, 1, 0]),
+    ],
+)
+def test_words_run_in_their_own_direction(tab, show, said, unit, from_the_left):
+    show(sy.sequence_report(said, said[1:], unit=unit, reps=20))
+    lefts = tab.each(".steps > span", "e.getBoundingClientRect().left")
+    assert np.argsort(lefts).tolist() == from_the_left
+
+
+@pytest.mark.parametrize("code", ["weak-group", "budget-broken"])
+def test_a_finding_leads_to_its_full_list(tab, show, code):
+    names = tuple(f"<site {index}>" for index in range(16))
+    finding = Finding(code, "a", "It fails in <site 0> and 15 more.", names)
+    show(report_of([Result("a", "BLEU", 30, 28, 32)], [finding]))
+    assert "<site 15>" not in tab.text("main")
+    tab.click("summary")
+    assert ", ".join(names) in tab.text("main")
+
+
+def test_a_page_names_its_files_and_its_command(tab, show, reports):
+    files = ["a <b>.csv", "runs/" * 30 + "b.csv"]
+    command = f"steelyard wer 'a <b>.csv' {files[1]} --output r.html"
+    content = replace(reports["wer"]._content, files=files, command=command, evidence={})
+    show(sy.Report(content), width=360)
+    assert tab.texts("#files code, #command code") == [*files, command]
+    assert tab.run(LAYOUT_FAULTS) == []
+
+
+def test_a_name_cannot_leave_the_script_and_infinite_scores_have_stops(tab, show):
     name = "</script><!--<script>console.log(1)</script>"
     truth, scores = [1, 0, 1, 0], [np.inf, 2, 1, -np.inf]
-    sy.detection_report(truth, {name: scores, "b": scores}, reps=20).save(tmp_path / "r.html")
-    with visit(tmp_path / "r.html") as page:
-        assert page.locator("#model option").first.text_content() == name
-        for key, threshold in (("Home", -np.inf), ("End", np.inf)):
-            page.press("#slider", key)
-            assert assert_counts_match(page, truth, scores) == threshold
+    show(sy.detection_report(truth, {name: scores, "b": scores}, reps=20))
+    assert tab.each("#model option", "e.textContent") == [name, "b"]
+    for key, threshold in (("Home", -np.inf), ("End", np.inf)):
+        tab.press("#slider", key)
+        assert assert_counts_match(tab, truth, scores) == threshold
+
+
+def test_without_its_script_a_page_has_tables_and_plots(tab, detection_page, tmp_path):
+    markup = re.sub(r"<script>.*</script>", "", detection_page.read_text("utf-8"), flags=re.S)
+    (tmp_path / "r.html").write_text(markup, encoding="utf-8")
+    tab.open(tmp_path / "r.html", width=360)
+    assert tab.each("#explorer", "e.offsetHeight") == [0]
+    assert all(tab.each("#results table, #curves img", "e.offsetHeight"))
+    assert tab.run(LAYOUT_FAULTS) == []

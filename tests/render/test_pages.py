@@ -7,11 +7,13 @@ from page_reading import Page, saved
 import steelyard as sy
 from steelyard.render.plots.curves import thinned
 
+HEADINGS = "Verdict", "Findings", "Results", "Plots", "Method"
+
 
 def test_a_page_is_in_reading_order_and_stands_alone(detection_page):
     page = Page(detection_page.read_text(encoding="utf-8"))
     after_menu = page.texts[page.texts.index("Method") + 1 :]
-    places = [after_menu.index(heading) for heading in ("Findings", "Results", "Plots", "Method")]
+    places = [after_menu.index(heading) for heading in HEADINGS]
     assert places == sorted(places)
     assert all(source.startswith(("#", "data:")) for source in page.sources)
     assert "with seed 0" in page.texts[-1]
@@ -39,16 +41,6 @@ def test_a_page_is_in_reading_order_and_stands_alone(detection_page):
 )
 def test_each_task_has_its_plots_even_on_thin_data(make, plots, tmp_path):
     assert list(Page(saved(make(), tmp_path / "r.html")).pictures) == plots
-
-
-def test_a_long_alignment_is_shown_from_its_first_error(tmp_path):
-    words = [f"w{index}" for index in range(2000)]
-    heard = [*words[:1000], "slip", *words[1001:]]
-    report = sy.sequence_report(" ".join(words), " ".join(heard), reps=20)
-    texts = Page(saved(report, tmp_path / "r.html")).texts
-    assert "1 error in 2,000 words; steps 991 to 1,140 of 2,000 shown" in texts
-    start = texts.index("w999")
-    assert texts[start : start + 5] == ["w999", "w999", "w1000", "slip", "S"]
 
 
 def test_a_page_of_many_long_curves_is_under_2_mb(tmp_path):

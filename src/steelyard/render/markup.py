@@ -1,4 +1,4 @@
-"""A report's tables as HTML, for the page and for notebooks. This needs no extra."""
+"""A report's tables and findings as HTML, for the page and for notebooks. This needs no extra."""
 
 import re
 from collections.abc import Sequence
@@ -6,40 +6,78 @@ from html import escape
 
 from steelyard.render.content import Content
 from steelyard.render.tables import Table, is_numbers, method_paragraph, tables
-from steelyard.support.display import literal
+from steelyard.results import Finding
+from steelyard.support.display import literal, width
 
 _MOST_NOTEBOOK_ROWS = 25
-_INTERVAL_AFTER_VALUE = re.compile(r" (\S+–\S+)")
+_LONGEST_WORD = 14
+# A longer word may break at any letter, down to these widths, which page.css also gives.
+_NARROWEST_CELL, _NARROWEST_HEADER = 14, 9
+_UNBROKEN = re.compile(r"\S+(?: to)?")
 
 
-def _cell(text: str, tag: str, wordy: bool, scope: str = "") -> str:
+def _is_long(text: str) -> bool:
+    return any(width(word) > _LONGEST_WORD for word in text.split())
+
+
+def least_width(table: Table) -> int:
+    """The characters that a table's columns take together when every cell wraps as it can."""
+
+    def of_cell(text: str, narrowest: int = _NARROWEST_CELL) -> int:
+        if is_numbers(text):
+            return max(map(len, _UNBROKEN.findall(text)))
+        return narrowest if _is_long(text) else max(map(width, text.split()), default=0)
+
+    columns = zip(table.header, *table.rows, strict=True)
+    return sum(
+        max([of_cell(top, _NARROWEST_HEADER), *map(of_cell, cells)]) for top, *cells in columns
+    )
+
+
+def _number(found: re.Match[str]) -> str:
+    tag = "small" if "–" in found[0] else "span"
+    return f"<{tag}>{escape(found[0])}</{tag}>"
+
+
+def _cell(text: str, wordy: bool, tag: str, attribute: str) -> str:
     # Inline, because notebooks set every cell flush right and drop style sheets.
-    attributes = f' style="text-align:{"left" if wordy else "right"}"'
-    inner = escape(text)
-    if scope:
-        attributes += f' scope="{scope}"'
-    elif is_numbers(text):
-        attributes += ' class="number"'
-        inner = _INTERVAL_AFTER_VALUE.sub(r" <small>\1</small>", inner).replace(" to", "&nbsp;to")
-    return f"<{tag}{attributes}>{inner}</{tag}>"
+    attributes = f'{attribute} style="text-align:{"left" if wordy else "right"}"'
+    if is_numbers(text):
+        return f'<{tag} {attributes} class="number">{_UNBROKEN.sub(_number, text)}</{tag}>'
+    attributes += ' class="long"' * _is_long(text)
+    inner = escape(text) if text.isascii() else f"<bdi>{escape(text)}</bdi>"
+    return f"<{tag} {attributes}>{inner}</{tag}>"
 
 
-def _row(cells: Sequence[str], wordy: Sequence[bool]) -> str:
-    name = _cell(cells[0], "th", wordy[0], "row")
-    values = (_cell(text, "td", left) for text, left in zip(cells[1:], wordy[1:], strict=True))
+def _row(cells: Sequence[str], table: Table) -> str:
+    name = _cell(cells[0], table.wordy[0], "th", 'scope="row"')
+    values = (
+        _cell(text, wordy, "td", f'data-label="{escape(label)}"')
+        for text, wordy, label in zip(cells[1:], table.wordy[1:], table.header[1:], strict=True)
+    )
     start = "<tr>" if cells[0] else '<tr class="continued">'
     return f"{start}{name}{''.join(values)}</tr>"
 
 
 def table_html(table: Table) -> str:
     columns = zip(table.header, table.wordy, strict=True)
-    header = "".join(_cell(text, "th", wordy, "col") for text, wordy in columns)
-    body = "\n".join(_row(row, table.wordy) for row in table.rows)
+    header = "".join(_cell(text, wordy, "th", 'scope="col"') for text, wordy in columns)
+    body = "\n".join(_row(row, table) for row in table.rows)
     return f"<table><thead><tr>{header}</tr></thead><tbody>\n{body}</tbody></table>"
 
 
+def finding_html(finding: Finding) -> str:
+    """A list item. If the message names only a few of a list, the whole list opens below it."""
+    message = escape(literal(finding.message))
+    if not finding.names:
+        return f"<li>{message}</li>"
+    names = ", ".join(f"<bdi>{escape(literal(name))}</bdi>" for name in finding.names)
+    summary = f"<summary>Show all {len(finding.names):,}</summary>"
+    return f"<li>{message}<details>{summary}<p>{names}</p></details></li>"
+
+
 def notebook_html(content: Content) -> str:
-    findings = "".join(f"<li>{escape(literal(found.message))}</li>" for found in content.findings)
+    findings = "".join(map(finding_html, content.findings))
     parts = [f"<h3>{escape(literal(content.title))}</h3>", findings and f"<ul>{findings}</ul>"]
     for table in tables(content, _MOST_NOTEBOOK_ROWS):
         parts += [f"<h4>{escape(table.title)}</h4>", table_html(table)]

@@ -1,90 +1,51 @@
 """A report as one HTML page that needs no other file."""
 
-import base64
-import io
-import re
-import warnings
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from steelyard.alignment.edits import Alignment
 from steelyard.render import figures
 from steelyard.render.content import Content, Listing, Section
-from steelyard.render.explorer import Stops, marker_track
-from steelyard.render.figures import MOST_MODELS, Figure
-from steelyard.render.markup import table_html
-from steelyard.render.plots.canvas import SIZE
+from steelyard.render.explorer import Stops
+from steelyard.render.figures import MOST_MODELS
+from steelyard.render.markup import finding_html, least_width, table_html
+from steelyard.render.pictures import picture
 from steelyard.render.plots.curves import report_curves
 from steelyard.render.tables import Table, method_paragraph, tables
+from steelyard.render.utterances import alignment_html
+from steelyard.render.verdict import adjustment_note, verdict
 from steelyard.support.display import literal, plural, width
+
+if TYPE_CHECKING:
+    import jinja2
 
 _MOST_ROWS = 50
 # A page shows fewer lines of each table by group or class where there are many such tables.
 _MOST_ROWS_IN_ALL = 500
-_MOST_STEPS = 150
-_STEPS_BEFORE_ERROR = 10
 # In characters. A wider table takes both columns of the page.
 _HALF_PAGE = 76
-_NEEDLESS_DIGITS = re.compile(rb"(?<=\.\d\d)\d+|\n")
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "steelyard", "font.sans-serif": ["DejaVu Sans"]}
+# Letters are wider than digits in some fonts.
+_SPARE_WIDTH = 1.03
 
 
 @dataclass(frozen=True)
-class Picture:
-    figure: Figure
-    source: str
-    track: dict[str, Any] | None
+class _Card:
+    table: Table
 
     @property
     def wide(self) -> bool:
-        return self.figure.size[0] > 1.3 * SIZE[0]
+        columns = zip(self.table.header, *self.table.rows, strict=True)
+        return sum(max(map(width, column)) + 2 for column in columns) > _HALF_PAGE
+
+    @property
+    def needs(self) -> int:
+        """The width in characters below which the table's rows are stacked."""
+        return math.ceil(_SPARE_WIDTH * least_width(self.table)) + len(self.table.header) - 1
 
 
-def _compact(svg: bytes) -> bytes:
-    """Cut the coordinates of paths to a hundredth of a point, which saves a third of their size."""
-    return re.sub(rb'<path d="[^"]*', lambda path: _NEEDLESS_DIGITS.sub(b"", path[0]), svg)
-
-
-def _picture(figure: Figure, stops: Sequence[Stops] = ()) -> Picture:
-    from matplotlib import style
-    from matplotlib.figure import Figure as Sheet
-
-    svg = io.BytesIO()
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
-        # The browser draws the text, with fonts that Matplotlib need not have.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        ax = (sheet := Sheet(figure.size, layout="constrained")).add_subplot()
-        figure.draw(ax)
-        no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        sheet.savefig(svg, format="svg", dpi=130, metadata=no_metadata)
-    source = f"data:image/svg+xml;base64,{base64.b64encode(_compact(svg.getvalue())).decode()}"
-    return Picture(figure, source, marker_track(ax, figure.place, stops) if figure.place else None)
-
-
-def _is_wide(table: Table) -> bool:
-    columns = zip(table.header, *table.rows, strict=True)
-    return sum(max(map(width, column)) + 2 for column in columns) > _HALF_PAGE
-
-
-def _alignments(cases: Sequence[tuple[str, Alignment]]) -> Iterator[tuple[str, str, str]]:
-    """Each utterance's name, its counts, and its steps from just before the first error."""
-    for name, whole in cases:
-        steps, length = whole.steps, plural(whole.reference_length, whole.unit)
-        counts = f"{plural(whole.errors, 'error')} in {length}"
-        if len(steps) > _MOST_STEPS:
-            first_error = next(i for i, step in enumerate(steps) if step.kind != "match")
-            start = min(max(first_error - _STEPS_BEFORE_ERROR, 0), len(steps) - _MOST_STEPS)
-            counts += f"; steps {start + 1:,} to {start + _MOST_STEPS:,} of {len(steps):,} shown"
-            steps = steps[start : start + _MOST_STEPS]
-        yield literal(name), counts, replace(whole, steps=steps)._repr_html_()
-
-
-def report_page(content: Content) -> str:
-    import jinja2
-
-    models = content.models[:MOST_MODELS]
-    aligned = figures.drawn_evidence(content, "alignments")
+def _cards(content: Content, aligned: Sequence[str]) -> list[_Card]:
+    """Every table, except for lists of utterances whose alignments are shown."""
     blocks = [
         block
         for block in content.blocks
@@ -96,14 +57,32 @@ def report_page(content: Content) -> str:
     ]
     long_tables = sum(isinstance(block, Section) and bool(block.by) for block in blocks)
     most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (long_tables + 1) + 1)
-    curves = report_curves(content, models)
+    return [_Card(table) for table in tables(replace(content, blocks=blocks), most_rows)]
+
+
+def _plots(content: Content) -> dict[str, Any]:
+    curves = report_curves(content, content.models[:MOST_MODELS])
     stops = [Stops.of(curve) for curve in curves]
-    on_curves = [_picture(figure, stops) for figure in figures.curve_figures(curves)]
-    by_model = [_picture(figure) for figure in figures.model_figures(content, curves)]
-    summaries = [_picture(figure) for figure in figures.summary_figures(content)]
+    budgets = sorted({float(r.at["max_fpr"]) for r in content.results if "max_fpr" in r.at})
+    on_curves = [picture(figure, stops, budgets) for figure in figures.curve_figures(curves)]
+    by_model = [picture(figure) for figure in figures.model_figures(content, curves)]
+    summaries = [picture(figure) for figure in figures.summary_figures(content)]
     if len(by_model) % 2:
         # It would otherwise leave half a row empty.
         summaries.insert(0, by_model.pop())
+    explorer = {
+        "models": [each.data(index) for index, each in enumerate(stops)],
+        "tracks": [each.track for each in on_curves],
+        "budgets": budgets,
+        "baseRate": content.settings.get("base_rate"),
+    }
+    pictures = {"on_curves": on_curves, "by_model": by_model, "summaries": summaries}
+    return {**pictures, "explorer": explorer, "models_drawn": MOST_MODELS}
+
+
+def _template() -> "jinja2.Template":
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("steelyard.render"),
         autoescape=True,
@@ -112,23 +91,22 @@ def report_page(content: Content) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    return environment.get_template("page.html").render(
-        title=literal(content.title),
-        models=[literal(model) for model in content.models],
-        models_drawn=len(models),
-        findings=[literal(finding.message) for finding in content.findings],
-        tables=[
-            (table, table_html(table), _is_wide(table))
-            for table in tables(replace(content, blocks=blocks), most_rows)
-        ],
-        alignments=[(literal(m), list(_alignments(cases))) for m, cases in aligned.items()],
-        on_curves=on_curves,
-        by_model=by_model,
-        summaries=summaries,
-        explorer={
-            "models": [each.data(index) for index, each in enumerate(stops)],
-            "tracks": [picture.track for picture in on_curves],
-            "baseRate": content.settings.get("base_rate"),
-        },
+    for helper in (literal, plural, alignment_html, finding_html, table_html):
+        environment.filters[helper.__name__] = helper
+    return environment.get_template("page.html")
+
+
+def report_page(content: Content) -> str:
+    statements = verdict(content)
+    in_verdict = {id(finding) for statement in statements for finding in statement.findings}
+    alignments = figures.drawn_evidence(content, "alignments")
+    return _template().render(
+        content=content,
+        verdict=statements,
+        adjustment=adjustment_note(content),
+        findings=[finding for finding in content.findings if id(finding) not in in_verdict],
+        cards=_cards(content, list(alignments)),
+        alignments=alignments,
         method=method_paragraph(content),
+        **_plots(content),
     )

@@ -1,8 +1,10 @@
 """What every plot shares: its axes, its colours, users' text and the legend."""
 
+import textwrap
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from steelyard.render.plots.names import as_drawn
 from steelyard.support.display import literal, percent
 from steelyard.support.errors import InputError
 
@@ -12,14 +14,20 @@ if TYPE_CHECKING:
 Size = tuple[float, float]
 
 SIZE: Size = 5.4, 4.6
+# In inches, on a screen of 360 pixels.
+PHONE_WIDTH = 3.55
+# The gid of a figure that the page draws again for phones.
+PHONE = "phone"
 INK = "#333333"
 GUIDE: dict[str, Any] = {"color": "#777777", "linestyle": (0, (2, 2)), "linewidth": 1, "zorder": 1}
 MARKERS = "o", "s", "D", "^", "v"
 DASHES = "-", "--", "-.", ":"
 # Okabe and Ito's palette for colour-blind readers, without its pale yellow.
 COLORS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
-_LONGEST_NAME = 28
-_LEGEND_CHARACTERS = 54
+# Of the text in legends and beside axes, on average.
+CHARACTERS_PER_INCH = 14
+_MOST_LEGEND_LINES = 4
+_MOST_TICK_STEPS = 8
 
 
 class Look(NamedTuple):
@@ -52,13 +60,20 @@ def axes(ax: "Axes | None", size: Size = SIZE) -> "Axes":
     return pyplot.figure(figsize=size, layout="constrained").add_subplot()
 
 
+def inches(ax: "Axes") -> Size:
+    """The width and height of the whole figure."""
+    figure: Any = ax.figure
+    width, height = figure.figure.get_size_inches()
+    return float(width), float(height)
+
+
+def on_phone(ax: "Axes") -> bool:
+    return ax.figure.get_gid() == PHONE
+
+
 def shown(name: object) -> str:
-    """A user's text, shortened, as Matplotlib must be given it to draw it literally."""
-    text, half = literal(name), _LONGEST_NAME // 2
-    if len(text) > _LONGEST_NAME:
-        text = f"{text[:half]}…{text[1 - half :]}"
-    # A legend leaves out any label that starts with an underscore.
-    return ("\u200b" if text.startswith("_") else "") + text.replace("$", r"\$")
+    """A user's text in full, for a legend, which wraps it."""
+    return as_drawn(literal(name))
 
 
 def as_percent(share: float, _position: object = None) -> str:
@@ -69,17 +84,51 @@ def finish(ax: "Axes", xlabel: str, ylabel: str, grid: Any = "both") -> "Axes":
     ax.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis=grid, color="#888888", alpha=0.2, linewidth=0.6)
-    _add_legend(ax)
+    _space_numbers(ax)
+    add_legend(ax)
     return ax
 
 
-def _two_columns_fit(labels: list[str]) -> bool:
+def _characters_across(ax: "Axes") -> int:
+    return int(CHARACTERS_PER_INCH * inches(ax)[0] * ax.get_position().width)
+
+
+def _space_numbers(ax: "Axes") -> None:
+    """Write large numbers in full, and thin out the x ticks until their labels are clear."""
+    from matplotlib.ticker import MaxNLocator, ScalarFormatter
+
+    for axis in (ax.xaxis, ax.yaxis):
+        size = max(map(abs, axis.get_view_interval()))
+        if isinstance(axis.get_major_formatter(), ScalarFormatter) and 1e4 <= size < 1e9:
+            axis.set_major_formatter("{x:,.12g}")
+    locator = ax.xaxis.get_major_locator()
+    if not isinstance(locator, MaxNLocator):
+        return
+    names = (line for label in ax.get_yticklabels() for line in label.get_text().split("\n"))
+    room = _characters_across(ax) - max(map(len, names), default=0)
+    span = abs(ax.get_xlim()[1] - ax.get_xlim()[0])
+    for steps in range(_MOST_TICK_STEPS, 0, -1):
+        locator.set_params(nbins=steps)
+        ticks = list(locator())
+        longest = max(map(len, ax.xaxis.get_major_formatter().format_ticks(ticks)))
+        # Digits are wider than the average character, and a gap must be left between labels.
+        if len(ticks) < 2 or room * abs(ticks[1] - ticks[0]) / span >= 1.25 * longest + 2:
+            return
+
+
+def _two_columns_fit(labels: list[str], room: int) -> bool:
     half = (len(labels) + 1) // 2
     widths = (max(map(len, column), default=0) for column in (labels[:half], labels[half:]))
-    return sum(widths) <= _LEGEND_CHARACTERS
+    return sum(widths) + 6 <= room
 
 
-def _add_legend(ax: "Axes") -> None:
+def _wrapped(label: str, room: int) -> str:
+    lines = textwrap.wrap(label, room, max_lines=_MOST_LEGEND_LINES, placeholder="…")
+    # A dollar sign must stay with the backslash that keeps it from starting a formula.
+    return "\n".join(lines).replace("\\\n$", "\n\\$")
+
+
+def add_legend(ax: "Axes") -> None:
     from matplotlib.transforms import offset_copy
 
     handles, labels = ax.get_legend_handles_labels()
@@ -87,6 +136,7 @@ def _add_legend(ax: "Axes") -> None:
     if not entries:
         return
     place: dict[str, Any] = {}
+    room = max(_characters_across(ax), 30)
     figure: Any = ax.figure
     # Only a layout engine makes room below the axes, where a legend hides no data.
     if figure.figure.get_layout_engine() is not None:
@@ -96,7 +146,8 @@ def _add_legend(ax: "Axes") -> None:
             "bbox_to_anchor": (1, 0),
             "borderaxespad": 0,
             "bbox_transform": offset_copy(ax.transAxes, figure.figure, y=-38, units="points"),
-            "ncols": 2 if _two_columns_fit(list(entries)) else 1,
+            "ncols": 2 if _two_columns_fit(list(entries), room) else 1,
             "frameon": False,
         }
-    ax.legend(entries.values(), entries, fontsize=9, columnspacing=1.2, **place)
+    texts = [_wrapped(label, room) for label in entries]
+    ax.legend(entries.values(), texts, fontsize=9, columnspacing=1.2, **place)

@@ -1,12 +1,13 @@
 """Confusion matrices, side by side on one pair of axes."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from steelyard.inputs.labels import positions
 from steelyard.render.plots import canvas
+from steelyard.render.plots.names import LONGEST, short_names
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.support.arrays import Floats, Label
 from steelyard.support.display import count
@@ -14,8 +15,19 @@ from steelyard.support.display import count
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_CLASSES = 50
-_MOST_WITH_NUMBERS = 15
+
+class _Room(NamedTuple):
+    """How much a figure can show."""
+
+    classes: int
+    classes_with_numbers: int
+    longest_name: int
+    # The characters that fit side by side below the matrix.
+    characters: int
+
+
+_FULL = _Room(50, 15, LONGEST, 32)
+_PHONE = _Room(16, 7, 14, 24)
 
 
 class _Others:
@@ -23,13 +35,13 @@ class _Others:
         return "(all others)"
 
 
-def _classes(matrices: Mapping[str, ConfusionMatrix]) -> list[Label]:
+def _classes(matrices: Mapping[str, ConfusionMatrix], most: int) -> list[Label]:
     """Every class or, of too many, the largest and one that pools the rest."""
     classes = list(dict.fromkeys(c for matrix in matrices.values() for c in matrix.labels))
-    if len(classes) <= MOST_CLASSES:
+    if len(classes) <= most:
         return classes
     sizes = next(iter(matrices.values()))._for_classes(classes).positives
-    largest = np.sort(np.argsort(-sizes, kind="stable")[: MOST_CLASSES - 1])
+    largest = np.sort(np.argsort(-sizes, kind="stable")[: most - 1])
     return [*(classes[index] for index in largest), _Others()]
 
 
@@ -42,20 +54,29 @@ def _counts(matrix: ConfusionMatrix, classes: list[Label]) -> Floats:
 
 
 def size(matrices: Mapping[str, ConfusionMatrix]) -> canvas.Size:
-    side = min(max(2.9, 0.4 * len(_classes(matrices))), 7.5)
-    return 2.2 + side * len(matrices), 1.6 + side
+    classes = _classes(matrices, _FULL.classes)
+    side = min(max(2.9, 0.4 * len(classes)), 7.5)
+    # Long names take room to the left and below.
+    names = max(max(map(len, short_names(classes))) - 12, 0) / canvas.CHARACTERS_PER_INCH
+    return 2.2 + names + side * len(matrices), 1.6 + names + side
 
 
 def confusion(ax: "Axes", matrices: Mapping[str, ConfusionMatrix], by_row: bool) -> "Axes":
-    classes = _classes(matrices)
-    width = len(classes)
+    phone = canvas.on_phone(ax)
+    room = _PHONE if phone else _FULL
+    classes = _classes(matrices, room.classes)
+    width, names = len(classes), short_names(classes, room.longest_name)
+    longest = max(map(len, names))
+    if phone:
+        sheet: Any = ax.figure
+        sheet.set_figheight(canvas.PHONE_WIDTH + 0.3)
     cells = np.array([_counts(matrix, classes) for matrix in matrices.values()])
     if by_row:
         with np.errstate(invalid="ignore"):
             cells /= cells.sum(axis=2, keepdims=True)
     top = 1 if by_row else cells.max()
     starts = np.arange(len(matrices)) * width * 1.12
-    edges, numbered = np.arange(width + 1) - 0.5, width <= _MOST_WITH_NUMBERS
+    edges, numbered = np.arange(width + 1) - 0.5, width <= room.classes_with_numbers
     for start, values in zip(starts, cells, strict=True):
         mesh = ax.pcolormesh(
             start + edges, edges, values, cmap="Blues", vmin=0, vmax=top, rasterized=not numbered
@@ -66,15 +87,17 @@ def confusion(ax: "Axes", matrices: Mapping[str, ConfusionMatrix], by_row: bool)
                 row,
                 _cell_text(value, by_row),
                 color="white" if value > 0.6 * top else "black" if value else "#777777",
-                fontsize="medium" if width <= 6 else "x-small",
+                fontsize="medium" if width <= (4 if phone else 6) else "x-small",
                 ha="center",
                 va="center",
             )
     if not numbered:
-        ax.figure.colorbar(mesh, ax=ax, shrink=0.6, format=canvas.as_percent if by_row else None)
-    names = [canvas.shown(label) for label in classes]
-    longest, font = max(map(len, names)), "medium" if numbered else "x-small"
-    angle = 0 if longest * width <= 32 or (numbered and longest < 4) else 45 if numbered else 90
+        shares = canvas.as_percent if by_row else None
+        side = "top" if phone else "right"
+        ax.figure.colorbar(mesh, ax=ax, shrink=0.8 if phone else 0.6, format=shares, location=side)
+    font = "x-small" if phone or not numbered else "medium"
+    upright = longest * width <= room.characters or (numbered and longest < 4)
+    angle = 0 if upright else 45 if numbered and not phone else 90
     ax.set_xticks(
         np.add.outer(starts, np.arange(width)).ravel(),
         names * len(matrices),
@@ -85,10 +108,13 @@ def confusion(ax: "Axes", matrices: Mapping[str, ConfusionMatrix], by_row: bool)
         va="center" if angle else "top",
     )
     ax.set_yticks(range(width), names, fontsize=font)
-    for start, model in zip(starts, matrices if len(matrices) > 1 else (), strict=False):
-        ax.text(start + (width - 1) / 2, -0.5 - width / 50, canvas.shown(model), ha="center")
-    ax.set(xlim=(-0.5, starts[-1] + width - 0.5), ylim=(width - 0.5, -0.5), xlabel="Predicted")
-    ax.set_ylabel("Truth" + (" (each row sums to 100%)" if by_row else ""))
+    for start, model in zip(starts, short_names(matrices), strict=True):
+        if len(matrices) > 1:
+            ax.text(start + (width - 1) / 2, -0.5 - width / 50, model, ha="center")
+    ax.set(xlim=(-0.5, starts[-1] + width - 0.5), ylim=(width - 0.5, -0.5))
+    pooled = isinstance(classes[-1], _Others)
+    ax.set_xlabel("Predicted" + (f" ({width - 1} largest classes)" if pooled else ""))
+    ax.set_ylabel("Truth" + (" (rows sum to 100%)" if by_row else ""))
     ax.tick_params(length=0, pad=6)
     ax.spines[:].set_visible(False)
     ax.grid(False)

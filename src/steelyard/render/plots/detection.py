@@ -10,6 +10,7 @@ from steelyard.metrics import labels
 from steelyard.metrics.declaration import measure
 from steelyard.render.plots import canvas
 from steelyard.render.plots.curves import Band, Curve, rate_grid, smallest_rate
+from steelyard.render.plots.names import short_names
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.support.arrays import Array, Floats
 from steelyard.support.display import number, percent
@@ -45,18 +46,21 @@ def pr_place(curve: Curve, tp: Array, fp: Array) -> tuple[Floats, Floats]:
         return tp / curve.positives, tp / (tp + fp)
 
 
+def _named(curves: Sequence[Curve]) -> list[tuple[str, Curve]]:
+    return list(zip(short_names(curve.model for curve in curves), curves, strict=True))
+
+
 def _draw_curve(
     ax: "Axes",
     curve: Curve,
     place: Place,
     line: Sequence[Floats],
     band: Band | None,
-    detail: str = "",
+    label: str,
     **style: Any,
 ) -> None:
     # Counting the curves already there lets calls on the same axes go on through the colours.
     color, dashes, _ = canvas.look(sum(drawn.get_gid() == "curve" for drawn in ax.lines))
-    label = canvas.shown(curve.model) + detail
     ax.plot(*line, color=color, linestyle=dashes, linewidth=1.7, label=label, gid="curve", **style)
     if band:
         ax.fill_between(*band, color=color, alpha=0.18, linewidth=0)
@@ -91,9 +95,10 @@ def _decade_below(share: float) -> float:
 def roc(ax: "Axes", curves: Sequence[Curve], log_fpr: bool = False) -> "Axes":
     floor = _decade_below(min(smallest_rate(curve.points.fp) for curve in curves))
     grid = rate_grid(floor, 60) if log_fpr else None
-    for curve in curves:
-        band, detail = curve.bands.roc if curve.bands else None, number(curve.roc_auc)
-        _draw_curve(ax, curve, roc_place, _roc_line(curve, grid), band, f", ROC AUC {detail}")
+    for name, curve in _named(curves):
+        band = curve.bands.roc if curve.bands else None
+        label = f"{name}, ROC AUC {number(curve.roc_auc)}"
+        _draw_curve(ax, curve, roc_place, _roc_line(curve, grid), band, label)
     chance = [0, 1] if grid is None else grid
     ax.plot(chance, chance, **canvas.GUIDE, label="chance")
     _add_keys(ax, curves)
@@ -110,12 +115,12 @@ def roc(ax: "Axes", curves: Sequence[Curve], log_fpr: bool = False) -> "Axes":
 
 
 def pr(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
-    for curve in curves:
+    for name, curve in _named(curves):
         recall, precision = pr_place(curve, curve.points.tp, curve.points.fp)
         line = np.append(0, recall), np.append(precision[0], precision)
         band = curve.bands.pr if curve.bands else None
-        detail = f", average precision {number(curve.average_precision)}"
-        _draw_curve(ax, curve, pr_place, line, band, detail, drawstyle="steps-pre")
+        label = f"{name}, average precision {number(curve.average_precision)}"
+        _draw_curve(ax, curve, pr_place, line, band, label, drawstyle="steps-pre")
     prevalence = curves[0].positives / (curves[0].positives + curves[0].negatives)
     ax.axhline(prevalence, **canvas.GUIDE, label=f"prevalence {percent(prevalence)}")
     _add_keys(ax, curves)
@@ -130,12 +135,12 @@ def det(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
     rates = (smallest_rate(side) for c in curves for side in (c.points.fp, c.points.tp))
     low, high = min(*rates, 0.01) / 2, 0.97
     grid = rate_grid(low, 60)
-    for curve in curves:
+    for name, curve in _named(curves):
         fpr, tpr = _roc_line(curve, grid)
         band = None
         if curve.bands:
             band = Band(curve.bands.roc.x, 1 - curve.bands.roc.high, 1 - curve.bands.roc.low)
-        _draw_curve(ax, curve, det_place, (fpr, 1 - tpr), band)
+        _draw_curve(ax, curve, det_place, (fpr, 1 - tpr), band, name)
     ax.plot(grid, 1 - grid, **canvas.GUIDE, label="chance")
     _add_keys(ax, curves)
 
@@ -150,6 +155,16 @@ def det(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
     ax.set(xticks=ticks, yticks=ticks, xlim=(low, high), ylim=(low, high))
     _in_percent(ax)
     return canvas.finish(ax, "False positive rate", "Miss rate (1 − recall)")
+
+
+def add_budgets(ax: "Axes", place: Place | None, budgets: Sequence[float]) -> None:
+    """Draw a line at each budget, on a finished plot whose x axis is the false positive rate."""
+    if not budgets or place not in (roc_place, det_place):
+        return
+    label = f"budget limit{'s' * (len(budgets) > 1)}: {', '.join(map(percent, budgets))}"
+    for budget in budgets:
+        ax.axvline(budget, color=canvas.INK, linewidth=0.8, label=label, gid="budget")
+    canvas.add_legend(ax)
 
 
 def thresholds(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
@@ -174,9 +189,9 @@ def thresholds(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
             if math.isfinite(mark.threshold):
                 guide = {**canvas.GUIDE, "marker": canvas.look(index).marker, "markevery": [1]}
                 ax.axvline(mark.threshold, **guide, clip_on=False, ms=5, label=mark.label)
-    for model, curve in enumerate(curves if several else ()):
+    for model, (name, _) in enumerate(_named(curves) if several else ()):
         dashes = canvas.look(model).dashes
-        ax.plot([], [], color=canvas.INK, linestyle=dashes, label=canvas.shown(curve.model))
+        ax.plot([], [], color=canvas.INK, linestyle=dashes, label=name)
     ax.set_ylim(*_UNIT)
     ax.yaxis.set_major_formatter(canvas.as_percent)
     scale = ", logarithmic" if _spread_long_tail(ax, curves) else ""

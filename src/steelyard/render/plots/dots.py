@@ -1,6 +1,7 @@
 """Dots with intervals: a metric by group or by model, and differences between models."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -9,13 +10,17 @@ from steelyard.metrics.declaration import find_metric
 from steelyard.render.content import Content, Section
 from steelyard.render.plots import canvas
 from steelyard.render.plots.curves import mark_label
+from steelyard.render.plots.names import LONGEST, short_names
 from steelyard.results import Contrast, Result
 from steelyard.support.display import count, percent
+from steelyard.support.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_LINES = 40
+_LONGEST_ON_PHONE = 18
+_BASELINE = "doing nothing"
 _NEUTRAL = canvas.Look(canvas.INK, "-", "o")
 
 Contrasts = Sequence[tuple[str, Contrast]]
@@ -61,7 +66,7 @@ def _dot(ax: "Axes", y: float, ends: Sequence[float | None], look: canvas.Look, 
     if not math.isfinite(value):
         text = "undefined" if math.isnan(value) else f"{value:g}"
         place = ax.get_yaxis_transform()
-        ax.text(0.01, y, text, color=look.color, fontsize="x-small", va="center", transform=place)
+        ax.text(0.01, y, text, color=look.color, fontsize=9, va="center", transform=place)
         return
     ax.plot([low, high], [y, y], color=look.color, linewidth=1.6, solid_capstyle="butt")
     _marker(ax, [value], [y], look, full)
@@ -76,11 +81,17 @@ def _finish(ax: "Axes", names: Sequence[str], xlabel: str, note: str = "") -> "A
     ax.set_yticks(range(len(names)), names, fontsize=9)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
-    ax.locator_params(axis="x", nbins=5)
     ax.spines["left"].set_visible(False)
     for line in range(0, len(names), 2):
         ax.axhspan(line - 0.5, line + 0.5, color="#888888", alpha=0.08, linewidth=0)
-    return canvas.finish(ax, xlabel, note, grid="x")
+    canvas.finish(ax, xlabel, note, grid="x")
+    # Flush right, a long label runs under the names on the left and not off the edge.
+    ax.set_xlabel(xlabel, loc="right", fontsize=9)
+    return ax
+
+
+def _longest(ax: "Axes") -> int:
+    return _LONGEST_ON_PHONE if canvas.on_phone(ax) else LONGEST
 
 
 def _line_key(result: Result) -> tuple[Any, bool]:
@@ -90,24 +101,25 @@ def _line_key(result: Result) -> tuple[Any, bool]:
 def groups(ax: "Axes", panel: Panel, level: float) -> "Axes":
     lines, models = panel.first[:MOST_LINES], len(panel.results)
     place = {_line_key(result): line for line, result in enumerate(lines)}
-    for index, (model, results) in enumerate(panel.results.items()):
+    named = zip(short_names(panel.results), panel.results.values(), strict=True)
+    for index, (model, results) in enumerate(named):
         look, shift = canvas.look(index), 0.75 * (index - (models - 1) / 2) / models
         for result in results:
             if (line := place.get(_line_key(result))) is not None:
                 ends = result.value, result.low, result.high
                 _dot(ax, line + shift, ends, look, full=result.at.get("seen", True))
         if models > 1:
-            _marker(ax, [], [], look, True, canvas.shown(model))
+            _marker(ax, [], [], look, True, model)
     if any(result.at.get("seen") is False for result in lines):
         _marker(ax, [], [], _NEUTRAL, False, "unseen in training")
     # The n of a metric such as precision counts predictions, and so differs between models.
     sizes = {(_line_key(r), r.n) for results in panel.results.values() for r in results}
     sized, names = panel.by == "group" and len(sizes) == len(panel.first), []
-    for result in lines:
-        name, pooled = _line_key(result)
-        unseen = result.at.get("seen") is False and not pooled
+    short = short_names((_line_key(result)[0] for result in lines), _longest(ax))
+    for name, result in zip(short, lines, strict=True):
+        unseen = result.at.get("seen") is False and "pooled" not in result.at
         details = ["unseen"] * unseen + [f"n = {count(result.n or 0)}"] * sized
-        names.append(canvas.shown(name) + (f" ({', '.join(details)})" if details else ""))
+        names.append(name + (f" ({', '.join(details)})" if details else ""))
     total = len(panel.first)
     note = f"The worst {len(lines)} of {total:,}" if total > len(lines) else ""
     _finish(ax, names, f"{panel.label}, {percent(level)} interval", note)
@@ -120,45 +132,65 @@ def estimates(ax: "Axes", label: str, results: Sequence[Result], level: float) -
     """One metric of each model."""
     for line, result in enumerate(results):
         _dot(ax, line, (result.value, result.low, result.high), canvas.look(line), True)
-    names = [canvas.shown(result.model) for result in results]
+    names = short_names((result.model for result in results), _longest(ax))
     return _finish(ax, names, f"{label}, {percent(level)} interval")
+
+
+def _is_bounded(metric: str) -> bool:
+    """Nothing is known of the range of a metric that is not declared, such as a user's own."""
+    try:
+        return all(map(math.isfinite, find_metric(metric).bounds))
+    except InputError:
+        return False
 
 
 def by_scale(contrasts: Contrasts) -> list[Contrasts]:
     """Metrics with a bounded range can share an axis. Each other one has its own unit."""
     scales: dict[str, list[tuple[str, Contrast]]] = {}
     for label, contrast in contrasts:
-        low, high = find_metric(contrast.metric).bounds
-        scales.setdefault("" if math.isfinite(high - low) else label, []).append((label, contrast))
+        scales.setdefault("" if _is_bounded(contrast.metric) else label, []).append(
+            (label, contrast)
+        )
     return list(scales.values())
 
 
-def _pair(contrast: Contrast, between: str = " − ") -> str:
-    return canvas.shown(contrast.a) + between + canvas.shown(contrast.b or "doing nothing")
+def _models(contrasts: Contrasts, longest: int = LONGEST) -> dict[str | None, str]:
+    """The short name of each model, in order of appearance."""
+    models = list(dict.fromkeys(model for _, c in contrasts for model in (c.a, c.b)))
+    return dict(zip(models, short_names((m or _BASELINE for m in models), longest), strict=True))
+
+
+def _pair(contrast: Contrast, names: dict[str | None, str], room: int) -> str:
+    a, b = names[contrast.a], names[contrast.b]
+    return f"{a} − {b}" if len(a + b) + 3 <= room else f"{a} −\n{b}"
 
 
 def comparison_size(contrasts: Contrasts) -> canvas.Size:
-    width, height = size(len(contrasts), 3)
-    pairs = {_pair(contrast) for _, contrast in contrasts}
-    return max(width, 3 + 0.07 * max(map(len, pairs))) if len(pairs) > 1 else width, height
+    if len({(contrast.a, contrast.b) for _, contrast in contrasts}) == 1:
+        return size(len(contrasts), 3)
+    # Each line names its pair, and the legend has a line for each winner.
+    width, height = size(len(contrasts), 5)
+    return width, height + 0.2 * len(_models(contrasts))
 
 
 def comparison(ax: "Axes", contrasts: Contrasts) -> "Axes":
     lines = contrasts[:MOST_LINES]
     one_pair = len({(contrast.a, contrast.b) for _, contrast in contrasts}) == 1
-    models = list(dict.fromkeys(name for _, c in contrasts for name in (c.a, c.b)))
+    models = _models(contrasts, _longest(ax))
     for line, (_, contrast) in enumerate(lines):
         test, look, key = contrast.comparison, _NEUTRAL, "cannot tell"
         if contrast.winner:
             winner = contrast.a if contrast.winner == "a" else contrast.b
-            look = canvas.look(models.index(winner))
-            key = f"{canvas.shown(winner or 'doing nothing')} is better"
+            look, key = canvas.look(list(models).index(winner)), f"{models[winner]} is better"
         _dot(ax, line, (test.difference, test.low, test.high), look, bool(contrast.winner))
         _marker(ax, [], [], look, bool(contrast.winner), key)
     ax.axvline(0, **canvas.GUIDE)
-    names = [label if one_pair else f"{label}\n{_pair(contrast)}" for label, contrast in lines]
+    xlabel = f"Difference, {percent(lines[0][1].comparison.level)} interval"
     if one_pair:
-        ax.set_title(_pair(lines[0][1], " −\n" if len(_pair(lines[0][1])) > 36 else " − "), size=10)
+        ax.set_title(_pair(lines[0][1], models, 36), size=10)
+        names = [textwrap.fill(label, LONGEST) for label, _ in lines]
+    else:
+        xlabel += "; winners by Holm-adjusted p"
+        names = [f"{label}\n{_pair(contrast, models, LONGEST)}" for label, contrast in lines]
     note = f"The first {len(lines)} of {len(contrasts):,}" if len(contrasts) > len(lines) else ""
-    level = percent(lines[0][1].comparison.level)
-    return _finish(ax, names, f"Difference, {level} interval", note)
+    return _finish(ax, names, xlabel, note)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from steelyard.render.plots import canvas
+from steelyard.render.plots.names import short_names
 from steelyard.summaries.regression import RegressionSample
 from steelyard.support.arrays import Floats
 
@@ -27,7 +28,7 @@ class _Cloud(NamedTuple):
 
 
 def _clouds(samples: Mapping[str, RegressionSample], output: int, errors: bool) -> Iterator[_Cloud]:
-    for model, sample in samples.items():
+    for model, sample in zip(short_names(samples), samples.values(), strict=True):
         rows: Any = slice(None) if sample.weights is None else sample.weights > 0
         truth, guess = (
             sample.columns[name][rows, output].astype(np.float64, copy=False)
@@ -65,7 +66,8 @@ def _draw_density(ax: "Axes", cloud: _Cloud, limits: Any, color: str, alone: boo
         shades = LinearSegmentedColormap.from_list("density", ["#e2e2e2", color])
         filled = np.where(counts > 0, counts, np.nan).T
         mesh = ax.pcolormesh(across, up, filled, cmap=shades, norm="log", rasterized=True)
-        ax.figure.colorbar(mesh, ax=ax, label="Rows" if cloud.weights is None else "Weight")
+        label = "Rows" if cloud.weights is None else "Weight"
+        ax.figure.colorbar(mesh, ax=ax, label=label, format="{x:,g}").minorticks_off()
         return
     from scipy.ndimage import gaussian_filter
 
@@ -90,7 +92,7 @@ def _draw(ax: "Axes", clouds: list[_Cloud], limits: Any, first_look: int) -> Non
             alpha = 0.8 if len(cloud.x) < 50 else 0.35
             ax.scatter(cloud.x, cloud.y, 16 * sizes, alpha=alpha, rasterized=True, **style)
         x, y = _trend(cloud)
-        label = "mean of like predictions" if alone else f"{canvas.shown(cloud.model)}: mean"
+        label = "mean of like predictions" if alone else f"{cloud.model}: mean"
         if len(x) > 1 or not alone:
             line = canvas.INK if alone else color
             ax.plot(x, y, color=line, marker=marker, ms=5, mec="white", zorder=3, label=label)

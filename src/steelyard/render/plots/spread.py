@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from steelyard.render.plots import canvas
+from steelyard.render.plots.names import short_names
 from steelyard.support.arrays import Array, Floats
 
 if TYPE_CHECKING:
@@ -18,8 +19,8 @@ def exceeding(
     ax: "Axes", losses: Mapping[str, Array], weights: Floats | None, xlabel: str, rows: str
 ) -> "Axes":
     """The share of rows whose loss is at least each value. It shows a long tail and has no bins."""
-    least = 0.1
-    for index, (model, loss) in enumerate(losses.items()):
+    least, names = 0.1, short_names(losses)
+    for index, loss in enumerate(losses.values()):
         values, value_of_row = np.unique(loss, return_inverse=True)
         sizes = np.bincount(value_of_row, weights)
         share = np.cumsum(sizes[::-1])[::-1] / sizes.sum()
@@ -35,7 +36,7 @@ def exceeding(
             "linestyle": dashes,
             "marker": marker if len(values) < 40 else "",
         }
-        ax.plot(values, share, drawstyle="steps-pre", ms=4, label=canvas.shown(model), **style)
+        ax.plot(values, share, drawstyle="steps-pre", ms=4, label=names[index], **style)
         ax.locator_params(axis="x", integer=loss.dtype.kind == "i")
     ax.set_ylim(0.7 * least, 1.3)
     ax.set_yscale("log")

@@ -1,0 +1,123 @@
+"""What a report comes to, in plain words. It reads findings and comparisons, and knows no task."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from steelyard.render.content import Content, Section
+from steelyard.results import Contrast, Finding, Undefined, reason_of
+from steelyard.support.display import number, percent
+
+Tone = Literal["good", "bad", "open"]
+
+_COMPARISON_CODES = "better-model", "cannot-tell"
+_MOST_NAMED = 4
+# By the code of a finding, in order of importance.
+_SENTENCES: dict[str, tuple[Tone, str]] = {
+    "requirement-unmet": ("bad", "{Models} did not meet the requirements."),
+    "worse-than-baseline": ("bad", "{Models} did worse than the baseline."),
+    "budget-broken": ("bad", "{Models} broke {the} false-alarm budget."),
+    "budget-unclear": ("open", "It is not clear if {models} kept within {the} false-alarm budget."),
+    "budget-held": ("good", "{Models} kept within {the} false-alarm budget."),
+    "no-better-than-baseline": ("open", "{Models} did not clearly beat the baseline."),
+    "beats-baseline": ("good", "{Models} did better than the baseline."),
+}
+
+
+class Statement(NamedTuple):
+    """One sentence of the verdict, and the findings that give its numbers."""
+
+    tone: Tone
+    sentence: str
+    findings: Sequence[Finding] = ()
+
+
+def verdict(content: Content) -> list[Statement]:
+    """A failed requirement comes first, then who wins. Without a comparison, a score comes last."""
+    judgements, comparison = list(_judgements(content)), _comparison(content)
+    if not comparison:
+        return [*judgements, *_score(content)]
+    place = sum(each.findings[0].code == "requirement-unmet" for each in judgements)
+    return [*judgements[:place], *comparison, *judgements[place:]]
+
+
+def adjustment_note(content: Content) -> str:
+    """Which p-values are adjusted for the number of tests."""
+    pairs = {(contrast.a, contrast.b) for _, contrast in content.contrasts}
+    if len(pairs) > 1:
+        return (
+            f"In the comparisons, the p-values of each metric are adjusted for the {len(pairs):,} "
+            "pairs of models by Holm's method. They are not adjusted for the number of metrics."
+        )
+    if pairs:
+        return "The p-values of the comparison are not adjusted: each metric is tested once."
+    return ""
+
+
+def _named(models: Sequence[str]) -> str:
+    if len(models) > _MOST_NAMED:
+        return f"{len(models)} models"
+    return " and ".join(filter(None, [", ".join(models[:-1]), models[-1]]))
+
+
+def _judgements(content: Content) -> Iterator[Statement]:
+    budgets = {result.at["max_fpr"] for result in content.results if "max_fpr" in result.at}
+    for code, (tone, sentence) in _SENTENCES.items():
+        if not (findings := [finding for finding in content.findings if finding.code == code]):
+            continue
+        models = list(dict.fromkeys(found.model for found in findings if found.model is not None))
+        if models and len(content.models) > 1:
+            inside = first = _named(models)
+        else:
+            inside = "the models" if len(content.models) > 1 else "the model"
+            first = inside.capitalize()
+        the = "a" if len(budgets) > 1 else "the"
+        yield Statement(tone, sentence.format(models=inside, Models=first, the=the), findings)
+
+
+def _comparison(content: Content) -> list[Statement]:
+    """Who wins on the first metric that the models are compared on."""
+    between = [pair for pair in content.contrasts if pair[1].b is not None]
+    findings = [finding for finding in content.findings if finding.code in _COMPARISON_CODES]
+    if not between:
+        return []
+    label = between[0][0]
+    contrasts = [contrast for other, contrast in between if other == label]
+    return [Statement(*_ranking(label, contrasts), findings)]
+
+
+def _ranking(label: str, contrasts: Sequence[Contrast]) -> tuple[Tone, str]:
+    models = list(dict.fromkeys(str(model) for c in contrasts for model in (c.a, c.b)))
+    wins = [(c.a, c.b) if c.winner == "a" else (c.b, c.a) for c in contrasts if c.winner]
+    losers = {loser for _, loser in wins}
+    unbeaten = [model for model in models if model not in losers]
+    if all(reason_of(contrast.p_adjusted) for contrast in contrasts):
+        return "open", f"The models cannot be compared on {label}."
+    if not wins:
+        return "open", f"The data cannot tell which model is better on {label}."
+    if len(models) == 2:
+        return "good", f"{wins[0][0]} is better than {wins[0][1]} on {label}."
+    for model in unbeaten:
+        if sum(winner == model for winner, _ in wins) == len(models) - 1:
+            return "good", f"{model} is the best of the {len(models)} models on {label}."
+    rest = f": {_named(unbeaten)} lost to no other" if unbeaten else ""
+    return "open", f"No model is clearly the best on {label}{rest}."
+
+
+def _score(content: Content) -> list[Statement]:
+    """The report's first estimate, where there is no other model to compare with."""
+    estimates = (
+        (label, result)
+        for block in content.blocks
+        if isinstance(block, Section) and block.by is None
+        for label, result in block.results
+        if result.model is not None and result.method != "count"
+    )
+    if (first := next(estimates, None)) is None:
+        return []
+    label, result = first
+    whose = f"{result.model}'s" if len(content.models) > 1 else "The model's"
+    value = repr(result.value) if isinstance(result.value, Undefined) else number(result.value)
+    if result.low is not None and result.high is not None and not reason_of(result.low):
+        level = percent(content.settings["level"])
+        value += f" ({level} interval {number(result.low)} to {number(result.high)})"
+    return [Statement("open", f"{whose} {label} is {value}.")]
