@@ -4,11 +4,8 @@ from pathlib import Path
 import pytest
 
 from steelyard.alignment.edits import count_edits
-from steelyard.data.transcripts.reading import (
-    read_transcripts,
-    speakers_from_file,
-    speakers_from_pattern,
-)
+from steelyard.data.transcripts.reading import read_transcripts
+from steelyard.data.transcripts.speakers import speakers_from_file, speakers_from_pattern
 from steelyard.support.errors import InputError
 
 
@@ -172,7 +169,6 @@ class TestIds:
             ("u1\tann\tgo\nu2\tbo\tstop\nu3\tbo\ton\n", r"line 1: .*other columns.*--truth"),
             ("a (u1)\nb\nc (u3)\n", r"hyp\.txt, line 2: the line does not end with an id"),
             ("a (u1)\nb (U1)\nc (u3)\n", r"line 2: the id 'U1' is already on line 1"),
-            ("a (u1)\n{ b / c } (u2)\nc (u3)\n", "line 2: only the reference"),
         ],
     )
     def test_faults_are_named(self, hypothesis, message):

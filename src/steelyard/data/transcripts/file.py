@@ -1,0 +1,59 @@
+"""A transcript file's lines, and the signs by which ids are told from words."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from pathlib import PurePath
+from typing import NamedTuple
+
+from steelyard.data.text import file_name, read_text
+from steelyard.support.errors import InputError, quoted
+
+# No ordinary word looks like utt1, spk_a or 1089-134686, though one may look like 12 or x-ray.
+SURELY_ID = re.compile(r"^[^\W\d].*\d|\d-\w|\w_\w")
+PERHAPS_ID = re.compile(r"\d|\w[-_./]\w")
+# The lines that decide a file's form. Every line is then held to that form.
+SAMPLE = 1000
+
+
+class Entry(NamedTuple):
+    id: str
+    text: str
+    line: int
+
+
+class TranscriptFile:
+    def __init__(self, path: str, encoding: str) -> None:
+        self.path = file_name(str(path))
+        self.suffixes = PurePath(self.path.lower()).suffixes
+        text = unicodedata.normalize("NFC", read_text(path, encoding))
+        # Not splitlines, which also breaks at form feeds and Unicode's separators.
+        self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if not self.lines[-1]:
+            self.lines.pop()
+        self.filled = [(n, line) for n, line in enumerate(self.lines, 1) if line.strip()]
+
+    def error(self, line: int, problem: str) -> InputError:
+        return InputError(problem, f"{self.path}, line {line}")
+
+    def by_id(self, entries: list[Entry], key: Callable[[str], str]) -> dict[str, Entry]:
+        indexed: dict[str, Entry] = {}
+        for entry in entries:
+            first = indexed.setdefault(key(entry.id), entry)
+            if first is not entry:
+                problem = (
+                    f"the id {quoted(entry.id)} is already on line {first.line}. Keep one of them."
+                )
+                raise self.error(entry.line, problem)
+        return indexed
+
+
+def most(tests: Iterable[object], total: int) -> bool:
+    return 2 * sum(map(bool, tests)) > total
+
+
+def are_ids(fields: list[str], lines: int) -> bool:
+    """Whether fields from the same place in a file's lines are ids. A few lines may be faulty."""
+    if most(map(SURELY_ID.search, fields), lines):
+        return True
+    return lines > 1 and most(set(fields), lines)

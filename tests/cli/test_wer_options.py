@@ -1,0 +1,44 @@
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def runs(command):
+    command.write(r_txt="go left\n")
+    for folder, text in (("a", "go left\n"), ("lr=0.1", "go\n")):
+        Path(folder).mkdir()
+        Path(folder, "hyp.txt").write_text(text)
+
+
+@pytest.mark.usefixtures("runs")
+class TestModelNames:
+    @pytest.mark.parametrize(
+        ("files", "rates"),
+        [
+            ("old=a/hyp.txt new=lr=0.1/hyp.txt", {"old": 0, "new": 0.5}),
+            ("a/hyp.txt lr=0.1/hyp.txt", {"a/hyp": 0, "lr=0.1/hyp": 0.5}),
+            ("old=a/*.txt lr=*/hyp.txt", {"old": 0, "hyp": 0.5}),
+        ],
+    )
+    def test_names(self, command, files, rates):
+        assert command.report(f"wer r.txt {files}").values_of("word_error_rate") == rates
+
+    @pytest.mark.parametrize(
+        ("files", "message"),
+        [
+            ("x=a/hyp.txt x=lr=0.1/hyp.txt", "two models are named 'x'"),
+            ("x=*/hyp.txt", "a name and one file"),
+            ("=a/hyp.txt", "a name and one file"),
+            ("x=b.txt", "b.txt: No such file"),
+            ("x=a/hyp.txt --output a/hyp.txt", "is one of the inputs"),
+        ],
+    )
+    def test_faults(self, command, files, message):
+        assert message in command.refusal(f"wer r.txt {files}")
+
+
+@pytest.mark.parametrize("flags", ["--count n", "--weight w", "--id id"])
+def test_options_for_tables_are_refused_for_transcript_files(command, flags):
+    command.write(r_txt="go\n", h_txt="go\n")
+    assert f"{flags.split()[0]} is for a table" in command.refusal(f"wer r.txt h.txt {flags}")
