@@ -38,7 +38,19 @@ class TestModelNames:
         assert message in command.refusal(f"wer r.txt {files}")
 
 
-@pytest.mark.parametrize("flags", ["--count n", "--weight w", "--id id"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--count n",
+        "--weight w",
+        "--id id",
+        "--by-row",
+        "--where a=b",
+        "--na x",
+        "--no-header",
+        "--records r",
+    ],
+)
 def test_options_for_tables_are_refused_for_transcript_files(command, flags):
     command.write(r_txt="go\n", h_txt="go\n")
     assert f"{flags.split()[0]} is for a table" in command.refusal(f"wer r.txt h.txt {flags}")

@@ -99,6 +99,11 @@ def _refuse_table_options(shared: Shared) -> None:
     for flag, value in (
         *((wanted.flag, True) for wanted in shared.extra_columns().values()),
         ("--id", shared.id_column),
+        ("--by-row", shared.by_row),
+        ("--where", shared.where),
+        ("--na", shared.na),
+        ("--no-header", shared.no_header),
+        ("--records", shared.records),
         ("--model", shared.model_column),
         ("--sheet", shared.sheet),
         ("--drop-missing", shared.drop_missing),
