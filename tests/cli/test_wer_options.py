@@ -28,8 +28,8 @@ class TestModelNames:
         ("files", "message"),
         [
             ("x=a/hyp.txt x=lr=0.1/hyp.txt", "two models are named 'x'"),
-            ("x=*/hyp.txt", "a name and one file"),
-            ("=a/hyp.txt", "a name and one file"),
+            ("x=*/hyp.txt", "must be one file"),
+            ("a", "a: this is a folder"),
             ("x=b.txt", "b.txt: No such file"),
             ("x=a/hyp.txt --output a/hyp.txt", "is one of the inputs"),
         ],

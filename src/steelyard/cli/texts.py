@@ -62,13 +62,21 @@ class Texts:
     ) -> Self:
         """`other_inputs` are more files that the command reads. No output may replace them."""
         from steelyard.cli.evaluation import Evaluation, one_column_each
-        from steelyard.data.model_files import model_files
+        from steelyard.data.tables.paths import file_arguments
         from steelyard.data.transcripts.reading import read_transcripts
 
+        run = Evaluation(shared, [*files, *other_inputs])
         if truth is None and not pred:
             _refuse_table_options(shared)
-            first, *others = named = model_files(files)
-            run = Evaluation(shared, [*(file.path for file in named), *other_inputs])
+            first, *others = found_files = [
+                argument for pattern in files for argument in file_arguments([pattern])
+            ]
+            for argument in found_files:
+                if argument.files != (argument.path,):
+                    raise InputError(
+                        f"{argument.path}: this is a folder or several files, but the reference "
+                        "and each hypothesis must be one file."
+                    )
             if not others:
                 raise InputError(
                     "name a hypothesis file after the reference, or a table's --truth and --pred."
@@ -82,7 +90,6 @@ class Texts:
                 nist_notation=nist_notation,
             )
             return cls(run, read.ids, read.reference, read.hypotheses)
-        run = Evaluation(shared, [*files, *other_inputs])
         if truth is None or not pred:
             raise InputError("a table needs both --truth and --pred.")
         if (ids or needs_ids) and not shared.id_column:

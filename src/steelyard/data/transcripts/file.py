@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 class TranscriptFile:
     def __init__(self, path: str, encoding: str) -> None:
         self.path = file_name(str(path))
-        self.suffixes = PurePath(self.path.lower()).suffixes
+        self.suffixes = PurePath(unpacked_name(self.path.lower())).suffixes
         text = unicodedata.normalize("NFC", read_text(path, encoding))
         # Not splitlines, which also breaks at form feeds and Unicode's separators.
         self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
@@ -46,6 +46,10 @@ class TranscriptFile:
                 )
                 raise self.error(entry.line, problem)
         return indexed
+
+
+def unpacked_name(name: str) -> str:
+    return re.sub(r"\.(gz|bz2|xz)$", "", name)
 
 
 def most(tests: Iterable[object], total: int) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from steelyard.data.model_files import ModelFile, model_names
+from steelyard.data.tables.paths import Argument
 from steelyard.data.transcripts import timed, trn
 from steelyard.data.transcripts.file import SAMPLE, Entry, TranscriptFile, most
 from steelyard.data.transcripts.leading_ids import (
@@ -13,6 +13,7 @@ from steelyard.data.transcripts.leading_ids import (
     leading_id_entries,
     may_start_with_ids,
 )
+from steelyard.data.transcripts.names import hypothesis_names
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, check_choice, listing, quoted
 
@@ -31,7 +32,7 @@ class Transcripts:
 
 def read_transcripts(
     reference: str,
-    hypotheses: Sequence[str | ModelFile],
+    hypotheses: Sequence[str | Argument],
     *,
     ids: bool = False,
     missing: str = "error",
@@ -47,8 +48,8 @@ def read_transcripts(
     check_choice(missing, ("error", "empty"), "missing")
     if not hypotheses:
         raise InputError("name at least one hypothesis file after the reference.")
-    models = [ModelFile(file) if isinstance(file, str) else file for file in hypotheses]
-    names = model_names(models)
+    models = [Argument(file, (file,)) if isinstance(file, str) else file for file in hypotheses]
+    names = hypothesis_names(models)
     files = [
         TranscriptFile(path, encoding) for path in (reference, *(model.path for model in models))
     ]
@@ -70,7 +71,7 @@ def _nist_form(file: TranscriptFile) -> str | None:
 
 def _is_table(file: TranscriptFile) -> bool:
     sample = [line for _, line in file.filled[:SAMPLE]]
-    named = not _TABLE_SUFFIXES.isdisjoint(file.suffixes[-1 - (".gz" in file.suffixes) :])
+    named = not _TABLE_SUFFIXES.isdisjoint(file.suffixes[-1:])
     return named or most(map(_JSON_RECORD.match, sample), len(sample))
 
 

@@ -44,7 +44,7 @@ def timed_form(file: TranscriptFile) -> str | None:
     """The file's form if it is "ctm" or "stm", by its name or else by its lines."""
     sample = [line for _, line in uncommented(file)[:SAMPLE]]
     for form in ("ctm", "stm"):
-        if f".{form}" in file.suffixes[-2:]:
+        if f".{form}" in file.suffixes[-1:]:
             return form
     for form, pattern, time, name in (("ctm", _CTM_LINE, 3, 5), ("stm", _STM_LINE, 4, 3)):
         lines = [found for found in map(pattern.fullmatch, sample) if found]

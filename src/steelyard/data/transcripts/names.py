@@ -1,40 +1,18 @@
-"""Files that each hold one model's output, and the names that the models take."""
+"""The names that models take from their transcript files.
 
-import glob
-import os
+Unlike a table's, such a name keeps the file's stem after its folder, as it did in release 0.1.0.
+"""
+
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import NamedTuple
 
-from steelyard.data.tables.files import expand
+from steelyard.data.tables.paths import Argument
+from steelyard.data.transcripts.file import unpacked_name
 from steelyard.support.errors import InputError, quoted
 
 
-class ModelFile(NamedTuple):
-    path: str
-    name: str | None = None
-
-
-def model_files(arguments: Sequence[str]) -> list[ModelFile]:
-    """The files that paths, globs and NAME=FILE stand for.
-
-    A path that exists is taken as it is, even if it holds "=", as in lr=0.1/output.txt.
-    """
-    files = []
-    for argument in arguments:
-        name, equals, pattern = argument.partition("=")
-        if not equals or os.path.exists(argument) or glob.glob(argument, recursive=True):
-            files += [ModelFile(path) for path in expand([argument])]
-            continue
-        paths = expand([pattern]) if name and pattern else []
-        if len(paths) != 1:
-            raise InputError(f"{quoted(argument)} must be a name and one file, as in old=a.txt.")
-        files.append(ModelFile(paths[0], name))
-    return files
-
-
-def model_names(files: Sequence[ModelFile]) -> list[str]:
+def hypothesis_names(files: Sequence[Argument]) -> list[str]:
     """Each file's given name, or else its stem and as much of its path as tells it apart."""
     automatic = iter(_names_from_paths([file.path for file in files if file.name is None]))
     names = [file.name or next(automatic) for file in files]
@@ -49,7 +27,7 @@ def _names_from_paths(paths: Sequence[str]) -> list[str]:
     for path in map(PurePath, paths):
         folders = path.parent.parts
         tails = [folders[start:] for start in range(len(folders), -1, -1)]
-        stem = PurePath(path.name.removesuffix(".gz")).stem
+        stem = PurePath(unpacked_name(path.name)).stem
         choices.append([PurePath(*t, last).as_posix() for last in (stem, path.name) for t in tails])
     names = []
     for given, own in zip(paths, choices, strict=True):
