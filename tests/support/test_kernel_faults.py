@@ -64,7 +64,7 @@ def test_no_folder_for_the_cache(start, monkeypatch):
 EVERY_KERNEL = """
 import numpy as np
 import steelyard as sy
-from steelyard.alignment import edits
+from steelyard.alignment import edits, search
 from steelyard.summaries import ranking
 rng = np.random.default_rng(0)
 
@@ -76,6 +76,8 @@ edits._BATCHES_WORTH_COMPILING = 0
 words = ["a", "é", "extraordinarily", "b"]
 said, heard = ([" ".join(rng.choice(words, size)) for size in (3, 40, 400)] for _ in range(2))
 print(sy.edit_counts(said, heard), sy.edit_counts(said, heard, costs="nist"))
+search._STEPS_A_STRETCH = 0
+print(sy.edit_counts(said, heard))
 
 ranking.COMPILE_FROM = 0
 for scores in rng.normal(size=300), rng.normal(size=300).round(1).astype("f4"):

@@ -183,19 +183,21 @@ def sort_positives(
                 fullest = max(fullest, cursors[slot])
             total = 0
             for slot in range(slots):
-                members = int(cursors[slot])
-                cursors[slot] = total
-                if fullest > _CROWD and members > _CROWD:
-                    crowds[waiting, 0], crowds[waiting, 1] = start + total, members
-                    waiting += 1
-                total += members
+                cursors[slot], total = total, total + cursors[slot]
             for row in range(count):
                 key = spare[row]
                 own = _slot(key, low, shift)
                 spot = cursors[own]
                 crowd[spot], cursors[own] = key, spot + 1
+            # Each cursor has now reached the end of its slot.
+            begin = 0
+            for slot in range(slots if fullest > _CROWD else 0):
+                if cursors[slot] - begin > _CROWD:
+                    crowds[waiting, 0], crowds[waiting, 1] = start + begin, cursors[slot] - begin
+                    waiting += 1
+                begin = cursors[slot]
         # Swapping pairs needs no branch, and leaves the insertion sort little to do.
-        for turn in range(min(size, 4)):
+        for turn in range(min(size, 3)):
             pairs = out[turn % 2 :]
             for pair in range(len(pairs) // 2):
                 left, right = pairs[2 * pair], pairs[2 * pair + 1]
@@ -248,9 +250,8 @@ def _find(keys: Array, count: int, levels: Array, index: Array, grid: Any, codes
         codes[row] = _slot(min(max(keys[row], low), high), low, shift)
     for row in range(count):
         key, at = keys[row], uint64(index[codes[row]])
-        at += uint64(levels[at] < key)
-        at += uint64(levels[at] < key)
-        at += uint64(levels[at] < key)
+        passed = uint64(levels[at] < key) + uint64(levels[at + _ONE] < key)
+        at += passed + uint64(levels[at + _ONE + _ONE] < key)
         if levels[at] < key:
             end, bit = uint64(index[codes[row] + _ONE]), _ONE
             while (end - at) >> bit:
@@ -329,10 +330,10 @@ def look_up(
                 through[step] = total
             totals[bucket, side] = total + amounts[2 * size] + amounts[2 * size + 1]
             if tied and not side:
-                ties[bucket], above = True, fp_above[before + 1 :]
-                above[0] = amounts[0]
-                for step in range(size - 1):
-                    above[step + 1] = through[step] + amounts[2 * step + 2]
+                ties[bucket], above, total = True, fp_above[before + 1 :], 0.0
+                for step in range(size):
+                    above[step] = total + amounts[2 * step]
+                    total += amounts[2 * step] + amounts[2 * step + 1]
 
 
 @kernel
