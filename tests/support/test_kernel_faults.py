@@ -65,6 +65,7 @@ EVERY_KERNEL = """
 import numpy as np
 import steelyard as sy
 from steelyard.alignment import edits, search
+from steelyard.inputs.text import Alternatives
 from steelyard.summaries import ranking
 rng = np.random.default_rng(0)
 
@@ -76,6 +77,7 @@ edits._BATCHES_WORTH_COMPILING = 0
 words = ["a", "é", "extraordinarily", "b"]
 said, heard = ([" ".join(rng.choice(words, size)) for size in (3, 40, 400)] for _ in range(2))
 print(sy.edit_counts(said, heard), sy.edit_counts(said, heard, costs="nist"))
+print(sy.edit_counts([Alternatives("{ a / é b / @ } b " * 9)], [heard[1]]))
 search._STEPS_A_STRETCH = 0
 print(sy.edit_counts(said, heard))
 

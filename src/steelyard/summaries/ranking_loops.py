@@ -138,6 +138,18 @@ def deal(
     return least
 
 
+@within_kernels
+def _turn_to_rise(keys: Array) -> bool:
+    """Whether keys are in order already. Falling ones are reversed."""
+    last, falling = len(keys) - 1, keys[0] > keys[-1]
+    for row in range(last):
+        if keys[row] < keys[row + 1] if falling else keys[row] > keys[row + 1]:
+            return False
+    for row in range(len(keys) // 2 if falling else 0):
+        keys[row], keys[uint64(last - row)] = keys[uint64(last - row)], keys[row]
+    return True
+
+
 @kernel
 def sort_positives(
     first: int, last: int, keys: Array, edges: Array, starts: Ints, found: Array, distinct: Ints
@@ -161,7 +173,8 @@ def sort_positives(
             size += end - begin
         if size == 0:
             continue
-        crowds[0, 0], crowds[0, 1], waiting = 0, size, 1
+        unsorted = not _turn_to_rise(out)
+        crowds[0, 0], crowds[0, 1], waiting = 0, size, int(unsorted)
         while waiting:
             waiting -= 1
             start, count = crowds[waiting, 0], crowds[waiting, 1]
@@ -197,12 +210,12 @@ def sort_positives(
                     waiting += 1
                 begin = cursors[slot]
         # Swapping pairs needs no branch, and leaves the insertion sort little to do.
-        for turn in range(min(size, 3)):
+        for turn in range(3 * unsorted):
             pairs = out[turn % 2 :]
             for pair in range(len(pairs) // 2):
                 left, right = pairs[2 * pair], pairs[2 * pair + 1]
                 pairs[2 * pair], pairs[2 * pair + 1] = min(left, right), max(left, right)
-        for row in range(size - 1):
+        for row in range((size - 1) * unsorted):
             key = out[row + 1]
             if out[row] > key:
                 back = uint64(row + 1)

@@ -104,8 +104,7 @@ def _compiled(function: Callable[..., Any]) -> Any:
     from steelyard.support.kernel_cache import KernelCache
 
     if not kernels_compile():
-        # Compiled arithmetic wraps around and divides by zero without a warning.
-        return np.errstate(all="ignore")(function)
+        return functools.partial(_interpret, function)
     while _unregistered:
         register_jitable(error_model="numpy", forceinline=True, no_cfunc_wrapper=True)(
             _unregistered.pop()
@@ -118,6 +117,12 @@ def _compiled(function: Callable[..., Any]) -> Any:
         _say_once("steelyard: no folder can hold compiled code; set NUMBA_CACHE_DIR to one.")
     _announce_compiling()
     return dispatcher
+
+
+def _interpret(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Run a loop with compiled arithmetic: integer arguments have 64 bits, and nothing warns."""
+    with np.errstate(all="ignore"):
+        return function(*(np.int64(arg) if type(arg) is int else arg for arg in args), **kwargs)
 
 
 @functools.cache
