@@ -42,7 +42,7 @@ def best_readings(
     """The words of both, as written, with every choice made."""
     said, heard = _parts(reference), _parts(hypothesis)
     texts = list(dict.fromkeys(_stretches([*said, *heard])))
-    coded = encode(texts, unit, normalizer, compiled=not effort.interprets())
+    coded = encode(texts, unit, normalizer, compiled=effort.is_large)
     codes = [coded.codes[start:stop] for start, stop in itertools.pairwise(coded.bounds)]
     # By character, a space is put before every stretch of words, even the first.
     spaced = unit == "character" and not normalizer.ignore_spaces

@@ -146,13 +146,13 @@ def _aligned(
     references, hypotheses = as_transcript_pairs(reference, hypothesis, unit)
     sizes = np.add(*(np.fromiter(map(len, side), np.int64) for side in (references, hypotheses)))
     batch_of_row = np.cumsum(sizes) // _BATCH_SIZE
-    compiled = bool(batch_of_row[-1] >= _BATCHES_WORTH_COMPILING)
+    is_large = bool(batch_of_row[-1] >= _BATCHES_WORTH_COMPILING)
     cuts = [0, *(np.flatnonzero(np.diff(batch_of_row)) + 1).tolist(), len(references)]
     stop = stop_flag()
 
     def align_batch(rows: slice) -> T:
         said, heard = references[rows], hypotheses[rows]
-        effort = Effort(stop, compiled=compiled)
+        effort = Effort(stop, is_large=is_large)
         for row in sorted({*rows_with_alternatives(said), *rows_with_alternatives(heard)}):
             try:
                 said[row], heard[row] = best_readings(
@@ -162,7 +162,7 @@ def _aligned(
                 if error.argument:
                     raise
                 raise InputError(error.problem, "y_pred", rows.start + row) from None
-        coded = encode(said + heard, unit, normalizer, compiled=not effort.interprets())
+        coded = encode(said + heard, unit, normalizer, compiled=effort.is_large)
         return read(coded, find_edits(coded.codes, coded.bounds, costs, effort))
 
     batches = list(map(slice, cuts, cuts[1:]))

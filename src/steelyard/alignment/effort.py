@@ -18,11 +18,14 @@ _has_compiled = threading.Event()
 
 
 class Effort:
-    """The searches of one batch. Compiled loops give up when `stop[0]` is set."""
+    """The searches of one batch. Compiled loops give up when `stop[0]` is set.
 
-    def __init__(self, stop: Array, *, compiled: bool) -> None:
-        self.stop = stop
-        self.steps_left = 0 if compiled or _has_compiled.is_set() else _INTERPRETED_STEPS
+    `is_large` says that the whole input is worth compiling for from the start.
+    """
+
+    def __init__(self, stop: Array, *, is_large: bool) -> None:
+        self.stop, self.is_large = stop, is_large
+        self.steps_left = 0 if is_large or _has_compiled.is_set() else _INTERPRETED_STEPS
 
     def interprets(self, steps: int = 0) -> bool:
         """Whether the interpreter should take so many steps. They are counted as taken."""
