@@ -10,17 +10,19 @@ from speed import check_same, show
 import steelyard as sy
 from steelyard.inputs.text import Alternatives
 
-RUNS = 5
+RUNS = 15
 
 
-def processor_time(work):
-    """The least processor time of a few runs, and the result. Slow work is run twice."""
-    times = []
-    while len(times) < 2 or (len(times) < RUNS and sum(times) < 2):
-        start = time.process_time()
-        result = work()
-        times.append(time.process_time() - start)
-    return min(times), result
+def time_ratio(first, second):
+    """The ratio of the least processor times, and both results. The runs take turns."""
+    results = first(), second()
+    times = [], []
+    while len(times[0]) < 2 or (len(times[0]) < RUNS and sum(map(sum, times)) < 3):
+        for work, own in zip((first, second), times, strict=True):
+            start = time.process_time()
+            work()
+            own.append(time.process_time() - start)
+    return min(times[0]) / min(times[1]), *results
 
 
 def spoken(words, error_rate):
@@ -44,11 +46,12 @@ def one_hour():
         ("word", sy.word_error_rate, jiwer.wer),
         ("character", sy.character_error_rate, jiwer.cer),
     ):
-        seconds, value = processor_time(partial(ours, " ".join(said), heard))
-        peer, expected = processor_time(partial(theirs, " ".join(said), heard))
+        ratio, expected, value = time_ratio(
+            *(partial(f, " ".join(said), heard) for f in (theirs, ours))
+        )
         check_same(value, expected)
         work = f"One utterance of 10^4 words at 30% errors, by {unit}"
-        show(work, peer / seconds, "the speed of jiwer", least=1)
+        show(work, ratio, "the speed of jiwer", least=1)
 
 
 def one_optional_word():
@@ -59,13 +62,15 @@ def one_optional_word():
         said, heard = spoken(words, error_rate)
         optional = " ".join([*said[: words // 2], "{ uh / @ }", *said[words // 2 :]])
         for costs in ("unit", "nist"):
-            plain, expected = processor_time(partial(rate, str, " ".join(said), heard, costs))
-            seconds, value = processor_time(partial(rate, Alternatives, optional, heard, costs))
+            ratio, value, expected = time_ratio(
+                partial(rate, Alternatives, optional, heard, costs),
+                partial(rate, str, " ".join(said), heard, costs),
+            )
             np.testing.assert_allclose(value, expected, atol=2 / words)
             work = (
                 f"One `{{ uh / @ }}` in {words:,} words at {error_rate:.0%} errors, {costs} costs"
             )
-            show(work, seconds / plain, "the time without it", most=3)
+            show(work, ratio, "the time without it", most=3)
 
 
 def long_transcripts():
