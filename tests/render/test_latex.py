@@ -10,7 +10,7 @@ from page_reading import saved
 import steelyard as sy
 from steelyard.results import Result
 
-NAMES = ["[a]", "*b", r"\input{x}", "a_b&c#1", "50%$^~", "<|>--", "a}{", '"é"', "long_name/" * 6]
+NAMES = ["[a]", "*b", r"\input{x}", "a_b&c#1", "50%$^~", "<|>--", "a}{`", '"é"', "long_name/" * 6]
 
 
 def plain_rows(text):
