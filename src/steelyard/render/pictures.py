@@ -21,7 +21,13 @@ _PIXELS_PER_INCH = 96
 _SMALLEST_TEXT = 5.9
 _NEEDLESS_DIGITS = re.compile(rb"(?<=\.\d\d)\d+|\n")
 _FONT_SIZE = re.compile(rb"<text [^>]*?([\d.]+)px")
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "steelyard", "font.sans-serif": ["DejaVu Sans"]}
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "steelyard",
+    "font.sans-serif": ["DejaVu Sans"],
+    # In inches. A browser may draw small text a little wider than Matplotlib measured it.
+    "figure.constrained_layout.w_pad": 0.1,
+}
 
 
 class Image(NamedTuple):
