@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from steelyard.data.tables.columns import Column, Table, folded_name, numbered
+from steelyard.data.tables.columns import Column, Table, folded_name, locate, numbered
 from steelyard.data.tables.request import Wanted
 from steelyard.support.errors import InputError, quoted
 
@@ -53,13 +53,24 @@ class Columnar:
     def __reduce__(self) -> tuple[Any, ...]:
         return Columnar, (self._name, self._source, self._start)
 
-    def fields(self) -> list[Field]:
-        """The columns, and then the fields within them whose dotted names no column has."""
+    def fields(self, wanted: Sequence[Wanted]) -> tuple[list[str], dict[int, Field]]:
+        """The names of the columns, and by position the first and those that are wanted.
+
+        Fields within structs follow the columns, unless a column has their dotted name.
+        """
         schema = self._ask(lambda frame: frame.collect_schema())
-        columns = [Field((name,), dtype) for name, dtype in schema.items()]
-        inner = [field for column in columns for field in _within(column)]
-        taken = set(map(folded_name, schema)) if inner else set()
-        return columns + [field for field in inner if folded_name(field.name) not in taken]
+        columns = schema.names()
+        structs = (Field((name,), dtype) for name, dtype in schema.items() if type(dtype) is pl.Struct)
+        inner = [field for struct in structs for field in _within(struct)]
+        taken = set(map(folded_name, columns)) if inner else set()
+        inner = [field for field in inner if folded_name(field.name) not in taken]
+        names = columns + [field.name for field in inner]
+
+        def field(i: int) -> Field:
+            return Field((names[i],), schema[names[i]]) if i < len(columns) else inner[i - len(columns)]
+
+        used = [i for want in wanted for i in locate(names, want)]
+        return names, {i: field(i) for i in [0, *used] if names}
 
     def rows(self) -> int:
         return int(self._ask(lambda frame: frame.select(pl.len()).collect()).item())

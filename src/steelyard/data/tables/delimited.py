@@ -124,8 +124,8 @@ def _is_beyond_polars(content: Content, layout: Layout) -> bool:
 def _read_with_polars(
     content: Content, layout: Layout, types: Mapping[int, Any], quoted: bool, stored_at: str | None
 ) -> pl.DataFrame | None:
-    # The widths of the rows are checked apart, so Polars may stop at the last wanted column.
-    schema = {f"column_{i + 1}": types.get(i, pl.String) for i in range(max(types) + 1)}
+    text = pl.String()
+    schema = {f"column_{i + 1}": types.get(i, text) for i in range(len(layout.names))}
     # Polars takes text that starts with x^ and the like for zlib, but not after a blank line.
     stored_at = None if content[:2] in _ZLIB_STARTS else stored_at
     try:
@@ -136,7 +136,6 @@ def _read_with_polars(
             separator=layout.separator,
             quote_char='"' if quoted else None,
             schema=schema,
-            truncate_ragged_lines=True,
             glob=False,
         )
         return rows.select(f"column_{i + 1}" for i in types).collect()

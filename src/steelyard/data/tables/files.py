@@ -223,10 +223,8 @@ def _open_columnar(
     path: str, source: str | bytes, start: bytes, wanted: Sequence[Wanted], options: ReadOptions
 ) -> OpenFile:
     file = Columnar(file_name(path), source, start[:8])
-    fields = file.fields()
-    names = [field.name for field in fields]
-    used = {i: fields[i] for want in wanted for i in locate(names, want)}
-    read = partial(file.read, dict(enumerate(fields[:1])) | used)
+    names, used = file.fields(wanted)
+    read = partial(file.read, used)
     return OpenFile(
         path,
         names,
