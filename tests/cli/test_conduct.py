@@ -157,6 +157,25 @@ def test_an_error_quotes_a_line_at_most(cell):
     assert message.endswith(" and 49 more. Mend it.")
 
 
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--level=1e-17",
+        "--max-fpr=1e-320",
+        f"--memory={'9' * 400}GB",
+        "--workers=99999",
+        f"--top-k={2**63}",
+    ],
+    ids=lambda flag: flag[:9],
+)
+def test_absurd_numbers_are_bad_input(command, flag):
+    command.write(p_csv="y,s\n0,0.1\n1,0.2\n")
+    own = "classify --prob 1=s" if "top" in flag else "detect --score s"
+    message = command.refusal(f"{own} p.csv --truth y {flag}")
+    assert flag.partition("=")[0] in message
+    assert len(message) < 300
+
+
 def test_outputs_are_saved_and_the_text_is_still_printed(command):
     command.write(p_csv=TABLE)
     result = command.run(f"{CLASSIFY} --output r.json --output again.json")

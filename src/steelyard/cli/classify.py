@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Annotated
 
+import typer
+
 from steelyard.cli.options import Files, Shared, option, switch
 from steelyard.cli.scale import Scale
 from steelyard.support.errors import InputError
@@ -39,7 +41,10 @@ def classify(
     from_logits: Annotated[bool, switch("--from-logits", "--prob holds logits.")] = False,
     unit: Annotated[Unit, switch("--unit", "The unit of cross-entropy.")] = Unit.NATS,
     top_k: Annotated[
-        list[int] | None, option("--top-k", "K", "Also report top-k accuracy. Repeatable.")
+        list[int] | None,
+        typer.Option(
+            "--top-k", metavar="K", max=10**9, help="Also report top-k accuracy. Repeatable."
+        ),
     ] = None,
 ) -> None:
     """How well labels or class probabilities match the truth.

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Any
 
-from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.cli.options import Files, Shared, option, rate, switch
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
 from steelyard.data.tables.request import Kind, Wanted
@@ -23,7 +23,7 @@ def detect(
     ] = None,
     max_fpr: Annotated[
         list[float] | None,
-        option("--max-fpr", "RATE", "A false-alarm budget. Repeatable; 0.01 and 0.001 if none."),
+        rate("--max-fpr", "RATE", "A false-alarm budget. Repeatable; 0.01 and 0.001 if none."),
     ] = None,
     threshold: Annotated[
         list[float] | None, option("--threshold", "SCORE", "Flag scores from this up. Repeatable.")
@@ -33,10 +33,10 @@ def detect(
         option("--validation", "FILE", "Choose the thresholds on these rows. Repeatable."),
     ] = None,
     confidence: Annotated[
-        float | None, option("--confidence", "P", "Keep within the budget with this probability.")
+        float | None, rate("--confidence", "P", "Keep within the budget with this probability.")
     ] = None,
     base_rate: Annotated[
-        float | None, option("--base-rate", "RATE", "Also give precision at this prevalence.")
+        float | None, rate("--base-rate", "RATE", "Also give precision at this prevalence.")
     ] = None,
     seen_groups: Annotated[
         str | None, option("--seen-groups", "FILE", "The groups seen in training, one a line.")

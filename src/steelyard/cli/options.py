@@ -20,9 +20,24 @@ from steelyard.data.tables.request import (
 from steelyard.inference.settings import LEVEL, REPS, SEED
 from steelyard.support.errors import InputError
 
+# Much less than this is lost when it is taken from 1.
+_SMALLEST_RATE = 1e-15
+
 
 def option(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text)
+
+
+def rate(flag: str, metavar: str, text: str) -> Any:
+    """An option for a share. The reports check its range."""
+
+    def check(given: Any) -> Any:
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None and 0 < value < _SMALLEST_RATE:
+                raise InputError(f"{flag}: {value} is too small. The limit is {_SMALLEST_RATE}.")
+        return given
+
+    return typer.Option(flag, metavar=metavar, help=text, callback=check)
 
 
 def switch(flag: str, text: str) -> Any:
@@ -95,7 +110,7 @@ class Shared:
     ] = None
     reps: Annotated[int, option("--reps", "N", "Bootstrap resamples.")] = REPS
     seed: Annotated[int, option("--seed", "N", "The seed of the resamples.")] = SEED
-    level: Annotated[float, option("--level", "P", "The intervals' confidence level.")] = LEVEL
+    level: Annotated[float, rate("--level", "P", "The intervals' confidence level.")] = LEVEL
     require: Annotated[
         list[str] | None,
         option("--require", "TEST", "Exit 1 unless this holds: 'recall.low >= 0.6'. Repeatable."),

@@ -438,6 +438,8 @@ LATE = {
     "two marks": "label;score\na;0,5\n" + "a;1\n" * 40 + "b;999.5\n",
     "thousands": "label,score\n" + 'a,"1,100"\n' * 40 + "b,0.5\n",
     "quotes as text": "label\tscore\n" + '"a"\t1\n' * 40 + '"b" c\t2\n',
+    "commas between tabs": "label\tscore\n" + "a\t1.100\n" * 40 + "b\t999,5\n",
+    "thousands alone": "label\tscore\n" + "a\t1.100\n" * 40 + "b\t1.000.000\n",
     "a word": "label,score\n" + "1,1\nnan,2\n" * 40 + "de,2\n",
     "sums": "label,score\n" + "a,1.5\n" * 40 + "a,60\n",
     "totals": "id,label,score\n" + "1,a,1\n" * 40 + "mean,a,1\n",
@@ -453,6 +455,13 @@ def test_streaming_agrees_with_memory():
     paths = [path for path in paths if can_stream(path, ReadOptions())]
     assert len(paths) > 100
     assert {p: outcome(p, in_pieces(p)) for p in paths} == {p: outcome(p) for p in paths}
+
+
+def test_a_totals_row_in_a_streamed_parquet_file():
+    pl.DataFrame({"label": "a", "score": [1.5] * 2000 + [3000]}).write_parquet("p.parquet")
+    assert "row 2001, column 'score': this row holds the sums" in outcome(
+        "p.parquet", Runner(10**6)
+    )
 
 
 def test_lines_that_end_in_cr_come_in_pieces():

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, error_in, folded_name, plain_name
-from steelyard.data.tables.numbers import decimal_marks, parse_numbers, telling_rows
+from steelyard.data.tables.numbers import decimal_marks, parse_numbers, plain_numbers, telling_rows
 from steelyard.data.tables.request import DecimalMark, Kind, Wanted
 from steelyard.data.tables.stored_types import bytes_as_text, without_extension
 from steelyard.support.arrays import Ints
@@ -57,14 +57,14 @@ def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) 
     """
     table = _plain_cells(raw, notation)
     numeric = [want for want in table if want.kind is Kind.NUMBER]
-    marks = (
-        settled.marks
-        if settled
-        else decimal_marks(mark_evidence(raw, notation), notation.semicolons)
-    )
+    plain = {want: plain_numbers(table[want]) for want in numeric}
+    marks = settled.marks if settled else {}
+    # Between semicolons, even a point that Polars can read may set off thousands.
+    if not settled and (notation.semicolons or not all(plain.values())):
+        marks = decimal_marks(mark_evidence(raw, notation), notation.semicolons)
     for want, column in table.items():
         if want.kind is Kind.NUMBER:
-            table[want] = parse_numbers(column, notation.decimal or marks.get(want))
+            table[want] = parse_numbers(column, plain[want], notation.decimal or marks.get(want))
         elif want.kind is Kind.LABEL:
             gaps = want in settled.nan_is_missing if settled else None
             table[want] = column.holding(_labels(column, notation.has_nulls, gaps))
@@ -73,6 +73,7 @@ def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) 
             table[want] = column.holding(as_names(column.values, notation.has_nulls))
         else:
             table[want] = column.holding(_transcripts(column.values, want.kind, notation))
+            _refuse_spreadsheet_errors(table[want], table[want].values)
     if not numeric:
         _refuse_second_header(list(table.values()))
     elif not settled:

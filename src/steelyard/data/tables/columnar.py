@@ -60,14 +60,20 @@ class Columnar:
         """
         schema = self._ask(lambda frame: frame.collect_schema())
         columns = schema.names()
-        structs = (Field((name,), dtype) for name, dtype in schema.items() if type(dtype) is pl.Struct)
+        structs = (
+            Field((name,), dtype) for name, dtype in schema.items() if type(dtype) is pl.Struct
+        )
         inner = [field for struct in structs for field in _within(struct)]
         taken = set(map(folded_name, columns)) if inner else set()
         inner = [field for field in inner if folded_name(field.name) not in taken]
         names = columns + [field.name for field in inner]
 
         def field(i: int) -> Field:
-            return Field((names[i],), schema[names[i]]) if i < len(columns) else inner[i - len(columns)]
+            return (
+                Field((names[i],), schema[names[i]])
+                if i < len(columns)
+                else inner[i - len(columns)]
+            )
 
         used = [i for want in wanted for i in locate(names, want)]
         return names, {i: field(i) for i in [0, *used] if names}

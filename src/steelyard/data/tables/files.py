@@ -39,6 +39,7 @@ from steelyard.support.parallel import spans
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _START_BYTES = 4096
+_END_ROWS = 1000
 # What a report on rows in memory takes at most: for each row, and for each cell that is read.
 _BYTES_A_ROW, _BYTES_A_CELL = 80, 40
 # A file that must be read whole is held about this many times over, and JSON twice as often.
@@ -72,6 +73,8 @@ class OpenFile:
     # From the most rows and bytes that a piece may have.
     pieces: Callable[[int, int], list[Piece]] | None = None
     stamp: Stamp | None = None
+    # The first rows and the last, where they can be had without reading the rest.
+    ends: Callable[[], list[Piece]] | None = None
     types: Mapping[int, Any] | None = None
     # What to do if a column is not there.
     advice: str = ""
@@ -233,5 +236,9 @@ def _open_columnar(
         Notation(has_nulls=True, missing=options.missing),
         file.rows,
         pieces=lambda rows, memory: [partial(read, span) for span in spans(file.rows(), rows)],
+        ends=lambda: [
+            partial(read, slice(start, start + _END_ROWS))
+            for start in (0, max(file.rows() - _END_ROWS, 0))
+        ],
         types={i: field.dtype for i, field in used.items()},
     )

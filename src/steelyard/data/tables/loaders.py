@@ -1,6 +1,6 @@
 """Pieces that load as the whole file would, once a survey has settled what one cannot tell."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -17,14 +17,16 @@ from steelyard.data.tables.cells import (
     has_nan_among_numbers,
     mark_evidence,
     refuse_sums,
+    scalars,
     sum_and_terms,
     too_many_labels,
 )
 from steelyard.data.tables.columns import Table, stack
-from steelyard.data.tables.numbers import decimal_marks
+from steelyard.data.tables.files import OpenFile
+from steelyard.data.tables.numbers import decimal_marks, may_have_decimal_commas
 from steelyard.data.tables.pieces import Piece, Stamp
 from steelyard.data.tables.reading import OpenTable
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import DecimalMark, Kind, Wanted
 from steelyard.data.tables.selection import Selected, Selection
 from steelyard.sources.runner import Runner, Task
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
@@ -66,19 +68,30 @@ class Loader:
     drop_missing: bool
     # Columns of numbers that some file holds as text, or whose type differs between files.
     widened: frozenset[Wanted]
-    settled: Settled
+    # Whether the file may hold a totals row, which only the sums of its numbers can show.
+    needs_sums: bool
+    # None until the decimal marks have been looked for. Most files need only a point.
+    settled: Settled | None = None
 
     def cells(self, wanted: Sequence[Wanted]) -> Table:
-        return self._complete(self._checked(wanted).table)
+        return self._complete(self._checked(self._raw(self._needed(wanted))).table)
 
     def evidence(self) -> Table:
         numbers = [want for want in self.names if want.kind is Kind.NUMBER]
-        return mark_evidence(self._raw(numbers).table, self.notation)
+        return mark_evidence(self._raw(numbers, as_text=True).table, self.notation)
 
-    def glance(self) -> Glance:
-        found = self._checked([want for want in self.names if want.kind is not Kind.KEY])
+    def glance(self) -> Glance | None:
+        """None if the decimal marks must be settled first."""
+        kinds = (Kind.LABEL, Kind.NUMBER) if self.needs_sums else (Kind.LABEL,)
+        wanted = [want for want in self.names if want.kind in kinds] or list(self.names)[:1]
+        raw = self._raw(self._needed(wanted))
+        cells = (scalars(column) for want, column in raw.table.items() if want.kind is Kind.NUMBER)
+        if self.settled is None and any(map(may_have_decimal_commas, cells)):
+            return None
+        found = self._checked(raw)
         table, matched = self._complete(found.table), found.size - found.filtered
-        numbers = {w: c for w, c in found.table.items() if w.kind is Kind.NUMBER and matched}
+        numbers = {w: c for w, c in found.table.items() if w.kind is Kind.NUMBER}
+        numbers = numbers if matched and self.needs_sums else {}
         labels = [want for want in self.names if want.kind is Kind.LABEL and matched]
         first = next(iter(table.values()))
         size, (lines,) = len(first.values), first.places.parts
@@ -104,15 +117,22 @@ class Loader:
             [sum_and_terms(column) for column in numbers.values()],
         )
 
-    def _raw(self, wanted: Sequence[Wanted]) -> Selected:
-        with self.stamp.unchanged():
-            return self.selection.read(self.piece, wanted)
-
-    def _checked(self, wanted: Sequence[Wanted]) -> Selected:
+    def _needed(self, wanted: Sequence[Wanted]) -> Sequence[Wanted]:
         # Which rows are dropped depends on every column.
-        found = self._raw(list(self.names) if self.drop_missing else wanted)
+        return list(self.names) if self.drop_missing else wanted
+
+    def _raw(self, wanted: Sequence[Wanted], as_text: bool = False) -> Selected:
+        marks = {self.notation.decimal, *(self.settled.marks.values() if self.settled else ())}
+        piece = (
+            partial(_as_text, self.piece) if as_text or DecimalMark.COMMA in marks else self.piece
+        )
+        with self.stamp.unchanged():
+            return self.selection.read(piece, wanted)
+
+    def _checked(self, found: Selected) -> Selected:
+        settled = self.settled or Settled({})
         is_empty = found.size == found.filtered
-        table = found.table if is_empty else check_cells(found.table, self.notation, self.settled)
+        table = found.table if is_empty else check_cells(found.table, self.notation, settled)
         for want in self.widened & table.keys():
             table[want] = table[want].holding(table[want].values.cast(pl.Float64))
         return replace(found, table=table)
@@ -129,7 +149,6 @@ def surveyed(
     files = [(table, file) for table in tables for file in table.files]
     selections = [file.select(wanted, table.options) for table, file in files]
     types = {w: {f.type_of(w) for _, f in files} for w in wanted if w.kind is Kind.NUMBER}
-    as_text = {w for w, own in types.items() if not all(dtype.is_numeric() for dtype in own)}
     widened = frozenset(w for w, own in types.items() if len(own) > 1 or own == {pl.String})
     by_file = []
     for (table, file), selection in zip(files, selections, strict=True):
@@ -141,17 +160,44 @@ def surveyed(
             raise file.no_rows()
         names = {w: next((file.names[i] for i in file.locate(w)), w.name) for w in wanted}
         shared = file.stamp, selection, names, file.notation, table.options.drop_missing, widened
-        by_file.append([Loader(piece, *shared, Settled({})) for piece in pieces])
+        with file.stamp.unchanged():
+            needs_sums = bool(types) and _may_hold_totals(file, selection, list(types))
+        by_file.append([Loader(piece, *shared, needs_sums) for piece in pieces])
     by_file = [loaders for loaders in by_file if loaders]
-    if as_text and not tables[0].options.decimal:
-        by_file = list(map(_with_marks, by_file, _each(by_file, Loader.evidence, runner)))
-    glances = _glances(by_file, runner)
+    glances = None
+    if not (types and any(own[0].notation.semicolons for own in by_file)):
+        glances = _glances(by_file, runner)
+    if glances is None:
+        evidence = _by_file(by_file, _results(by_file, Loader.evidence, runner))
+        by_file = list(map(_with_marks, by_file, evidence))
+        glances = _glances(by_file, runner) or []
     settled = list(map(_with_gaps, by_file, glances))
-    if any(loaders[0].settled.nan_is_missing for loaders in settled):
-        glances = _glances(settled, runner)
+    if any(own[0].settled and own[0].settled.nan_is_missing for own in settled):
+        glances = _glances(settled, runner) or []
     for own in glances:
         _check_sums([glance for glance in own if glance.ends])
     return [one for own in settled for one in own], [one for own in glances for one in own]
+
+
+def _as_text(piece: Piece, positions: Mapping[Wanted, int]) -> Table:
+    """A piece whose numbers are not parsed, since 1.100 may be more than a thousand."""
+    asked = {w: replace(w, kind=Kind.KEY) if w.kind is Kind.NUMBER else w for w in positions}
+    cells = piece({asked[want]: position for want, position in positions.items()})
+    return {want: cells[asked[want]] for want in positions}
+
+
+def _may_hold_totals(file: OpenFile, selection: Selection, numbers: Sequence[Wanted]) -> bool:
+    """Spares a pass over stored numbers unless an end row is larger than all the rows near it."""
+    if file.ends is None or selection.conditions:
+        return True
+    if not all(file.type_of(want).is_numeric() for want in numbers):
+        return True
+    for piece, end in zip(file.ends(), (0, -1), strict=True):
+        for column in selection.read(piece, numbers).table.values():
+            sizes = column.values.cast(pl.Float64).abs()
+            if len(sizes) and (sizes >= (sizes[end] or 0)).sum() == 1:
+                return True
+    return False
 
 
 def _results(by_file: Sequence[Sequence[Loader]], method: Any, runner: Runner) -> Iterator[Any]:
@@ -159,21 +205,20 @@ def _results(by_file: Sequence[Sequence[Loader]], method: Any, runner: Runner) -
     return runner.results(tasks, "Reading")
 
 
-def _each(by_file: Sequence[Sequence[Loader]], method: Any, runner: Runner) -> list[list[Any]]:
-    return _by_file(by_file, iter(list(_results(by_file, method, runner))))
+def _by_file(by_file: Sequence[Sequence[Loader]], results: Iterable[Any]) -> list[list[Any]]:
+    done = iter(list(results))
+    return [[next(done) for _ in loaders] for loaders in by_file]
 
 
-def _by_file(by_file: Sequence[Sequence[Loader]], results: Iterator[Any]) -> list[list[Any]]:
-    return [[next(results) for _ in loaders] for loaders in by_file]
-
-
-def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[Glance]]:
+def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[Glance]] | None:
     """Each file's glances. Labels that earlier pieces showed are left out, to spare memory."""
     glances, loaders = [], [loader for own in by_file for loader in own]
     told: dict[int, set[str]] = {}
     in_file: dict[tuple[str, Wanted], set[str]] = {}
     leading = 0
     for loader, glance in zip(loaders, _results(by_file, Loader.glance, runner), strict=True):
+        if glance is None:
+            return None
         telling = []
         for row in glance.telling:
             known = [told.setdefault(i, set()) for i in range(len(row) - 1)]
@@ -191,7 +236,7 @@ def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[G
         for want, own in zip(glance.labels, told.values(), strict=False):
             if len(own) > 2 * _MOST_LABELS:
                 raise too_many_labels(loader.cells([want])[want], _LABEL_LIMITS)
-    return _by_file(by_file, iter(glances))
+    return _by_file(by_file, glances)
 
 
 def _with_marks(loaders: Sequence[Loader], evidence: Sequence[Table]) -> list[Loader]:
@@ -207,7 +252,8 @@ def _with_gaps(loaders: Sequence[Loader], glances: Sequence[Glance]) -> list[Loa
         if (texts := [text for glance in glances for text in glance.labels.get(want, ())])
         and has_nan_among_numbers(pl.Series(texts))
     )
-    return [replace(own, settled=replace(own.settled, nan_is_missing=gaps)) for own in loaders]
+    settled = replace(loaders[0].settled or Settled({}), nan_is_missing=gaps)
+    return [replace(loader, settled=settled) for loader in loaders]
 
 
 def _check_sums(glances: Sequence[Glance]) -> None:

@@ -26,6 +26,8 @@ _GROUPED = {
     DecimalMark.POINT: r"^[+-]?[1-9]\d{0,2}(?:[,'\s]\d{3})+(?:\.\d*)?$",
     DecimalMark.COMMA: r"^[+-]?[1-9]\d{0,2}(?:[.'\s]\d{3})+(?:,\d*)?$",
 }
+# A comma, or points that can only set off thousands.
+_COMMA_SIGN = r",|\.\d{3}\."
 _MARKS = {DecimalMark.POINT: (".", ","), DecimalMark.COMMA: (",", ".")}
 
 
@@ -36,9 +38,13 @@ def unwrapped(text: pl.Series) -> pl.Series:
 
 def telling_rows(table: Table) -> Ints:
     """The few rows of a file, or of a piece of it, that bear on its decimal marks."""
-    columns = [column for column in table.values() if _is_text(column.values)]
-    rows = [_first(column, *sign) for column in columns for sign in _SIGNS]
-    return np.unique(np.array([row for row in rows if row is not None], dtype=np.int64))
+    rows = []
+    for column in (column for column in table.values() if _is_text(column.values)):
+        for signs in (_SHOWING, _LEAVING_OPEN):
+            if found := [row for sign in signs if (row := _first(column, *sign)) is not None]:
+                rows += found
+                break
+    return np.unique(np.array(rows, dtype=np.int64))
 
 
 def decimal_marks(table: Table, semicolons: bool) -> dict[Wanted, DecimalMark]:
@@ -54,13 +60,25 @@ def decimal_marks(table: Table, semicolons: bool) -> dict[Wanted, DecimalMark]:
     }
 
 
-def parse_numbers(column: Column, mark: DecimalMark | None) -> Column:
+def may_have_decimal_commas(column: Column) -> bool:
+    return _is_text(column.values) and column.values.cast(pl.String).str.contains(_COMMA_SIGN).any()
+
+
+def parse_numbers(column: Column, plain: Column | None, mark: DecimalMark | None) -> Column:
+    """`plain` is the column's `plain_numbers`."""
+    if plain and not (mark is DecimalMark.COMMA and _is_text(column.values)):
+        return plain
+    return _parse_text(column, *_number_text(column), mark or DecimalMark.POINT)
+
+
+def plain_numbers(column: Column) -> Column | None:
+    """The column, if it needs no more than a cast."""
     values = column.values
     if _is_text(values):
         text = values.cast(pl.String)
         values = _cast(text)
-        if mark is DecimalMark.COMMA or values.null_count() > text.null_count():
-            return _parse_text(column, *_number_text(column), mark or DecimalMark.POINT)
+        if values.null_count() > text.null_count():
+            return None
     elif values.dtype == pl.Boolean:
         values = values.cast(pl.Int8)
     elif values.dtype.is_decimal():
@@ -88,9 +106,11 @@ def _leaves_open(character: str, text: pl.Series) -> pl.Series:
 
 
 # For each kind of telling cell: a quick pattern that all such cells match, and the full test.
-_SIGNS = (
+_SHOWING = (
     (r"\.|,.*,", partial(_shows, DecimalMark.POINT)),
-    (r",|\..*\.", partial(_shows, DecimalMark.COMMA)),
+    (_COMMA_SIGN, partial(_shows, DecimalMark.COMMA)),
+)
+_LEAVING_OPEN = (
     (r"[1-9]\d{0,2}\.\d{3}(\D|$)", partial(_leaves_open, ".")),
     (r",\d{3}(\D|$)", partial(_leaves_open, ",")),
 )

@@ -119,5 +119,4 @@ def _read_text(
     with open(path, "rb") as file:
         file.seek(start)
         content = file.read(size)
-    # Numbers stay text, since only the whole file can tell what a point means.
-    return read_rows(content, layout, positions, parse_numbers=False, whole=False)
+    return read_rows(content, layout, positions, parse_numbers=True, whole=False)
