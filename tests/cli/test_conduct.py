@@ -176,6 +176,16 @@ def test_absurd_numbers_are_bad_input(command, flag):
     assert len(message) < 300
 
 
+def test_an_output_that_cannot_be_written_exits_3(command, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    command.write(p_csv=TABLE)
+    monkeypatch.setattr(Path, "replace", full)
+    result = command.run(f"{CLASSIFY} --output r.json")
+    assert (result.exit_code, "No space left" in result.stderr) == (3, True)
+
+
 def test_outputs_are_saved_and_the_text_is_still_printed(command):
     command.write(p_csv=TABLE)
     result = command.run(f"{CLASSIFY} --output r.json --output again.json")

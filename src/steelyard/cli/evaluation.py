@@ -25,7 +25,7 @@ from steelyard.data.text import STANDARD_INPUT, file_name
 from steelyard.render.files import check_target
 from steelyard.reports.report import Report
 from steelyard.results import Finding
-from steelyard.support.errors import InputError, listing
+from steelyard.support.errors import InputError, MachineError, listing
 
 
 class Evaluation:
@@ -148,7 +148,11 @@ class Evaluation:
             else report.to_text(color=wants_color(), width=text_width())
         )
         for output in shared.output or ():
-            report.save(output)
+            try:
+                report.save(output)
+            except InputError as error:
+                # The path was checked before the work began.
+                raise MachineError(str(error)) from None
         for sentence in report.unmet:
             complain(sentence)
         if report.unmet:

@@ -26,7 +26,7 @@ from steelyard.data.tables.cells import Notation, check_cells
 from steelyard.data.tables.columns import locate
 from steelyard.data.tables.delimited import read_rows
 from steelyard.data.tables.files import can_stream
-from steelyard.data.tables.layout import find_layout
+from steelyard.data.tables.headers import find_layout
 from steelyard.data.tables.predictions import read_predictions
 from steelyard.data.tables.request import DecimalMark, Kind, ReadOptions, Wanted
 from steelyard.data.tables.stream import stream_predictions
@@ -124,6 +124,9 @@ SAME = {
     "row names and commas": CLEAN.removeprefix("id,"),
     "savetxt": "# label,score\na,9.3e-01\n# b,1\nb,2.5e-01\na,7e-03\n# the end\n",
     "savetxt with spaces": "# run 5\n# label score\na 0.93\nb 0.25\na 0.007\n# a 1\n",
+    "savetxt, commas above spaces": "# label,score\na 0.93\nb 0.25\na 0.007\n",
+    "savetxt, spaces above commas": "# label score\na,0.93\nb,0.25\na,0.007\n",
+    "printed with a named index": FRAME.to_pandas().set_index("id").to_string(),
     "hash without a space": "#label\tscore\na\t0.93\nb\t0.25\na\t0.007\n",
     "comments": "# has id, label, score\n" + CLEAN.replace("2,b", '# a 5" disk\n2,b') + "#end",
     "rows that start with a hash": "#,label,score\n#1,a,0.93\n# 2,b,0.25\n#N/A,a,0.007\n",
@@ -341,6 +344,16 @@ def test_no_header(content):
     found = read_predictions([save(content)], [one], {"m": [two]}, [], ReadOptions(no_header=True))
     assert found.shared[one].values.to_list() == ["a", "b"]
     assert found.models["m"][two].values.to_list() == [0.5, 2]
+
+
+def test_one_column_of_decimal_commas_without_a_header():
+    one, options = replace(SCORE, name="1"), ReadOptions(no_header=True, decimal=DecimalMark.COMMA)
+    found = read_predictions([save("1,5\n3,25\n")], [], {"m": [one]}, [], options)
+    assert found.models["m"][one].values.to_list() == [1.5, 3.25]
+
+
+def test_whole_numbers_after_an_index_without_a_name():
+    assert read(save("label,score\n0,1,5\n1,0,6\n2,1,7\n")) == (["1", "0", "1"], [5, 6, 7])
 
 
 def test_a_row_of_numbers_is_not_taken_for_the_header():
@@ -562,7 +575,7 @@ def test_a_workbook_without_the_extra(monkeypatch):
 
 
 def test_a_chunk_reuses_the_layout_and_knows_its_lines():
-    layout = find_layout(b"Title\n" + CLEAN.encode(), "p.csv", [LABEL, SCORE])
+    layout = find_layout(b"Title\n" + CLEAN.encode(), "p.csv", [LABEL, SCORE], ReadOptions())
     positions = {want: locate(layout.names, want)[0] for want in (LABEL, SCORE)}
     chunk = replace(layout, start=0, first_line=1000)
     raw = read_rows(b"7,a,0.5\n8,b,oops\n", chunk, positions, parse_numbers=True)

@@ -7,13 +7,8 @@ from typing import Any
 import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, numbered
-from steelyard.data.tables.layout import (
-    CLOSING_ROWS,
-    HEADER_SEARCH_LINES,
-    find_header,
-    numbered_names,
-    refuse_totals,
-)
+from steelyard.data.tables.headers import HEADER_SEARCH_LINES, find_header, numbered_names
+from steelyard.data.tables.layout import CLOSING_ROWS, refuse_totals
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.data.tables.sheet_survey import survey_sheet
 from steelyard.support.errors import InputError, listing, suggestion

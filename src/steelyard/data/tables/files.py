@@ -17,7 +17,8 @@ from steelyard.data.tables.columnar import ARROW_START, ARROW_STREAM_START, PARQ
 from steelyard.data.tables.columns import Table, locate, unknown_column
 from steelyard.data.tables.delimited import read_rows
 from steelyard.data.tables.excel import read_sheet
-from steelyard.data.tables.layout import Content, find_layout
+from steelyard.data.tables.headers import find_layout
+from steelyard.data.tables.layout import Content
 from steelyard.data.tables.paths import file_arguments, partition_values
 from steelyard.data.tables.pieces import Piece, Stamp, text_pieces, text_rows
 from steelyard.data.tables.records import read_records
@@ -197,7 +198,7 @@ def _open_text(
     options: ReadOptions,
 ) -> OpenFile:
     """The content is asked for at each use, since thousands of parts cannot all stay open."""
-    layout = find_layout(content(), path, wanted, options.no_header)
+    layout = find_layout(content(), path, wanted, options)
     semicolons = layout.separator == ";"
     # Where a point may set off thousands, numbers are looked at as text first.
     plain = options.decimal is DecimalMark.POINT or not (semicolons or options.decimal)
