@@ -82,7 +82,7 @@ class _Split:
 
 
 def _best_split(lines: Sequence[str], wanted: Sequence[Wanted], separators: str) -> _Split:
-    first, *others = separators
+    first, others = separators[0], separators[1:]
     occurring = [own for own in others if own != SPACES and any(own in line for line in lines)]
     splits = (_Split.of(lines, separator, wanted) for separator in (first, *occurring))
     best = max(splits, key=lambda split: split.fit)
