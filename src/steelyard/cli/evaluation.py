@@ -41,7 +41,6 @@ class Evaluation:
         self.groups: list[str] = []
         self._origins: dict[str, Sequence[Column]] = {}
         self._keywords: dict[str, Any] = {}
-        self._has_table = False
         self._matched = self._filtered = 0
         arguments = (found for pattern in inputs if pattern for found in file_arguments([pattern]))
         paths = [path for argument in arguments for path in argument.files]
@@ -85,7 +84,6 @@ class Evaluation:
     ) -> Predictions:
         """The rows in memory if they fit there, and otherwise a stream of them."""
         scale, asked = self.scale, (files, truth, models, extras)
-        self._has_table = True
         with progress_bar():
             if scale is None:
                 return read_predictions(*asked, options)
@@ -124,8 +122,6 @@ class Evaluation:
     def report(self, make_report: Callable[..., Report], *arguments: Any, **keywords: Any) -> None:
         """Make the report, print and save it, and exit 1 if a requirement is not met."""
         shared = self.shared
-        if not self._has_table:
-            _refuse_table_options(shared)
         try:
             with progress_bar():
                 report = make_report(
@@ -171,18 +167,6 @@ def _refuse_unless_streamable(whole: str | None, options: ReadOptions, mend: str
             f"{flags} rows in memory, and cannot do so in chunks. Save one table with a column "
             f"for each model, or {mend}."
         )
-
-
-def _refuse_table_options(shared: Shared) -> None:
-    for flag, value in (
-        ("--count", shared.count),
-        ("--where", shared.where),
-        ("--na", shared.na),
-        ("--no-header", shared.no_header),
-        ("--records", shared.records),
-    ):
-        if value:
-            raise InputError(f"{flag} is for a table, which takes --truth and --pred.")
 
 
 def _with_filter(report: Report, where: Sequence[str], matched: int, filtered: int) -> Report:
