@@ -11,11 +11,11 @@ from functools import cache
 
 import numpy as np
 from populations import BUDGET, MEASURES, PERMUTED, POPULATIONS, TESTED, sample_of
+from steelyard.inference.comparison import compare_all
+from steelyard.inference.resampling import unit_count
 
 from steelyard.inference import draws
-from steelyard.inference.comparison import compare_all
 from steelyard.inference.estimation import Estimator
-from steelyard.inference.resampling import unit_count
 from steelyard.inference.settings import Settings
 from steelyard.reports import findings
 

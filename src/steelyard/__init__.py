@@ -34,14 +34,13 @@ from steelyard.metrics.labels import (
     recall,
     specificity,
 )
+from steelyard.metrics.log_probs import log_prob_sums, perplexity_from_log_probs
 from steelyard.metrics.probabilities import (
     brier_score,
     calibration_curve,
     cross_entropy,
     expected_calibration_error,
-    log_prob_sums,
     perplexity,
-    perplexity_from_log_probs,
     probability_sums,
     top_k_accuracy,
 )

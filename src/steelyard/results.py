@@ -4,10 +4,12 @@ import html
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Self
 
 from steelyard.support.arrays import Label
 from steelyard.support.display import literal, number, percent, plural
+from steelyard.support.errors import InputError
 
 
 class Undefined(float):
@@ -52,12 +54,42 @@ class Infinite(float):
         return f"inf (probability 0 on the truth in {plural(self.rows, 'row')})"
 
 
+class AtMost(float):
+    """A p-value at the floor of its resamples. The true one may be far smaller."""
+
+
+class Caveat(str):
+    """Why bounds may be too narrow. `reasons` are by the code of the finding that reports them."""
+
+    reasons: dict[str, str]
+
+    def __new__(cls, reasons: dict[str, str]) -> Self:
+        caveat = super().__new__(
+            cls, f"The bounds may be too narrow: {'; '.join(reasons.values())}."
+        )
+        caveat.reasons = reasons
+        return caveat
+
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, str]]]:
+        return type(self), (self.reasons,)
+
+
 def reason_of(value: float) -> str | None:
     return value.reason if isinstance(value, Undefined) else None
 
 
+def p_number(p_value: float) -> str:
+    if p_value < 1e-4:
+        return "<0.0001"
+    if not isinstance(p_value, AtMost):
+        return f"{p_value:.2g}"
+    unit = 10.0 ** (math.floor(math.log10(p_value)) - 1)
+    return f"<{math.floor(p_value / unit + 1) * unit:.2g}"
+
+
 def p_text(p_value: float) -> str:
-    return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
+    shown = p_number(p_value)
+    return f"p < {shown[1:]}" if shown[0] == "<" else f"p = {shown}"
 
 
 def _with_interval(value: float, low: float, high: float, level: float, method: str) -> str:
@@ -65,6 +97,10 @@ def _with_interval(value: float, low: float, high: float, level: float, method: 
         return repr(value)
     bounds = repr(low) if isinstance(low, Undefined) else f"{number(low)} to {number(high)}"
     return f"{number(value)} ({percent(level)} interval {bounds}, {method})"
+
+
+def _with_caveat(text: str, caveat: str | None) -> str:
+    return f"{text}. {caveat}" if caveat else text
 
 
 class _Shown:
@@ -77,7 +113,8 @@ class Estimate(_Shown):
     """A value, its bounds and how they were obtained.
 
     `reps` resamples were drawn and the metric was defined on `reps_used` of them. Both are 0
-    for a closed-form interval.
+    where nothing was drawn. `standard_error` is the plain one: s/√n for a mean. `caveat` is None,
+    or a sentence that says why the bounds may be too narrow.
     """
 
     value: float
@@ -87,6 +124,8 @@ class Estimate(_Shown):
     method: str
     reps: int = 0
     reps_used: int = 0
+    standard_error: float = math.nan
+    caveat: str | None = None
 
     def __float__(self) -> float:
         return float(self.value)
@@ -95,12 +134,16 @@ class Estimate(_Shown):
         text = _with_interval(self.value, self.low, self.high, self.level, self.method)
         if self.reps_used < self.reps:
             text += f"; {self.reps - self.reps_used:,} of {self.reps:,} resamples left out"
-        return text
+        return _with_caveat(text, self.caveat)
 
 
 @dataclass(frozen=True)
 class Comparison(_Shown):
-    """The difference a − b on the same rows, its bounds and a two-sided p-value."""
+    """The difference a − b on the same rows, its bounds and a two-sided p-value.
+
+    The p-value is below 1 − `level` exactly when the bounds leave out 0. The other fields are
+    those of an `Estimate`.
+    """
 
     difference: float
     low: float
@@ -110,14 +153,51 @@ class Comparison(_Shown):
     method: str
     reps: int = 0
     reps_used: int = 0
+    standard_error: float = math.nan
+    caveat: str | None = None
+    _rows: int = field(default=0, repr=False, compare=False)
+
+    def rows_needed(self, difference: float, power: float = 0.8) -> int:
+        """The rows that would detect a gap of this size, if sampled as these were.
+
+        Parameters
+        ----------
+        difference : float
+            The true gap between the two models. Its sign does not matter.
+        power : float
+            The chance of then finding the gap significant at this comparison's level.
+
+        Returns
+        -------
+        int
+            The rows in all. With clusters, it assumes more clusters of the same sizes.
+        """
+        if not (isinstance(difference, Real) and 0 < abs(difference) < math.inf):
+            raise InputError("pass the size of the gap, a number other than 0.", "difference")
+        if not (isinstance(power, Real) and (1 - self.level) / 2 < power < 1):
+            raise InputError(
+                "pass a chance such as 0.8, above (1 − level) / 2 and below 1.", "power"
+            )
+        detectable = detectable_gap(self, power)
+        if not (detectable > 0 and self._rows):
+            raise InputError("this comparison has no standard error to work from.")
+        return math.ceil(self._rows * (detectable / difference) ** 2)
 
     def __str__(self) -> str:
         text = _with_interval(self.difference, self.low, self.high, self.level, self.method)
         p_value = "" if math.isnan(self.p_value) else f", {p_text(self.p_value)}"
-        return f"difference {text}{p_value}"
+        return _with_caveat(f"difference {text}{p_value}", self.caveat)
 
 
-@dataclass(frozen=True)
+def detectable_gap(test: Comparison, power: float = 0.8) -> float:
+    """The smallest true difference that a comparison on such rows finds with this chance."""
+    from statistics import NormalDist
+
+    quantile = NormalDist().inv_cdf
+    return (quantile((1 + test.level) / 2) + quantile(power)) * test.standard_error
+
+
+@dataclass(slots=True)
 class Result:
     """One number of a report. A count or a threshold has no bounds."""
 
@@ -131,20 +211,31 @@ class Result:
     baseline: float | None = None
     at: Mapping[str, Any] = field(default_factory=dict)
     group: Label = None
+    standard_error: float | None = None
+    caveat: str | None = None
+    # The rows behind `n`, which with weights is their sum.
+    observations: int | None = None
+    # The name of the column that `group` is a value of.
+    group_by: str | None = None
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """One comparison of a report. `b` is None for the do-nothing baseline."""
+    """One comparison of a report, of two models or of a model `a` with the do-nothing baseline.
+
+    In a gap, `group` is set against the group `b`, or against the other rows where that is None.
+    """
 
     metric: str
     at: Mapping[str, Any]
     a: str
-    b: str | None
+    b: Any
     comparison: Comparison
     p_adjusted: float
     # "a", "b", or None where the data cannot tell.
     winner: str | None
+    group: Label = None
+    group_by: str | None = None
 
 
 @dataclass(frozen=True)

@@ -54,3 +54,25 @@ class TestModelNames:
 def test_options_for_tables_are_refused_for_transcript_files(command, flags):
     command.write(r_txt="go\n", h_txt="go\n")
     assert f"{flags.split()[0]} is for a table" in command.refusal(f"wer r.txt h.txt {flags}")
+
+
+@pytest.mark.parametrize(
+    ("said", "heard", "flags"),
+    [
+        ("Mr. Lee won't pay ten dollars.", "mister lee will not pay $10", "--normalize whisper"),
+        ("ＡＢＣ １", "ABC 1", "--normalize nfkc"),
+        ("今天 天气", "今 天天气", "--ignore-spaces"),
+        ("IŞIK", "ışık", "--normalize case --language tr"),
+    ],
+)
+def test_texts_that_an_option_makes_equal(command, said, heard, flags):
+    command.write(r_txt=said, h_txt=heard)
+    line = "wer r.txt h.txt --unit character"
+    assert command.report(line).value_of("character_error_rate") > 0
+    assert command.report(f"{line} {flags}").value_of("character_error_rate") == 0
+
+
+@pytest.mark.parametrize("flags", ["--ignore-spaces", "--language tr"])
+def test_an_option_that_needs_another_is_refused(command, flags):
+    command.write(r_txt="go\n", h_txt="go\n")
+    assert f"{flags.split()[0]}: " in command.refusal(f"wer r.txt h.txt {flags}")

@@ -9,10 +9,11 @@ from scipy import stats
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import steelyard as sy
-from steelyard.inference import draws, resampling
+from steelyard.inference import bootstrap, draws
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import measure
 from steelyard.summaries import drawn_steps
+from steelyard.summaries.sample import Units
 
 UNLIKELY = 1e-4
 
@@ -27,9 +28,9 @@ def compiled(monkeypatch):
 
 def resampled_values(metric, truth, scores, reps, **options):
     chosen = measure(metric, **options)
-    plan = resampling.plan([chosen.read(truth, scores)], None)
+    plan = bootstrap.plan([chosen.read(truth, scores)])
     assert isinstance(plan.draw, draws.PoissonDrawer)
-    return np.concatenate(list(resampling.resample(plan, Settings(reps), chosen.values)))
+    return np.concatenate(list(bootstrap.resample(plan, Settings(reps), chosen.values)))
 
 
 def assert_follows(observed, chances):
@@ -114,6 +115,7 @@ def test_a_compiled_resample_equals_the_metric_on_the_rows_drawn(decimals, weigh
         (sy.average_precision, average_precision_score),
     ):
         chosen = measure(ours, sample_weight=weights)
-        values = chosen.values(chosen.read(truth, scores).tally(None, 200)(drawn))
+        tally, _ = chosen.read(truth, scores).tally(Units(200, lambda chunk: np.arange(200)))
+        values = chosen.values(tally(drawn))
         totals = drawn if weights is None else drawn * weights
         assert values == pytest.approx([theirs(truth, scores, sample_weight=w) for w in totals])

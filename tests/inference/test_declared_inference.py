@@ -1,15 +1,20 @@
 """What holds for the intervals and comparisons of every declared metric."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 from declared_cases import CASES, PLAIN, designs, over
 
 import steelyard as sy
-from steelyard.inference.estimation import Estimator
+from steelyard.inference import bootstrap as bootstrap_module
+from steelyard.inference import design as design_module
+from steelyard.inference.estimates import Request
+from steelyard.inference.groups import estimate_groups
 from steelyard.inference.settings import Settings
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.declaration import Shape, measure
 
 
 @over(CASES)
@@ -22,8 +27,7 @@ def test_bounds_are_in_range_with_weights_and_clusters(case, estimate):
         assert least <= found.low < found.high <= most
         assert found.low <= found.value <= found.high or estimate is sy.bootstrap
         assert pickle.loads(pickle.dumps(found)) == found
-        if any(column is not None for column in design.values()):
-            assert found.reps == 100
+        assert found.reps == 100 * (found.method == "percentile" or "bootstrap" in found.method)
 
 
 @over(CASES)
@@ -38,6 +42,7 @@ def test_comparison_runs_with_weights_and_clusters(case, method):
         assert found.difference == pytest.approx(a - b)
         assert found.low <= found.difference <= found.high
         assert 0 < found.p_value <= 1
+        assert (found.p_value < 0.05) == (found.low > 0 or found.high < 0)
         assert found.method != "auto"
         assert pickle.loads(pickle.dumps(found)) == found
 
@@ -53,26 +58,80 @@ def test_a_model_against_itself_differs_by_nothing(case):
             assert (found.difference, found.p_value) == (0, 1)
 
 
-@over(PLAIN)
-def test_a_closed_form_test_is_antisymmetric_or_refused(case):
+# The closed-form tests that each metric must take. It must refuse the others.
+MEANS = {"cross_entropy", "brier_score", "sse", "mse", "mae", "mape"}
+MEANS |= {"word_error_rate", "character_error_rate", "token_error_rate"}
+SAME_ROWS = {"accuracy", "error_rate", "recall", "specificity", "false_positive_rate"}
+SAME_ROWS |= {"top_k_accuracy"}
+TAKERS = {
+    "delong": {"roc_auc"},
+    "mcnemar": SAME_ROWS,
+    "t": MEANS | SAME_ROWS | {"precision", "negative_predictive_value", "jaccard"},
+}
+
+
+@pytest.mark.parametrize(("method", "name"), [(m, n) for m in TAKERS for n in sorted(TAKERS[m])])
+def test_a_closed_form_test_is_antisymmetric(method, name):
+    case = PLAIN[name]
     rows = case.rows()
-    for method in ("delong", "mcnemar", "t"):
+    compare = partial(sy.compare, case.metric, rows.truth, method=method)
+    forth, back = compare(rows.a, rows.b), compare(rows.b, rows.a)
+    assert forth.low < forth.high
+    assert (forth.low, forth.p_value) == pytest.approx((-back.high, back.p_value))
+    assert compare(rows.a, rows.a).p_value == 1
+    for design in list(designs(120))[1:]:
+        with pytest.raises(sy.InputError, match="assumes independent, unweighted rows"):
+            compare(rows.a, rows.b, **design)
 
-        def compare(a, b, method=method, **design):
-            return sy.compare(case.metric, rows.truth, a, b, method=method, **design)
 
-        for design in list(designs(120))[1:]:
-            with pytest.raises(sy.InputError, match="assumes independent, unweighted rows"):
-                compare(rows.a, rows.b, **design)
-        try:
-            forth = compare(rows.a, rows.b)
-        except sy.InputError as refusal:
-            refused = refusal.argument
-        else:
-            back, refused = compare(rows.b, rows.a), "method"
-            assert (forth.low, forth.p_value) == pytest.approx((-back.high, back.p_value))
-            assert compare(rows.a, rows.a).p_value == 1
-        assert refused == "method"
+@pytest.mark.parametrize(
+    ("method", "name"),
+    [("delong", "average_precision"), ("mcnemar", "precision"), ("mcnemar", "f1"), ("t", "mcc")],
+)
+def test_a_closed_form_test_is_refused_where_it_does_not_fit(method, name):
+    rows = PLAIN[name].rows()
+    with pytest.raises(sy.InputError, match=f"method: '{method}' is for"):
+        sy.compare(PLAIN[name].metric, rows.truth, rows.a, rows.b, method=method)
+
+
+@over(CASES)
+def test_influence_gives_the_standard_error_of_a_bootstrap(case):
+    # Clusters are copies of rows, so that leaving them out would be off by a factor.
+    rows = case.rows(600).take(np.arange(1500) // 5 * 2 + np.arange(1500) % 2)
+    weights = np.random.default_rng(1).lognormal(0, 0.5, 1500)
+    # A gradient describes a maximum or a crossing only roughly.
+    rough = case.declared.shape is Shape.ROUGH or case.declared.rule is not None
+    for design in (
+        {},
+        {"sample_weight": weights},
+        {"sample_weight": weights, "clusters": np.arange(1500) // 5},
+    ):
+        found = sy.interval(case.metric, *case.inputs(rows), method="influence", **design)
+        drawn = sy.bootstrap(case.metric, *case.inputs(rows), reps=600, **design)
+        assert (found.method, found.reps) == ("influence", 0)
+        expected = drawn.standard_error
+        if case.declared.name == "sse" and design:
+            # Its interval is that of the mean at this total weight, which a resample does not keep.
+            mean = sy.bootstrap(sy.mse, *case.inputs(rows), reps=600, **design, **case.options)
+            expected = mean.standard_error * weights.sum()
+        assert found.standard_error == pytest.approx(expected, rel=0.45 if rough else 0.13)
+
+
+@over(CASES)
+def test_counts_give_the_result_of_repeated_rows(case):
+    rows, counts = case.rows(), np.random.default_rng(2).integers(4, size=120)
+    repeated = np.repeat(np.arange(120), counts)
+    for design in designs(120):
+        long = {name: None if each is None else each[repeated] for name, each in design.items()}
+        found, expected = (
+            sy.compare(case.metric, each.truth, each.a, each.b, method="influence", **options)
+            for each, options in ((rows, {**design, "counts": counts}), (rows.take(repeated), long))
+        )
+        assert found.difference == pytest.approx(expected.difference)
+        if case.declared.shape is not Shape.ROUGH:
+            assert (found.low, found.high, found.p_value) == pytest.approx(
+                (expected.low, expected.high, expected.p_value)
+            )
 
 
 @over(CASES)
@@ -89,9 +148,11 @@ def test_a_group_reads_as_its_subset_does(case):
     rows, groups = case.rows(), np.arange(120) % 2
     for design in designs(120):
         chosen = measure(case.function, sample_weight=design["sample_weight"], **case.options)
-        sample = chosen.read(rows.truth, rows.a)
-        estimator = Estimator(Settings(reps=50), design["clusters"])
-        found = estimator.read_groups(sample, groups, chosen)[1].estimate
+        sample = chosen.read(rows.truth, rows.a, clusters=design["clusters"], groups=groups)
+        ((estimates, _),) = estimate_groups(
+            [Request(chosen, [sample])], sample.source, Settings(50)
+        )
+        found = estimates.estimate(0, 1)
         members = np.flatnonzero(groups == 1)
         own = {name: None if each is None else each[members] for name, each in design.items()}
         alone = sy.interval(case.metric, *case.inputs(rows.take(members)), reps=50, **own)
@@ -119,14 +180,24 @@ def test_bootstrap_matches_that_of_a_plain_function(case):
 
 @over(PLAIN)
 def test_results_do_not_depend_on_the_threads(case, monkeypatch):
-    # Enough rows and resamples for several blocks to run at once.
     rows = case.rows(100).take(np.arange(1500) % 100)
-    options = {"sample_weight": np.linspace(1, 2, 1500), "reps": 400}
+    options = {"sample_weight": np.linspace(1, 2, 1500), "reps": 40}
+    # Small blocks give the threads something to share.
+    monkeypatch.setattr(design_module, "_BLOCK_ROWS", 200)
+    monkeypatch.setattr(bootstrap_module, "_BLOCK_NUMBERS", 6000)
+    pools, start = [], ThreadPoolExecutor.__init__
+    monkeypatch.setattr(ThreadPoolExecutor, "__init__", lambda *a: pools.append(start(*a)))
     results = []
     for threads in ("1", "3"):
         monkeypatch.setenv("STEELYARD_THREADS", threads)
-        estimate = sy.interval(case.metric, *case.inputs(rows), **options)
-        results.append((estimate, sy.compare(case.metric, rows.truth, rows.a, rows.b, **options)))
+        own = []
+        for method in ("influence", "bootstrap"):
+            pools.clear()
+            own.append(
+                sy.compare(case.metric, rows.truth, rows.a, rows.b, method=method, **options)
+            )
+            assert bool(pools) == (threads == "3")
+        results.append(own)
     assert results[0] == results[1]
 
 

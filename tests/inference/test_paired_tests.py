@@ -95,19 +95,20 @@ def test_both_models_share_each_resample():
 
 
 @pytest.mark.parametrize(
-    ("metric", "make", "method"),
+    ("metric", "make", "size", "plain", "clustered"),
     [
-        (sy.roc_auc, scores, "delong"),
-        (sy.accuracy, labels, "mcnemar"),
-        (sy.mse, numbers, "t"),
-        (sy.mcc, labels, "bootstrap"),
+        (sy.roc_auc, scores, 200, "delong-mover", "influence-mover"),
+        (sy.accuracy, labels, 200, "mcnemar", "influence-mover"),
+        (sy.mse, numbers, 200, "t", "influence-t"),
+        (sy.mcc, labels, 100, "bootstrap-mover", "bootstrap-mover"),
+        (sy.mcc, labels, 1000, "influence-mover", "influence-mover"),
     ],
 )
-def test_auto_names_its_choice_and_resamples_clusters(metric, make, method):
-    rows = make(np.random.default_rng(0), 200)
-    inputs = metric, rows.truth, rows.a, rows.b
-    assert sy.compare(*inputs).method == method
-    assert sy.compare(*inputs, clusters=np.arange(200) // 2).method == "bootstrap"
+def test_auto_names_its_choice(metric, make, size, plain, clustered):
+    rows = make(np.random.default_rng(0), size)
+    for clusters, method in ((None, plain), (np.arange(size) // 2, clustered)):
+        found = sy.compare(metric, rows.truth, rows.a, rows.b, clusters=clusters)
+        assert (found.method, found.reps) == (method, 2000 * ("bootstrap" in method))
 
 
 def test_three_rows_with_the_same_gap_are_not_certainty():
@@ -138,5 +139,6 @@ def test_rounding_noise_is_no_evidence():
         return sy.compare(sy.mae, truth, truth + first, truth + second, clusters=np.arange(40) % 2)
 
     rounded, exact = compared(0.37, 0.3, 0.1), compared(1, 0.75, 0.25)
-    assert rounded.p_value == exact.p_value > 0.05
+    # Two clusters that agree are two tosses of a coin.
+    assert (rounded.p_value, exact.p_value) == pytest.approx((0.5, 0.5))
     assert rounded.low < 0

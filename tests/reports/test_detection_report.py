@@ -53,7 +53,7 @@ def test_nsl_kdd_budgets(nsl_kdd, model, budget, threshold, fp, tp, fpr, recalls
 
 
 def test_nsl_kdd_ranking_and_findings(nsl_kdd):
-    areas = results(nsl_kdd, "roc_auc") + results(nsl_kdd, "average_precision")
+    areas = results(nsl_kdd, "roc_auc", group=None) + results(nsl_kdd, "average_precision")
     assert [round(row["value"], 6) for row in areas] == [0.957949, 0.797644, 0.965134, 0.864002]
     assert [row["baseline"] for row in areas] == pytest.approx([0.5] * 2 + [12833 / 22544] * 2)
     carried = result(nsl_kdd, "precision_at_base_rate", model="score_gb", max_fpr=0.001)

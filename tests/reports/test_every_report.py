@@ -103,7 +103,8 @@ def test_settings_are_recorded_and_fix_the_result(name):
     expected = {"version": sy.__version__, "seed": 3, "reps": 40, "level": 0.9}
     assert data["settings"].items() >= expected.items()
     assert make(seed=3).to_dict() == data
-    assert make(seed=4).to_dict()["results"] != data["results"]
+    drawn = any("bootstrap" in (row["method"] or "") for row in data["results"])
+    assert (make(seed=4).to_dict()["results"] != data["results"]) == drawn
 
 
 @every_task

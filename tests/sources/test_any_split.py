@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import steelyard as sy
-from steelyard.metrics.curves import score_rows
+from steelyard.metrics.curves import scores_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::steelyard.UndefinedMetricWarning")
 
@@ -162,7 +162,7 @@ def test_no_range_outgrows_the_memory(splitter, shape):
     if shape != "sorted":
         scores[rng.random(len(scores)) < 0.9] = 0 if shape == "one for most" else np.inf
     split = splitter(range(0, len(truth), 10_000), len(truth), 10**6)
-    ranges = score_rows(split(truth), split(scores), None, None).ranges
+    ranges = scores_of(split(truth), split(scores))._ranges
     held = ranges.each(
         lambda part: sum(len(p[name]) for p in part.pieces for name in p if "scores" in name)
     )

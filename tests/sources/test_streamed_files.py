@@ -11,8 +11,8 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
-from steelyard.chunked import ranges
 from steelyard.cli.app import app
+from steelyard.summaries import ranges
 
 ROWS = 3000
 SMALL = "--memory 300kB"

@@ -69,9 +69,11 @@ from steelyard.inputs.text import Alternatives
 from steelyard.summaries import ranking
 rng = np.random.default_rng(0)
 
-truth = rng.random(20_000) < 0.5
-estimate = sy.bootstrap(sy.roc_auc, truth, rng.normal(size=20_000) + truth, reps=20)
-print(estimate.low, estimate.high)
+truth = rng.random(24_000) < 0.5
+scores = (rng.normal(size=24_000) + truth).round(4)
+for design in {}, {"sample_weight": rng.random(24_000)}:
+    estimate = sy.bootstrap(sy.average_precision, truth, scores, reps=20, **design)
+    print(estimate.low, estimate.high)
 
 edits._BATCHES_WORTH_COMPILING = 0
 words = ["a", "é", "extraordinarily", "b"]

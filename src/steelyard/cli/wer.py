@@ -19,6 +19,8 @@ class Unit(StrEnum):
 class Normalize(StrEnum):
     CASE = "case"
     BASIC = "basic"
+    NFKC = "nfkc"
+    WHISPER = "whisper"
 
 
 class Costs(StrEnum):
@@ -33,8 +35,19 @@ def wer(
     pred: Pred = None,
     unit: Annotated[Unit, switch("--unit", "What to count.")] = Unit.WORD,
     normalize: Annotated[
-        Normalize | None, switch("--normalize", "Ignore case, or (basic) case and punctuation.")
+        Normalize | None,
+        switch(
+            "--normalize",
+            "Ignore case; case and punctuation (basic); the width of characters (nfkc); "
+            "or what Whisper's rules for English ignore.",
+        ),
     ] = None,
+    language: Annotated[
+        str | None, option("--language", "CODE", "Ignore case by this language's rules: tr.")
+    ] = None,
+    ignore_spaces: Annotated[
+        bool, switch("--ignore-spaces", "Do not count spaces, with --unit character.")
+    ] = False,
     costs: Annotated[Costs, switch("--costs", "nist splits errors as sclite does.")] = Costs.UNIT,
     ids: Ids = False,
     missing: MissingOption = Missing.ERROR,
@@ -86,6 +99,8 @@ def wer(
         unit=unit.value,
         normalize=normalize and normalize.value,
         costs=costs.value,
+        ignore_spaces=ignore_spaces,
+        language=language,
         row_names=texts.names,
         **keywords,
     )

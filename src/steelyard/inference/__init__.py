@@ -1,1 +1,1 @@
-"""Private. Resampling, intervals and paired tests. Knows no metric by name."""
+"""Private. From influence and resamples to intervals and tests. Knows no metric by name."""

@@ -6,98 +6,87 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.chunked.sample import ChunkedSample, out_of_core
-from steelyard.inference import bounds, comparison, delong
-from steelyard.inference.chunked import ChunkedEstimator
-from steelyard.inference.estimation import Estimator
-from steelyard.inference.functions import FUNCTIONS, as_measure
-from steelyard.inference.resampling import plan, resample
+from steelyard.inference import bootstrap as resampling
+from steelyard.inference import bounds
+from steelyard.inference.choose import Facts
+from steelyard.inference.compare import between, permuted
+from steelyard.inference.estimates import Estimates, Request
+from steelyard.inference.estimation import estimate
+from steelyard.inference.functions import as_measure
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.columns import as_array, check_between, check_same_rows, check_whole, numbers
-from steelyard.inputs.labels import encode
-from steelyard.metrics.declaration import Measure
+from steelyard.metrics.declaration import AnySample, Measure
+from steelyard.metrics.formula import PLAIN
 from steelyard.results import Comparison, Estimate, Undefined
-from steelyard.sources.columns import any_chunked
-from steelyard.summaries.sample import Sample, Summary
-from steelyard.support.arrays import Array, Column, Ints
+from steelyard.summaries.sample import rows_are_gone
+from steelyard.support.arrays import Array, Column
 from steelyard.support.errors import InputError, check_choice
 
-_INTERVAL_METHODS = "auto", "delong", "exact", "percentile", "t", "wald", "wilson"
+_INTERVAL_METHODS = (
+    "auto",
+    "bootstrap",
+    "delong",
+    "exact",
+    "influence",
+    "percentile",
+    "t",
+    "wald",
+    "wilson",
+)
+_COMPARE_METHODS = "auto", "bootstrap", "delong", "influence", "mcnemar", "permutation", "t"
+
+# What each method that has conditions is for.
+_SHARES = "shares of rows", lambda facts: facts.is_share and not facts.is_chosen
+_SUITS: dict[str, tuple[str, Callable[[Facts], bool]]] = {
+    "wilson": _SHARES,
+    "exact": _SHARES,
+    "wald": _SHARES,
+    "mcnemar": ("accuracy and other shares of the same rows", _SHARES[1]),
+    "t": ("means of per-row terms", lambda facts: facts.is_ratio and not facts.is_chosen),
+    "delong": ("ROC AUC of one score a row", lambda facts: facts.is_two_sample),
+    "influence": ("steelyard's own metrics", lambda facts: not facts.is_function),
+}
 
 
-def _single(measure: Measure, sample: Sample) -> Sample:
+def single(measure: Measure, sample: AnySample) -> AnySample:
     if isinstance(measure.value(sample.summary), list):
         problem = "it gives a value for each class or output. Ask for an average, or for one."
         raise InputError(problem, "metric")
     return sample
 
 
-def cluster_codes(clusters: Column, rows: Column, argument: str = "y_true") -> Ints | None:
-    if clusters is None:
-        return None
-    if isinstance(rows, Summary):
-        raise InputError("a summary has no rows to cluster. Pass the two arrays.", "clusters")
-    check_same_rows({argument: [rows] if isinstance(rows, str) else rows, "clusters": clusters})
-    return encode(clusters, "clusters").codes.astype(np.intp)
+def _unfit(method: str) -> InputError:
+    return InputError(f"{method!r} is for {_SUITS[method][0]}. Use 'auto'.", "method")
 
 
-def _in_chunks(
-    measure: Measure,
-    y_true: Column,
-    models: Mapping[str, Column],
-    clusters: Column,
-    settings: Settings,
-) -> tuple[Sequence[Sample], Estimator] | None:
-    """Each model's sample and their estimator, if the columns come in chunks."""
-    family, weights = measure.metric.family, measure.options["sample_weight"]
-    columns = {"y_true": y_true, **models, "sample_weight": weights, "clusters": clusters}
-    if not any_chunked(*columns.values()):
-        return None
-    if family.read_chunks is None:
-        raise out_of_core(measure.metric.name, "metric")
-    for argument, values in models.items():
-        if values is None:
-            raise InputError("it is missing. Pass the truth and the predictions.", argument)
-    samples = family.read_chunks(columns, list(models), measure.options)
-    for sample in samples:
-        measure.expect(sample)
-        delong.expect(sample)
-    assert isinstance(samples[0], ChunkedSample)
-    estimator = ChunkedEstimator.of(samples[0].source, settings)
-    return [_single(measure, sample) for sample in samples], estimator
+def _estimates(request: Request, settings: Settings, asked: str) -> Estimates:
+    source = request.samples[0].source
+    if asked in _SUITS and asked != "influence" and not source.independent:
+        problem = f"{asked!r} assumes independent, unweighted rows."
+        raise InputError(f"{problem} With clusters or weights, use 'auto'.", "method")
+    (found,) = estimate([request], settings)
+    if asked in _SUITS and not _SUITS[asked][1](found.facts):
+        raise _unfit(asked)
+    return found
 
 
-def _read_one(
-    measure: Measure, y_true: Column, y_pred: Column, clusters: Column, settings: Settings
-) -> tuple[Sample, Estimator]:
-    # A language model's log-probabilities come first, and alone.
-    *truth, (argument, values) = zip(measure.metric.family.inputs, (y_true, y_pred), strict=False)
-    if found := _in_chunks(
-        measure, y_true if truth else None, {argument: values}, clusters, settings
-    ):
-        return found[0][0], found[1]
-    sample = _single(measure, measure.read(y_true, y_pred))
-    return sample, Estimator(settings, cluster_codes(clusters, y_true))
-
-
-def _percentile_interval(
-    measure: Measure, sample: Sample, estimator: Estimator, stratified: bool = False
+def _percentiles(
+    measure: Measure, sample: AnySample, settings: Settings, stratified: bool
 ) -> Estimate:
-    settings, value = estimator.settings, measure.value(sample.summary)
+    value, level = measure.value(sample.summary), settings.level
     if isinstance(value, Undefined):
-        return Estimate(value, value, value, settings.level, "percentile", settings.reps, 0)
-    if stratified and isinstance(sample, ChunkedSample):
-        raise out_of_core("a stratified bootstrap", "stratified")
-    drawing = plan([sample], estimator.clusters, stratified=stratified)
-    values = np.concatenate(list(resample(drawing, settings, measure.values)))
+        return Estimate(value, value, value, level, "percentile", settings.reps, 0, value)
+    if not sample.has_rows:
+        raise rows_are_gone()
+    plan = resampling.plan([sample], stratified=stratified)
+    values = np.concatenate(list(resampling.resample(plan, settings, measure.values)))
     values = np.sort(values[~np.isnan(values)])
-    low: float = Undefined("no usable resample")
-    high = low
+    low = high = error = Undefined("no usable resample")
     if len(values):
-        low, high = (
-            bounds.sorted_percentile(values, p) for p in (settings.tail, 1 - settings.tail)
-        )
-    return Estimate(value, low, high, settings.level, "percentile", settings.reps, len(values))
+        low, high = bounds.central_range(values, settings.tail)  # type: ignore[assignment]
+        with np.errstate(all="ignore"):
+            error = float(values.std())  # type: ignore[assignment]
+    return Estimate(value, low, high, level, "percentile", settings.reps, len(values), error)
 
 
 def bootstrap(
@@ -109,6 +98,7 @@ def bootstrap(
     seed: int = SEED,
     level: float = LEVEL,
     clusters: Column = None,
+    counts: Column = None,
     stratified: bool = False,
     **metric_args: Any,
 ) -> Estimate:
@@ -124,8 +114,8 @@ def bootstrap(
     (0.75, True)
     """
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    sample, estimator = _read_one(measure, y_true, y_pred, clusters, settings)
-    return _percentile_interval(measure, sample, estimator, stratified)
+    sample = single(measure, measure.read(y_true, y_pred, clusters=clusters, counts=counts))
+    return _percentiles(measure, sample, settings, stratified)
 
 
 def interval(
@@ -138,13 +128,14 @@ def interval(
     seed: int = SEED,
     level: float = LEVEL,
     clusters: Column = None,
+    counts: Column = None,
     **metric_args: Any,
 ) -> Estimate:
     """A metric with its interval, by the method that covers best. The result names the method.
 
-    `method` may also be "wilson", "exact" or "wald" for a share of rows, "delong" for ROC AUC
-    (the symmetric interval of pROC), "t" for a mean, or "percentile". With clusters or weights,
-    the interval is always resampled.
+    `method` may also be "influence" or "bootstrap" for the source of the spread, "wilson", "exact"
+    or "wald" for a share of rows, "delong" for ROC AUC (the symmetric interval of pROC), "t" for a
+    mean, or "percentile". `counts` says how many identical rows each row stands for.
 
     >>> import steelyard as sy
     >>> print(sy.interval(sy.accuracy, [0, 1] * 10, [0, 1] * 10))
@@ -152,20 +143,10 @@ def interval(
     """
     check_choice(method, _INTERVAL_METHODS, "method")
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    sample, estimator = _read_one(measure, y_true, y_pred, clusters, settings)
-    # Nothing is known of a plain function's range, which percentiles cannot leave.
-    if method == "percentile" or (method == "auto" and measure.metric.family is FUNCTIONS):
-        return _percentile_interval(measure, sample, estimator)
-    if method == "auto":
-        return estimator.read(sample, [measure])[0].estimate
-    if not estimator.independent(sample):
-        raise comparison.not_independent(method)
-    found = estimator.closed_forms(sample, [measure], method)[measure]
-    if found is not None:
-        return estimator.readings(measure, sample, found)[0].estimate
-    if isinstance(value := measure.value(sample.summary), Undefined):
-        return Estimate(value, value, value, level, method)
-    raise InputError(f"{measure.metric.name} has no {method!r} interval. Use 'auto'.", "method")
+    sample = single(measure, measure.read(y_true, y_pred, clusters=clusters, counts=counts))
+    if method == "percentile":
+        return _percentiles(measure, sample, settings, stratified=False)
+    return _estimates(Request(measure, [sample], method=method), settings, method).estimate()
 
 
 def compare(
@@ -179,40 +160,41 @@ def compare(
     seed: int = SEED,
     level: float = LEVEL,
     clusters: Column = None,
+    counts: Column = None,
     **metric_args: Any,
 ) -> Comparison:
     """The difference a − b between two models on the same rows, its interval and a p-value.
 
     `method` is "delong" for ROC AUC, "mcnemar" (exact) for accuracy, "t" for means of per-row
-    terms, or "bootstrap" or "permutation" for anything. "auto" picks, and the result names its
-    choice. For `perplexity_from_log_probs`, `y_true` is None.
+    terms, "influence" for any of steelyard's metrics, or "bootstrap" or "permutation" for anything.
+    "auto" picks, and the result names its choice. For `perplexity_from_log_probs`, `y_true` is None.
 
     >>> import steelyard as sy
     >>> result = sy.compare(sy.accuracy, [1] * 8, [1] * 8, [1, 1, 0, 0, 0, 0, 0, 0])
     >>> result.difference, result.p_value, result.method
     (0.75, 0.03125, 'mcnemar')
     """
-    check_choice(method, comparison.METHODS, "method")
+    check_choice(method, _COMPARE_METHODS, "method")
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    if found := _in_chunks(measure, y_true, {"a": a, "b": b}, clusters, settings):
-        samples, estimator = found
-    else:
-        samples = [read_as(measure, y_true, *model) for model in ((a, "a"), (b, "b"))]
-        if not isinstance(a, str):
-            check_same_rows({"a": a, "b": b})
-        estimator = Estimator(settings, cluster_codes(clusters, a, "a"))
-    return comparison.compare_all(estimator, samples, [measure], [(0, 1)], method)[0][0]
+    samples = read_models(measure, y_true, {"a": a, "b": b}, clusters=clusters, counts=counts)
+    if method in ("t", "mcnemar") and measure.metric.scale is not PLAIN:
+        raise _unfit(method)
+    each = {"bootstrap": "percentile", "permutation": "percentile", "mcnemar": "auto"}
+    request = Request(measure, samples, paired=True, method=each.get(method, method))
+    (test,) = between(_estimates(request, settings, method), [(0, 1)], method).comparisons()
+    if method == "mcnemar" and isinstance(test.low, Undefined) and math.isfinite(test.difference):
+        raise _unfit(method)
+    return permuted(test, measure, *samples, settings) if method == "permutation" else test
 
 
-def read_as(measure: Measure, y_true: Column, y_pred: Column, argument: str) -> Sample:
-    """Read predictions, and name them as the caller does in any error."""
-    try:
-        sample = _single(measure, measure.read(y_true, y_pred))
-    except InputError as error:
-        if error.argument not in ("y_pred", "log_probs"):
-            raise
-        raise InputError(error.problem, argument, error.row) from None
-    return sample
+def read_models(
+    measure: Measure, y_true: Column, models: Mapping[str, Column], **design: Column
+) -> Sequence[AnySample]:
+    """Each model's sample, by argument, for a measure that has one value."""
+    for argument, predictions in models.items():
+        if predictions is None:
+            raise InputError("it is missing. Pass the truth and the predictions.", argument)
+    return [single(measure, sample) for sample in measure.read_all(y_true, models, **design)]
 
 
 def proportion_interval(
@@ -229,9 +211,10 @@ def proportion_interval(
     tail = Settings(level=level).tail
     if n == 0:
         nothing = Undefined("no rows")
-        return Estimate(nothing, nothing, nothing, level, method)
+        return Estimate(nothing, nothing, nothing, level, method, standard_error=nothing)
     low, high = bounds.PROPORTION_METHODS[method](float(k), float(n), tail)
-    return Estimate(float(k / n), float(low), float(high), level, method)
+    error = math.sqrt(k / n * (1 - k / n) / max(n - 1, 1))
+    return Estimate(float(k / n), float(low), float(high), level, method, standard_error=error)
 
 
 def percentile(values: Column, p: float) -> float:

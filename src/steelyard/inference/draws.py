@@ -195,7 +195,7 @@ def _draw_poisson(
                             state += gamma
                             point = (points[index] + uniform(state)) / 2**16
                             singles[index] = search(1, np.int64(singles[index]), point)
-                    total += singles.sum()
+                    total += np.int64(singles.sum())
                     continue
                 for group in range(first, min(first + _RUN, len(units)), 6):
                     state += gamma

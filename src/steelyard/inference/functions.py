@@ -2,51 +2,67 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence, Set
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from steelyard.inputs.columns import as_array, case_weights, check_no_nan, check_same_rows
+from steelyard.inputs.columns import as_array, check_no_nan, check_same_rows
 from steelyard.inputs.labels import encode_classes
-from steelyard.metrics.declaration import Family, Measure, Metric, measure_of
+from steelyard.metrics.declaration import Family, Keywords, Measure, Metric, measure_of
 from steelyard.metrics.formula import NoValue
 from steelyard.results import reason_of
-from steelyard.summaries.sample import Sample, Tally
-from steelyard.support.arrays import Array, Column, Floats, Ints
+from steelyard.sources.chunk import Chunk
+from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.summaries.sample import Sample, Summary, Tally, Units
+from steelyard.summaries.terms import Rows, Term, Totals
+from steelyard.support.arrays import Array, Column
 from steelyard.support.errors import InputError, UndefinedMetricWarning
 
+# A plain function takes rows, so those that counts stand for have to be repeated for it.
+_MOST_REPEATED_ROWS = 10**8
 
-class _Rows(Sample):
-    """Rows kept as they are. The summary is the sample itself, or one for each resample."""
+
+class _Arguments(Rows):
+    """The truth, the predictions, and the keywords that have an entry for each row."""
+
+    def classes(self) -> Term:
+        coded = encode_classes(self.columns["y_true"], "y_true")
+        return Term(len(coded.values), coded.codes)
+
+
+class _Calls(Sample[_Arguments, Any]):
+    """The summary is the rows themselves, or a list of them with one for each resample."""
 
     # Nothing says that a user's function may run on several threads.
-    thread_safe = False
+    has_influence = thread_safe = False
 
-    def __init__(self, truth: Array, predictions: Array, weights: Floats | None) -> None:
-        self.truth = truth
-        self.predictions = predictions
-        self.weights = weights
-        self.rows = len(truth)
+    @property
+    def _chunk(self) -> Chunk:
+        assert isinstance(self.source, MemorySource)
+        return self.source.chunk
 
-    def _summarise(self) -> Self:
-        return self
+    def _repeated(self, times: Array | None) -> _Arguments:
+        rows = self.rows(self._chunk)
+        return (
+            rows if times is None else rows[np.repeat(np.arange(len(rows)), times.astype(np.intp))]
+        )
 
-    def true_class(self) -> Ints:
-        return encode_classes(self.truth, "y_true").codes
+    def _summarise(self) -> _Arguments:
+        return self._repeated(self._chunk.counts)
 
-    def take(self, rows: Ints) -> Self:
-        return type(self)(self.truth[rows], self.predictions[rows], self._weights_of(rows))
+    def summary_from(self, totals: Totals) -> Any:
+        raise TypeError("a plain function reads rows, and no totals.")
 
-    def joined(self, other: Self) -> Self:
-        truth = np.concatenate([self.truth, other.truth])
-        predictions = np.concatenate([self.predictions, other.predictions])
-        return type(self)(truth, predictions, self._weights_twice())
+    def by_group(self, source: Source, others: Sequence[Any]) -> None:
+        return None
 
-    def tally(self, unit_of_row: Ints | None, units: int) -> Tally:
-        rows = np.arange(self.rows)
-        unit = rows if unit_of_row is None else unit_of_row
-        return lambda drawn: [self.take(np.repeat(rows, times[unit])) for times in drawn]
+    def tally(self, units: Units) -> tuple[Tally, int]:
+        unit_of_row, counts = units.of_rows(self._chunk), self._chunk.counts
+        each = counts if units.with_counts and counts is not None else 1
+        size = self.source.observations
+        return lambda drawn: [self._repeated(times[unit_of_row] * each) for times in drawn], size
 
 
 def _column(values: Column, argument: str) -> Array:
@@ -57,19 +73,35 @@ def _column(values: Column, argument: str) -> Array:
     return array
 
 
-def _read(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
-    if y_pred is None:
-        raise InputError("it is missing. A plain function needs two arrays.", "y_pred")
-    weights = options["sample_weight"]
-    check_same_rows({"y_true": y_true, "y_pred": y_pred, "sample_weight": weights})
-    return _Rows(_column(y_true, "y_true"), _column(y_pred, "y_pred"), case_weights(weights))
+def _has_entry_a_row(value: object, rows: int) -> bool:
+    is_column = hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | Set)
+    return is_column and getattr(value, "ndim", 1) > 0 and len(value) == rows  # type: ignore[arg-type]
 
 
-def _support(measure: Measure, rows: _Rows | list[_Rows]) -> Any:
-    return rows.rows if isinstance(rows, _Rows) else [resample.rows for resample in rows]
+def _read(name: str, source: Source, arguments: Sequence[str], options: Keywords) -> list[_Calls]:
+    if not isinstance(source, MemorySource):
+        raise out_of_core(name, "metric")
+    if source.counted and source.observations > _MOST_REPEATED_ROWS:
+        problem = (
+            f"a plain function needs the rows repeated, and the limit is {_MOST_REPEATED_ROWS:,}."
+        )
+        raise InputError(f"{problem} Use one of steelyard's metrics.", "counts")
+    chunk = source.chunk
+    by_row = {k: v for k, v in options["keywords"].items() if _has_entry_a_row(v, len(chunk))}
+    check_same_rows({"y_true": chunk["y_true"], **by_row})
+    shared = {
+        key: np.asarray(values) if np.ndim(values) > 1 else as_array(values, key)
+        for key, values in by_row.items()
+    }
+    shared["y_true"] = _column(chunk["y_true"], "y_true")
+    if chunk.weights is not None:
+        shared["sample_weight"] = chunk.weights
+    rows = (_Arguments(y_pred=_column(chunk[own], own), **shared) for own in arguments)
+    return [_Calls(source, chunk.hold(own), ()) for own in rows]
 
 
-FUNCTIONS = Family("Functions", {}, _read, _support)
+def _no_summary(summary: Summary, options: Keywords) -> _Calls:
+    raise InputError("a plain function needs two arrays, and not a summary.", "y_true")
 
 
 def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Measure:
@@ -79,11 +111,11 @@ def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Meas
         return declared
     keywords = {name: value for name, value in options.items() if name != "sample_weight"}
 
-    def call(rows: _Rows) -> Any:
-        weights = {} if rows.weights is None else {"sample_weight": rows.weights}
-        return function(rows.truth, rows.predictions, **keywords, **weights)
+    def call(rows: _Arguments) -> Any:
+        by_row = dict(rows.columns)
+        return function(by_row.pop("y_true"), by_row.pop("y_pred"), **(keywords | by_row))
 
-    def formula(rows: _Rows | list[_Rows]) -> Any:
+    def formula(rows: _Arguments | list[_Arguments]) -> Any:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", UndefinedMetricWarning)
             if isinstance(rows, list):
@@ -96,5 +128,6 @@ def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Meas
         return value
 
     name = getattr(function, "__name__", "the function")
-    metric = Metric(name, name, FUNCTIONS, formula, (-math.inf, math.inf), "higher")
+    family = Family("Functions", {"keywords": keywords}, partial(_read, name), Summary, _no_summary)  # type: ignore[type-abstract]
+    metric = Metric(name, name, family, formula, (-math.inf, math.inf), "higher")
     return metric.under(sample_weight=options.get("sample_weight"))

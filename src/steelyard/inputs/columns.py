@@ -7,6 +7,7 @@ import numpy as np
 
 from steelyard.support.arrays import Array, Bools, Column, Floats
 from steelyard.support.errors import InputError, listing
+from steelyard.support.limits import MAX_COUNT
 
 MISSING = "the value is missing. Fill it in, or leave that row out of every argument."
 
@@ -179,15 +180,6 @@ def numbers(values: Column, argument: str, *, matrix: bool = False) -> Array:
     return array
 
 
-def case_weights(sample_weight: Column) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights = weights_from_zero(sample_weight)
-    if not weights.any():
-        raise no_weight()
-    return weights
-
-
 def weights_from_zero(sample_weight: Column) -> Floats:
     weights = raw_numbers(sample_weight, "sample_weight").astype(np.float64, copy=False)
     check_finite(weights, "sample_weight")
@@ -195,8 +187,14 @@ def weights_from_zero(sample_weight: Column) -> Floats:
     return weights
 
 
-def no_weight() -> InputError:
-    return InputError("every weight is 0. At least one row must count.", "sample_weight")
+def whole_counts(counts: Column) -> Floats:
+    values = raw_numbers(counts, "counts")
+    check_finite(values, "counts")
+    refuse_where(values < 0, values, "is negative. Counts start at 0.", "counts")
+    problem = "is not a whole number of rows. Pass fractions as sample_weight."
+    refuse_where(values != np.floor(values), values, problem, "counts")
+    refuse_where(values > MAX_COUNT, values, f"is past the limit of {MAX_COUNT:,}.", "counts")
+    return values.astype(np.float64, copy=False)
 
 
 def check_between(

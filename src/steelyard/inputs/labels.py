@@ -44,6 +44,12 @@ class Coded:
             return self.codes
         return positions(self.values, values)[self.codes]
 
+    def among(self, rows: Bools) -> "Coded":
+        """With only the values that these rows hold. The other rows take one of those."""
+        held = np.bincount(self.codes[rows], minlength=len(self.values)) > 0
+        values = tuple(value for value, kept in zip(self.values, held, strict=True) if kept)
+        return Coded(np.maximum(np.cumsum(held) - 1, 0)[self.codes], values)
+
     def first_rows(self) -> Ints:
         first = np.full(len(self.values), len(self.codes))
         np.minimum.at(first, self.codes, np.arange(len(self.codes)))
@@ -173,9 +179,9 @@ def encode_classes(column: Column, argument: str) -> Coded:
     return coded
 
 
-def encode_groups(column: Column) -> Coded:
-    coded = encode(column, "groups")
-    check_limit(len(coded.values), MAX_GROUPS, "groups", "groups")
+def encode_groups(column: Column, argument: str) -> Coded:
+    coded = encode(column, argument)
+    check_limit(len(coded.values), MAX_GROUPS, "groups", argument)
     return coded
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from steelyard.chunked.rows import Rows
-from steelyard.chunked.scores import ChunkedScores, Scores
-from steelyard.metrics.options import in_chunks, is_summary
+from steelyard.metrics.options import is_summary
+from steelyard.metrics.scores import read_points
+from steelyard.sources.streamed import source_of
 from steelyard.summaries.operating_points import OperatingPoints
-from steelyard.summaries.score_sample import ScoreSample
+from steelyard.summaries.scores import Scores
 from steelyard.support.arrays import Array, Column, Floats, Label
 from steelyard.support.errors import UndefinedMetricWarning
 
@@ -35,10 +35,18 @@ class DetCurve:
     fnr: Floats
 
 
-def score_rows(y_true: Column, y_pred: Column, sample_weight: Column, pos_label: Label) -> Scores:
-    if columns := in_chunks(y_true, y_pred, sample_weight):
-        return ChunkedScores(Rows(columns, ["y_true"]), pos_label=pos_label)
-    return ScoreSample.read(y_true, y_pred, sample_weight, pos_label)
+def scores_of(
+    y_true: Column,
+    y_pred: Column,
+    pos_label: Label = None,
+    argument: str = "y_pred",
+    **design: Column,
+) -> Scores:
+    """One score a row, or the operating points that stand in for the rows."""
+    if is_summary(y_true, y_pred, OperatingPoints, **design):
+        return read_points(y_true, {"pos_label": pos_label})
+    source = source_of({"y_true": y_true, argument: y_pred, **design}, ["y_true"])
+    return Scores.of(source, argument, pos_label)
 
 
 def operating_points(
@@ -52,10 +60,10 @@ def operating_points(
            0.7   1   2
            0.6   2   2
     """
-    if is_summary(y_true, y_pred, sample_weight, OperatingPoints):
+    if is_summary(y_true, y_pred, OperatingPoints, sample_weight=sample_weight):
         points: OperatingPoints = y_true
         return points
-    return score_rows(y_true, y_pred, sample_weight, pos_label).points()
+    return scores_of(y_true, y_pred, pos_label, sample_weight=sample_weight).points()
 
 
 def _rates(counts: Array, name: str, lacking: str) -> Floats:

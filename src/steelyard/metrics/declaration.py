@@ -5,21 +5,26 @@ import inspect
 import math
 import re
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, cast
 
 import numpy as np
 
-from steelyard.metrics.formula import PLAIN, NoValue, Outcome, Ratio, Scale, resolve
-from steelyard.metrics.options import check_options
+from steelyard.metrics.formula import PLAIN, NoValue, Outcome, Ratio, Scale, quotient, resolve
+from steelyard.metrics.options import check_options, is_summary
 from steelyard.results import Infinite, Undefined
-from steelyard.summaries.sample import Sample
-from steelyard.support.arrays import Array, Column, Floats
+from steelyard.sources.source import Source
+from steelyard.sources.streamed import source_of
+from steelyard.summaries.rules import Rule
+from steelyard.summaries.sample import Sample, Summary
+from steelyard.support.arrays import Column, Floats, Numbers
 from steelyard.support.errors import InputError, UndefinedMetricWarning, suggestion
 
 P = ParamSpec("P")
-Columns = Mapping[str, Column]
+AnySample = Sample[Any, Any]
+Keywords = Mapping[str, Any]
 
 
 class Options(TypedDict, total=False):
@@ -38,26 +43,49 @@ class MetricFunction(Protocol[P]):
     ) -> float | Any: ...
 
 
+def total_weight(measure: "Measure", sums: Any) -> list[Numbers]:
+    return [sums.weight]
+
+
 @dataclass(frozen=True)
 class Family:
     """How a set of metrics reads its input, and how a formula meets the summary."""
 
     title: str
-    defaults: Mapping[str, Any]
-    # (y_true, y_pred, options) to a sample. y_pred is None where y_true is a summary.
-    read: Callable[[Column, Column, Mapping[str, Any]], Sample]
-    # The weight of the rows that the value mostly rests on.
-    support: Callable[["Measure", Any], Any]
+    defaults: Keywords
+    # A sample for each argument that holds a model's predictions.
+    read: Callable[[Source, Sequence[str], Keywords], Sequence[AnySample]]
+    # The public summary that may stand in for the rows, and its sample.
+    summary_type: type[Summary]
+    read_summary: Callable[[Any, Keywords], AnySample]
+    # The weights of the sets of rows that a value rests on, the set that matters most first.
+    supports: Callable[["Measure", Any], list[Numbers]] = total_weight
     apply: Callable[["Measure", Any], Outcome] = lambda measure, summary: measure.formula(summary)
-    # Below 1 where a rare class gives each of its rows more than an even say.
-    evenness: Callable[["Measure", Any], float] = lambda measure, summary: 1.0
+    # The weight of each class, where the value is an even average over them.
+    averaged: Callable[["Measure", Any], Numbers | None] = lambda measure, summary: None
     inputs: tuple[str, ...] = ("y_true", "y_pred")
-    # (chunked columns by argument, the arguments that are predictions, options) to samples.
-    read_chunks: Callable[[Columns, Sequence[str], Mapping[str, Any]], Sequence[Sample]] | None = (
-        None
-    )
+    # Those of the inputs that hold class labels.
+    class_inputs: tuple[str, ...] = ()
+    # An input as a column with an entry for each row.
+    as_column: Callable[[Column], Column] = lambda values: values
     # Tells a sample what will be asked of it, where that spares a pass over its rows.
-    expect: Callable[["Measure", Sample], None] = lambda measure, sample: None
+    expect: Callable[["Measure", Any], None] = lambda measure, sample: None
+
+    def classes_among(self, arguments: Iterable[str]) -> list[str]:
+        """Those of the truth and the models' arguments that hold class labels."""
+        return [n for n in arguments if (n if n == "y_true" else "y_pred") in self.class_inputs]
+
+
+class Shape(Enum):
+    """How a value responds to its rows, which decides the methods that suit it."""
+
+    SMOOTH = auto()
+    # A mean over the pairs of a positive and a negative row, as DeLong's variance assumes.
+    PAIRWISE = auto()
+    # A maximum or a crossing, which a gradient describes poorly.
+    ROUGH = auto()
+    # A sum of absolute gaps, which noise alone pushes up.
+    FOLDED = auto()
 
 
 @dataclass(frozen=True)
@@ -85,12 +113,13 @@ class Metric:
     scale: Scale = PLAIN
     # The bounds under given settings, where they are narrower.
     bounds_under: Callable[[Mapping[str, Any]], tuple[float, float]] | None = None
-    # The value is the share of positive-negative pairs in the right order, as DeLong assumes.
-    counts_pairs: bool = False
+    shape: Shape = Shape.SMOOTH
     # The value is a constant plus a sum over the steps of a ranking, and not that of one step.
     sums_steps: bool = False
-    # The value sums absolute gaps, so noise alone pushes it up.
-    folded: bool = False
+    # From the formula's own keywords, the rule that chooses the threshold whose counts it reads.
+    rule: Callable[..., Rule] | None = None
+    # Why its intervals may be too narrow on any rows.
+    caveat: str | None = None
 
     @functools.cached_property
     def own_defaults(self) -> dict[str, Any]:
@@ -114,53 +143,74 @@ class Metric:
         return Measure(self, {**self.defaults, **options})
 
 
-class View(Protocol):
-    """Another summary made from a sample's own, by way of a few numbers per resample."""
-
-    def extract(self, summary: Any) -> Array: ...
-
-    def summary(self, extracted: Array) -> Any: ...
-
-
 @dataclass(frozen=True, eq=False)
 class Measure:
     """A metric with its settings."""
 
     metric: Metric
-    options: Mapping[str, Any] = field(default_factory=dict)
-    view: View | None = None
+    options: Keywords = field(default_factory=dict)
 
     def but(self, **options: Any) -> "Measure":
         return replace(self, options={**self.options, **options})
-
-    def through(self, view: View) -> "Measure":
-        return replace(self, view=view)
 
     @property
     def bounds(self) -> tuple[float, float]:
         narrower = self.metric.bounds_under
         return narrower(self.options) if narrower else self.metric.bounds
 
-    def read(self, y_true: Column, y_pred: Column) -> Sample:
-        sample = self.metric.family.read(y_true, y_pred, self.options)
-        self.expect(sample)
-        return sample
+    @property
+    def own_options(self) -> dict[str, Any]:
+        return {name: self.options[name] for name in self.metric.own_defaults}
 
-    def expect(self, sample: Sample) -> None:
+    @property
+    def rule(self) -> Rule | None:
+        return self.metric.rule(**self.own_options) if self.metric.rule else None
+
+    def read(self, y_true: Column, y_pred: Column, **design: Column) -> AnySample:
+        """One model's sample. Where the metric needs no truth, the predictions may come first."""
+        *truth, argument = self.metric.family.inputs
+        predictions = y_pred if truth or y_pred is not None else y_true
+        return self.read_all(y_true if truth else None, {argument: predictions}, **design)[0]
+
+    def read_all(
+        self, y_true: Column, models: Mapping[str, Column], **design: Column
+    ) -> Sequence[AnySample]:
+        """A sample for each model, by argument. `design` holds counts, clusters and groups."""
+        family = self.metric.family
+        design = {"sample_weight": self.options["sample_weight"], **design}
+        has_truth, kind = len(family.inputs) > 1, family.summary_type
+        inputs = [(y_true, own) if has_truth else (own, None) for own in models.values()]
+        if not has_truth and not any(isinstance(first, Summary) for first, _ in inputs):
+            inputs = []
+        if inputs and all([is_summary(*pair, kind, **design) for pair in inputs]):  # noqa: C419
+            return [family.read_summary(summary, self.options) for summary, _ in inputs]
+        columns = {"y_true": y_true if has_truth else None, **models}
+        columns = {name: family.as_column(values) for name, values in columns.items()}
+        return self.samples_in(
+            source_of({**columns, **design}, family.classes_among(columns)), list(models)
+        )
+
+    def samples_in(self, source: Source, arguments: Sequence[str]) -> Sequence[AnySample]:
+        samples = self.metric.family.read(source, arguments, self.options)
+        for sample in samples:
+            self.expect(sample)
+        return samples
+
+    def expect(self, sample: AnySample) -> None:
         self.metric.family.expect(self, sample)
 
-    def seen(self, summary: Any) -> Any:
-        """The summary that the methods below take."""
-        return summary if self.view is None else self.view.summary(self.view.extract(summary))
-
     def formula(self, part: Any) -> Outcome:
-        own = {name: self.options[name] for name in self.metric.own_defaults}
-        return self.metric.formula(part, **own)
+        return self.metric.formula(part, **self.own_options)
 
-    def resolved(self, outcome: Outcome) -> Floats:
+    def resolved(self, outcome: Outcome) -> Numbers:
         return resolve(outcome, self.metric.scale)
 
-    def filled(self, values: Floats) -> Floats:
+    def scaled(self, outcome: Outcome) -> Numbers:
+        """The values on the scale of the metric's interval."""
+        is_ratio = isinstance(outcome, Ratio)
+        return quotient(outcome) if is_ratio else self.metric.scale.forward(outcome)
+
+    def filled(self, values: Numbers) -> Numbers:
         fill = self.options.get("if_undefined")
         return values if fill is None else np.where(np.isnan(values), fill, values)
 
@@ -176,7 +226,7 @@ class Measure:
     def _finished(self, values: Floats) -> Floats:
         # Rounding may carry a value just out of range, but `if_undefined` may lie anywhere.
         clipped = np.clip(values, *self.bounds)
-        return self.filled(np.where(np.abs(clipped - values) < 1e-9, clipped, values))
+        return np.asarray(self.filled(np.where(np.abs(clipped - values) < 1e-9, clipped, values)))
 
     def value(self, summary: Any) -> Any:
         """A float or `Undefined`, or a list of those for separate classes or outputs."""
@@ -199,25 +249,19 @@ class Measure:
             value = float(self._finished(values))
         return Undefined("the numbers overflow double precision") if math.isnan(value) else value
 
-    def ratio(self, summary: Any) -> Ratio | None:
-        """The two sums whose quotient this is, if it is one."""
-        try:
-            outcome = self.outcome(summary)
-        except NoValue as missing:
-            outcome = self.but(if_undefined=0).outcome(summary) if missing.each else None
-        return outcome if isinstance(outcome, Ratio) else None
-
-    def baseline(self, summary: Any) -> Floats:
+    def baseline(self, summary: Any) -> Numbers:
         """What doing nothing scores, NaN where there is no such thing."""
+        baseline = self.metric.baseline
         try:
             with np.errstate(all="ignore"):
-                baseline = self.metric.baseline
-                return np.asarray(baseline.value(self, summary) if baseline else np.nan, np.float64)
+                return resolve(baseline.value(self, summary) if baseline else np.nan, PLAIN)
         except NoValue:
             return np.asarray(np.nan)
 
-    def support(self, summary: Any) -> Floats:
-        return np.asarray(self.metric.family.support(self, summary), np.float64)
+    def supports(self, summary: Any, outcome: Outcome) -> list[Numbers]:
+        """The weights of the sets of rows that an outcome on this summary rests on."""
+        is_ratio = isinstance(outcome, Ratio)
+        return [outcome.whole] if is_ratio else self.metric.family.supports(self, summary)
 
 
 # Every declared metric, by its public function.
@@ -298,9 +342,15 @@ def _spelling(name: str) -> str:
 
 def find_metric(name: str) -> Metric:
     """A metric by any of its names, in any case and with any separators."""
+    if exact := next((declared for declared in DECLARED.values() if declared.name == name), None):
+        return exact
     names = {n: m for m in DECLARED.values() for n in (*m.aliases, m.title, m.name)}
     for known, declared in names.items():
         if _spelling(known) == _spelling(name):
             return declared
     hint = " Say ROC AUC or average precision." if _spelling(name) == "auc" else ""
     raise InputError(f"there is no metric {name!r}.{hint or suggestion(name, names)}")
+
+
+def named(name: str, **options: Any) -> Measure:
+    return find_metric(name).under(**options)

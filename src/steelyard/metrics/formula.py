@@ -1,6 +1,7 @@
 """What a formula is written with: ratios that know when they have no value.
 
 A formula works on a single summary and on one with a leading axis of resamples or classes.
+Given traced sums, it also gives their gradient, so it uses NumPy and converts nothing.
 Where a single value is undefined it raises `NoValue`, and within an array it leaves NaN.
 """
 
@@ -11,7 +12,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from steelyard.results import Undefined
-from steelyard.support.arrays import Floats, Label
+from steelyard.support.arrays import Floats, Label, Numbers
+from steelyard.support.traced import untraced
 
 
 class NoValue(Exception):
@@ -30,7 +32,12 @@ class Scale(NamedTuple):
     back: Callable[[Any], Any]
 
 
-PLAIN = Scale(np.asarray, np.asarray)
+def _unchanged(values: Numbers) -> Numbers:
+    return values
+
+
+PLAIN = Scale(_unchanged, _unchanged)
+LOG = Scale(np.log, np.exp)
 
 
 class Ratio(NamedTuple):
@@ -49,6 +56,10 @@ class Share(Ratio):
     """So many rows out of so many: a binomial proportion."""
 
 
+class Total(Ratio):
+    """The part alone, on rows of this much weight. Its interval is that of the mean, scaled up."""
+
+
 Outcome: TypeAlias = Any
 
 
@@ -64,11 +75,16 @@ def divide(part: Any, whole: Any, reason: str) -> Any:
     return only_where(whole != 0, np.divide(part, whole), reason)
 
 
-def resolve(outcome: Outcome, scale: Scale) -> Floats:
+def quotient(ratio: Ratio) -> Numbers:
+    if isinstance(ratio, Total):
+        return ratio.part * divide(untraced(ratio.whole), ratio.whole, ratio.reason)
+    return divide(ratio.part, ratio.whole, ratio.reason)
+
+
+def resolve(outcome: Outcome, scale: Scale) -> Numbers:
     """A formula's outcome as values of the metric."""
-    if isinstance(outcome, Ratio):
-        outcome = scale.back(divide(outcome.part, outcome.whole, outcome.reason))
-    return np.asarray(outcome, np.float64)
+    values = scale.back(quotient(outcome)) if isinstance(outcome, Ratio) else outcome
+    return np.asarray(values, np.float64) if untraced(values) is values else values
 
 
 def check_parts(
@@ -93,6 +109,6 @@ def check_parts(
 
 def average(values: Floats, weights: Any, counted: Any = True) -> Any:
     """The weighted mean over the last axis, of the entries that count."""
-    weights = np.broadcast_to(np.where(counted, weights, 0.0), values.shape)
+    weights = np.where(counted, weights, 0.0) + np.zeros(values.shape)
     total = np.where(counted, values * weights, 0.0).sum(axis=-1)
     return divide(total, weights.sum(axis=-1), "none of these classes is in the truth")

@@ -5,18 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelyard.chunked.rows import Rows, added
-from steelyard.chunked.scores import ChunkedScores
-from steelyard.inputs.columns import check_same_rows
-from steelyard.inputs.labels import Coded, encode, encode_groups
-from steelyard.metrics.declaration import measure
-from steelyard.metrics.labels import recall
+from steelyard.inputs.labels import encode
+from steelyard.metrics.curves import scores_of
 from steelyard.metrics.options import check_options
 from steelyard.results import Undefined
-from steelyard.sources.columns import any_chunked
-from steelyard.summaries.label_sample import LabelSample
-from steelyard.summaries.score_sample import ScoreSample
-from steelyard.support.arrays import Array, Column, Ints, Label
+from steelyard.support.arrays import Column, Label
 
 
 class GroupRecall(NamedTuple):
@@ -45,19 +38,12 @@ def recall_by_group(
     GroupRecall(group='y', positives=0, detected=0, recall=undefined (no positives))
     """
     check_options({"threshold": threshold})
-    columns = {"y_true": y_true, "y_pred": y_pred, "groups": groups}
-    if any_chunked(*columns.values(), sample_weight):
-        rows = Rows({**columns, "sample_weight": sample_weight}, ["y_true"])
-        flagging = ChunkedScores(rows, pos_label=pos_label).flagging(threshold)
-        sums = added(flagging.each(lambda chunk, s: _sums(s, chunk["groups"]), more=["groups"]))
-        names, first = rows.labels["groups"], rows.vocabularies["groups"].first_rows
-        order: Ints = np.argsort([first[name] for name in names])
-    else:
-        check_same_rows(columns)
-        sample = ScoreSample.read(y_true, y_pred, sample_weight, pos_label).flagging(threshold)
-        coded = encode_groups(groups)
-        sums, names, order = _sums(sample, coded), coded.values, coded.first_appearances()
-    found, positives = sums.tolist()
+    scores = scores_of(y_true, y_pred, pos_label, groups=groups, sample_weight=sample_weight)
+    source = scores.source
+    counts = scores.flagging(threshold).on(source, by_group=True).summary.two_by_two()
+    kind = np.float64 if source.weighted else np.int64
+    found, positives = np.array([counts.tp, counts.positives], kind).tolist()
+    names, order = source.groups or (), np.argsort(source.first_rows_of_groups())
     return [
         GroupRecall(
             names[code],
@@ -67,15 +53,6 @@ def recall_by_group(
         )
         for code in order
     ]
-
-
-def _sums(sample: LabelSample, groups: Coded) -> Array:
-    """The finds and the positives of each group."""
-    share, weights = measure(recall).ratio(sample.by_row()), sample.weights
-    assert share is not None
-    sides = (terms if weights is None else terms * weights for terms in share[:2])
-    sums = np.array([np.bincount(groups.codes, side, len(groups.values)) for side in sides])
-    return sums if sample.weighted else sums.astype(np.int64)
 
 
 def unseen_groups(earlier: Column, later: Column) -> list[Label]:

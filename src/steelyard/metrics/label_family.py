@@ -1,21 +1,18 @@
 """How label metrics read their input, average over classes and find their baselines."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from steelyard.chunked.labels import ChunkedLabels
-from steelyard.chunked.rows import Rows
 from steelyard.inputs.labels import label_list
-from steelyard.metrics.declaration import Baseline, Columns, Family, Measure, Options
-from steelyard.metrics.formula import NoValue, Outcome, Share, average, check_parts
-from steelyard.metrics.options import in_chunks, is_summary
-from steelyard.summaries.confusion import ConfusionMatrix, Counts
-from steelyard.summaries.label_sample import LabelSample, no_label_in_common
-from steelyard.summaries.sample import Sample, SummarySample
-from steelyard.support.arrays import Column, Floats, Label
+from steelyard.metrics.declaration import Baseline, Family, Keywords, Measure, Options
+from steelyard.metrics.formula import NoValue, Outcome, average, check_parts
+from steelyard.sources.source import Source
+from steelyard.summaries.confusion import Confusion, ConfusionMatrix, Counts
+from steelyard.summaries.labels import Labels, no_label_in_common
+from steelyard.support.arrays import Column, Floats, Label, Numbers
 from steelyard.support.errors import InputError
 
 Average: TypeAlias = Literal["binary", "macro", "micro", "weighted"] | None
@@ -30,7 +27,7 @@ class ClassOptions(MatrixOptions, total=False):
     average: Average
 
 
-def _positive_label(options: Mapping[str, Any]) -> Label:
+def _positive_label(options: Keywords) -> Label:
     binary = options.get("average", "binary") == "binary"
     if binary and options.get("labels") is not None:
         problem = "it picks the classes to average over. Pass average= too, or use pos_label."
@@ -38,21 +35,13 @@ def _positive_label(options: Mapping[str, Any]) -> Label:
     return options["pos_label"] if binary else None
 
 
-def _read(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
-    pos_label = _positive_label(options)
-    if is_summary(y_true, y_pred, options["sample_weight"], ConfusionMatrix):
-        counted = y_true._counts.dtype.kind == "i"
-        return SummarySample(y_true, y_true._total, y_true._cells if counted else None)
-    if columns := in_chunks(y_true, y_pred, options["sample_weight"]):
-        return _read_chunks(columns, ["y_pred"], options)[0]
-    return LabelSample.read(y_true, y_pred, options["sample_weight"], pos_label)
+def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[Labels]:
+    return [Labels.of(source, argument, _positive_label(options)) for argument in arguments]
 
 
-def _read_chunks(
-    columns: Columns, arguments: Sequence[str], options: Mapping[str, Any]
-) -> Sequence[Sample]:
-    pos_label, rows = _positive_label(options), Rows(columns, ["y_true", *arguments])
-    return [ChunkedLabels.of(rows, argument, pos_label) for argument in arguments]
+def _read_matrix(matrix: ConfusionMatrix, options: Keywords) -> Labels:
+    _positive_label(options)
+    return Labels.of_matrix(matrix)
 
 
 def combine_classes(
@@ -62,10 +51,10 @@ def combine_classes(
     sizes: Any,
     alone: Callable[[int], Any],
     counted: Any = True,
-) -> Floats:
+) -> Numbers:
     """Each class's value, or their average. `alone` gives the summary of one class."""
     how = measure.options["average"]
-    if measure.options["if_undefined"] is None:
+    if measure.options["if_undefined"] is None and values.ndim == 1:
         try:
             check_parts(
                 np.where(counted, values, 0.0),
@@ -77,25 +66,24 @@ def combine_classes(
             raise NoValue(missing.reason, missing.each if how is None else None) from None
     if how is None:
         return measure.filled(values)
-    mean: Floats = average(measure.filled(values), sizes if how == "weighted" else 1.0, counted)
-    return mean
+    return average(measure.filled(values), sizes if how == "weighted" else 1.0, counted)
 
 
-def _classes_counted(measure: Measure, matrix: ConfusionMatrix) -> tuple[tuple[Label, ...], Counts]:
+def _classes_counted(measure: Measure, matrix: Confusion) -> tuple[tuple[Label, ...], Counts]:
     if measure.options["labels"] is None:
-        return matrix._classes, matrix._by_class
+        return matrix.classes, matrix.by_class
     classes = label_list(measure.options["labels"])
     if {isinstance(label, str) for label in classes}.isdisjoint(
-        isinstance(c, str) for c in matrix._classes
+        isinstance(c, str) for c in matrix.classes
     ):
-        raise no_label_in_common(matrix._classes, classes, "labels")
-    return classes, matrix._for_classes(classes)
+        raise no_label_in_common(matrix.classes, classes, "labels")
+    return classes, matrix.for_classes(classes)
 
 
-def _apply_to_classes(measure: Measure, matrix: ConfusionMatrix) -> Outcome:
+def _apply_to_classes(measure: Measure, matrix: Confusion) -> Outcome:
     how = measure.options["average"]
     if how == "binary":
-        return measure.formula(matrix._two_by_two(measure.options["pos_label"]))
+        return measure.formula(matrix.two_by_two(measure.options["pos_label"]))
     classes, counts = _classes_counted(measure, matrix)
     # Unless they are named, the classes are those that occur, in each resample anew.
     named = how is None or measure.options["labels"] is not None
@@ -118,63 +106,64 @@ def _apply_to_classes(measure: Measure, matrix: ConfusionMatrix) -> Outcome:
     return outcome if how is None else values
 
 
-def _minority(measure: Measure, matrix: ConfusionMatrix) -> Any:
-    """The rows outside the largest class."""
-    sizes = matrix._by_class.positives
-    return sizes.sum(axis=-1) - sizes.max(axis=-1)
+def smaller_classes(sizes: Numbers) -> list[Numbers]:
+    """The weight outside the largest class, and that within it."""
+    largest = sizes.max(axis=-1)
+    return [sizes.sum(axis=-1) - largest, largest]
 
 
-def _class_support(measure: Measure, matrix: ConfusionMatrix) -> Any:
+def _matrix_supports(measure: Measure, matrix: Confusion) -> list[Numbers]:
+    return smaller_classes(matrix.by_class.positives)
+
+
+def _class_supports(measure: Measure, matrix: Confusion) -> list[Numbers]:
     how = measure.options["average"]
-    if how not in ("binary", None):
-        return _minority(measure, matrix) if how == "macro" else matrix._total
-    binary = how == "binary"
-    pos_label = measure.options["pos_label"]
-    counts = matrix._two_by_two(pos_label) if binary else _classes_counted(measure, matrix)[1]
-    with np.errstate(all="ignore"):
-        outcome = measure.formula(Counts(*(np.asarray(part)[None] for part in counts)))
-    return outcome.whole[0] if isinstance(outcome, Share) else counts.positives
+    if how == "binary":
+        return [matrix.two_by_two(measure.options["pos_label"]).positives]
+    return _matrix_supports(measure, matrix) if how == "macro" else [matrix.total]
 
 
-def evenness(sizes: Floats, support: float) -> float:
-    """A row of the rarest class moves an even average as far as one in so many rows."""
-    sizes = sizes[sizes > 0]
-    return min(float(len(sizes) * sizes.min() / support), 1.0) if support > 0 else 1.0
+def _macro_sizes(measure: Measure, matrix: Confusion) -> Numbers | None:
+    is_macro = measure.options["average"] == "macro"
+    return _classes_counted(measure, matrix)[1].positives if is_macro else None
 
 
-def _evenness(measure: Measure, matrix: ConfusionMatrix) -> float:
-    return evenness(matrix._by_class.positives, _minority(measure, matrix))
-
-
-def _matrix_support(measure: Measure, matrix: ConfusionMatrix) -> Any:
-    return matrix._total if measure.ratio(matrix) else _minority(measure, matrix)
-
-
-_family = partial(Family, "Labels", read_chunks=_read_chunks)
-MATRIX = _family({"pos_label": None}, _read, _matrix_support)
-EVEN_MATRIX = _family({"pos_label": None}, _read, _minority, evenness=_evenness)
+_family = partial(
+    Family,
+    "Labels",
+    read=_read,
+    summary_type=ConfusionMatrix,
+    read_summary=_read_matrix,
+    class_inputs=("y_true", "y_pred"),
+)
+MATRIX = _family({"pos_label": None}, supports=_matrix_supports)
+EVEN_MATRIX = _family(
+    {"pos_label": None},
+    supports=_matrix_supports,
+    averaged=lambda measure, matrix: matrix.by_class.positives,
+)
 CLASSES = _family(
     {"pos_label": None, "labels": None, "average": "binary"},
-    _read,
-    _class_support,
-    _apply_to_classes,
-    lambda m, matrix: _evenness(m, matrix) if m.options["average"] == "macro" else 1.0,
+    supports=_class_supports,
+    apply=_apply_to_classes,
+    averaged=_macro_sizes,
 )
 
 
-def _largest_class(measure: Measure, matrix: ConfusionMatrix) -> Floats:
-    return measure.but(if_undefined=0).values(matrix._always_largest())
+def _largest_class(measure: Measure, matrix: Confusion) -> Numbers:
+    lenient = measure.but(if_undefined=0)
+    return lenient.resolved(lenient.outcome(matrix.always_largest()))
 
 
 def _one_class_baseline(text: str, guess: Callable[[Counts], Counts]) -> Baseline:
-    def value(measure: Measure, matrix: ConfusionMatrix) -> Floats:
+    def value(measure: Measure, matrix: Confusion) -> Numbers:
         how = measure.options["average"]
         if how not in ("binary", None):
             return _largest_class(measure, matrix)
         if how is None:
             counts = _classes_counted(measure, matrix)[1]
         else:
-            counts = matrix._two_by_two(measure.options["pos_label"])
+            counts = matrix.two_by_two(measure.options["pos_label"])
         return measure.resolved(measure.formula(guess(counts)))
 
     return Baseline(f"{text}; for a class average, always guessing the largest class", value)

@@ -4,9 +4,7 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.chunked.labels import ChunkedLabels
-from steelyard.chunked.rows import Rows
-from steelyard.metrics.declaration import Baseline, constant, metric
+from steelyard.metrics.declaration import Baseline, Metric, constant, metric
 from steelyard.metrics.formula import Outcome, Scale, Share, average, divide, only_where
 from steelyard.metrics.label_family import (
     CLASSES,
@@ -18,10 +16,9 @@ from steelyard.metrics.label_family import (
     ClassOptions,
     MatrixOptions,
 )
-from steelyard.metrics.options import in_chunks
-from steelyard.summaries.confusion import ConfusionMatrix, Counts
-from steelyard.summaries.label_sample import LabelSample
-from steelyard.summaries.sample import Sample
+from steelyard.sources.streamed import source_of
+from steelyard.summaries.confusion import Confusion, ConfusionMatrix, Counts
+from steelyard.summaries.labels import Labels
 from steelyard.support.arrays import Column, Floats, Label
 
 # F1 rises with the Jaccard index, which is a plain share of rows and so has an exact interval.
@@ -48,17 +45,12 @@ def confusion_matrix(
     1                  1  1      2
     total              3  2      5
     """
-    sample: Sample
-    if columns := in_chunks(y_true, y_pred, sample_weight):
-        sample = ChunkedLabels.of(Rows(columns, ["y_true", "y_pred"]), "y_pred", pos_label, labels)
-    else:
-        sample = LabelSample.read(y_true, y_pred, sample_weight, pos_label, labels)
-    matrix: ConfusionMatrix = sample.summary
-    return matrix
+    columns = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight}
+    return Labels.of(source_of(columns, ["y_true", "y_pred"]), "y_pred", pos_label, labels).matrix
 
 
 @metric(MATRIX, "accuracy", (0, 1), "higher", LARGEST_CLASS)
-def accuracy(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+def accuracy(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
     """The share of rows whose label is right.
 
     right rows / all rows. With a rare class, doing nothing scores high: read it beside its
@@ -67,11 +59,11 @@ def accuracy(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
     >>> accuracy(["a", "b", "b", "c"], ["a", "b", "c", "c"])
     0.75
     """
-    return Share(matrix._correct, matrix._total)
+    return Share(matrix.correct, matrix.total)
 
 
 @metric(MATRIX, "error rate", (0, 1), "lower", LARGEST_CLASS, ("misclassification rate",))
-def error_rate(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+def error_rate(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
     """The share of rows whose label is wrong.
 
     1 − accuracy.
@@ -79,17 +71,17 @@ def error_rate(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
     >>> error_rate([1, 1, 0, 0], [1, 0, 0, 0])
     0.25
     """
-    return Share(matrix._wrong, matrix._total)
+    return Share(matrix.wrong, matrix.total)
 
 
 _ONE_IN_C = Baseline(
     "1/C for C classes (any constant guess)",
-    lambda measure, matrix: 1 / np.count_nonzero(matrix._by_class.positives, axis=-1),
+    lambda measure, matrix: 1 / np.count_nonzero(matrix.by_class.positives, axis=-1),
 )
 
 
 @metric(EVEN_MATRIX, "balanced accuracy", (0, 1), "higher", _ONE_IN_C, ("UAR",))
-def balanced_accuracy(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+def balanced_accuracy(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
     """The mean recall of the classes in the truth.
 
     Every class counts the same, however rare.
@@ -97,7 +89,7 @@ def balanced_accuracy(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Ou
     >>> balanced_accuracy([0, 0, 0, 1], [0, 0, 0, 0])
     0.5
     """
-    counts = matrix._by_class
+    counts = matrix.by_class
     return average(counts.tp / counts.positives, 1.0, counts.positives > 0)
 
 
@@ -248,7 +240,7 @@ _CHANCE = constant(0, "guessing at random")
 
 
 @metric(MATRIX, "MCC", (-1, 1), "higher", _CHANCE, ("Matthews correlation", "phi"))
-def mcc(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+def mcc(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
     """The correlation between true and predicted labels, for any number of classes.
 
     (TP·TN − FP·FN) / √((TP+FP)(TP+FN)(TN+FP)(TN+FN)) for two classes. Undefined when the truth
@@ -257,7 +249,7 @@ def mcc(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
     >>> mcc(ConfusionMatrix.from_counts(tp=60, fn=20, fp=20, tn=60))
     0.5
     """
-    counts = matrix._by_class
+    counts = matrix.by_class
     truth = _unlike_pairs(counts.positives, counts.positives)
     truth = only_where(truth > 0, truth, "one class in the truth")
     spread = truth * np.sqrt(_unlike_pairs(counts.flagged, counts.flagged) / truth)
@@ -265,7 +257,7 @@ def mcc(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
 
 
 @metric(MATRIX, "Cohen's kappa", (-1, 1), "higher", _CHANCE, ("kappa",))
-def cohen_kappa(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
+def cohen_kappa(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
     """How much of the room above chance agreement the predictions take up.
 
     (accuracy − chance) / (1 − chance), where chance is the accuracy of the same predictions
@@ -274,6 +266,19 @@ def cohen_kappa(matrix: ConfusionMatrix, **_: Unpack[MatrixOptions]) -> Outcome:
     >>> cohen_kappa([1, 1, 0, 0], [1, 0, 0, 0])
     0.5
     """
-    counts = matrix._by_class
+    counts = matrix.by_class
     room = _unlike_pairs(counts.positives, counts.flagged)
     return divide(_agreement_past_chance(counts), room, "one class only")
+
+
+def _prevalence(counts: Counts) -> Share:
+    return Share(counts.positives, counts.positives + counts.negatives)
+
+
+def _share_flagged(counts: Counts) -> Share:
+    return Share(counts.flagged, counts.positives + counts.negatives)
+
+
+# No direction is better for these, so they describe rows in a report and are no public functions.
+PREVALENCE = Metric("prevalence", "prevalence", CLASSES, _prevalence, (0, 1), "higher")
+SHARE_FLAGGED = Metric("share_flagged", "share flagged", CLASSES, _share_flagged, (0, 1), "lower")

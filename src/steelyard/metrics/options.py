@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from steelyard.inputs.columns import check_between, check_whole
-from steelyard.sources.columns import any_chunked
 from steelyard.summaries.sample import Summary
 from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError, check_choice
@@ -49,7 +48,7 @@ def check_options(options: Mapping[str, Any]) -> None:
             _CHECKS[name](value, name)
 
 
-def is_summary(y_true: Column, y_pred: Column, sample_weight: Column, kind: type) -> bool:
+def is_summary(y_true: Column, y_pred: Column, kind: type, **design: Column) -> bool:
     """Whether a summary of the right kind stands in for the two arrays."""
     if not isinstance(y_true, Summary):
         if y_pred is None:
@@ -58,14 +57,9 @@ def is_summary(y_true: Column, y_pred: Column, sample_weight: Column, kind: type
     if not isinstance(y_true, kind):
         problem = f"this reads {kind.__name__}, not {type(y_true).__name__}."
         raise InputError(f"{problem} Pass that summary or the two arrays.", "y_true")
-    for name, value in (("y_pred", y_pred), ("sample_weight", sample_weight)):
+    if design.get("clusters") is not None:
+        raise InputError("a summary has no rows to cluster. Pass the two arrays.", "clusters")
+    for name, value in {"y_pred": y_pred, **design}.items():
         if value is not None:
             raise InputError("a summary already holds it. Pass it when you summarise.", name)
     return True
-
-
-def in_chunks(y_true: Column, y_pred: Column, sample_weight: Column) -> dict[str, Column] | None:
-    """The columns by argument, if they come in chunks."""
-    if not any_chunked(y_true, y_pred, sample_weight):
-        return None
-    return {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight}

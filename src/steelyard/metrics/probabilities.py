@@ -1,34 +1,40 @@
-"""Metrics of predicted probabilities, and of language models."""
+"""Metrics of predicted probabilities."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from steelyard.chunked.rows import Rows
-from steelyard.chunked.terms import chunked_log_probs, chunked_probabilities
-from steelyard.metrics.declaration import Baseline, Columns, Family, Measure, Options, metric
-from steelyard.metrics.formula import Outcome, Ratio, Scale, Share, divide
-from steelyard.metrics.options import check_options, in_chunks, is_summary
-from steelyard.sources.columns import any_chunked
+from steelyard.metrics.declaration import (
+    AnySample,
+    Baseline,
+    Family,
+    Keywords,
+    Measure,
+    Metric,
+    Options,
+    Shape,
+    measure,
+    metric,
+)
+from steelyard.metrics.formula import LOG, Outcome, Ratio, Share, Total, divide
+from steelyard.metrics.options import check_options
+from steelyard.sources.source import Source
 from steelyard.summaries.probabilities import (
     CALIBRATION_SUMS,
-    LOG_PROB_SUMS,
-    LogProbSample,
-    LogProbSums,
-    ProbabilitySample,
     ProbabilitySums,
     nats_per_unit,
+    probabilities_of,
     probability_keys,
 )
-from steelyard.summaries.sample import Sample, Summary, SummarySample
+from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column, Floats, Label
+from steelyard.support.traced import untraced
 
 N_BINS = 10
-_LOG = Scale(np.log, np.exp)
 
 
 class ProbabilityOptions(Options, total=False):
@@ -41,33 +47,23 @@ _DEFAULTS = {"pos_label": None, "labels": None, "from_logits": False}
 
 
 def _read(
-    y_true: Column, y_pred: Column, options: Mapping[str, Any], scores: bool = False
-) -> Sample:
-    if is_summary(y_true, y_pred, options["sample_weight"], ProbabilitySums):
-        return SummarySample(y_true, y_true._weight, None)
-    if columns := in_chunks(y_true, y_pred, options["sample_weight"]):
-        return _read_chunks(columns, ["y_pred"], options, scores)[0]
-    settings = {name: options[name] for name in _DEFAULTS}
-    return ProbabilitySample.read(
-        y_true, y_pred, options["sample_weight"], scores=scores, **settings
-    )
-
-
-def _read_chunks(
-    columns: Columns, arguments: Sequence[str], options: Mapping[str, Any], scores: bool = False
-) -> Sequence[Sample]:
+    source: Source, arguments: Sequence[str], options: Keywords, scores: bool = False
+) -> list[AnySample]:
     ranks = np.atleast_1d(options.get("k", ())).tolist()
     keys = probability_keys(options.get("eps"), ranks, options.get("n_bins", N_BINS))
-    rows, settings = Rows(columns, ["y_true"]), {name: options[name] for name in _DEFAULTS}
-    return [chunked_probabilities(rows, arg, keys, scores=scores, **settings) for arg in arguments]
+    settings = {name: options[name] for name in _DEFAULTS}
+    return [probabilities_of(source, own, keys, scores=scores, **settings) for own in arguments]
 
 
 PROBABILITIES = Family(
-    "Probabilities", _DEFAULTS, _read, lambda measure, sums: sums._weight, read_chunks=_read_chunks
+    "Probabilities", _DEFAULTS, _read, ProbabilitySums, stored, class_inputs=("y_true",)
 )
-_RANKED_CLASSES = replace(
-    PROBABILITIES, read=partial(_read, scores=True), read_chunks=partial(_read_chunks, scores=True)
-)
+_RANKED_CLASSES = replace(PROBABILITIES, read=partial(_read, scores=True))
+
+
+def _sums(y_true: Column, y_pred: Column, options: Keywords) -> ProbabilitySums:
+    sums: ProbabilitySums = measure(brier_score).but(**options).read(y_true, y_pred).summary
+    return sums
 
 
 def probability_sums(
@@ -97,8 +93,7 @@ def probability_sums(
     check_options({"eps": eps, "n_bins": n_bins})
     options = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits}
     options |= {"eps": eps, "k": ranks, "n_bins": n_bins, "sample_weight": sample_weight}
-    sums: ProbabilitySums = _read(y_true, y_pred, options).summary
-    return sums._holding(probability_keys(eps, ranks, n_bins))
+    return _sums(y_true, y_pred, options).holding(probability_keys(eps, ranks, n_bins))
 
 
 def _frequencies_score(value: Callable[[Measure, ProbabilitySums], Any]) -> Baseline:
@@ -106,18 +101,18 @@ def _frequencies_score(value: Callable[[Measure, ProbabilitySums], Any]) -> Base
 
 
 def _entropy(sums: ProbabilitySums) -> Any:
-    shares = sums._frequencies
+    shares = sums.frequencies
     return 0.0 - (shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1)
 
 
 def _entropy_as_asked(measure: Measure, sums: ProbabilitySums) -> Any:
-    rows = sums._weight if measure.options["reduction"] == "sum" else 1
+    rows = untraced(sums.weight) if measure.options["reduction"] == "sum" else 1
     return _entropy(sums) * rows / nats_per_unit(measure.options["base"])
 
 
 def _surprise(sums: ProbabilitySums, eps: float | None, base: float | None = None) -> Ratio:
-    total = sums._scalar("surprise", eps) / nats_per_unit(base)
-    return Ratio(total, sums._weight, infinite_rows=lambda: sums._scalar("impossible"))
+    total = sums.scalar("surprise", eps) / nats_per_unit(base)
+    return Ratio(total, sums.weight, infinite_rows=lambda: sums.scalar("impossible"))
 
 
 @metric(
@@ -148,13 +143,13 @@ def cross_entropy(
     inf (probability 0 on the truth in 1 row)
     """
     mean = _surprise(sums, eps, base)
-    return mean if reduction == "mean" else mean.part
+    return mean if reduction == "mean" else Total(*mean)
 
 
 _PERPLEXITY_OF_FREQUENCIES = _frequencies_score(lambda measure, sums: np.exp(_entropy(sums)))
 
 
-@metric(PROBABILITIES, "perplexity", (1, math.inf), "lower", _PERPLEXITY_OF_FREQUENCIES, scale=_LOG)
+@metric(PROBABILITIES, "perplexity", (1, math.inf), "lower", _PERPLEXITY_OF_FREQUENCIES, scale=LOG)
 def perplexity(
     sums: ProbabilitySums, *, eps: float | None = None, **_: Unpack[ProbabilityOptions]
 ) -> Outcome:
@@ -169,7 +164,7 @@ def perplexity(
 
 
 def _brier_of_frequencies(measure: Measure, sums: ProbabilitySums) -> Any:
-    shares = sums._frequencies
+    shares = sums.frequencies
     return (1 - np.square(shares).sum(axis=-1)) / (2 if shares.shape[-1] == 2 else 1)
 
 
@@ -183,9 +178,9 @@ def brier_score(sums: ProbabilitySums, **_: Unpack[ProbabilityOptions]) -> Outco
     >>> brier_score([1, 0], [0.5, 0.0])
     0.125
     """
-    columns = len(sums._settings["labels"])
-    total = sums._scalar("squared") / (2 if columns == 2 else 1)
-    return Ratio(total, sums._weight, most=2 if columns > 2 else 1)
+    columns = len(sums.settings["labels"])
+    total = sums.scalar("squared") / (2 if columns == 2 else 1)
+    return Ratio(total, sums.weight, most=2 if columns > 2 else 1)
 
 
 @metric(
@@ -195,7 +190,7 @@ def brier_score(sums: ProbabilitySums, **_: Unpack[ProbabilityOptions]) -> Outco
     "lower",
     None,
     ("ECE",),
-    folded=True,
+    shape=Shape.FOLDED,
 )
 def expected_calibration_error(
     sums: ProbabilitySums, *, n_bins: int = N_BINS, **_: Unpack[ProbabilityOptions]
@@ -209,13 +204,13 @@ def expected_calibration_error(
     >>> expected_calibration_error([1, 0, 0, 0], [0.5, 0.5, 0.5, 0.5])
     0.25
     """
-    gaps = sums._sum("bin_stated", n_bins) - sums._sum("bin_observed", n_bins)
-    return divide(np.abs(gaps).sum(axis=-1), sums._weight, "no rows")
+    gaps = sums.sum("bin_stated", n_bins) - sums.sum("bin_observed", n_bins)
+    return divide(np.abs(gaps).sum(axis=-1), sums.weight, "no rows")
 
 
 _LARGEST_K = Baseline(
     "always naming the k largest classes",
-    lambda m, sums: np.sort(sums._frequencies)[..., -m.options["k"] :].sum(axis=-1),
+    lambda m, sums: np.sort(sums.frequencies)[..., -m.options["k"] :].sum(axis=-1),
 )
 
 
@@ -228,7 +223,7 @@ def top_k_accuracy(sums: ProbabilitySums, *, k: int, **_: Unpack[ProbabilityOpti
     >>> top_k_accuracy([0, 2], [[0.3, 0.6, 0.1], [0.3, 0.6, 0.1]], k=2)
     0.5
     """
-    return Share(sums._scalar("top_k", k), sums._weight)
+    return Share(sums.scalar("top_k", k), sums.weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -260,72 +255,17 @@ def calibration_curve(
     """
     check_options({"n_bins": n_bins})
     options = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits}
-    sums = _read(
-        y_true, y_pred, {**options, "n_bins": n_bins, "sample_weight": sample_weight}
-    ).summary
-    rows, stated, observed = (sums._sum(name, n_bins) for name in CALIBRATION_SUMS)
+    sums = _sums(y_true, y_pred, {**options, "n_bins": n_bins, "sample_weight": sample_weight})
+    rows, stated, observed = (sums.sum(name, n_bins) for name in CALIBRATION_SUMS)
     filled = rows > 0
     return CalibrationCurve(
         stated[filled] / rows[filled], observed[filled] / rows[filled], rows[filled]
     )
 
 
-class LogProbOptions(Options, total=False):
-    base: float | None
+def _observed_rate(sums: ProbabilitySums) -> Share:
+    return Share(sums.scalar("happened"), sums.weight)
 
 
-def _read_log_probs(first: Column, second: Column, options: Mapping[str, Any]) -> Sample:
-    # There is no truth, so `compare` passes each model's log-probabilities second.
-    log_probs = first if second is None else second
-    weights = options["sample_weight"]
-    if isinstance(log_probs, Summary) and is_summary(log_probs, None, weights, LogProbSums):
-        return SummarySample(log_probs, 0, None)
-    if any_chunked(log_probs, weights):
-        columns = {"log_probs": log_probs, "sample_weight": weights}
-        return _read_log_prob_chunks(columns, ["log_probs"], options)[0]
-    return LogProbSample.read(log_probs, weights, options["base"])
-
-
-def _read_log_prob_chunks(
-    columns: Columns, arguments: Sequence[str], options: Mapping[str, Any]
-) -> Sequence[Sample]:
-    rows = Rows(columns)
-    return [chunked_log_probs(rows, argument, options["base"]) for argument in arguments]
-
-
-TOKENS = Family(
-    "Probabilities",
-    {"base": None},
-    _read_log_probs,
-    lambda measure, sums: sums._weight,
-    inputs=("log_probs",),
-    read_chunks=_read_log_prob_chunks,
-)
-
-
-def log_prob_sums(
-    log_probs: Column, *, base: float | None = None, sample_weight: Column = None
-) -> LogProbSums:
-    """A summary that stands in for the array in `perplexity_from_log_probs`, and adds up.
-
-    >>> round(perplexity_from_log_probs(log_prob_sums([-1], base=2) + log_prob_sums([-3], base=2)))
-    4
-    """
-    sample = _read_log_probs(log_probs, None, {"base": base, "sample_weight": sample_weight})
-    sums: LogProbSums = sample.summary
-    return sums._holding(LOG_PROB_SUMS)
-
-
-@metric(TOKENS, "token perplexity", (1, math.inf), "lower", None, ("PPL",), scale=_LOG)
-def perplexity_from_log_probs(sums: LogProbSums, **_: Unpack[LogProbOptions]) -> Outcome:
-    """A language model's perplexity, pooled over tokens.
-
-    exp(−mean log-probability), from natural logs unless `base` says otherwise. A list of lists is
-    pooled too, and resampled by sequence. It compares only models that share a tokenizer; a
-    uniform guess scores the size of the vocabulary. Undefined without tokens.
-
-    >>> round(perplexity_from_log_probs([-1, -2, -3], base=2), 9)
-    4.0
-    """
-    impossible = partial(sums._scalar, "impossible")
-    return Ratio(sums._scalar("surprise"), sums._scalar("tokens"), "no tokens", impossible)
+# What a calibration plot shows of each bin.
+OBSERVED_RATE = Metric("observed", "observed rate", PROBABILITIES, _observed_rate, (0, 1), "higher")

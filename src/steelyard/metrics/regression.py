@@ -1,21 +1,19 @@
 """Metrics of predicted numbers and vectors."""
 
 import math
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from steelyard.chunked.rows import Rows
-from steelyard.chunked.terms import chunked_regression
 from steelyard.metrics.declaration import (
     Baseline,
-    Columns,
     Family,
     Measure,
+    Metric,
     Options,
     constant,
+    measure,
     metric,
 )
 from steelyard.metrics.formula import (
@@ -23,13 +21,13 @@ from steelyard.metrics.formula import (
     Outcome,
     Ratio,
     Scale,
+    Total,
     check_parts,
     divide,
     only_where,
 )
-from steelyard.metrics.options import in_chunks, is_summary
-from steelyard.summaries.regression import HELD, RegressionSample, RegressionSums
-from steelyard.summaries.sample import Sample, SummarySample
+from steelyard.summaries.regression import FROM_QUANTILE, HELD, RegressionSums, regressions_of
+from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column, Floats
 
 _NON_NEGATIVE = 0, math.inf
@@ -56,40 +54,27 @@ class Errors:
     def total(self, term: str) -> Any:
         if self.of_constant and term == "squared":
             return self.spread("truth")
-        return self._select(self.sums._sum("from_median" if self.of_constant else term))
-
-    def signed_total(self) -> Any:
-        return self._select(self.sums._mean("error")) * self.sums._weight
+        if self.of_constant:
+            return 2 * self._select(self.sums.sum(FROM_QUANTILE, 0.5))
+        return self._select(self.sums.sum(term))
 
     def mean(self, term: str) -> Ratio:
-        return Ratio(self.total(term), self.sums._weight)
+        return Ratio(self.total(term), self.sums.weight)
 
     def spread(self, name: str) -> Any:
-        return self._select(self.sums._spread(name))
-
-
-def _read(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
-    if is_summary(y_true, y_pred, options["sample_weight"], RegressionSums):
-        return SummarySample(y_true, y_true._weight, None)
-    if columns := in_chunks(y_true, y_pred, options["sample_weight"]):
-        return _read_chunks(columns, ["y_pred"], options)[0]
-    return RegressionSample.read(y_true, y_pred, options["sample_weight"])
-
-
-def _read_chunks(columns: Columns, arguments: Sequence[str], options: object) -> Sequence[Sample]:
-    return chunked_regression(Rows(columns), arguments)
+        return self._select(self.sums.spread(name))
 
 
 def _apply(measure: Measure, sums: RegressionSums, of_constant: bool = False) -> Outcome:
     errors, how = Errors(sums, None, of_constant), measure.options["multioutput"]
-    outputs = range(len(sums._settings["truth"]))
+    outputs = range(len(sums.settings["truth"]))
     if how == "sum" or (how == "uniform_average" and len(outputs) == 1):
         return measure.formula(errors)
 
-    def alone(output: int) -> Floats:
+    def alone(output: int) -> Any:
         return measure.resolved(measure.formula(replace(errors, output=output)))
 
-    def or_nan(output: int) -> Floats:
+    def or_nan(output: int) -> Any:
         try:
             return alone(output)
         except NoValue:
@@ -106,10 +91,10 @@ def _apply(measure: Measure, sums: RegressionSums, of_constant: bool = False) ->
 REGRESSION = Family(
     "Regression",
     {"multioutput": "sum"},
-    _read,
-    lambda m, s: s._weight,
-    _apply,
-    read_chunks=_read_chunks,
+    lambda source, arguments, options: regressions_of(source, arguments),
+    RegressionSums,
+    stored,
+    apply=_apply,
 )
 
 
@@ -132,8 +117,8 @@ def regression_sums(
     >>> mse(regression_sums([1, 2], [2, 2]) + regression_sums([3, 4], [3, 7]))
     2.5
     """
-    sums: RegressionSums = _read(y_true, y_pred, {"sample_weight": sample_weight}).summary
-    return sums._holding(HELD)
+    sums: RegressionSums = measure(mse, sample_weight=sample_weight).read(y_true, y_pred).summary
+    return sums.holding(HELD)
 
 
 @metric(REGRESSION, "SSE", _NON_NEGATIVE, "lower", _MEAN, ("sum of squared errors", "RSS"))
@@ -146,7 +131,7 @@ def sse(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     >>> sse([1, 2, 3, 4], [10, 10, 10, 10])
     230.0
     """
-    return errors.total("squared")
+    return Total(*errors.mean("squared"))
 
 
 @metric(REGRESSION, "MSE", _NON_NEGATIVE, "lower", _MEAN, ("mean squared error", "L2 loss"))
@@ -192,7 +177,7 @@ def mae(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
 
 _ALWAYS_ZERO = Baseline(
     "1 for each output (always predicting 0)",
-    lambda m, sums: len(sums._settings["truth"]) if m.options["multioutput"] == "sum" else 1,
+    lambda m, sums: len(sums.settings["truth"]) if m.options["multioutput"] == "sum" else 1,
 )
 
 
@@ -241,3 +226,14 @@ def explained_variance(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcom
     1.0
     """
     return 1 - divide(errors.spread("error"), errors.spread("truth"), "the truth is constant")
+
+
+def _mean_error(errors: Errors, *, output: int) -> Ratio:
+    weight = errors.sums.weight
+    return Ratio(errors.sums.mean("error")[..., output] * weight, weight)
+
+
+# Neither direction is better, so it describes a model in a report and is no public function.
+MEAN_ERROR = Metric(
+    "mean_error", "mean error", REGRESSION, _mean_error, (-math.inf, math.inf), "lower"
+)

@@ -1,135 +1,137 @@
 """Metrics of scores, of which only the order matters."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from steelyard.chunked.rows import Rows
-from steelyard.chunked.scores import ChunkedScores
-from steelyard.chunked.steps import MergedSteps, Window
-from steelyard.inputs.columns import as_array, check_between
+from steelyard.inputs.columns import check_between
 from steelyard.inputs.labels import label_list
-from steelyard.metrics.declaration import Baseline, Columns, Family, Measure, constant, metric
-from steelyard.metrics.formula import NoValue, Outcome, divide, only_where
-from steelyard.metrics.label_family import ClassOptions, MatrixOptions, combine_classes, evenness
-from steelyard.metrics.options import in_chunks, is_summary
-from steelyard.summaries.drawn_steps import step_cells
+from steelyard.metrics.declaration import (
+    AnySample,
+    Baseline,
+    Family,
+    Keywords,
+    Measure,
+    Shape,
+    constant,
+    metric,
+)
+from steelyard.metrics.formula import NoValue, Outcome, Share, divide, only_where
+from steelyard.metrics.label_family import (
+    ClassOptions,
+    MatrixOptions,
+    combine_classes,
+    smaller_classes,
+)
+from steelyard.sources.source import Source
+from steelyard.summaries.class_scores import ClassScores
+from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.operating_points import OperatingPoints
-from steelyard.summaries.sample import Sample, SummarySample
-from steelyard.summaries.score_sample import ClassScoreSample, ScoreSample
+from steelyard.summaries.rules import Budget
+from steelyard.summaries.scores import Scores
 from steelyard.summaries.steps import ClassSteps, Steps, at_step, leeway
-from steelyard.support.arrays import Column, Floats
+from steelyard.support.arrays import Numbers
 from steelyard.support.errors import InputError
+from steelyard.support.traced import untraced
+
+Ranking = Steps | ClassSteps
 
 
-def read_scores(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
-    weights, pos_label = options["sample_weight"], options["pos_label"]
-    if is_summary(y_true, y_pred, weights, OperatingPoints):
-        if pos_label is not None and pos_label != y_true._pos_label:
-            raise InputError(
-                f"this summary's positive class is {y_true._pos_label!r}.", "pos_label"
-            )
-        steps, counted = y_true._steps, y_true._table.positives.dtype.kind == "i"
-        total = steps.positives + steps.negatives
-        return SummarySample(steps, total, partial(step_cells, steps) if counted else None)
-    if columns := in_chunks(y_true, y_pred, weights):
-        return _read_chunks(columns, ["y_pred"], options)[0]
-    if "average" in options and as_array(y_pred, "y_pred").ndim == 2:
-        if options["average"] == "binary" or pos_label is not None:
+def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[AnySample]:
+    return [_read_one(source, argument, options) for argument in arguments]
+
+
+def _read_one(source: Source, argument: str, options: Keywords) -> AnySample:
+    if "average" in options and source.dimensions(argument) == 2:
+        if options["average"] == "binary" or options["pos_label"] is not None:
             problem = "it has a column for each class. Pass the positive class's column alone."
-            raise InputError(problem, "y_pred")
-        pooled = options["average"] == "micro"
-        return ClassScoreSample.read(y_true, y_pred, weights, options["labels"], pooled)
-    _refuse_labels(options)
-    return ScoreSample.read(y_true, y_pred, weights, pos_label)
-
-
-def _refuse_labels(options: Mapping[str, Any]) -> None:
+            raise InputError(problem, argument)
+        return ClassScores.of(source, argument, options["labels"], options["average"] == "micro")
     if options.get("labels") is not None:
         problem = f"it names the {len(label_list(options['labels']))} columns of a score matrix."
         raise InputError(f"{problem} With one score a row, use pos_label.", "labels")
+    return Scores.of(source, argument, options["pos_label"])
 
 
-def _read_chunks(
-    columns: Columns, arguments: Sequence[str], options: Mapping[str, Any]
-) -> Sequence[Sample]:
-    rows = Rows(columns, ["y_true"])
-    samples = [ChunkedScores(rows, argument, options["pos_label"]) for argument in arguments]
-    _refuse_labels(options)
-    return samples
+def read_points(points: OperatingPoints, options: Keywords) -> Scores:
+    sample = Scores.of_points(points)
+    if options["pos_label"] not in (None, sample.pos_label):
+        raise InputError(f"this summary's positive class is {sample.pos_label!r}.", "pos_label")
+    return sample
 
 
-def _or_nan(measure: Measure, steps: Steps) -> Outcome:
+def _of_steps(measure: Measure, steps: Steps) -> Outcome:
+    rule = measure.rule
+    return measure.formula(steps.counts_at(rule.step(steps)) if rule else steps)
+
+
+def _or_nan(measure: Measure, steps: Steps) -> Numbers:
     try:
-        return measure.formula(steps)
+        return measure.resolved(_of_steps(measure, steps))
     except NoValue:
         return np.nan
 
 
 def _question(measure: Measure) -> tuple[Hashable, Callable[[Steps], Outcome]]:
-    """The formula alone, fit to travel to workers, and a key for its answers."""
-    own = {name: measure.options[name] for name in measure.metric.own_defaults}
-    return (measure.metric, *own.values()), partial(_or_nan, Measure(measure.metric, own))
+    """A key for the formula's answers, and the formula alone, fit to travel to workers."""
+    own = measure.own_options
+    return (measure.metric, *own.values()), partial(_of_steps, Measure(measure.metric, own))
 
 
-def _expect(measure: Measure, sample: Sample) -> None:
-    if isinstance(sample, ChunkedScores):
+def _expect(measure: Measure, sample: AnySample) -> None:
+    if (rule := measure.rule) and isinstance(sample, Scores):
+        sample.expect_rule(rule)
+    else:
         sample.expect(*_question(measure))
 
 
-def _exactly(measure: Measure, summary: Steps | ClassSteps) -> Outcome:
-    """Where steps were merged, the value comes from the formula on each range of scores."""
-    if not isinstance(summary, MergedSteps):
-        return _apply(measure, summary)
-    constant_part = measure.formula(Window.without_rows(summary.ranges.totals))
-    values = np.array(summary.answers(*_question(measure)))
-    if measure.metric.sums_steps:
-        return constant_part + (values - constant_part).sum()
-    return values.max() if measure.metric.better == "higher" else values.min()
-
-
-def _sizes(summary: ClassSteps) -> Floats:
+def _sizes(summary: ClassSteps) -> Numbers:
     return np.stack([steps.positives for steps in summary.steps], axis=-1)
 
 
-def _apply(measure: Measure, summary: Steps | ClassSteps) -> Outcome:
-    if isinstance(summary, Steps):
-        return measure.formula(summary)
-    values = np.stack([_or_nan(measure, steps) for steps in summary.steps], axis=-1)
-    return combine_classes(
-        measure, values, summary.classes, _sizes(summary), summary.steps.__getitem__
-    )
+def _apply(measure: Measure, summary: Ranking | Confusion) -> Outcome:
+    declared = measure.metric
+    if isinstance(summary, Confusion):
+        return measure.formula(summary.two_by_two())
+    if isinstance(summary, ClassSteps):
+        values = np.stack([_or_nan(measure, steps) for steps in summary.steps], axis=-1)
+        sizes, alone = _sizes(summary), summary.steps.__getitem__
+        return combine_classes(measure, values, summary.classes, sizes, alone)
+    if declared.rule:
+        return _of_steps(measure, summary)
+    best = "max" if declared.better == "higher" else "min"
+    return summary.answer(*_question(measure), "sum" if declared.sums_steps else best)
 
 
-def _support(measure: Measure, summary: Steps | ClassSteps) -> Any:
-    if isinstance(summary, Steps):
-        return np.minimum(summary.positives, summary.negatives)
-    sizes = _sizes(summary)
-    if measure.options["average"] is None:
-        return np.minimum(sizes, sizes.sum(axis=-1, keepdims=True) - sizes)
-    return sizes.sum(axis=-1) - sizes.max(axis=-1)
+def _supports(measure: Measure, summary: Ranking) -> list[Numbers]:
+    if isinstance(summary, ClassSteps):
+        return smaller_classes(_sizes(summary))
+    sides = summary.positives, summary.negatives
+    fewer = sides[0] <= sides[1]
+    return [np.where(fewer, *sides), np.where(fewer, *sides[::-1])]
 
 
-def _evenness(measure: Measure, summary: Steps | ClassSteps) -> float:
-    if isinstance(summary, Steps) or measure.options["average"] != "macro":
-        return 1.0
-    return evenness(_sizes(summary), _support(measure, summary))
+def _macro_sizes(measure: Measure, summary: Ranking) -> Numbers | None:
+    is_macro = isinstance(summary, ClassSteps) and measure.options["average"] == "macro"
+    return _sizes(summary) if isinstance(summary, ClassSteps) and is_macro else None
 
 
 SCORES = Family(
     "Scores",
     {"pos_label": None},
-    read_scores,
-    _support,
-    _exactly,
-    read_chunks=_read_chunks,
+    _read,
+    OperatingPoints,
+    read_points,
+    _supports,
+    _apply,
+    class_inputs=("y_true",),
     expect=_expect,
 )
 CLASS_SCORES = replace(
-    SCORES, defaults={"pos_label": None, "labels": None, "average": "macro"}, evenness=_evenness
+    SCORES, defaults={"pos_label": None, "labels": None, "average": "macro"}, averaged=_macro_sizes
 )
 
 
@@ -137,16 +139,17 @@ def _prevalence(steps: Steps) -> Any:
     return steps.positives / (steps.positives + steps.negatives)
 
 
-_PREVALENCE = Baseline(
-    "the prevalence (a random score)",
-    lambda measure, summary: _apply(
-        replace(measure, metric=replace(measure.metric, formula=_prevalence)), summary
-    ),
-)
+def _mean_prevalence(measure: Measure, summary: Ranking) -> Numbers:
+    if isinstance(summary, Steps):
+        return _prevalence(summary)
+    return _apply(replace(measure, metric=replace(measure.metric, formula=_prevalence)), summary)
+
+
+_PREVALENCE = Baseline("the prevalence (a random score)", _mean_prevalence)
 _HALF = constant(0.5, "a random score")
 
 
-def _with_both_classes(steps: Steps, values: Any) -> Any:
+def _with_both_classes(steps: Steps | Counts, values: Any) -> Any:
     values = only_where(steps.positives > 0, values, "no positives")
     return only_where(steps.negatives > 0, values, "no negatives")
 
@@ -164,7 +167,14 @@ _ROC_NAMES = "AUROC", "c-statistic", "concordance"
 
 
 @metric(
-    CLASS_SCORES, "ROC AUC", (0, 1), "higher", _HALF, _ROC_NAMES, counts_pairs=True, sums_steps=True
+    CLASS_SCORES,
+    "ROC AUC",
+    (0, 1),
+    "higher",
+    _HALF,
+    _ROC_NAMES,
+    shape=Shape.PAIRWISE,
+    sums_steps=True,
 )
 def roc_auc(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     """The chance that a positive scores above a negative, with a tie counting half.
@@ -229,7 +239,7 @@ def partial_roc_auc(
     """
     if max_fpr == 0:
         check_between(max_fpr, "max_fpr", ends=False)
-    limit = max_fpr * np.asarray(steps.negatives)[..., None]
+    limit = max_fpr * steps.sizes[1]
     # A positive counts fully from its step on, and along a ramp across the negatives it ties with.
     ramp = np.clip(limit, steps.fp_above, steps.fp) - steps.fp_above
     ramp *= ramp / np.maximum(2 * (steps.fp - steps.fp_above), 5e-308)
@@ -239,7 +249,15 @@ def partial_roc_auc(
     return (1 + (area - chance) / (max_fpr - chance)) / 2 if standardized else area
 
 
-@metric(SCORES, "equal error rate", (0, 1), "lower", _HALF, ("EER", "crossover error rate"))
+@metric(
+    SCORES,
+    "equal error rate",
+    (0, 1),
+    "lower",
+    _HALF,
+    ("EER", "crossover error rate"),
+    shape=Shape.ROUGH,
+)
 def equal_error_rate(steps: Steps, **_: Unpack[MatrixOptions]) -> Outcome:
     """The false positive rate at which as large a share of the positives is missed.
 
@@ -250,22 +268,26 @@ def equal_error_rate(steps: Steps, **_: Unpack[MatrixOptions]) -> Outcome:
     0.5
     """
     positives, negatives = steps.positives, steps.negatives
-    sizes = np.asarray(positives)[..., None], np.asarray(negatives)[..., None]
+    sizes = steps.sizes
     before = steps.last_step(lambda tp, fp: tp / sizes[0] + fp / sizes[1] <= 1)
     after = np.minimum(before + 1, steps.tp.shape[-1] - 1)
     missed, missed_after = (1 - at_step(steps.tp, step) / positives for step in (before, after))
     start, end = (at_step(fp, after) / negatives for fp in (steps.fp_above, steps.fp))
     along = (missed - start) / (end - start + missed - missed_after)
-    return _with_both_classes(
-        steps, np.where(start >= missed, missed, start + along * (end - start))
-    )
+    rate = untraced(np.where(start >= missed, missed, start + along * (end - start)))
+    # The crossing moves with the rows, and that alone decides each row's influence.
+    held = steps.holding(before, lambda c: c.tp / c.positives + c.fp / c.negatives)
+    moved = held.fp / negatives
+    return _with_both_classes(steps, rate + (moved - untraced(moved)))
 
 
 _BUDGET = Baseline("max_fpr (a random score)", lambda measure, steps: measure.options["max_fpr"])
 
 
-@metric(SCORES, "recall at FPR", (0, 1), "higher", _BUDGET, ("TPR at FPR", "TAR at FAR"))
-def recall_at_fpr(steps: Steps, *, max_fpr: float, **_: Unpack[MatrixOptions]) -> Outcome:
+@metric(
+    SCORES, "recall at FPR", (0, 1), "higher", _BUDGET, ("TPR at FPR", "TAR at FAR"), rule=Budget
+)
+def recall_at_fpr(counts: Counts, *, max_fpr: float, **_: Unpack[MatrixOptions]) -> Outcome:
     """The best recall of any threshold whose false positive rate is at most `max_fpr`.
 
     Never interpolated, and 0 if only flagging nothing fits. Undefined without both classes.
@@ -273,11 +295,10 @@ def recall_at_fpr(steps: Steps, *, max_fpr: float, **_: Unpack[MatrixOptions]) -
     >>> recall_at_fpr([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], max_fpr=0)
     0.5
     """
-    found = at_step(steps.tp, steps.step_within(max_fpr))
-    return _with_both_classes(steps, found / steps.positives)
+    return Share(_with_both_classes(counts, counts.tp), counts.positives, "no positives")
 
 
-@metric(SCORES, "precision at recall", (0, 1), "higher", _PREVALENCE)
+@metric(SCORES, "precision at recall", (0, 1), "higher", _PREVALENCE, shape=Shape.ROUGH)
 def precision_at_recall(steps: Steps, *, min_recall: float, **_: Unpack[MatrixOptions]) -> Outcome:
     """The best precision of any threshold whose recall is at least `min_recall`.
 
@@ -286,11 +307,11 @@ def precision_at_recall(steps: Steps, *, min_recall: float, **_: Unpack[MatrixOp
     >>> round(precision_at_recall([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], min_recall=1), 4)
     0.6667
     """
-    positives = np.asarray(steps.positives)[..., None]
-    enough = steps.tp / positives >= min_recall / leeway(steps.tp, positives)
-    return _with_both_classes(
-        steps, np.where(enough, _precision(steps.tp, steps.fp), 0).max(axis=-1)
-    )
+    tp, fp, positives = map(untraced, (steps.tp, steps.fp, steps.sizes[0]))
+    enough = tp / positives >= min_recall / leeway(tp, positives)
+    best = np.where(enough, _precision(tp, fp), 0).argmax(axis=-1, keepdims=True)
+    counts = steps.holding(best, lambda c: c.tp / c.positives)
+    return _with_both_classes(steps, _precision(counts.tp, counts.fp))
 
 
 _ALL_OR_NOTHING = Baseline(
@@ -300,17 +321,21 @@ _ALL_OR_NOTHING = Baseline(
 
 
 def _found_at_precision(steps: Steps, min_precision: float) -> Any:
-    precise = _precision(steps.tp, steps.fp) >= min_precision / leeway(steps.tp, steps.fp)
-    return np.where(precise, steps.tp, 0).max(axis=-1)
+    tp, fp = untraced(steps.tp), untraced(steps.fp)
+    precise = _precision(tp, fp) >= min_precision / leeway(tp, fp)
+    best = np.where(precise, tp, 0).argmax(axis=-1, keepdims=True)
+    return steps.holding(best, lambda counts: _precision(counts.tp, counts.fp)).tp
 
 
-# Whether the precision is reached rests on the rows flagged, which may be very few.
-_FLAGGED_SCORES = replace(
-    SCORES, support=lambda m, steps: _found_at_precision(steps, m.options["min_precision"])
+@metric(
+    SCORES,
+    "recall at precision",
+    (0, 1),
+    "higher",
+    _ALL_OR_NOTHING,
+    shape=Shape.ROUGH,
+    caveat="a small change in precision can move the threshold far",
 )
-
-
-@metric(_FLAGGED_SCORES, "recall at precision", (0, 1), "higher", _ALL_OR_NOTHING)
 def recall_at_precision(
     steps: Steps, *, min_precision: float, **_: Unpack[MatrixOptions]
 ) -> Outcome:

@@ -1,38 +1,58 @@
 """Error rates of transcripts and other sequences."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, Literal, Unpack
+from collections.abc import Iterator, Sequence
+from typing import Literal, Unpack
 
-from steelyard.metrics.declaration import Family, Options, constant, metric
+from steelyard.inputs.normalization import Normalize
+from steelyard.metrics.declaration import (
+    AnySample,
+    Family,
+    Keywords,
+    Options,
+    constant,
+    measure,
+    metric,
+)
 from steelyard.metrics.formula import Outcome, Ratio
-from steelyard.metrics.options import is_summary
-from steelyard.summaries.edits import EditCounts, EditSample
-from steelyard.summaries.sample import Sample, SummarySample
+from steelyard.sources.source import Source
+from steelyard.summaries.edits import COUNTS, DEFAULTS, EditCounts, edits_of, plain_settings
+from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, check_choice
 
 _SILENCE = constant(1, "an empty transcript")
-_DEFAULTS = {"normalize": None, "costs": "unit"}
 
 
 class SequenceOptions(Options, total=False):
-    normalize: Literal["case", "basic"] | None
+    normalize: Normalize
     costs: Literal["unit", "nist"]
+    ignore_spaces: bool
+    language: str | None
+
+
+def as_utterances(texts: Column) -> Column:
+    """A single string is one utterance, and an iterator is read once."""
+    return (
+        [texts] if isinstance(texts, str) else list(texts) if isinstance(texts, Iterator) else texts
+    )
 
 
 def _family(unit: str) -> Family:
-    def read(y_true: Column, y_pred: Column, options: Mapping[str, Any]) -> Sample:
-        settings = {"unit": unit, **{name: options[name] for name in _DEFAULTS}}
-        if not is_summary(y_true, y_pred, options["sample_weight"], EditCounts):
-            return EditSample.read(y_true, y_pred, options["sample_weight"], **settings)
-        for name, asked in settings.items():
-            if asked not in (y_true._settings[name], _DEFAULTS.get(name)):
-                problem = f"this summary was counted with {name}={y_true._settings[name]!r}."
-                raise InputError(f"{problem} Count again with {asked!r}.", "y_true")
-        return SummarySample(y_true, y_true._weight, None)
+    def settings(options: Keywords) -> Keywords:
+        return {"unit": unit, **{name: options[name] for name in DEFAULTS}}
 
-    return Family("Sequences", _DEFAULTS, read, lambda measure, counts: counts._weight)
+    def read(source: Source, arguments: Sequence[str], options: Keywords) -> list[AnySample]:
+        return [edits_of(source, argument, settings(options)) for argument in arguments]
+
+    def read_counts(counts: EditCounts, options: Keywords) -> AnySample:
+        for name, asked in plain_settings(settings(options)).items():
+            if asked not in (counts.settings[name], DEFAULTS.get(name)):
+                problem = f"this summary was counted with {name}={counts.settings[name]!r}."
+                raise InputError(f"{problem} Count again with {asked!r}.", "y_true")
+        return stored(counts)
+
+    return Family("Sequences", DEFAULTS, read, EditCounts, read_counts, as_column=as_utterances)
 
 
 def edit_counts(
@@ -40,8 +60,10 @@ def edit_counts(
     y_pred: Column,
     *,
     unit: Literal["word", "character", "token"] = "word",
-    normalize: Literal["case", "basic"] | None = None,
+    normalize: Normalize = None,
     costs: Literal["unit", "nist"] = "unit",
+    ignore_spaces: bool = False,
+    language: str | None = None,
     sample_weight: Column = None,
 ) -> EditCounts:
     """S, D, I and N: a summary that stands in for the transcripts in an error rate, and adds up.
@@ -49,14 +71,15 @@ def edit_counts(
     >>> edit_counts("the cat sat on the mat", "the cat sit on mat")
     EditCounts(substitutions=1, deletions=1, insertions=0, reference_length=6)
     """
-    settings = {"unit": unit, "normalize": normalize, "costs": costs}
-    sample = EditSample.read(y_true, y_pred, sample_weight, **settings)
-    counts: EditCounts = sample.summary
-    return counts._holding((name,) for name in sample.columns)
+    check_choice(unit, tuple(RATES), "unit")
+    settings = {"normalize": normalize, "costs": costs, "ignore_spaces": ignore_spaces}
+    rate = measure(RATES[unit], language=language, sample_weight=sample_weight, **settings)
+    counts: EditCounts = rate.read(y_true, y_pred).summary
+    return counts.holding((name,) for name in COUNTS)
 
 
 def _error_rate(counts: EditCounts) -> Ratio:
-    return Ratio(counts._errors, counts._scalar("reference_length"), "no reference tokens")
+    return Ratio(counts.errors, counts.scalar("reference_length"), "no reference tokens")
 
 
 @metric(_family("word"), "word error rate", (0, math.inf), "lower", _SILENCE, ("WER",))
@@ -94,3 +117,6 @@ def token_error_rate(counts: EditCounts, **_: Unpack[SequenceOptions]) -> Outcom
     0.25
     """
     return _error_rate(counts)
+
+
+RATES = {"word": word_error_rate, "character": character_error_rate, "token": token_error_rate}

@@ -9,19 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.chunked.steps import exact_within
 from steelyard.inputs.columns import check_between
 from steelyard.metrics import labels
-from steelyard.metrics.curves import score_rows
+from steelyard.metrics.curves import scores_of
 from steelyard.metrics.declaration import Measure, measure, measure_of
-from steelyard.metrics.options import check_options, is_summary
-from steelyard.metrics.scores import read_scores
+from steelyard.metrics.options import check_options
 from steelyard.results import Undefined
-from steelyard.summaries.confusion import ConfusionMatrix
-from steelyard.summaries.operating_points import OperatingPoints
-from steelyard.summaries.score_sample import ScoreSample, flagged
-from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Column, Floats, Label
+from steelyard.summaries.confusion import Confusion, Counts
+from steelyard.summaries.rules import Budget
+from steelyard.summaries.scores import Scores
+from steelyard.support.arrays import Column, Floats, Label
 from steelyard.support.display import percent
 from steelyard.support.errors import InputError, UndefinedMetricWarning
 
@@ -45,25 +42,11 @@ class OperatingPoint:
         return precision_at_base_rate(self.recall, self.fpr, base_rate)
 
 
-def _point(threshold: float, matrix: ConfusionMatrix) -> OperatingPoint:
+def _point(threshold: float, counts: Counts, weighted: bool) -> OperatingPoint:
     rates = labels.recall, labels.false_positive_rate, labels.precision, labels.accuracy
-    values = (measure(rate).value(matrix) for rate in rates)
-    return OperatingPoint(threshold, matrix.tp, matrix.fp, matrix.fn, matrix.tn, *values)
-
-
-@dataclass(frozen=True)
-class WithinBudget:
-    """The confusion matrix at the threshold that a sample, or each resample, chooses for itself."""
-
-    max_fpr: float
-
-    def extract(self, summary: Steps) -> Array:
-        with np.errstate(all="ignore"):
-            steps = exact_within(summary, self.max_fpr)
-            return steps.counts_at(steps.step_within(self.max_fpr))
-
-    def summary(self, extracted: Array) -> ConfusionMatrix:
-        return ConfusionMatrix._binary(extracted)
+    values = (measure(rate).value(Confusion.binary(counts)) for rate in rates)
+    tp, fn, fp, tn = map(float if weighted else int, counts)
+    return OperatingPoint(threshold, tp, fp, fn, tn, *values)
 
 
 def _warned(name: str, value: float, if_undefined: float | None) -> float:
@@ -94,30 +77,34 @@ def threshold_at_fpr(
     0.7
     """
     check_options({"max_fpr": max_fpr, "confidence": confidence, "if_undefined": if_undefined})
-    sample = read_scores(y_true, y_pred, {"pos_label": pos_label, "sample_weight": sample_weight})
-    if confidence is not None and sample.weighted:
+    scores = scores_of(y_true, y_pred, pos_label, sample_weight=sample_weight)
+    if confidence is not None and scores.source.weighted:
         raise InputError("the guarantee holds only for unweighted rows.", "confidence")
-    threshold = choose_threshold(sample.summary, max_fpr, confidence)
+    budget = budget_for(scores, max_fpr, confidence)
+    threshold = budget if isinstance(budget, Undefined) else threshold_within(scores, budget)
     return _warned("threshold_at_fpr", threshold, if_undefined)
 
 
-def choose_threshold(steps: Steps, max_fpr: float, confidence: float | None = None) -> float:
-    if steps.negatives == 0:
+def budget_for(scores: Scores, max_fpr: float, confidence: float | None) -> Budget | Undefined:
+    """The budget to keep on these rows, so that `max_fpr` holds on new ones with a confidence."""
+    if confidence is None:
+        return Budget(max_fpr)
+    negatives = int(scores.class_totals(1)[0])
+    if not negatives:
         return Undefined("no negatives")
-    if confidence is not None:
-        allowed = allowed_false_positives(int(steps.negatives), max_fpr, confidence)
-        if allowed is None:
-            return Undefined(_too_few_negatives(int(steps.negatives), max_fpr, confidence))
-        max_fpr = allowed / steps.negatives
-    if steps.positives == 0:
-        return Undefined("no positives")
-    steps = exact_within(steps, max_fpr)
-    step = int(steps.step_within(max_fpr)[0])
-    assert steps.scores is not None
-    if step == 0 and steps.negatives_at_infinity / steps.negatives > max_fpr:
+    allowed = allowed_false_positives(negatives, max_fpr, confidence)
+    if allowed is None:
+        return Undefined(_too_few_negatives(negatives, max_fpr, confidence))
+    return Budget(allowed / negatives)
+
+
+def threshold_within(scores: Scores, budget: Budget) -> float:
+    threshold, steps = scores.threshold(budget), scores.summary
+    if not (steps.negatives and steps.positives):
+        return Undefined("no positives" if steps.negatives else "no negatives")
+    if threshold is None and steps.negatives_at_infinity / steps.negatives > budget.max_fpr:
         return Undefined("too many negatives score inf for any threshold to fit")
-    threshold: float = steps.scores[step - 1].item() if step else math.inf
-    return threshold
+    return math.inf if threshold is None else threshold
 
 
 def allowed_false_positives(negatives: int, max_fpr: float, confidence: float) -> int | None:
@@ -162,17 +149,9 @@ def at_threshold(
     (2, 0, 1.0)
     """
     check_options({"threshold": threshold})
-    if is_summary(y_true, y_pred, sample_weight, OperatingPoints):
-        reached = np.count_nonzero(flagged(y_true.thresholds, threshold))
-        return _point(threshold, ConfusionMatrix._binary(_all_counts(y_true)[reached]))
-    sample = score_rows(y_true, y_pred, sample_weight, pos_label)
-    return _point(threshold, sample.flagging(threshold).summary)
-
-
-def _all_counts(points: OperatingPoints) -> Array:
-    """TP, FN, FP and TN when flagging nothing, and then at each operating point."""
-    tp, fp = np.append(0, points.tp), np.append(0, points.fp)
-    return np.column_stack([tp, tp[-1] - tp, fp, fp[-1] - fp])
+    scores = scores_of(y_true, y_pred, pos_label, sample_weight=sample_weight)
+    counts = scores.flagging(threshold).summary.two_by_two()
+    return _point(threshold, counts, scores.source.weighted)
 
 
 def best_threshold(
@@ -196,7 +175,7 @@ def best_threshold(
     >>> best_threshold([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], cost_fp=5, cost_fn=1).threshold
     0.9
     """
-    merit: Callable[[Array], Floats]
+    merit: Callable[[Counts], Floats]
     chosen = None
     if cost_fp is None and cost_fn is None:
         chosen = measure_of(metric or labels.f1, **metric_args)
@@ -208,36 +187,36 @@ def best_threshold(
     else:
         check_between(cost_fp, "cost_fp", 0, 1e300)
         check_between(cost_fn, "cost_fn", 0, 1e300)
-        merit = partial(_saving, np.array([cost_fn, cost_fp], np.float64))
-    points = y_true
-    if not is_summary(y_true, y_pred, sample_weight, OperatingPoints):
-        sample = score_rows(y_true, y_pred, sample_weight, pos_label)
-        points = sample.points() if isinstance(sample, ScoreSample) else sample.best_points(merit)
-    counts = _all_counts(points)
+        merit = partial(_saving, cost_fn, cost_fp)
+    scores = scores_of(y_true, y_pred, pos_label, sample_weight=sample_weight)
+    points = scores.best_points(merit)
+    tp, fp = np.append(0, points.tp), np.append(0, points.fp)
+    counts = Counts(tp, tp[-1] - tp, fp, fp[-1] - fp)
     merits = merit(counts)
     if chosen is not None:
-        _check_defined(chosen, counts[0 if np.isnan(merits).all() else np.nanargmax(merits)])
+        best = 0 if np.isnan(merits).all() else int(np.nanargmax(merits))
+        _check_defined(chosen, Counts(*(part[best] for part in counts)))
     if points.thresholds[0] == math.inf:
         merits[0] = np.nan
     # Rounding must not break a tie.
     top = np.nanmax(merits)
     best = int(np.argmax(merits >= top - 1e-14 * abs(top)))
     threshold = points.thresholds[best - 1].item() if best else math.inf
-    return _point(threshold, ConfusionMatrix._binary(counts[best]))
+    return _point(threshold, Counts(*(part[best] for part in counts)), scores.source.weighted)
 
 
-def _merit(chosen: Measure, counts: Array) -> Floats:
-    values = chosen.values(ConfusionMatrix._binary(counts))
+def _merit(chosen: Measure, counts: Counts) -> Floats:
+    values = chosen.values(Confusion.binary(counts))
     return values if chosen.metric.better == "higher" else -values
 
 
-def _saving(costs: Floats, counts: Array) -> Floats:
-    saving: Floats = -(counts[:, 1:3] * costs).sum(axis=1)
+def _saving(cost_fn: Any, cost_fp: Any, counts: Counts) -> Floats:
+    saving: Floats = -(float(cost_fn) * counts.fn + float(cost_fp) * counts.fp)
     return saving
 
 
-def _check_defined(chosen: Measure, best_counts: Array) -> None:
-    value = chosen.value(ConfusionMatrix._binary(best_counts))
+def _check_defined(chosen: Measure, best: Counts) -> None:
+    value = chosen.value(Confusion.binary(best))
     if isinstance(value, Undefined):
         raise InputError(f"{chosen.metric.name} is {value} at every threshold.", "y_true")
 

@@ -4,18 +4,20 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from steelyard.inference.api import read_as
+from steelyard.inference.api import single
 from steelyard.inference.functions import as_measure
-from steelyard.inference.settings import Settings
-from steelyard.metrics.declaration import find_metric
+from steelyard.metrics.declaration import find_metric, named
 from steelyard.plot import _input
 from steelyard.render.content import Content
 from steelyard.render.plots import dots
 from steelyard.render.plots.canvas import axes
-from steelyard.reports.detection import _names, detection_report
-from steelyard.reports.draft import Draft, Line, worst_first
-from steelyard.reports.operating import Rule
-from steelyard.summaries.sample import Sample
+from steelyard.reports.detection import detection_report, seen_names
+from steelyard.reports.draft import Draft
+from steelyard.reports.groups import by_group
+from steelyard.reports.lines import Line, worst_first
+from steelyard.reports.operating import Target
+from steelyard.reports.report import content_of
+from steelyard.reports.shared import by_argument
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError, listing
 
@@ -31,22 +33,22 @@ def _name(metric: Callable[..., Any] | str) -> str:
 
 def _read(
     y_true: Column, y_pred: Column, metric: MetricChoice, groups: Column, options: dict[str, Any]
-) -> tuple[Draft, dict[str, Sample], Line]:
+) -> tuple[Draft, Line]:
     if metric is None:
         raise InputError("name the metric to draw, such as metric=sy.accuracy.", "metric")
     models = _input.predictions_of(y_pred)
-    settings = Settings(**{n: options.pop(n) for n in ("reps", "seed", "level") if n in options})
-    columns = {argument: values for _, argument, values in models}
-    draft = Draft.start("plot", columns, groups, options.pop("clusters", None), settings, ())
-    measure = (
-        find_metric(metric).under(**options)
-        if isinstance(metric, str)
-        else as_measure(metric, options)
-    )
-    samples = {
-        model: read_as(measure, y_true, values, argument) for model, argument, values in models
+    shared = {
+        n: options.pop(n) for n in ("reps", "seed", "level", "clusters", "counts") if n in options
     }
-    return draft, samples, Line(measure)
+    measure = named(metric, **options) if isinstance(metric, str) else as_measure(metric, options)
+    family, arguments = measure.metric.family, by_argument(models)
+    columns = {"y_true": y_true if len(family.inputs) > 1 else None, **arguments}
+    shared |= {"groups": groups, "sample_weight": options.get("sample_weight")}
+    draft = Draft(
+        "plot", [name for name, _, _ in models], columns, shared, family.classes_among(columns)
+    )  # type: ignore[arg-type]
+    samples = (single(measure, own) for own in measure.samples_in(draft.source, list(arguments)))
+    return draft, Line(measure, dict(zip(draft.models, samples, strict=True)))
 
 
 def _report_panel(content: Content, metric: MetricChoice, at: Mapping[str, Any]) -> dots.Panel:
@@ -79,27 +81,27 @@ def groups(
     three choose among the results by group, and the first is the default. `options` are
     `clusters`, `reps`, `seed`, `level` and the metric's own, as in `interval`.
     """
-    at = Rule(max_fpr, threshold).at
+    at = Target(max_fpr, threshold).at
     given = {"groups": groups, "seen_groups": seen_groups, **options}
     content = _input.content_of(y_true, y_pred=y_pred, **given)
     if content is None and groups is None:
         raise InputError("it is missing. Pass the group of each row.", "groups")
     if content is None and at and (metric is None or _name(metric) == "recall"):
         _input.predictions_of(y_pred)
-        content = detection_report(y_true, y_pred, **given, **at)._content
+        content = content_of(detection_report(y_true, y_pred, **given, **at))
     if content is not None:
         panel, level = _report_panel(content, metric, at), content.settings["level"]
         return dots.groups(axes(ax, panel.size), panel, level)
-    draft, samples, line = _read(y_true, y_pred, metric, groups, options | at)
-    assert draft.groups is not None
+    draft, line = _read(y_true, y_pred, metric, groups, options | at)
+    (found,) = by_group(draft, draft.groupings[0], [line]).values()
     panel = dots.Panel(line.label, "group")
-    seen = None if seen_groups is None else _names(seen_groups)
-    for model, sample in samples.items():
-        results = draft.by_group(model, sample, line, draft.groups)
+    seen = None if seen_groups is None else seen_names(seen_groups)
+    for index, model in enumerate(draft.models):
+        results = found.results(index)
         if seen is not None:
             results = [replace(r, at={"seen": str(r.group) in seen}) for r in results]
-        panel.results[model] = [results[index] for index in worst_first(results, line.measure)]
-    return dots.groups(axes(ax, panel.size), panel, draft.estimator.settings.level)
+        panel.results[model] = [results[place] for place in worst_first(results, line.measure)]
+    return dots.groups(axes(ax, panel.size), panel, draft.inference.level)
 
 
 def comparison(
@@ -124,9 +126,10 @@ def comparison(
             raise InputError(f"this report compares {f'only {names}' if held else 'nothing'}.")
         contrasts = dots.by_scale(contrasts)[0]
     else:
-        draft, samples, line = _read(y_true, y_pred, metric, None, options)
-        if len(samples) < 2:
+        draft, line = _read(y_true, y_pred, metric, None, options)
+        if len(draft.models) < 2:
             raise InputError("pass a mapping of two models or more, by name.", "y_pred")
-        draft.compare(samples, [line])
+        draft.estimate([], compared=[line])
+        draft.compare([line])
         contrasts = draft.contrasts
     return dots.comparison(axes(ax, dots.comparison_size(contrasts)), contrasts)

@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from steelyard.inference.api import cluster_codes
-from steelyard.inference.estimation import Estimator
 from steelyard.inference.settings import Settings
 from steelyard.render.content import Content
 from steelyard.render.plots.canvas import check_installed
-from steelyard.reports.draft import named_models
-from steelyard.reports.report import Report
+from steelyard.reports import report
+from steelyard.reports.shared import named_models
 from steelyard.summaries.sample import Summary
 from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError, suggestion
@@ -19,6 +17,7 @@ class Resampling(TypedDict, total=False):
     """The keywords of every plot with intervals."""
 
     sample_weight: Column
+    counts: Column
     clusters: Column
     reps: int
     seed: int
@@ -34,12 +33,12 @@ def check_keywords(given: Mapping[str, Any], known: Any) -> None:
 def content_of(source: Column, **settled: Any) -> Content | None:
     """A report's content. `settled` are the arguments that a report has already fixed."""
     check_installed("Plotting", "matplotlib")
-    if not isinstance(source, Report):
+    if not isinstance(source, report.Report):
         return None
     for name, value in settled.items():
         if value is not None:
             raise InputError("a report already holds it. Pass it when you make the report.", name)
-    return source._content
+    return report.content_of(source)
 
 
 def evidence(content: Content, kind: str, what: str) -> Any:
@@ -63,6 +62,11 @@ def predictions_of(y_pred: Column) -> list[tuple[str, str, Column]]:
     return named_models(y_pred, "y_pred")
 
 
-def estimator_of(options: Mapping[str, Any], rows: Column) -> Estimator:
-    settings = {name: options[name] for name in ("reps", "seed", "level") if name in options}
-    return Estimator(Settings(**settings), cluster_codes(options.get("clusters"), rows))
+def settings_of(options: Mapping[str, Any]) -> Settings:
+    return Settings(
+        **{name: options[name] for name in ("reps", "seed", "level") if name in options}
+    )
+
+
+def design_of(options: Mapping[str, Any]) -> dict[str, Column]:
+    return {name: options.get(name) for name in ("sample_weight", "counts", "clusters")}

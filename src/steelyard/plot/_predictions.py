@@ -10,10 +10,13 @@ from steelyard.render.plots import calibration as reliability
 from steelyard.render.plots import confusion as matrices
 from steelyard.render.plots import regression
 from steelyard.render.plots.canvas import axes
+from steelyard.reports import plotted
+from steelyard.reports.shared import by_argument
+from steelyard.sources.source import MemorySource
 from steelyard.summaries.confusion import ConfusionMatrix
-from steelyard.summaries.label_sample import LabelSample
-from steelyard.summaries.probabilities import ProbabilitySample
-from steelyard.summaries.regression import RegressionSample
+from steelyard.summaries.labels import Labels
+from steelyard.summaries.probabilities import probabilities_of
+from steelyard.summaries.regression import RegressionRows
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import check_choice
 
@@ -43,10 +46,15 @@ def confusion(
     else:
         counted = {
             model: truth
-            if is_summary(truth, guesses, sample_weight, ConfusionMatrix)
-            else LabelSample.read(
-                truth, guesses, sample_weight, pos_label, labels, argument
-            ).summary
+            if is_summary(truth, guesses, ConfusionMatrix, sample_weight=sample_weight)
+            else Labels.of(
+                MemorySource.of(
+                    {"y_true": truth, argument: guesses, "sample_weight": sample_weight}
+                ),
+                argument,
+                pos_label,
+                labels,
+            ).matrix
             for model, argument, truth, guesses in _input.models_of(y_true, y_pred)
         }
     return matrices.confusion(axes(ax, matrices.size(counted)), counted, normalize == "true")
@@ -72,34 +80,29 @@ def calibration(
     reading = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits or None}
     if content := _input.content_of(y_true, y_pred=y_pred, **reading, **options):
         samples = _input.evidence(content, "probabilities", "rows of probabilities")
-        estimator = content.evidence["estimator"]
+        settings = plotted.settings_of(content)
     else:
-        samples = {
-            model: ProbabilitySample.read(
-                y_true,
-                stated,
-                options.get("sample_weight"),
-                labels=labels,
-                pos_label=pos_label,
-                from_logits=from_logits,
-                argument=argument,
-            )
-            for model, argument, stated in _input.predictions_of(y_pred)
-        }
-        estimator = _input.estimator_of(options, y_true)
-    return reliability.calibration(axes(ax), samples, estimator, n_bins)
+        models, settings = _input.predictions_of(y_pred), _input.settings_of(options)
+        source = MemorySource.of(
+            {"y_true": y_true, **by_argument(models), **_input.design_of(options)}
+        )
+        samples = {model: probabilities_of(source, own, (), **reading) for model, own, _ in models}
+    return reliability.calibration(axes(ax), plotted.reliabilities(samples, settings, n_bins))
 
 
 def _regression_samples(
     y_true: Column, y_pred: Column, sample_weight: Column, output: int
-) -> dict[str, RegressionSample]:
+) -> dict[str, RegressionRows]:
     if content := _input.content_of(y_true, y_pred=y_pred, sample_weight=sample_weight):
         samples = dict(_input.evidence(content, "regression", "rows of predicted numbers"))
     else:
-        samples = {
-            model: RegressionSample.read(y_true, guesses, sample_weight, argument)
-            for model, argument, guesses in _input.predictions_of(y_pred)
-        }
+        models = _input.predictions_of(y_pred)
+        chunk = MemorySource.of(
+            {"y_true": y_true, **by_argument(models), "sample_weight": sample_weight}
+        ).chunk
+        samples = {model: RegressionRows.read(argument, chunk) for model, argument, _ in models}
+        for rows in samples.values():
+            rows.weights = chunk.weights
     for sample in samples.values():
         sample.check_values()
     check_whole(output, "output", 0, regression.outputs(samples) - 1)

@@ -5,18 +5,16 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from steelyard.inference.api import read_as
-from steelyard.inputs.columns import refuse_chunked
-from steelyard.metrics.curves import operating_points
-from steelyard.metrics.declaration import measure
-from steelyard.metrics.scores import average_precision, roc_auc
+from steelyard.inputs.columns import as_array, refuse_chunked
+from steelyard.metrics.curves import scores_of
+from steelyard.metrics.declaration import named
 from steelyard.metrics.thresholds import at_threshold, threshold_at_fpr
 from steelyard.plot import _input
 from steelyard.render.plots import detection
 from steelyard.render.plots.canvas import axes
-from steelyard.render.plots.curves import Curve, Mark, bands, mark_label, report_curves, thinned
+from steelyard.render.plots.curves import Curve, Mark, thinned
+from steelyard.reports.plotted import bands, curves_of
 from steelyard.summaries.operating_points import OperatingPoints
-from steelyard.summaries.score_sample import ClassScoreSample, ScoreSample
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError
 
@@ -43,7 +41,7 @@ def _marks(points: OperatingPoints, options: CurveOptions) -> list[Mark]:
     ]
     chosen += [(None, threshold) for threshold in _each(options.get("threshold"))]
     return [
-        Mark(mark_label(budget, threshold), threshold, point.tp, point.fp)
+        Mark(budget, threshold, point.tp, point.fp)
         for budget, threshold in chosen
         if budget is None or not np.isnan(threshold)
         for point in [at_threshold(points, threshold=threshold)]
@@ -54,27 +52,31 @@ def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -
     _input.check_keywords(options, CurveOptions)
     if content := _input.content_of(y_true, y_pred=y_pred, **options):
         _input.evidence(content, "scores", "scores")
-        if curves := report_curves(content, content.models, band=band):
+        if curves := curves_of(content, content.models, band=band):
             return curves
         raise InputError(_ONE_CLASS, "y_true")
-    area = measure(
-        roc_auc, pos_label=options.get("pos_label"), sample_weight=options.get("sample_weight")
-    )
-    curves = []
+    curves, settings = [], _input.settings_of(options)
     for model, argument, truth, scores in _input.models_of(y_true, y_pred):
         refuse_chunked(scores, argument)
-        estimator = _input.estimator_of(options, truth)
-        sample = read_as(area, truth, scores, argument)
-        if isinstance(sample, ClassScoreSample):
+        if scores is not None and as_array(scores, argument).ndim == 2:
             raise InputError("it has a column for each class. Pass one class's column.", argument)
-        points = sample.points() if isinstance(sample, ScoreSample) else operating_points(truth)
+        sample = scores_of(
+            truth, scores, options.get("pos_label"), argument, **_input.design_of(options)
+        )
+        points = sample.points()
         if not (points.tp[-1] and points.fp[-1]):
             raise InputError(_ONE_CLASS, "y_true")
-        areas = area.value(sample.summary), measure(average_precision).value(sample.summary)
+        area, precision = (named(n).value(sample.summary) for n in ("roc_auc", "average_precision"))
         drawn = thinned(points)
-        around = bands(sample, drawn, estimator) if band else None
-        curves.append(Curve(model, drawn, *areas, _marks(points, options), around))
+        around = bands(sample, drawn, settings) if band else None
+        curves.append(Curve(model, drawn, area, precision, _marks(points, options), around))
     return curves
+
+
+def _with_budgets(ax: "Axes", place: detection.Place, curves: Sequence[Curve]) -> "Axes":
+    budgets = {mark.max_fpr for curve in curves for mark in curve.marks if mark.max_fpr is not None}
+    detection.add_budgets(ax, place, sorted(budgets))
+    return ax
 
 
 def roc(
@@ -92,7 +94,7 @@ def roc(
     positive rates. `operating_points`, or a mapping of them, may stand in for the two arrays.
     """
     curves = _curves(y_true, y_pred, band, options)
-    return detection.roc(axes(ax), curves, log_fpr)
+    return _with_budgets(detection.roc(axes(ax), curves, log_fpr), detection.roc_place, curves)
 
 
 def pr(
@@ -118,7 +120,7 @@ def det(
 ) -> "Axes":
     """Misses against false positives on normal-deviate axes. Arguments as in `roc`."""
     curves = _curves(y_true, y_pred, band, options)
-    return detection.det(axes(ax), curves)
+    return _with_budgets(detection.det(axes(ax), curves), detection.det_place, curves)
 
 
 def thresholds(

@@ -1,10 +1,32 @@
 """What a report holds. Every rendering is drawn from this."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from steelyard.results import Contrast, Finding, Result
+
+T = TypeVar("T")
+
+
+class Deferred(Generic[T]):
+    """Rows that are worked out when they are first read, since few readers want them all."""
+
+    def __init__(self, make: Callable[[], Sequence[T]] = tuple) -> None:
+        self._make: Callable[[], Sequence[T]] | None = make
+        self._rows: Sequence[T] = ()
+
+    @classmethod
+    def joined(cls, parts: Sequence["Deferred[T]"]) -> "Deferred[T]":
+        return cls(lambda: [row for part in parts for row in part])
+
+    def __iter__(self) -> Iterator[T]:
+        if self._make is not None:
+            self._rows, self._make = self._make(), None
+        return iter(self._rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_rows": list(self), "_make": None}
 
 
 @dataclass(frozen=True)
@@ -51,6 +73,9 @@ class Content:
     # The data files and the command line, if the command made the report.
     files: Sequence[str] = ()
     command: str = ""
+    # Each group against the rest or a reference group, and each pair of models within each group.
+    gaps: Iterable[Contrast] = ()
+    group_contrasts: Iterable[Contrast] = ()
 
     @property
     def results(self) -> list[Result]:

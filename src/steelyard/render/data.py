@@ -11,6 +11,8 @@ FORMAT = 1
 
 
 def _plain(value: Any) -> Any:
+    if value is None or type(value) is str or (type(value) is float and math.isfinite(value)):
+        return value
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -19,7 +21,7 @@ def _plain(value: Any) -> Any:
         value = value.item()
     if isinstance(value, float):
         return None if math.isnan(value) else float(value) if math.isfinite(value) else f"{value:g}"
-    return value if value is None or isinstance(value, str | int) else str(value)
+    return value if isinstance(value, int) else str(value)
 
 
 def _why(value: float, low: float | None) -> dict[str, str | None]:
@@ -34,7 +36,9 @@ def result_record(result: Result) -> dict[str, Any]:
     record = {name: getattr(result, name) for name in names}
     if result.n is not None and result.n == int(result.n):
         record["n"] = int(result.n)
-    return record | _why(result.value, result.low)
+    record |= _why(result.value, result.low)
+    more = "standard_error", "caveat", "observations", "group_by"
+    return record | {name: getattr(result, name) for name in more}
 
 
 def result_columns(content: Content) -> dict[str, list[Any]]:
@@ -60,7 +64,20 @@ def contrast_record(contrast: Contrast) -> dict[str, Any]:
         "winner": names.get(contrast.winner or ""),
         "against_baseline": contrast.b is None,
         **_why(test.difference, test.low),
+        "standard_error": test.standard_error,
+        "caveat": test.caveat,
     }
+
+
+def _in_group_record(contrast: Contrast) -> dict[str, Any]:
+    record = contrast_record(contrast)
+    del record["against_baseline"]
+    return {**record, "group_by": contrast.group_by, "group": contrast.group}
+
+
+def _gap_record(gap: Contrast) -> dict[str, Any]:
+    record = {k: v for k, v in _in_group_record(gap).items() if k not in ("a", "b", "winner")}
+    return {"model": gap.a, **record, "reference_group": gap.b}
 
 
 def report_data(content: Content) -> dict[str, Any]:
@@ -73,11 +90,16 @@ def report_data(content: Content) -> dict[str, Any]:
             "settings": content.settings,
             "results": [result_record(result) for result in content.results],
             "comparisons": [contrast_record(contrast) for _, contrast in content.contrasts],
-            "findings": [vars(finding) for finding in content.findings],
+            "findings": [
+                {name: value for name, value in vars(finding).items() if value != ()}
+                for finding in content.findings
+            ],
             "details": [
                 {name: getattr(listing, name) for name in ("name", "model", "columns", "rows")}
                 for listing in listings
             ],
+            "gaps": [_gap_record(gap) for gap in content.gaps],
+            "group_comparisons": [_in_group_record(own) for own in content.group_contrasts],
         }
     )
     return data

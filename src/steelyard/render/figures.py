@@ -97,9 +97,9 @@ def model_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]
 def summary_figures(content: Content) -> Iterator[Figure]:
     """Plots of all the models together, of any height."""
     models = content.models[:MOST_MODELS]
-    if stated := drawn_evidence(content, "probabilities"):
+    if stated := drawn_evidence(content, "calibration"):
         caption = "Below the diagonal, the stated probability is too high."
-        draw = partial(calibration, samples=stated, estimator=content.evidence["estimator"])
+        draw = partial(calibration, curves=stated)
         yield Figure("Calibration", caption, draw)
     if content.task in ("wer", "perplexity"):
         yield from _spread(drawn_evidence(content, "edits"), drawn_evidence(content, "log_probs"))
@@ -133,7 +133,10 @@ def _spread(edits: dict[str, Any], log_probs: dict[str, Any]) -> Iterator[Figure
         if not (filled := tokens > 0).any():
             return
         losses = {m: s.columns["surprise"][filled] / tokens[filled] for m, s in log_probs.items()}
-        weights, xlabel = first._weights_of(filled), "Loss (nats per token)"
+        weights, xlabel = (
+            None if first.weights is None else first.weights[filled],
+            "Loss (nats per token)",
+        )
         rows = "Tokens" if tokens.max() == 1 else "Sequences"
     else:
         return

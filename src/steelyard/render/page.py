@@ -11,7 +11,6 @@ from steelyard.render.explorer import Stops
 from steelyard.render.figures import MOST_MODELS
 from steelyard.render.markup import finding_html, least_width, table_html
 from steelyard.render.pictures import picture
-from steelyard.render.plots.curves import report_curves
 from steelyard.render.tables import Table, method_paragraph, tables
 from steelyard.render.utterances import alignment_html
 from steelyard.render.verdict import adjustment_note, verdict
@@ -61,7 +60,7 @@ def _cards(content: Content, aligned: Sequence[str]) -> list[_Card]:
 
 
 def _plots(content: Content) -> dict[str, Any]:
-    curves = report_curves(content, content.models[:MOST_MODELS])
+    curves = content.evidence.get("curves", [])
     stops = [Stops.of(curve) for curve in curves]
     budgets = sorted({float(r.at["max_fpr"]) for r in content.results if "max_fpr" in r.at})
     on_curves = [picture(figure, stops, budgets) for figure in figures.curve_figures(curves)]

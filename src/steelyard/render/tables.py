@@ -2,20 +2,23 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from steelyard.render.content import Content, Listing, Section
-from steelyard.results import Contrast, Result, Undefined
-from steelyard.support.display import count, literal, number, percent
+from steelyard.results import Contrast, Result, Undefined, p_number
+from steelyard.support.display import count, digits_beside, literal, number, percent
 
 # A longer reason would wrap in its cell, so it goes below the table.
 _LONGEST_REASON = 26
 # Pairs grow with the square of the models.
 _MOST_COMPARISONS = 200
 _NUMBER = r"<?-?(?:inf|\d[\d.,]*(?:e[+-]\d+)?)"
-_NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| {_NUMBER}–{_NUMBER})?")
+_NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| {_NUMBER}–{_NUMBER})?\*?")
+# Follows bounds that carry a caveat.
+_MARK = "*"
+_SHORT = {"false positive rate": "FPR", "share flagged": "flagged"}
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,9 @@ def value_text(result: Result) -> str:
         return "undefined"
     if result.metric == "threshold":
         return repr(result.value)
+    if result.metric == "false_positive_rate" and "max_fpr" in result.at:
+        digits = digits_beside(result.value, result.at["max_fpr"], 4)
+        return number(result.value) if digits == 4 else f"{result.value:.{digits}g}"
     return count(result.value) if result.method == "count" else number(result.value)
 
 
@@ -92,7 +98,13 @@ def _bounds_text(low: float | None, high: float | None) -> str:
 def _interval_text(result: Result) -> str:
     if isinstance(result.value, Undefined):
         return f"({result.value.reason})"
-    return _bounds_text(result.low, result.high)
+    return _bounds_text(result.low, result.high) + _MARK * bool(result.caveat)
+
+
+def _caveat_notes(caveats: Iterable[str | None]) -> list[str]:
+    return [
+        f"{_MARK.strip()} These bounds may be too narrow; the findings and the JSON say why."
+    ] * any(caveats)
 
 
 def _without_empty_columns(table: Table) -> Table:
@@ -121,7 +133,13 @@ def _lines(section: Section, level: str, several: bool) -> Table:
         previous = label
     header = ["metric", "model", "value", f"{level} interval", "baseline"]
     wordy = [True, True, False, True, False]
-    table = Table(section.title, header, rows, wordy, [section.note])
+    table = Table(
+        section.title,
+        header,
+        rows,
+        wordy,
+        [section.note, *_caveat_notes(r.caveat for _, r in section.results)],
+    )
     return _without_empty_columns(_with_long_reasons_below(table, 3))
 
 
@@ -136,27 +154,30 @@ def _compact(result: Result) -> str:
         return "undefined"
     if result.low is None or result.high is None or math.isnan(result.low):
         return _short(result.value)
-    return f"{_short(result.value)} {_short(result.low)}–{_short(result.high)}"
+    return f"{_short(result.value)} {_short(result.low)}–{_short(result.high)}{_MARK * bool(result.caveat)}"
 
 
 def _pivot(section: Section, level: str, most_rows: int) -> Table:
-    labels = list(dict.fromkeys(label for label, _ in section.results))
-    lines = [
-        section.results[i : i + len(labels)] for i in range(0, len(section.results), len(labels))
-    ]
-    shown = [[result for _, result in line] for line in lines[:most_rows]]
-    notes = [section.note]
+    every = list(dict.fromkeys(label for label, _ in section.results))
+    columns = {
+        label: [r for _, r in section.results[i :: len(every)]] for i, label in enumerate(every)
+    }
+    lines = columns[every[0]]
+    # The first column stays, so that there is a table.
+    labels = [k for k in every if k == every[0] or not all(math.isnan(r.value) for r in columns[k])]
+    shown = [list(line) for line in zip(*(columns[k][:most_rows] for k in labels), strict=True)]
+    notes = [section.note, *_caveat_notes(result.caveat for line in shown for result in line)]
     if len(labels) == 1:
         header, wordy = [labels[0], f"{level} interval"], [False, True]
         cells = [[value_text(result), _interval_text(result)] for (result,) in shown]
     else:
-        header, wordy = labels, [True] * len(labels)
+        header, wordy = [_SHORT.get(label, label) for label in labels], [True] * len(labels)
         cells = [[_compact(result) for result in line] for line in shown]
         notes += [f"Each value is followed by its {level} interval.", *_reasons(labels, shown)]
     if len(lines) > most_rows:
         notes.append(f"The other {len(lines) - most_rows:,} are in the JSON and CSV forms.")
     rows = [
-        [_line_name(line[0]), count(line[0].n or 0), *values]
+        [_line_name(line[0]), count(line[0].observations or 0), *values]
         for line, values in zip(shown, cells, strict=True)
     ]
     header = [str(section.by), "n", *header]
@@ -199,8 +220,8 @@ def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
                 "" if label == previous else label,
                 f"{names['a']} − {names['b']}" if len(pairs) > 1 else "",
                 number(test.difference) if known else "undefined",
-                _bounds_text(test.low, test.high),
-                "" if math.isnan(p_value) else "<0.0001" if p_value < 1e-4 else f"{p_value:.2g}",
+                _bounds_text(test.low, test.high) + _MARK * bool(test.caveat),
+                "" if math.isnan(p_value) else p_number(p_value),
                 names[contrast.winner],
             ]
         )
@@ -214,7 +235,13 @@ def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
         note += f" The other {len(contrasts) - len(rows):,} are in the JSON form."
     header = ["metric", "a − b", "difference", f"{level} interval", "p", "better"]
     wordy = [True, True, False, True, False, True]
-    table = Table(title, header, rows, wordy, [note])
+    table = Table(
+        title,
+        header,
+        rows,
+        wordy,
+        [note, *_caveat_notes(c.comparison.caveat for _, c in contrasts)],
+    )
     return _without_empty_columns(_with_long_reasons_below(table, 3))
 
 
@@ -229,11 +256,15 @@ def method_paragraph(content: Content) -> str:
         f"Intervals are {percent(settings['level'])} confidence intervals ({', '.join(methods)}).",
     ]
     if any("bootstrap" in method for method in (*methods, *tests)):
-        units = f"{settings['clusters']:,} clusters" if settings["clusters"] else "rows"
+        units = "clusters" if settings["clusters"] else "rows"
         sentences.append(
             f"Bootstraps drew {settings['reps']:,} resamples of the {units} "
             f"with seed {settings['seed']}."
         )
+    if settings["clusters"]:
+        sentences.append(f"Intervals allow for the {settings['clusters']:,} clusters of rows.")
     if settings["weighted"]:
-        sentences.append("Rows carry case weights, and counts are sums of them.")
+        sentences.append(
+            "Rows carry case weights. Counts such as TP are sums of them, and n is in rows."
+        )
     return literal(" ".join([*sentences, *content.conventions]))

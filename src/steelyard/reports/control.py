@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.inference.api import read_as, shuffle_labels
+from steelyard.inference.api import read_models, shuffle_labels
 from steelyard.inference.bounds import two_sided_p
 from steelyard.inference.functions import as_measure
 from steelyard.inference.settings import SEED
 from steelyard.inputs.columns import as_array, check_whole
+from steelyard.metrics.declaration import Shape
 from steelyard.metrics.scores import roc_auc
 from steelyard.results import Undefined, p_text
 from steelyard.support.arrays import Array, Column
@@ -75,18 +76,20 @@ def shuffled_label_control(
         for column, truth in enumerate(truths):
             # A shuffle that leaves an F-score no true positive is a total miss.
             scoring = measure.but(if_undefined=0) if column else measure
-            value = scoring.value(read_as(measure, truth, predictions, "fit_predict").summary)
+            value = scoring.value(
+                read_models(measure, truth, {"fit_predict": predictions})[0].summary
+            )
             if isinstance(value, Undefined):
                 problem = f"{measure.metric.name} is {value} in the round with seed {seeds[index]}."
                 raise InputError(f"{problem} Choose another, or pass if_undefined.", "metric")
             scores[index, column] = value
     values, by_luck = scores[:, 0], np.mean(scores[:, 1:], axis=0)
     mean, spread = float(values.mean()), float(values.std(ddof=1))
-    chance = 0.5 if measure.metric.counts_pairs else float(by_luck.mean())
+    chance = 0.5 if measure.metric.shape is Shape.PAIRWISE else float(by_luck.mean())
     gain = mean - chance if measure.metric.better == "higher" else chance - mean
     # Predictions that ignore the labels differ from chance by rounding alone.
     error = max(math.sqrt(spread**2 / rounds + by_luck.var(ddof=1)), 1e-9 * abs(chance), 1e-300)
-    beyond = two_sided_p(gain / error, rounds - 1) / 2
+    beyond = float(two_sided_p(gain / error, rounds - 1)) / 2
     p_value = beyond if gain > 0 else 1 - beyond
     each = tuple(values.tolist()), tuple(seeds[:rounds])
     return ControlResult(p_value < _LEAK_BELOW, p_value, mean, spread, chance, *each)

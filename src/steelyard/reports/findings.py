@@ -2,39 +2,51 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from steelyard.inference.readings import Reading
+import numpy as np
+
+from steelyard.inference.compare import holm
+from steelyard.inference.estimates import Estimates
 from steelyard.metrics.declaration import Measure
-from steelyard.results import Contrast, Finding, Result, p_text, reason_of
-from steelyard.summaries.sample import Sample
-from steelyard.support.arrays import Label
-from steelyard.support.display import number, percent, plural
+from steelyard.reports.lines import Line
+from steelyard.results import Contrast, Finding, Result, detectable_gap, p_text, reason_of
+from steelyard.support.display import count, number
 
-# Past these points benchmarks/coverage.py finds intervals that cover too seldom.
-FEW_ROWS = 10
-FEW_CLUSTERS = 30
-LONG_TAIL = 0.4
-_MOST_UNUSABLE = 0.05
+# A finding's code, its model, its sentence in lower case, and the list that it names.
+Said = tuple[str, str | None, str, Sequence[object]]
+
+_MOST_NAMES = 4
 _MOST_VERDICTS = 6
+_NEARLY_MISSED = 0.1
 
 
-def some(names: Sequence[object], most: int = 4, last: str = "and") -> str:
+def is_cut_short(names: Sequence[object], most: int = _MOST_NAMES) -> bool:
+    return len(names) > most + 1
+
+
+def some(names: Sequence[object], most: int = _MOST_NAMES, last: str = "and") -> str:
     """The names as a phrase (a, b and c), or the first few and how many more."""
-    shown = [str(name) for name in names[: most if len(names) > most + 1 else None]]
+    shown = [str(name) for name in names[: most if is_cut_short(names, most) else None]]
     shown += [f"{len(names) - len(shown):,} more"] if len(shown) < len(names) else []
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
+def _lead(contrast: Contrast) -> tuple[float, float, float]:
+    """The size of the difference, and its bounds in the same direction."""
+    test = contrast.comparison
+    flipped = -test.difference, -test.high, -test.low
+    return flipped if test.difference < 0 else (test.difference, test.low, test.high)
+
+
 def _evidence(contrast: Contrast, adjusted: bool = False) -> str:
-    test, flip = contrast.comparison, contrast.comparison.difference < 0
-    low, high = (-test.high, -test.low) if flip else (test.low, test.high)
+    gap, low, high = map(number, _lead(contrast))
     holm = " after Holm's adjustment" if adjusted else ""
-    bounds = f"{number(low)} to {number(high)}, {p_text(contrast.p_adjusted)}{holm}"
-    return f"{number(abs(test.difference))} ({bounds})"
+    return f"{gap} ({low} to {high}, {p_text(contrast.p_adjusted)}{holm})"
 
 
-def verdicts(label: str, contrasts: Sequence[Contrast]) -> Iterator[Finding]:
+def verdicts(label: str, measure: Measure, contrasts: Sequence[Contrast]) -> Iterator[Finding]:
     """Who wins each pair or, among many models, each pair with the one that wins most."""
     adjusted = len(contrasts) > 1
     if len(contrasts) > _MOST_VERDICTS:
@@ -43,18 +55,36 @@ def verdicts(label: str, contrasts: Sequence[Contrast]) -> Iterator[Finding]:
         contrasts = [contrast for contrast in contrasts if leader in (contrast.a, contrast.b)]
     for contrast in contrasts:
         a, b = contrast.a, contrast.b
+        a_leads = (contrast.comparison.difference > 0) == (measure.metric.better == "higher")
+        ahead, behind = (a, b) if a_leads else (b, a)
         if reason := reason_of(contrast.p_adjusted):
-            yield Finding(
-                "cannot-tell", None, f"{a} and {b} cannot be compared on {label}: {reason}."
-            )
-        elif contrast.winner is None:
-            gap = _evidence(contrast, adjusted)
-            message = f"The data cannot tell {a} from {b}: they differ in {label} by {gap}."
+            message = f"{a} and {b} cannot be compared on {label}: {reason}."
             yield Finding("cannot-tell", None, message)
+        elif contrast.winner is None:
+            yield Finding("cannot-tell", None, _undecided(label, contrast, ahead, behind, adjusted))
         else:
-            winner, loser = (a, b) if contrast.winner == "a" else (b, a)
-            message = f"{winner} beats {loser} on {label} by {_evidence(contrast, adjusted)}."
-            yield Finding("better-model", winner, message)
+            message = f"{ahead} beats {behind} on {label} by {_evidence(contrast, adjusted)}."
+            yield Finding("better-model", ahead, message)
+
+
+def _undecided(label: str, contrast: Contrast, ahead: str, behind: str, adjusted: bool) -> str:
+    gap, low, high = _lead(contrast)
+    lead = f"{ahead} is ahead on {label} by {_evidence(contrast, adjusted)}"
+    allowed = f"The interval allows {ahead} a lead of up to {number(high)}"
+    if not gap:
+        lead, allowed = (
+            f"they are level on {label}",
+            f"The interval allows a gap of up to {number(max(high, -low))}",
+        )
+    elif low < 0:
+        allowed += f", and {behind} one of up to {number(-low)}"
+    detectable = detectable_gap(contrast.comparison)
+    needed = (
+        f" These rows could reliably detect a gap of {number(detectable)}."
+        if detectable > 0
+        else ""
+    )
+    return f"The data cannot tell {contrast.a} from {contrast.b}: {lead}. {allowed}.{needed}"
 
 
 def against_nothing(label: str, contrast: Contrast, nothing: str) -> tuple[str, str] | None:
@@ -69,71 +99,77 @@ def against_nothing(label: str, contrast: Contrast, nothing: str) -> tuple[str, 
     return "no-better-than-baseline", message
 
 
-def weak_groups(label: str, measure: Measure, groups: Sequence[Result], overall: Reading) -> str:
-    """Name the groups, given worst first, whose interval is clear of the whole sample's."""
-    whole, higher = overall.estimate, measure.metric.better == "higher"
-    weak = [
-        f"{group.group} ({number(group.value)})"
-        for group in groups
-        if group.low is not None
-        and group.high is not None
-        and (group.high < whole.low if higher else group.low > whole.high)
-    ]
-    # Among many groups, a few stand out by chance.
-    if len(weak) <= (len(groups) - 20) * (1 - whole.level) / 2 or not weak:
-        return ""
-    which = "group" if len(weak) == 1 else "groups"
-    return (
-        f"against {number(whole.value)} overall, {label} is clearly worse in {which} {some(weak)}."
-    )
+class Suspect(NamedTuple):
+    """A group that looks worse than the rest, its p-value, and the model's overall value."""
+
+    result: Result
+    p_value: float
+    overall: float
 
 
-def rare_classes(labels: Sample) -> list[Label]:
-    matrix = labels.summary
-    sizes = matrix._by_class.positives / labels.mean_weight
-    return [
-        label for label, size in zip(matrix._classes, sizes, strict=True) if 0 < size < FEW_ROWS
-    ]
+class GroupTests(NamedTuple):
+    """Of one line and grouping. `where` names an operating point, and `finds` marks a recall."""
+
+    label: str
+    where: str
+    kind: str
+    finds: bool
+    tested: int
+    suspects: Sequence[Suspect]
 
 
-def is_thin_budget(max_fpr: float, scores: Sample) -> bool:
-    """Whether so few false alarms fit that resamples understate how much the threshold varies."""
-    return bool(max_fpr * scores.summary.negatives / scores.mean_weight < FEW_ROWS)
+def weak_groups(tables: Sequence[GroupTests], level: float) -> Iterator[Said]:
+    """The groups that are worse than the rest, allowing for every group that was looked at."""
+    p_values = [suspect.p_value for table in tables for suspect in table.suspects]
+    others = np.ones(max(sum(table.tested for table in tables) - len(p_values), 0))
+    significant = iter((holm(np.append(p_values, others)) < 1 - level).tolist())
+    for table in tables:
+        weak = [suspect for suspect in table.suspects if next(significant)]
+        for model in dict.fromkeys(suspect.result.model for suspect in weak):
+            yield from _weak_groups(table, [own for own in weak if own.result.model == model])
 
 
-def cautions(
-    readings: Sequence[tuple[str, str, Reading]], clusters: int | None
-) -> Iterator[tuple[str, str | None, str]]:
-    """Where the intervals themselves are less sure than they look."""
-    few_clusters = clusters is not None and clusters < FEW_CLUSTERS
-    if clusters is not None and few_clusters:
-        message = f"with only {plural(clusters, 'cluster')}, intervals and p-values are rough."
-        yield "few-clusters", None, message
-    units = "rows" if clusters is None else "clusters"
-    checks: list[tuple[str, Callable[[Reading], bool], str]] = [
-        (
-            "few-rows",
-            lambda reading: reading.units < FEW_ROWS - 0.5 and not few_clusters,
-            f"only a handful of {units}, under {FEW_ROWS}, stand behind {{}}.",
-        ),
-        (
-            "long-tail",
-            lambda reading: abs(reading.skew) > LONG_TAIL,
-            f"a few {units} weigh so much in {{}} that the interval may be too narrow.",
-        ),
-        (
-            "unusable-resamples",
-            lambda r: r.estimate.reps_used < r.estimate.reps * (1 - _MOST_UNUSABLE),
-            (
-                f"over {percent(_MOST_UNUSABLE)} of the resamples gave no value for {{}} and were "
-                "left out."
-            ),
-        ),
-    ]
-    for model in dict.fromkeys(model for model, _, _ in readings):
-        own = [
-            (label, r) for m, label, r in readings if m == model and math.isfinite(r.estimate.value)
+def _weak_groups(table: GroupTests, weak: Sequence[Suspect]) -> Iterator[Said]:
+    model, overall = weak[0].result.model, weak[0].overall
+    results = sorted((own.result for own in weak), key=lambda r: -abs(r.value - overall))
+    missed = [r for r in results if table.finds and r.value <= _NEARLY_MISSED]
+    if missed:
+        names = [
+            f"{r.group} ({count(round(r.value * r.observations, 6))} of {count(r.observations)})"
+            if r.n == r.observations and r.observations
+            else f"{r.group} ({number(r.value)})"
+            for r in sorted(missed, key=lambda result: -(result.observations or 0))
         ]
-        for code, applies, message in checks:
-            if labels := list(dict.fromkeys(label for label, reading in own if applies(reading))):
-                yield code, model, message.format(some(labels))
+        yield "group-missed", model, f"{table.where} it finds almost none of {some(names)}.", names
+    if names := [f"{r.group} ({number(r.value)})" for r in results[len(missed) :]]:
+        which = table.kind + "s" * (len(names) > 1)
+        label = f"{table.label} {table.where}".strip()
+        message = (
+            f"against {number(overall)} overall, {label} is clearly worse in {which} {some(names)}."
+        )
+        yield "weak-group", model, message, names
+
+
+def cautions(lines: Sequence[tuple[Line, Estimates]]) -> Iterator[Said]:
+    """A finding for each model and kind of caveat, which names the lines that carry it."""
+    labels: dict[tuple[str, str | None], dict[str, None]] = {}
+    reasons = {}
+    for line, estimates in lines:
+        for index, model in enumerate(line.samples):
+            caveat = (
+                estimates.caveats[index, 0] if math.isfinite(estimates.values[index, 0]) else None
+            )
+            for code, reason in caveat.reasons.items() if caveat else ():
+                # The clusters are the same for every model and line.
+                key = code, None if code == "few-clusters" else model
+                labels.setdefault(key, {})[line.long_label] = None
+                reasons.setdefault(key, reason)
+    for (code, model), names in labels.items():
+        listed = [] if code == "few-clusters" else list(names)
+        which = f"the bounds of {some(listed)}" if listed else "intervals and p-values"
+        yield (
+            code,
+            model,
+            f"{which} may be too {'narrow' if listed else 'sure'}: {reasons[code, model]}.",
+            listed,
+        )

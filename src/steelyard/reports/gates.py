@@ -121,7 +121,8 @@ def _covered(requirement: Requirement, results: Sequence[Result]) -> list[Result
     covered = [
         result
         for result, place in candidates
-        if ({"group", "class"} & set(place)) <= asked and (not least or (result.n or 0) >= least)
+        if ({"group", "class"} & set(place)) <= asked
+        and (not least or (result.observations or 0) >= least)
     ]
     if not covered:
         raise _refusal(text, f"no {name} in this report is left to check.")

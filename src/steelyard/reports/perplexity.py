@@ -1,36 +1,33 @@
 """The report on a language model's log-probabilities."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 
-from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
-from steelyard.metrics.declaration import measure
+from steelyard.inputs.columns import refuse_chunked
+from steelyard.metrics.declaration import named
 from steelyard.metrics.formula import PLAIN
-from steelyard.metrics.probabilities import perplexity_from_log_probs
 from steelyard.render.content import Section
-from steelyard.reports.draft import Draft, Line, counted, named_models
+from steelyard.reports import groups
+from steelyard.reports.draft import Draft
+from steelyard.reports.lines import Line, counted
 from steelyard.reports.probabilities import impossible_rows
 from steelyard.reports.report import Report
-from steelyard.summaries.probabilities import LogProbSample
+from steelyard.reports.shared import Shared, by_argument, named_models, with_shared_keywords
+from steelyard.summaries.log_probs import log_probs_of
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
 
 
+@with_shared_keywords
 def perplexity_report(
     log_probs: Column,
     *,
     base: float | None = None,
-    groups: Column = None,
-    clusters: Column = None,
-    sample_weight: Column = None,
-    reps: int = REPS,
-    seed: int = SEED,
-    level: float = LEVEL,
-    require: str | Iterable[str] = (),
+    **shared: Unpack[Shared],
 ) -> Report:
     """A language model's perplexity, pooled over tokens.
 
@@ -42,41 +39,36 @@ def perplexity_report(
     []
     """
     models = named_models(log_probs, "log_probs")
-    columns = {**{argument: logs for _, argument, logs in models}, "sample_weight": sample_weight}
-    draft = Draft.start(
-        "perplexity", columns, groups, clusters, Settings(reps, seed, level), require
-    )
-    samples = {
-        name: LogProbSample.read(logs, sample_weight, base, arg) for name, arg, logs in models
-    }
-    first = next(iter(samples.values()))
-    tokens = first.columns["tokens"]
+    for _, argument, values in models:
+        refuse_chunked(values, argument)
+    draft = Draft("perplexity", [name for name, _, _ in models], by_argument(models), shared)
+    samples = {name: log_probs_of(draft.source, argument, base) for name, argument, _ in models}
+    draft.keep_rows("log_probs", samples)
+    tokens = draft.evidence["log_probs"][draft.models[0]].tokens()
     for name, argument, _ in models:
-        if (differs := samples[name].columns["tokens"] != tokens).any():
+        if (differs := draft.evidence["log_probs"][name].tokens() != tokens).any():
             problem = "the count of tokens differs between models. They must share a tokenizer."
             raise InputError(problem, argument, int(np.argmax(differs)))
-    draft.models = list(samples)
-    draft.evidence["log_probs"] = samples
     draft.settings["unit"] = "nats"
-    pooled = measure(perplexity_from_log_probs)
-    perplexity = Line(pooled, title="perplexity")
-    in_nats = replace(pooled.metric, scale=PLAIN, bounds=(0, math.inf))
-    loss = Line(
-        replace(pooled, metric=in_nats), {"unit": "nats"}, "cross-entropy (nats)", "cross_entropy"
-    )
-    results = draft.measured(samples, [perplexity, loss])
-    results += impossible_rows(draft, samples, results[len(samples) :], "row")
-    total = ("tokens", counted(None, "tokens", int(tokens.sum())))
+    pooled = named("perplexity_from_log_probs")
+    perplexity = Line(pooled, samples, title="perplexity")
+    in_nats = replace(pooled, metric=replace(pooled.metric, scale=PLAIN, bounds=(0, math.inf)))
+    loss = Line(in_nats, samples, {"unit": "nats"}, "cross-entropy (nats)", "cross_entropy")
+    draft.estimate([], compared=[loss, perplexity])
+    results = draft.results([perplexity, loss]) + impossible_rows(draft, loss, "row")
+    total = int(samples[draft.models[0]].total(("tokens",), power=0)[0])
     note = "A uniform guess would score a perplexity equal to the size of the vocabulary."
-    draft.blocks.append(Section("Per token", [*results, total], note))
-    draft.compare(samples, [loss, perplexity], announce=True)
-    draft.add_groups(samples, [perplexity])
+    draft.blocks.append(
+        Section("Per token", [*results, ("tokens", counted(None, "tokens", total))], note)
+    )
+    draft.compare([loss, perplexity], announce=True)
+    groups.add_groups(draft, [perplexity])
     draft.find("same-tokenizer", None, "perplexity compares only models that share a tokenizer.")
-    if clusters is None and tokens.max() == 1:
+    if not draft.source.clustered and tokens.max() == 1:
         message = (
             "tokens were taken as independent; for honest intervals, give each one's document as "
             "its cluster."
         )
         draft.find("tokens-not-clustered", None, message)
     draft.conventions.append("Perplexity is the exponential of the mean loss over all tokens.")
-    return draft.finish(f"Perplexity over {plural(int(tokens.sum()), 'token')}", first)
+    return draft.finish(f"Perplexity over {plural(total, 'token')}")

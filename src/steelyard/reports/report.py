@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from steelyard.render import files
@@ -11,6 +12,7 @@ from steelyard.render.data import report_data, result_columns
 from steelyard.render.markup import notebook_html
 from steelyard.render.text import report_text
 from steelyard.reports import gates
+from steelyard.reports.plotted import with_plots
 from steelyard.results import Finding
 from steelyard.support.display import plural
 
@@ -66,14 +68,20 @@ class Report:
         return pl.DataFrame(result_columns(self._content), strict=False).fill_nan(None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the form that the extension names: .html, .md, .csv or .json.
+        """Write the form that the extension names: .html, .md, .csv, .json or .tex.
 
         An existing file is replaced only once the new one is whole. HTML needs the `plot` extra.
         """
-        files.save(self._content, path)
+        files.check_target(path)
+        is_page = Path(path).suffix.lower() == ".html"
+        files.save(with_plots(self._content) if is_page else self._content, path)
 
     def __repr__(self) -> str:
         return self.to_text()
 
     def _repr_html_(self) -> str:
         return notebook_html(self._content)
+
+
+def content_of(report: Report) -> Content:
+    return report._content

@@ -1,53 +1,56 @@
 """The report on transcripts."""
 
-from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from steelyard.alignment.edits import align, commonest_substitutions, count_edits
-from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
+from steelyard.alignment.edits import align, commonest_substitutions
+from steelyard.inputs.columns import refuse_chunked
+from steelyard.inputs.normalization import Normalize
 from steelyard.inputs.text import as_transcripts
 from steelyard.metrics.declaration import measure
-from steelyard.metrics.sequences import character_error_rate, token_error_rate, word_error_rate
+from steelyard.metrics.sequences import RATES, as_utterances
 from steelyard.render.content import Listing, Section
-from steelyard.reports.draft import Draft, Line, counted, named_models, row_name
+from steelyard.reports import groups
+from steelyard.reports.draft import Draft
+from steelyard.reports.lines import Line, counted
 from steelyard.reports.report import Report
-from steelyard.summaries.edits import EDITS, EditSample
+from steelyard.reports.shared import (
+    Shared,
+    by_argument,
+    named_models,
+    row_name,
+    with_shared_keywords,
+)
+from steelyard.reports.transcript_findings import (
+    model_findings,
+    normalization_sentence,
+    reference_findings,
+)
+from steelyard.summaries.edits import COUNTS, EDITS, EditRows, edits_of, plain_settings
 from steelyard.support.arrays import Column
-from steelyard.support.display import percent, plural
+from steelyard.support.display import plural
 
-_RATES = {"word": word_error_rate, "character": character_error_rate, "token": token_error_rate}
 _WORST = 5
 _LONGEST_SHOWN = 200
-# So many utterances are enough to see whether spelling style makes many of the errors.
-_STYLE_CHECK = 2000
-_NORMALIZED = {
-    None: "Text was not normalised beyond Unicode NFC and white space.",
-    "case": "Letter case was ignored.",
-    "basic": "Letter case and punctuation were ignored.",
-}
 _COSTS = {
     "unit": "Every edit costs 1 in the alignment.",
     "nist": "Alignments use NIST's costs: substitution 4, insertion 3, deletion 3.",
 }
 
 
+@with_shared_keywords
 def sequence_report(
     y_true: Column,
     y_pred: Column,
     *,
     unit: Literal["word", "character", "token"] = "word",
-    normalize: Literal["case", "basic"] | None = None,
+    normalize: Normalize = None,
     costs: Literal["unit", "nist"] = "unit",
+    ignore_spaces: bool = False,
+    language: str | None = None,
     row_names: Column = None,
-    groups: Column = None,
-    clusters: Column = None,
-    sample_weight: Column = None,
-    reps: int = REPS,
-    seed: int = SEED,
-    level: float = LEVEL,
-    require: str | Iterable[str] = (),
+    **shared: Unpack[Shared],
 ) -> Report:
     """The error rate of transcripts, its S, D, I and N, and the worst utterances.
 
@@ -59,40 +62,47 @@ def sequence_report(
     []
     """
     models = named_models(y_pred, "y_pred")
-    given = {"y_true": y_true, **{argument: texts for _, argument, texts in models}}
-    columns = {name: [texts] if isinstance(texts, str) else texts for name, texts in given.items()}
-    columns |= {"sample_weight": sample_weight, "row_names": row_names}
-    draft = Draft.start("wer", columns, groups, clusters, Settings(reps, seed, level), require)
+    columns = {"y_true": y_true, **by_argument(models)}
+    for argument, values in columns.items():
+        refuse_chunked(values, argument)
+    columns = {argument: as_utterances(texts) for argument, texts in columns.items()}
+    draft = Draft(
+        "wer", [name for name, _, _ in models], {**columns, "row_names": row_names}, shared
+    )
     settings: dict[str, Any] = {"unit": unit, "normalize": normalize, "costs": costs}
-    said = as_transcripts(y_true, "y_true", unit)
-    heard = {name: as_transcripts(texts, argument, unit) for name, argument, texts in models}
-    samples = {
-        m: EditSample.read(said, texts, sample_weight, **settings) for m, texts in heard.items()
+    settings |= {"ignore_spaces": ignore_spaces, "language": language}
+    said = as_transcripts(columns["y_true"], "y_true", unit)
+    heard = {
+        name: as_transcripts(columns[argument], argument, unit) for name, argument, _ in models
     }
-    draft.models = list(samples)
-    draft.settings |= settings
-    draft.evidence |= {"edits": samples, "alignments": {}}
+    samples = {name: edits_of(draft.source, argument, settings) for name, argument, _ in models}
+    draft.settings |= plain_settings(settings)
+    draft.keep_rows("edits", samples)
+    draft.evidence["alignments"] = {}
 
-    rate = Line(measure(_RATES[unit]))
-    results = draft.measured(samples, [rate])
+    rate = Line(measure(RATES[unit]), samples)
+    draft.estimate([], [rate], [rate])
+    results = draft.results([rate])
     labels = [*(f"{name} ({name[0].upper()})" for name in EDITS), f"reference {unit}s (N)"]
     for label, name in zip(labels, (*EDITS, "reference_length"), strict=True):
         results += [(label, counted(m, name, getattr(s.summary, name))) for m, s in samples.items()]
-    draft.blocks.append(Section("Errors", results, _NORMALIZED[normalize]))
-    draft.compare(samples, [rate], announce=True)
-    draft.compare_with_nothing(samples, rate, "an empty transcript")
-    draft.add_groups(samples, [rate])
-    for model, sample in samples.items():
-        _add_cases(draft, model, sample, said, heard[model], row_names)
-        _add_findings(draft, model, sample, said, heard[model])
+    draft.blocks.append(Section("Errors", results, normalization_sentence(settings)))
+    draft.compare([rate], announce=True)
+    draft.compare_with_nothing(rate, "an empty transcript")
+    groups.add_groups(draft, [rate])
+    for code, sentence in reference_findings(said, settings):
+        draft.find(code, None, sentence)
+    for model, sample in draft.evidence["edits"].items():
+        _add_cases(draft, model, sample, said, heard[model], row_names, settings)
+        counts = np.array([sample.columns[name] for name in COUNTS])
+        for code, sentence in model_findings(said, heard[model], counts, settings):
+            draft.find(code, model, sentence)
     draft.conventions += [
         "Errors are pooled over utterances.",
-        _NORMALIZED[normalize],
+        normalization_sentence(settings),
         _COSTS[costs],
     ]
-    return draft.finish(
-        f"Transcripts of {plural(len(said), 'utterance')}", next(iter(samples.values()))
-    )
+    return draft.finish(f"Transcripts of {plural(draft.source.observations, 'utterance')}")
 
 
 def _excerpt(transcript: Any) -> str:
@@ -103,10 +113,11 @@ def _excerpt(transcript: Any) -> str:
 def _add_cases(
     draft: Draft,
     model: str,
-    sample: EditSample,
+    sample: EditRows,
     said: list[Any],
     heard: list[Any],
     row_names: Column,
+    settings: dict[str, Any],
 ) -> None:
     errors, length = (
         np.sum([sample.columns[n] for n in EDITS], axis=0),
@@ -126,39 +137,13 @@ def _add_cases(
     )
     draft.blocks.append(Listing("worst_utterances", title, model, columns, rows))
     draft.evidence["alignments"][model] = [
-        (name, align(said[row], heard[row], **sample.settings))
+        (name, align(said[row], heard[row], **settings))
         for name, row in zip(names, worst, strict=True)
     ]
-    swaps = [
-        [str(a), str(b), n] for a, b, n in commonest_substitutions(said, heard, **sample.settings)
-    ]
+    swaps = [[str(a), str(b), n] for a, b, n in commonest_substitutions(said, heard, **settings)]
     if swaps:
         title, columns = (
             draft.of("Commonest substitutions", model),
             ["reference", "hypothesis", "times"],
         )
         draft.blocks.append(Listing("substitutions", title, model, columns, swaps))
-
-
-def _add_findings(
-    draft: Draft, model: str, sample: EditSample, said: list[Any], heard: list[Any]
-) -> None:
-    length, deleted = sample.columns["reference_length"], sample.columns["deletions"]
-    if silent := np.count_nonzero((deleted == length) & (length > 0)):
-        message = (
-            f"the hypothesis is empty for {plural(silent, 'utterance')}, which counts as deletions."
-        )
-        draft.find("empty-hypotheses", model, message)
-    errors = sum(int(sample.columns[name][:_STYLE_CHECK].sum()) for name in EDITS)
-    if errors and sample.settings["normalize"] is None and sample.settings["unit"] != "token":
-        settings = {**sample.settings, "normalize": "basic"}
-        plain = count_edits(said[:_STYLE_CHECK], heard[:_STYLE_CHECK], **settings)[
-            : len(EDITS)
-        ].sum()
-        if plain < 0.9 * errors:
-            share = percent(round(1 - plain / errors, 2))
-            message = (
-                f"about {share} of the errors are only case or punctuation, which normalize "
-                "'basic' would ignore."
-            )
-            draft.find("style-errors", model, message)

@@ -1,8 +1,10 @@
 """Tasks, and where they run. This runner uses threads and spills to a temporary folder."""
 
 import errno
+import math
 import shutil
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +21,8 @@ from steelyard.support.parallel import in_threads, spans, thread_count
 from steelyard.support.progress import tracked
 
 MEMORY = 4 * 10**9
+# A task takes at most this much, so more memory lets more threads work.
+_MOST_TASK_MEMORY = 500 * 10**6
 
 Arrays = dict[str, Array]
 
@@ -44,7 +48,8 @@ class Runner:
 
     @property
     def task_memory(self) -> int:
-        return self.memory // thread_count()
+        # Not a share for each thread: the size of a chunk must not depend on their number.
+        return min(max(self.memory // 2, 1), _MOST_TASK_MEMORY)
 
     def results(self, tasks: Sequence[Task], name: str) -> Iterator[Any]:
         """Each task's result, in order. `name` is shown beside the progress bar."""
@@ -55,9 +60,15 @@ class Runner:
             raise
 
     def _run(self, tasks: Sequence[Task]) -> Iterator[Any]:
+        room = threading.Semaphore(max(self.memory // self.task_memory, 1))
+
+        def run(task: Task) -> Any:
+            with room:
+                return task.run()
+
         # In waves, so that results cannot pile up faster than they are merged.
         for wave in spans(len(tasks), 8 * thread_count()):
-            yield from in_threads(Task.run, tasks[wave])
+            yield from in_threads(run, tasks[wave])
 
     def keep(self, tasks: Sequence[Task], name: str) -> list[Any]:
         """Run tasks that give `Arrays`, and store those for later tasks to take as input."""
@@ -97,16 +108,16 @@ def _save(path: Path, arrays: Arrays) -> Task:
     places = {}
     with _spilling(path.parent.parent), path.open("wb") as file:
         for name, array in arrays.items():
-            places[name] = array.dtype, file.tell(), len(array)
+            places[name] = array.dtype, file.tell(), array.shape
             file.write(np.ascontiguousarray(array).data)
             # Aligns the next array, and leaves no file empty, which could not be mapped.
             file.write(bytes(8 - array.nbytes % 8))
     return Task(partial(_load, path, places))
 
 
-def _load(path: Path, places: dict[str, tuple[Any, int, int]]) -> Arrays:
+def _load(path: Path, places: dict[str, tuple[Any, int, tuple[int, ...]]]) -> Arrays:
     stored = np.memmap(path, mode="r")
     return {
-        name: np.frombuffer(stored, dtype, size, offset)
-        for name, (dtype, offset, size) in places.items()
+        name: np.frombuffer(stored, dtype, math.prod(shape), offset).reshape(shape)
+        for name, (dtype, offset, shape) in places.items()
     }

@@ -1,1 +1,1 @@
-"""Private. What formulae read: confusion counts, operating points, sums and edit counts."""
+"""Private. What formulae read, and how each model's rows add up to it. Knows no metric."""

@@ -1,4 +1,4 @@
-"""Confusion counts, held as the non-empty cells of the matrix."""
+"""Confusion counts: the public matrix, and the totals by class that label formulae read."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -7,10 +7,18 @@ import numpy as np
 
 from steelyard.inputs.columns import check_between
 from steelyard.inputs.labels import binary_pair, in_order, inferred_pair, positions
-from steelyard.summaries.sample import Cells, Summary, bin_sums, check_same_setting, distinct
-from steelyard.support.arrays import Array, Ints, Label
+from steelyard.summaries.sample import Summary, check_same_setting
+from steelyard.summaries.terms import Key, Totals
+from steelyard.support.arrays import Array, Ints, Label, Numbers, distinct
 from steelyard.support.display import count, grid, html_grid, literal
 from steelyard.support.lazy import cached_property
+from steelyard.support.traced import untraced
+
+# The rows that are wrong and right: in all, and of each true class. Then the wrong rows of each
+# predicted class, followed by the right ones.
+HITS: Key = ("hits",)
+BY_TRUTH: Key = ("by_truth",)
+BY_PREDICTION: Key = ("by_prediction",)
 
 _MOST_CLASSES_PRINTED = 30
 _NEEDS_AVERAGE = "For several classes pass average='macro', 'micro', 'weighted' or None."
@@ -19,22 +27,109 @@ _NEEDS_AVERAGE = "For several classes pass average='macro', 'micro', 'weighted' 
 class Counts(NamedTuple):
     """One class against the rest."""
 
-    tp: Array
-    fn: Array
-    fp: Array
-    tn: Array
+    tp: Numbers
+    fn: Numbers
+    fp: Numbers
+    tn: Numbers
 
     @property
-    def positives(self) -> Array:
-        return np.asarray(self.tp + self.fn)
+    def positives(self) -> Numbers:
+        return self.tp + self.fn
 
     @property
-    def negatives(self) -> Array:
-        return np.asarray(self.fp + self.tn)
+    def negatives(self) -> Numbers:
+        return self.fp + self.tn
 
     @property
-    def flagged(self) -> Array:
-        return np.asarray(self.tp + self.fp)
+    def flagged(self) -> Numbers:
+        return self.tp + self.fp
+
+
+class Confusion:
+    """What a label formula reads. Classes are on the last axis of the totals."""
+
+    def __init__(self, classes: tuple[Label, ...], totals: Totals, pos_label: Label = None) -> None:
+        self.classes, self.totals, self.pos_label = classes, totals, pos_label
+
+    @classmethod
+    def binary(cls, counts: Counts) -> Self:
+        by_truth = np.stack([counts.fp, counts.fn, counts.tn, counts.tp], axis=-1) * 1.0
+        return cls((0, 1), {BY_TRUTH: by_truth}.__getitem__)
+
+    @cached_property
+    def _wrong_and_right(self) -> tuple[Numbers, Numbers]:
+        by_truth, size = self.totals(BY_TRUTH), len(self.classes)
+        return by_truth[..., :size], by_truth[..., size:]
+
+    def _hits(self, right: int) -> Numbers:
+        if len(self.classes) > 2:
+            return self.totals(HITS)[..., right]
+        return self._wrong_and_right[right].sum(axis=-1)
+
+    @property
+    def wrong(self) -> Numbers:
+        return self._hits(0)
+
+    @property
+    def correct(self) -> Numbers:
+        return self._hits(1)
+
+    @property
+    def total(self) -> Numbers:
+        return self.wrong + self.correct
+
+    @cached_property
+    def by_class(self) -> Counts:
+        """Each class against the rest."""
+        fn, tp = self._wrong_and_right
+        if len(self.classes) == 2:
+            return Counts(tp, fn, fn[..., ::-1], tp[..., ::-1])
+        fp = self.totals(BY_PREDICTION)[..., :-1]
+        total = (tp + fn).sum(axis=-1, keepdims=True)
+        tn = total - tp - fn - fp
+        # Fractional weights leave rounding error where there are no true negatives.
+        return Counts(tp, fn, fp, np.where(tn > 1e-14 * total, tn, 0.0))
+
+    def two_by_two(self, pos_label: Label = None) -> Counts:
+        named = self.pos_label if pos_label is None else pos_label
+        _, positive = binary_pair(self.classes, named, _NEEDS_AVERAGE)
+        if positive not in self.classes:
+            return Counts(*(part[..., 0] for part in self.for_classes([positive])))
+        return Counts(*(part[..., self.classes.index(positive)] for part in self.by_class))
+
+    def for_classes(self, labels: Sequence[Label]) -> Counts:
+        """`by_class` for these classes, which need not occur."""
+        place = positions(labels, tuple(dict.fromkeys((*self.classes, *labels))))
+        place = np.minimum(place, len(self.classes))
+        total = self.by_class.positives.sum(axis=-1, keepdims=True)
+        parts = zip(self.by_class, (0 * total, 0 * total, 0 * total, total), strict=True)
+        return Counts(*(np.concatenate(pair, axis=-1)[..., place] for pair in parts))
+
+    def always_largest(self) -> "Confusion":
+        """The counts of a model that always guesses the largest class."""
+        fn, tp = self._wrong_and_right
+        sizes = fn + tp
+        largest = np.arange(len(self.classes)) == np.argmax(untraced(sizes), axis=-1)[..., None]
+        missed, found = sizes * ~largest, sizes * largest
+        wrong, right = (part.sum(axis=-1, keepdims=True) for part in (missed, found))
+        parts = {HITS: [wrong, right], BY_TRUTH: [missed, found]}
+        parts[BY_PREDICTION] = [wrong * largest, right]
+        return Confusion(self.classes, lambda k: np.concatenate(parts[k], axis=-1), self.pos_label)
+
+
+class MatrixCells(NamedTuple):
+    """The non-empty cells of a confusion matrix, by the positions of their classes."""
+
+    classes: tuple[Label, ...]
+    true: Ints
+    predicted: Ints
+    counts: Array
+    pos_label: Label
+
+
+def cells_of(matrix: "ConfusionMatrix") -> MatrixCells:
+    columns = matrix._true, matrix._predicted, matrix._counts
+    return MatrixCells(matrix._classes, *columns, matrix._pos_label)
 
 
 class ConfusionMatrix(Summary):
@@ -53,7 +148,6 @@ class ConfusionMatrix(Summary):
         pos_label: Label = None,
         ordered: bool = False,
     ) -> None:
-        # The last axis of the three arrays is the cells, and they may have a leading one.
         self._classes = classes
         self._true = true
         self._predicted = predicted
@@ -71,11 +165,8 @@ class ConfusionMatrix(Summary):
         for name, value in {"tp": tp, "fn": fn, "fp": fp, "tn": tn}.items():
             check_between(value, name, 0, 2**62)
         counts = np.array([tp, fn, fp, tn])
-        return cls._binary(counts.astype(np.float64 if counts.dtype.kind == "f" else np.int64))
-
-    @classmethod
-    def _binary(cls, tp_fn_fp_tn: Array) -> Self:
-        return cls((0, 1), np.array([1, 1, 0, 0]), np.array([1, 0, 1, 0]), tp_fn_fp_tn)
+        counts = counts.astype(np.float64 if counts.dtype.kind == "f" else np.int64)
+        return cls((0, 1), np.array([1, 1, 0, 0]), np.array([1, 0, 1, 0]), counts)
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -99,22 +190,28 @@ class ConfusionMatrix(Summary):
     @property
     def tp(self) -> Any:
         """Positives that were flagged."""
-        return self._two_by_two().tp.item()
+        return self._binary_cell(actual=True, flagged=True)
 
     @property
     def fn(self) -> Any:
         """Positives that were missed."""
-        return self._two_by_two().fn.item()
+        return self._binary_cell(actual=True, flagged=False)
 
     @property
     def fp(self) -> Any:
         """Negatives that were flagged."""
-        return self._two_by_two().fp.item()
+        return self._binary_cell(actual=False, flagged=True)
 
     @property
     def tn(self) -> Any:
         """Negatives that were left alone."""
-        return self._two_by_two().tn.item()
+        return self._binary_cell(actual=False, flagged=False)
+
+    def _binary_cell(self, *, actual: bool, flagged: bool) -> Any:
+        _, positive = binary_pair(self._classes, self._pos_label, _NEEDS_AVERAGE)
+        code = self._classes.index(positive) if positive in self._classes else -1
+        cells = ((self._true == code) == actual) & ((self._predicted == code) == flagged)
+        return self._counts[cells].sum().item()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.matrix, dtype)
@@ -126,7 +223,8 @@ class ConfusionMatrix(Summary):
 
     def __repr__(self) -> str:
         if len(self._classes) > _MOST_CLASSES_PRINTED:
-            size, right, total = len(self._classes), count(self._correct), count(self._total)
+            size, total = len(self._classes), count(self._counts.sum())
+            right = count(self._counts[self._true == self._predicted].sum())
             return f"<ConfusionMatrix of {size:,} classes: {right} of {total} rows right>"
         return grid(self._printed())
 
@@ -162,62 +260,3 @@ class ConfusionMatrix(Summary):
         np.add.at(counts, cell_of, sizes)
         true, predicted = np.divmod(cells, len(classes))
         return type(self)(classes, true, predicted, counts, self._pos_label, self._ordered)
-
-    def _with(self, counts: Array, predicted: Ints | None = None) -> Self:
-        predicted = self._predicted if predicted is None else predicted
-        return type(self)(
-            self._classes, self._true, predicted, counts, self._pos_label, self._ordered
-        )
-
-    def _cells(self) -> Cells:
-        return Cells(self._counts, self._with, self._true)
-
-    @cached_property
-    def _total(self) -> Any:
-        return self._counts.sum(axis=-1)
-
-    @cached_property
-    def _correct(self) -> Any:
-        return self._sum_where(self._true == self._predicted)
-
-    @cached_property
-    def _wrong(self) -> Any:
-        return self._sum_where(self._true != self._predicted)
-
-    def _sum_where(self, cells: Array) -> Any:
-        return (self._counts * cells).sum(axis=-1)
-
-    def _two_by_two(self, pos_label: Label = None) -> Counts:
-        named = self._pos_label if pos_label is None else pos_label
-        _, positive = binary_pair(self._classes, named, _NEEDS_AVERAGE)
-        code = self._classes.index(positive) if positive in self._classes else -1
-        actual, flagged = self._true == code, self._predicted == code
-        cells = actual & flagged, actual & ~flagged, ~actual & flagged, ~actual & ~flagged
-        return Counts(*map(self._sum_where, cells))
-
-    @cached_property
-    def _by_class(self) -> Counts:
-        """Each class against the rest, with the classes on the last axis."""
-        width, right = len(self._classes), self._true == self._predicted
-        mistakes = self._counts[..., ~right]
-        tp = bin_sums(self._counts[..., right], self._true[right], width)
-        fn = bin_sums(mistakes, self._true[~right], width)
-        fp = bin_sums(mistakes, self._predicted[~right], width)
-        total = (tp + fn).sum(axis=-1, keepdims=True)
-        tn = total - tp - fn - fp
-        # Fractional weights leave rounding error where there are no true negatives.
-        return Counts(tp, fn, fp, np.where(tn > 1e-14 * total, tn, 0.0))
-
-    def _for_classes(self, labels: Sequence[Label]) -> Counts:
-        """`_by_class` for these classes, which need not occur."""
-        place = positions(labels, tuple(dict.fromkeys((*self._classes, *labels))))
-        place = np.minimum(place, len(self._classes))
-        total = np.asarray(self._total, np.float64)[..., None]
-        absent = 0 * total, 0 * total, 0 * total, total
-        parts = zip(self._by_class, absent, strict=True)
-        return Counts(*(np.concatenate(pair, axis=-1)[..., place] for pair in parts))
-
-    def _always_largest(self) -> Self:
-        """The counts of a model that always guesses the largest class."""
-        largest = np.argmax(self._by_class.positives.reshape(-1, len(self._classes)).sum(axis=0))
-        return self._with(self._counts, np.full_like(self._predicted, largest))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from steelyard.summaries.sample import Cells, Tally
-from steelyard.summaries.steps import Steps, Term, along
+from steelyard.summaries.steps import Steps, StepTerm, along
+from steelyard.summaries.terms import UnitTable
 from steelyard.support.arrays import Array, Floats, Ints
 from steelyard.support.lazy import cached_property
 from steelyard.support.parallel import kernel, within_kernels
@@ -76,7 +77,7 @@ def _accumulate(amounts: Array, total: Any, out: Floats) -> None:
 
 
 @cache
-def _summing(term: Term) -> Callable[[Array, Any, Floats, Array], tuple[float, float]]:
+def _summing(term: StepTerm) -> Callable[[Array, Any, Floats, Array], tuple[float, float]]:
     """A loop that sums a term over the positives, and counts them, with no array in between."""
     compiled = within_kernels(term)
 
@@ -133,7 +134,7 @@ class _DrawnSteps(Steps):
     def fp_at(self, steps: Ints) -> Floats:
         return along(self._alarms, self._fp_ends[steps])
 
-    def sum_term(self, term: Term, *, above: bool = False) -> Any:
+    def sum_term(self, term: StepTerm, *, above: bool = False) -> Any:
         if len(self._fp_ends) < COMPILE_FROM:
             return super().sum_term(term, above=above)
         gains = self._found if self._tp_ends is None else self.gains
@@ -145,7 +146,7 @@ class _DrawnSteps(Steps):
         return totals
 
 
-def step_tally(positives: Side, negatives: Side, tp: Ints, fp: Ints, fp_above: Ints) -> Tally:
+def _step_tally(positives: Side, negatives: Side, tp: Ints, fp: Ints, fp_above: Ints) -> Tally:
     """Steps from draws, given how many rows of each side every step takes in."""
     fp_ends = _indexes(fp)
     ends = {
@@ -163,11 +164,29 @@ def step_tally(positives: Side, negatives: Side, tp: Ints, fp: Ints, fp_above: I
     return tally
 
 
+def table_tally(table: UnitTable) -> Tally:
+    """Steps from draws of the units of a table, whose slots are the cells of a ranking."""
+    (slots, units), size = table.entries, table.width // 3
+    positives = int(np.searchsorted(slots, 2 * size + 1))
+    # Among the negatives, those that tie with a step come after those just above it.
+    places = slots[:positives]
+    places = np.where(places > size, 2 * (places - size) - 1, 2 * places)
+    order = np.argsort(places, kind="stable")
+    ends = np.append(0, np.cumsum(np.bincount(places, minlength=2 * size + 1)))
+    tp = np.append(0, np.cumsum(np.bincount(slots[positives:] - 2 * size - 1, minlength=size)))
+    amounts = None if (table.amounts == 1).all() else table.amounts
+    sides = (
+        Side(units[own], None if amounts is None else amounts[own])
+        for own in (slice(positives, None), order)
+    )
+    return _step_tally(*sides, tp, ends[::2], np.append(0, ends[1:-1:2]))
+
+
 def step_cells(steps: Steps) -> Cells:
     """The positives of a step are a cell, as are its tied negatives and those just before it."""
     runs, count = steps.negative_runs(), len(steps.gains)
     above, fp = np.cumsum(runs > 0, dtype=np.intp)[:-1].reshape(-1, 2).T
     sizes = np.concatenate([steps.gains, runs[runs > 0]]).astype(np.int64)
     sides = Side(np.arange(count), None), Side(np.arange(count, len(sizes)), None)
-    tally = step_tally(*sides, np.arange(count + 1), fp, above)
-    return Cells(sizes, tally, (np.arange(len(sizes)) < count).view(np.uint8))
+    tally = _step_tally(*sides, np.arange(count + 1), fp, above)
+    return Cells(sizes, [tally], (np.arange(len(sizes)) < count).view(np.uint8))

@@ -1,24 +1,36 @@
 """Substitutions, deletions and insertions, summed over utterances."""
 
-from typing import Any, Self
-
-import numpy as np
+from collections.abc import Mapping
+from typing import Any
 
 from steelyard.alignment.edits import count_edits
-from steelyard.inputs.columns import case_weights, check_same_rows
-from steelyard.summaries.sums import Key, Sums, TermSample
-from steelyard.support.arrays import Column, Floats
+from steelyard.inputs.normalization import Normalizer
+from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.summaries.sums import Sums, TermRows, Terms
+from steelyard.summaries.terms import Key, Term
+from steelyard.support.arrays import Numbers
 from steelyard.support.display import count
+from steelyard.support.errors import InputError
 
 EDITS = "substitutions", "deletions", "insertions"
 COUNTS = *EDITS, "reference_length"
+DEFAULTS = {"normalize": None, "costs": "unit", "ignore_spaces": False, "language": None}
+
+
+def plain_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Every setting, as data that can be compared, pickled and written as JSON."""
+    return {**DEFAULTS, **settings, "normalize": Normalizer(settings.get("normalize")).name}
 
 
 class EditCounts(Sums):
     """The edits that turn references into hypotheses. Make them with `edit_counts`."""
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle of release 0.1.0 lacks the later settings.
+        self.__dict__.update(state, _settings=DEFAULTS | state["_settings"])
+
     def _count(self, name: str) -> Any:
-        total = float(self._scalar(name))
+        total = float(self.scalar(name))
         return int(total) if total.is_integer() else total
 
     @property
@@ -38,26 +50,33 @@ class EditCounts(Sums):
         return self._count("reference_length")
 
     @property
-    def _errors(self) -> Any:
-        return sum(self._scalar(name) for name in EDITS)
+    def errors(self) -> Numbers:
+        return sum(self.scalar(name) for name in EDITS)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{name}={count(self._count(name))}" for name in COUNTS)
         return f"EditCounts({counts})"
 
 
-class EditSample(TermSample):
+class EditRows(TermRows[EditCounts]):
     summary_type = EditCounts
 
-    @classmethod
-    def read(
-        cls, reference: Column, hypothesis: Column, sample_weight: Column = None, **settings: Any
-    ) -> Self:
-        """The settings are `unit`, `normalize` and `costs`."""
-        counts = count_edits(reference, hypothesis, **settings)
-        rows = [reference] if isinstance(reference, str) else reference
-        check_same_rows({"y_true": rows, "sample_weight": sample_weight})
-        return cls(dict(zip(COUNTS, counts, strict=True)), case_weights(sample_weight), settings)
+    def term(self, key: Key) -> Term:
+        is_column = key[0] in COUNTS
+        return Term(1, None, 1.0 * self.columns[key[0]][None]) if is_column else super().term(key)
 
-    def _term(self, key: Key, run: slice) -> Floats:
-        return self.columns[key[0]][run].astype(np.float64)
+
+Edits = Terms[EditRows, EditCounts]
+
+
+def edits_of(source: Source, argument: str, settings: Mapping[str, Any]) -> Edits:
+    """The settings are the keywords of `count_edits`."""
+    if not isinstance(source, MemorySource):
+        raise out_of_core("aligning transcripts", argument)
+    try:
+        counts = count_edits(source.chunk["y_true"], source.chunk[argument], **settings)
+    except InputError as error:
+        named = argument if error.argument == "y_pred" else error.argument
+        raise InputError(error.problem, named, error.row) from None
+    rows = EditRows(plain_settings(settings), **dict(zip(COUNTS, counts, strict=True)))
+    return Terms(source, source.chunk.hold(rows), ())

@@ -7,7 +7,7 @@ import numpy as np
 from steelyard.inputs.labels import binary_pair, in_order
 from steelyard.summaries.sample import Summary, check_same_setting
 from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Label
+from steelyard.support.arrays import Array, Ints, Label
 from steelyard.support.display import count, grid
 from steelyard.support.lazy import cached_property
 
@@ -107,3 +107,21 @@ class OperatingPoints(Summary):
             while len(tables) > 1 and 2 * len(tables[-1].scores) >= len(tables[-2].scores):
                 tables[-2:] = [ScoreTable.merged(tables[-2:])]
         return type(self)(tables, classes, self._pos_label)
+
+
+class PointsContent(NamedTuple):
+    table: ScoreTable
+    steps: Steps
+    classes: tuple[Label, ...]
+    pos_label: Label
+
+
+def content_of(points: OperatingPoints) -> PointsContent:
+    return PointsContent(points._table, points._steps, points._classes, points._pos_label)
+
+
+def only_at(points: OperatingPoints, kept: Ints) -> OperatingPoints:
+    """Some of the operating points, by their rising positions."""
+    sides = (np.diff(counts[kept], prepend=0) for counts in (points.tp, points.fp))
+    table = ScoreTable(points.thresholds[kept], *sides)
+    return OperatingPoints([table], points._classes, points._pos_label)

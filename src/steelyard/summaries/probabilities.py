@@ -1,19 +1,13 @@
-"""Sums over predicted probabilities, and over a language model's log-probabilities."""
+"""Sums over predicted probabilities."""
 
 import math
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
-from steelyard.inputs.columns import (
-    case_weights,
-    check_between,
-    check_column_order,
-    check_same_rows,
-    numbers,
-    refuse_where,
-)
+from steelyard.inputs.columns import check_between, check_column_order, numbers
 from steelyard.inputs.labels import (
     absent_positive,
     binary_pair,
@@ -23,12 +17,14 @@ from steelyard.inputs.labels import (
     positive_rows,
 )
 from steelyard.inputs.probabilities import check_logits, check_probabilities, truth_by_column
-from steelyard.summaries.sums import Binned, Key, Sums, TermSample
-from steelyard.support.arrays import Array, Column, Floats, Ints, Label
+from steelyard.sources.chunk import Chunk
+from steelyard.sources.source import Source
+from steelyard.summaries.sums import Sums, TermRows, Terms
+from steelyard.summaries.terms import Key, Term
+from steelyard.support.arrays import Array, Column, Floats, Ints, Label, Numbers
 from steelyard.support.errors import InputError
 
 CALIBRATION_SUMS = "bin_weight", "bin_stated", "bin_observed"
-LOG_PROB_SUMS: list[Key] = [("surprise",), ("tokens",), ("impossible",)]
 
 
 def probability_keys(eps: float | None, ranks: Iterable[int], n_bins: int) -> list[Key]:
@@ -42,65 +38,58 @@ class ProbabilitySums(Sums):
     """The sums behind every probability metric. Make them with `probability_sums`."""
 
     @property
-    def _frequencies(self) -> Floats:
-        frequencies: Floats = self._sum("classes") / self._weight[..., None]
-        return frequencies
+    def frequencies(self) -> Numbers:
+        return self.sum("classes") / self.weight[..., None]
 
 
-class ProbabilitySample(TermSample):
+class ProbabilityRows(TermRows[ProbabilitySums]):
     """A probability for each class or, in one column, for the positive class."""
 
     summary_type = ProbabilitySums
     from_logits = False
-    classes: tuple[Label, ...]
 
     @classmethod
     def read(
         cls,
-        y_true: Column,
-        y_pred: Column,
-        sample_weight: Column = None,
+        argument: str,
+        chunk: Chunk,
         *,
         labels: Column = None,
         pos_label: Label = None,
         from_logits: bool = False,
-        argument: str = "y_pred",
         scores: bool = False,
     ) -> Self:
         """With `scores`, a matrix need not hold probabilities, as only its order will be read."""
-        check_same_rows({"y_true": y_true, argument: y_pred, "sample_weight": sample_weight})
-        stated = numbers(y_pred, argument, matrix=True)
+        stated = numbers(chunk[argument], argument, matrix=True)
         if from_logits:
             check_logits(stated, argument)
         elif not scores or stated.ndim == 1:
             check_probabilities(stated, argument)
         if stated.ndim == 2:
-            truth = truth_by_column(y_true, stated.shape[1], labels, argument)
+            truth = truth_by_column(chunk["y_true"], stated.shape[1], labels, argument)
             true, classes = truth.codes, truth.values
-            check_column_order(y_pred, classes, argument)
+            check_column_order(chunk[argument], classes, argument)
             if pos_label is not None and pos_label not in classes:
                 raise absent_positive(pos_label, classes)
         else:
-            true, classes = _binary_truth(y_true, labels, pos_label)
+            true, classes = _binary_truth(chunk.coded("y_true"), labels, pos_label)
         # One column of probabilities is about the positive class, whatever the other is called.
-        settings = {"labels": classes if stated.ndim == 2 else classes[1:]}
-        sample = cls({"true": true, "stated": stated}, case_weights(sample_weight), settings)
-        sample.from_logits, sample.classes = from_logits, classes
-        return sample
+        rows = cls(
+            {"labels": classes if stated.ndim == 2 else classes[1:]}, true=true, stated=stated
+        )
+        rows.from_logits, rows.labels = from_logits, classes
+        return rows
 
-    def true_class(self) -> Ints:
-        return self.columns["true"]
-
-    def probabilities(self, run: slice = slice(None)) -> Floats:
-        stated = self.columns["stated"][run].astype(np.float64, copy=False)
+    def probabilities(self) -> Floats:
+        stated = self.columns["stated"].astype(np.float64, copy=False)
         if not self.from_logits:
             return stated
         logs = -np.logaddexp(0, -stated) if stated.ndim == 1 else _log_softmax(stated)
         return np.exp(logs)
 
-    def class_probabilities(self, run: slice = slice(None)) -> Floats:
+    def class_probabilities(self) -> Floats:
         """A column for each class, also where only the positive class's was given."""
-        stated = self.probabilities(run)
+        stated = self.probabilities()
         return stated if stated.ndim == 2 else np.column_stack([1 - stated, stated])
 
     def class_scores(self) -> Array:
@@ -110,9 +99,12 @@ class ProbabilitySample(TermSample):
             return np.column_stack([-stated.astype(np.float64), stated])
         return _log_odds(stated.astype(np.float64)) if self.from_logits else stated
 
-    def _surprise(self, run: slice) -> Floats:
-        """Minus the log of the probability on the true class."""
-        true, stated = self.columns["true"][run], self.columns["stated"][run]
+    def classes(self) -> Term:
+        return Term(len(self.labels), self.columns["true"])
+
+    def surprise(self, eps: float | None = None) -> Floats:
+        """Minus the log of the probability on the true class, which `eps` keeps from 0 and 1."""
+        true, stated = self.columns["true"], self.columns["stated"]
         logs: Floats
         if stated.ndim == 2 and self.from_logits:
             logs = _pick(_log_softmax(stated.astype(np.float64)), true)
@@ -124,28 +116,54 @@ class ProbabilitySample(TermSample):
                 logs = -np.logaddexp(0, np.where(true, -stated, stated))
             else:
                 logs = np.where(true, np.log(stated), np.log1p(-stated))
-        return 0.0 - logs
+        return 0.0 - logs if eps is None else np.clip(-logs, -np.log1p(-eps), -np.log(eps))
 
-    def _term(self, key: Key, run: slice) -> Floats | Binned:
-        true = self.columns["true"][run]
-        match key:
-            case ("surprise", None):
-                return self._surprise(run)
-            case ("surprise", eps):
-                return np.clip(self._surprise(run), -np.log1p(-eps), -np.log(eps))
-            case ("impossible",):
-                return np.isinf(self._surprise(run)).astype(np.float64)
-            case ("squared",):
-                return _squared_distance(self.probabilities(run), true)
-            case ("classes",):
-                return Binned(np.ones(len(true)), true, len(self.classes))
-            case ("top_k", k):
-                stated = self.columns["stated"][run]
-                by_class = stated if stated.ndim == 2 else self.class_probabilities(run)
-                return _top_k_credit(by_class, true, k)
-            case (name, n_bins) if name in CALIBRATION_SUMS:
-                return _calibration_term(name, self.probabilities(run), true, n_bins)
-        raise KeyError(key)
+    def impossible(self) -> Array:
+        return np.isinf(self.surprise())
+
+    def squared(self) -> Floats:
+        return _squared_distance(self.probabilities(), self.columns["true"])
+
+    def top_k(self, k: int) -> Floats:
+        stated = self.columns["stated"]
+        by_class = stated if stated.ndim == 2 else self.class_probabilities()
+        return _top_k_credit(by_class, self.columns["true"], k)
+
+    def confidence(self) -> Floats:
+        """The probability of the positive class or, in a matrix, of the most probable one."""
+        stated = self.probabilities()
+        return stated if stated.ndim == 1 else stated.max(axis=1)
+
+    def happened(self) -> Floats:
+        """Whether the class that `confidence` is about came true."""
+        true, stated = self.columns["true"], self.columns["stated"]
+        return true.astype(np.float64) if stated.ndim == 1 else self.top_k(1)
+
+    def bin_weight(self, n_bins: int) -> Term:
+        return Term(n_bins, np.searchsorted(np.arange(1, n_bins) / n_bins, self.confidence()))
+
+    def bin_stated(self, n_bins: int) -> Term:
+        return self.bin_weight(n_bins)._replace(values=self.confidence())
+
+    def bin_observed(self, n_bins: int) -> Term:
+        return self.bin_weight(n_bins)._replace(values=self.happened())
+
+
+Probabilities = Terms[ProbabilityRows, ProbabilitySums]
+
+
+def probabilities_of(
+    source: Source, argument: str, keys: Sequence[Key], **settings: Any
+) -> Probabilities:
+    """The settings are those of `ProbabilityRows.read`."""
+    # A chunk alone might lack the row that is at fault.
+    if not source.in_memory and settings.get("labels") is not None:
+        names = label_list(settings["labels"])
+        source.check_labels("y_true", lambda truth: check_listed(truth, names, "y_true"))
+    elif not source.in_memory and source.dimensions(argument) == 1:
+        source.check_labels("y_true", lambda truth: positive_rows(truth, settings.get("pos_label")))
+    read = partial(ProbabilityRows.read, argument, **settings)
+    return Terms(source, read, ["y_true", argument], keys)
 
 
 def _binary_truth(
@@ -201,58 +219,9 @@ def _top_k_credit(stated: Array, true: Ints, k: int) -> Floats:
     return np.asarray(np.clip((k - above) / level, 0, 1))
 
 
-def _calibration_term(name: str, stated: Floats, true: Ints, n_bins: int) -> Binned:
-    happened: Array = true
-    if stated.ndim == 2:
-        stated, happened = stated.max(axis=1), _top_k_credit(stated, true, 1)
-    bins = np.searchsorted(np.arange(1, n_bins) / n_bins, stated)
-    values = np.ones(len(true)), stated, happened.astype(np.float64)
-    return Binned(values[CALIBRATION_SUMS.index(name)], bins, n_bins)
-
-
+# Stored pickles name this class in this module.
 class LogProbSums(Sums):
     """The total log-probability and the count of tokens. Make them with `log_prob_sums`."""
-
-
-class LogProbSample(TermSample):
-    """A row is a token or, where the input is a list of sequences, a sequence."""
-
-    summary_type = LogProbSums
-
-    @classmethod
-    def read(
-        cls,
-        log_probs: Column,
-        sample_weight: Column = None,
-        base: float | None = None,
-        argument: str = "log_probs",
-    ) -> Self:
-        check_same_rows({argument: log_probs, "sample_weight": sample_weight})
-        tokens = np.ones(len(log_probs), np.int64)
-        first = next(iter(log_probs))
-        if not isinstance(first, str) and np.ndim(first) == 1 and not hasattr(log_probs, "columns"):
-            sequences = [
-                _log_probs(sequence, f"{argument}[{row}]") for row, sequence in enumerate(log_probs)
-            ]
-            logs = np.array([sequence.sum() for sequence in sequences])
-            tokens = np.array([len(sequence) for sequence in sequences])
-        else:
-            logs = _log_probs(log_probs, argument)
-        columns = {"surprise": 0.0 - logs * nats_per_unit(base), "tokens": tokens}
-        return cls(columns, case_weights(sample_weight), {})
-
-    def _term(self, key: Key, run: slice) -> Floats:
-        if key == ("impossible",):
-            return np.isinf(self.columns["surprise"][run]).astype(np.float64)
-        return self.columns[key[0]][run].astype(np.float64, copy=False)
-
-
-def _log_probs(values: Column, argument: str) -> Floats:
-    logs = numbers(values, argument).astype(np.float64, copy=False)
-    # A log-softmax in float32 can round to just above 0.
-    problem = "is above 0, so it is no log-probability. If these are losses, negate them."
-    refuse_where(logs > 1e-6, logs, problem, argument)
-    return logs
 
 
 def nats_per_unit(base: float | None) -> float:

@@ -95,23 +95,6 @@ def _cells(above: Ints, tied: Bools, positive: Bools, levels: int) -> Ints:
     return cells
 
 
-def rising(scores: Array, rows: Bools) -> Ints:
-    """These rows in the order of their scores, at about the price of sorting values.
-
-    Each score carries its row's number in its lowest bits through a sort. That leaves only very
-    close scores out of order, and a merge sort of nearly sorted values is quick.
-    """
-    mask = (1 << len(scores).bit_length()) - 1
-    keys = scores.compress(rows).astype(np.float64, copy=False)
-    # A number in an infinity's bits would make it NaN.
-    bits = np.clip(keys, -1e308, 1e308, out=keys).view(np.int64)
-    bits &= ~mask
-    bits |= np.flatnonzero(rows)
-    keys.sort()
-    bits &= mask
-    return bits[np.argsort(scores[bits], kind="stable")]
-
-
 def _infinite(ascending: Array) -> int:
     return (
         int(np.count_nonzero(ascending == np.inf))

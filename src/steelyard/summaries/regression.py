@@ -1,25 +1,25 @@
 """Sums of regression errors."""
 
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from steelyard.inputs.columns import (
-    case_weights,
-    check_column_order,
-    check_finite,
-    check_same_rows,
-    raw_numbers,
-)
+from steelyard.inputs.columns import check_column_order, check_finite, raw_numbers
+from steelyard.sources.chunk import Chunk
+from steelyard.sources.source import Source
+from steelyard.summaries.quantiles import Quantiles
 from steelyard.summaries.sample import check_same_setting
-from steelyard.summaries.sums import WEIGHT, Key, Sums, TermSample
-from steelyard.support.arrays import Array, Column, Floats
+from steelyard.summaries.sums import Sums, TermRows, Terms
+from steelyard.summaries.terms import WEIGHT, Key, Term
+from steelyard.support.arrays import Array, Floats, Numbers
 from steelyard.support.errors import InputError
-from steelyard.support.lazy import cached_property
 
 # The quantities whose variance is kept, as sums of powers about a centre near their mean.
 _CENTRED = "truth", "error"
-FROM_MEDIAN: Key = ("from_median",)
+# With a share, the pinball loss of always predicting that quantile of the truth.
+FROM_QUANTILE = "from_quantile"
 HELD: list[Key] = [
     ("squared",),
     ("absolute",),
@@ -32,20 +32,19 @@ HELD: list[Key] = [
 class RegressionSums(Sums):
     """The sums behind every regression metric. Make them with `regression_sums`."""
 
-    def _mean(self, name: str) -> Floats:
-        mean: Floats = self._settings[name] + self._sum("centred", name, 1) / self._sum(*WEIGHT)
-        return mean
+    def mean(self, name: str) -> Numbers:
+        return np.array(self._settings[name]) + self.sum("centred", name, 1) / self.sum(*WEIGHT)
 
-    def _spread(self, name: str) -> Floats:
+    def spread(self, name: str) -> Numbers:
         """The sum of squares about the mean."""
-        first, second = (self._sum("centred", name, power) for power in (1, 2))
-        spread = second - first * (first / self._sum(*WEIGHT))
+        first, second = (self.sum("centred", name, power) for power in (1, 2))
+        spread = second - first * (first / self.sum(*WEIGHT))
         # What is left of a constant is rounding error.
         return np.where(spread <= 1e-13 * second, 0.0, spread)
 
     def _about(self, centres: dict[str, Floats]) -> Self:
         """The same sums about other centres."""
-        totals, weight = dict(self._totals), self._sum(*WEIGHT)
+        totals, weight = dict(self._totals), self.sum(*WEIGHT)
         for name, centre in centres.items():
             shift = self._settings[name] - centre
             first, second = (totals["centred", name, power] for power in (1, 2))
@@ -55,23 +54,21 @@ class RegressionSums(Sums):
 
     def _plus(self, other: Self) -> Self:
         check_same_setting("outputs", len(self._settings["truth"]), len(other._settings["truth"]))
-        share = other._weight / (self._weight + other._weight)
+        share = other.weight / (self.weight + other.weight)
         centres = {
-            name: self._mean(name) + share * (other._mean(name) - self._mean(name))
+            name: self.mean(name) + share * (other.mean(name) - self.mean(name))
             for name in _CENTRED
         }
         return Sums._plus(self._about(centres), other._about(centres))
 
 
-class RegressionSample(TermSample):
+class RegressionRows(TermRows[RegressionSums]):
     summary_type = RegressionSums
     argument = "y_pred"
 
     @classmethod
-    def read(
-        cls, y_true: Column, y_pred: Column, sample_weight: Column = None, argument: str = "y_pred"
-    ) -> Self:
-        check_same_rows({"y_true": y_true, argument: y_pred, "sample_weight": sample_weight})
+    def read(cls, argument: str, chunk: Chunk) -> Self:
+        y_true, y_pred = chunk["y_true"], chunk[argument]
         truth, guess = (
             raw_numbers(values, name, matrix=True).reshape(len(values), -1)
             for values, name in ((y_true, "y_true"), (y_pred, argument))
@@ -80,69 +77,113 @@ class RegressionSample(TermSample):
             problem = f"it has {guess.shape[1]} columns and y_true has {truth.shape[1]}."
             raise InputError(f"{problem} Predict each output once.", argument)
         check_column_order(y_pred, getattr(y_true, "columns", ()), argument)
-        weights = case_weights(sample_weight)
-        rows = np.arange(0, len(truth), len(truth) // 101 + 1)
-        if weights is not None:
-            counted = np.flatnonzero(weights)
-            rows = counted[:: len(counted) // 101 + 1]
-        with np.errstate(invalid="ignore"):
-            errors = np.subtract(guess[rows], truth[rows], dtype=np.float64)
-        centres = {"truth": _middle(truth[rows]), "error": _middle(errors)}
-        sample = cls({"truth": truth, "guess": guess}, weights, centres)
-        sample.argument = argument
-        if weights is not None:
-            sample.check_values()
-        return sample
+        rows = cls({}, truth=truth, guess=guess)
+        rows.argument = argument
+        # Otherwise a value that is not finite shows in the sums, and needs no pass of its own.
+        if chunk.mass() is not None:
+            rows.check_values()
+        return rows
 
     def check_values(self) -> None:
         check_finite(self.columns["truth"], "y_true")
         check_finite(self.columns["guess"], self.argument)
 
-    def _total(self, key: Key) -> Floats:
-        # A value that is not finite shows in the sum, so clean input needs no pass of its own.
-        total = super()._total(key)
+    def error(self) -> Floats:
+        return _minus(self.columns["guess"], self.columns["truth"])
+
+    def squared(self) -> Floats:
+        return np.square(values := self.error(), out=values)
+
+    def absolute(self) -> Floats:
+        return np.abs(values := self.error(), out=values)
+
+    def relative(self) -> Floats:
+        truth = self.columns["truth"]
+        return np.asarray(np.abs(self.error() / np.where(truth == 0, 1, truth)))
+
+    def zero_truth(self) -> Array:
+        return np.asarray(self.columns["truth"] == 0)
+
+    def centred(self, name: str, power: int) -> Floats:
+        values = self.columns["truth"] if name == "truth" else self.error()
+        values = _minus(values, self.settings[name])
+        return values if power == 1 else np.square(values, out=values)
+
+
+def pinball(errors: Floats, share: float) -> Floats:
+    """The loss of predictions that are too high by these errors, meant as a quantile."""
+    return np.maximum((1 - share) * errors, -share * errors)
+
+
+class Regression(Terms[RegressionRows, RegressionSums]):
+    def __init__(self, source: Source, argument: str, quantiles: Quantiles | None = None) -> None:
+        """Models of the same truth may share its `quantiles`."""
+        names, read = ["y_true", argument], partial(RegressionRows.read, argument)
+        found = [own for own in source.each(partial(_centres, read), names) if own is not None]
+        centres = dict(zip(_CENTRED, map(_middle, np.swapaxes(found, 0, 1)), strict=True))
+        super().__init__(source, partial(_about, read, centres), names, HELD)
+        self.width = len(centres["truth"])
+        self.quantiles = quantiles or Quantiles(source, partial(_truth, read), names)
+        self._constants: dict[float, Floats] = {}
+
+    def on(self, source: Source, *, by_group: bool = False) -> Self:
+        sample = super().on(source, by_group=by_group)
+        sample.quantiles, sample._constants = self.quantiles.on(source), {}
+        return sample
+
+    def term(self, rows: RegressionRows, key: Key) -> Term:
+        if key[0] != FROM_QUANTILE:
+            return rows.term(key)
+        losses = pinball(_minus(self._constants[key[1]], rows.columns["truth"]), key[1])
+        return Term(self.width, None, losses.T)
+
+    def total(self, key: Key, power: int = 1) -> Floats:
+        if key[0] == FROM_QUANTILE and self.group_count is not None:
+            return self.quantiles.losses_by_group(key[1], pinball, self.width)
+        if key[0] == FROM_QUANTILE:
+            self._constants[key[1]] = self.quantiles.overall(key[1], self.width)
+        total = super().total(key, power)
         if not np.isfinite(total).all():
-            self.check_values()
+            list(self.each(_check))
         return total
 
-    @cached_property
-    def _median(self) -> Floats:
-        truth = self.columns["truth"]
-        if self.weights is not None and not self.weights.any():
-            # A group may hold nothing but rows of weight 0.
-            return np.full(truth.shape[1], np.nan)
-        median = np.quantile(truth, 0.5, axis=0, weights=self.weights, method="inverted_cdf")
-        return np.asarray(median, np.float64)
-
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_median"}
+        return {**super().__getstate__(), "quantiles": None}
 
-    def _term(self, key: Key, run: slice) -> Floats:
-        truth = self.columns["truth"][run]
 
-        def minus(first: Array, second: Any) -> Floats:
-            return np.asarray(np.subtract(first, second, dtype=np.float64))
+def regressions_of(source: Source, arguments: Sequence[str]) -> list[Regression]:
+    first = Regression(source, arguments[0])
+    return [first, *(Regression(source, argument, first.quantiles) for argument in arguments[1:])]
 
-        def error() -> Floats:
-            return minus(self.columns["guess"][run], truth)
 
-        match key:
-            case ("squared",):
-                return np.square(values := error(), out=values)
-            case ("absolute",):
-                return np.abs(values := error(), out=values)
-            case ("relative",):
-                values = error()
-                values /= np.where(truth == 0, 1, truth)
-                return np.asarray(np.abs(values))
-            case ("zero_truth",):
-                return np.asarray(truth == 0, np.float64)
-            case ("from_median",):
-                return np.abs(minus(truth, self._median))
-            case ("centred", name, power):
-                values = minus(truth if name == "truth" else error(), self.settings[name])
-                return values if power == 1 else np.square(values, out=values)
-        raise KeyError(key)
+def _minus(first: Array, second: Any) -> Floats:
+    return np.asarray(np.subtract(first, second, dtype=np.float64))
+
+
+def _check(chunk: Chunk, rows: RegressionRows) -> None:
+    rows.check_values()
+
+
+def _truth(read: Callable[[Chunk], RegressionRows], chunk: Chunk) -> Array:
+    return chunk.read(read).columns["truth"]
+
+
+def _centres(read: Callable[[Chunk], RegressionRows], chunk: Chunk) -> list[Any] | None:
+    """The middles of the truth and of the errors among a few rows that count."""
+    rows, mass = chunk.read(read), chunk.mass()
+    counted = (
+        np.arange(0, len(rows), len(rows) // 101 + 1) if mass is None else np.flatnonzero(mass)
+    )
+    few = rows[counted[:: len(counted) // 102 + 1]]
+    return [_middle(few.columns["truth"]), _middle(few.error())] if len(few) else None
+
+
+def _about(
+    read: Callable[[Chunk], RegressionRows], centres: Mapping[str, Any], chunk: Chunk
+) -> RegressionRows:
+    rows = chunk.read(read)[:]
+    rows.settings = centres
+    return rows
 
 
 def _middle(values: Array) -> tuple[float, ...]:

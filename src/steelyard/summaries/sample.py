@@ -1,47 +1,55 @@
-"""Checked rows, and the ways to summarise them under case weights, groups and resamples."""
+"""One model's rows in a source, and the totals and summary that they add up to."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cache, partial
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from steelyard.sources.chunk import GROUPS, Chunk
+from steelyard.sources.source import MemorySource, Source
+from steelyard.summaries.terms import CLASSES, WEIGHT, Key, Rows, Term, Totals, UnitTable
 from steelyard.support.arrays import Array, Floats, Ints
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
+from steelyard.support.parallel import in_threads, spans
+
+S = TypeVar("S")
+R = TypeVar("R", bound=Rows)
+T = TypeVar("T")
 
 # From how often each unit was drawn (resamples × units) to a summary with that leading axis.
 Tally = Callable[[Array], Any]
 
-
-@dataclass(frozen=True)
-class Cells:
-    """Sets of rows that no metric of a summary can tell apart, so they are drawn as one."""
-
-    sizes: Ints
-    tally: Tally
-    true_class: Ints
+# Terms are summed a cache-sized run at a time, and a batch of runs goes to one thread.
+_RUN_VALUES = 1 << 16
+_RUNS_A_BATCH = 8
+# The most numbers in a summary by group.
+MOST_TOTALS = 1 << 24
 
 
-@dataclass(frozen=True)
-class Pools:
-    """Deals numbered rows or clusters into `count` pools, which are then drawn whole."""
-
-    deal: Callable[[Ints], Ints]
-    count: int
-
-
-class Drawing(NamedTuple):
-    """The sizes of what is drawn, each model's tally, and the numbers that a resample takes."""
+class Cells(NamedTuple):
+    """Sets of observations that no metric can tell apart, and each model's tally of them."""
 
     sizes: Ints
     tallies: Sequence[Tally]
-    numbers: int
+    true_class: Ints
+
+
+class Units(NamedTuple):
+    """What is drawn whole in a resample. A unit of several identical rows is drawn row by row."""
+
+    count: int
+    of_rows: Callable[[Chunk], Ints]
+    # Whether `of_rows` needs the clusters, and whether a unit's counts are drawn with it.
+    names: tuple[str, ...] = ()
+    with_counts: bool = True
 
 
 class Summary(ABC):
-    """What formulae read. Summaries of separate batches add up, with `+` and `sum()`."""
+    """A public summary. Those of separate batches add up, with `+` and `sum()`."""
 
     @abstractmethod
     def _plus(self, other: Self) -> Self: ...
@@ -64,139 +72,219 @@ def check_same_setting(name: str, first: object, second: object) -> None:
         )
 
 
-class Sample(ABC):
-    """One model's rows, checked and encoded once."""
+class Sample(ABC, Generic[R, S]):
+    """`read` takes the model's rows from the columns `names` of a chunk."""
 
-    rows: int
-    weights: Floats | None
-    thread_safe = True
+    # Totals that are found together when a pass over the rows is costly.
+    usual_keys: Sequence[Key] = ()
+    # The classes of the truth, if it has any, and about how many totals the summary has.
+    classes: tuple[Any, ...] = ()
+    width = 1
+    # False where a summary of weighted rows stands in for them.
+    has_rows = True
+    has_influence = thread_safe = True
+    is_ranking = False
+    slow_to_resample = False
+
+    def __init__(self, source: Source, read: Callable[[Chunk], R], names: Sequence[str]) -> None:
+        self.source, self.read, self.names = source, read, tuple(names)
+        self.group_count: int | None = None
+        self._totals: dict[tuple[Key, int], Floats] = {}
+
+    def rows(self, chunk: Chunk) -> R:
+        return chunk.read(self.read)
+
+    def term(self, rows: R, key: Key) -> Term:
+        return rows.term(key)
+
+    def each(self, function: Callable[[Chunk, R], T], more: Sequence[str] = ()) -> Iterator[T]:
+        """A function of each chunk and its rows, with `more` columns loaded."""
+        return self.source.each(partial(_with_rows, self, function), [*self.names, *more])
 
     @property
-    def weighted(self) -> bool:
-        return self.weights is not None
+    def rows_in_memory(self) -> R | None:
+        return self.rows(self.source.chunk) if isinstance(self.source, MemorySource) else None
 
-    @property
-    def mean_weight(self) -> float:
-        return 1.0 if self.weights is None else float(self.weights.mean())
+    @abstractmethod
+    def summary_from(self, totals: Totals) -> S: ...
 
     @cached_property
-    def summary(self) -> Any:
+    def summary(self) -> S:
         return self._summarise()
 
-    @abstractmethod
-    def _summarise(self) -> Any: ...
+    def _summarise(self) -> S:
+        return self.summary_from(self.total)
 
-    @abstractmethod
-    def take(self, rows: Ints) -> "Sample":
-        """The sample of just these rows."""
+    def total(self, key: Key, power: int = 1) -> Floats:
+        """The totals under a key, with weights raised to a power. Power 0 counts observations."""
+        power = power if self.source.weighted else 1
+        if (key, power) not in self._totals:
+            wanted = [(key, power)]
+            if not self.source.in_memory:
+                powers = range(3) if self.source.weighted else [1]
+                usual = [(k, 1) for k in self.usual_keys if self.fits]
+                usual += [(self._class_key, p) for p in powers]
+                wanted = [w for w in dict.fromkeys(wanted + usual) if w not in self._totals]
+            self._add_up(wanted)
+        return self._totals[key, power]
 
-    @abstractmethod
-    def tally(self, unit_of_row: Ints | None, units: int) -> Tally:
-        """Prepare to resample units of rows. Without `unit_of_row`, each row is a unit."""
+    def _add_up(self, wanted: Sequence[tuple[Key, int]]) -> None:
+        names = [*self.names, *[GROUPS] * (self.group_count is not None)]
+        totals: list[Any] = [0] * len(wanted)
+        for parts in self.source.each(partial(_totals_of, self, wanted), names):
+            totals = [total + part for total, part in zip(totals, parts, strict=True)]
+        self._totals.update(zip(wanted, totals, strict=True))
 
-    @abstractmethod
-    def joined(self, other: Self) -> "Sample":
-        """These rows and then another model's, so that the two can be swapped row by row."""
+    @property
+    def fits(self) -> bool:
+        """Whether the whole summary can be held for every group at once."""
+        return self.width * (self.group_count or 0) <= MOST_TOTALS
 
-    def resample_size(self, units: int) -> int:
-        """About how many numbers one resample of so many units goes through."""
-        return self.rows
+    @property
+    def _class_key(self) -> Key:
+        return CLASSES if self.classes and self.fits else WEIGHT
 
-    def cells(self) -> Cells | None:
-        """The cells of an unweighted sample, if there are fewer of them than rows."""
+    def class_totals(self, power: int) -> Floats:
+        """`total` for each true class, or for all rows as one where there are no classes."""
+        return self.total(self._class_key, power)
+
+    def unseen_pull(
+        self, gradient: dict[Key, Floats], share: Floats
+    ) -> tuple[Floats, Floats] | None:
+        """How far a row of weight 1 of each true class could move a value down, and up.
+
+        The value is a `share` of its range, and a pull is a share of the way to that end.
+        """
         return None
 
-    def drawing(self, others: Sequence[Any], pools: Pools | None) -> Drawing | None:
-        """What to draw for this model and the others, if their rows are not in memory."""
+    def expect(self, key: Hashable, question: Callable[[Any], Any]) -> None:
+        """Hear what will be asked of the summary, where that spares a pass over the rows."""
+
+    def on(self, source: Source, *, by_group: bool = False) -> Self:
+        """The same model on a view of the source. By group, totals get a leading axis."""
+        sample = copy.copy(self)
+        vars(sample).pop("summary", None)
+        sample.source, sample._totals = source, {}
+        sample.group_count = len(source.groups or ()) if by_group else None
+        return sample
+
+    def by_group(self, source: Source, others: Sequence[Any]) -> "list[Part] | None":
+        """This model and the others by the groups of a view of their source, if that can be."""
+        samples = [sample.on(source, by_group=True) for sample in (self, *others)]
+        return [(np.arange(len(source.groups or ())), samples)]
+
+    def stratified(self, gradient: dict[Key, Floats]) -> dict[Key, Floats]:
+        """The gradient times √(n / (n − 1)) for the n rows of each class, where it is by class."""
+        return gradient
+
+    def for_influence(self) -> "Sample[Any, S]":
+        """The same model as a sample whose summary is made of totals of its terms."""
+        return self
+
+    def row_order(self) -> Ints | None:
+        """A key for each row in memory, in whose order a resample reads them most quickly."""
         return None
 
     @property
-    def merged(self) -> bool:
-        """Whether resamples draw cells of rows that a metric could tell apart."""
-        return False
+    def has_exact_cells(self) -> bool:
+        return True
 
-    def add_up(self, function: Callable[..., Any], *others: Any) -> Any:
-        """A function of this sample and others on the same rows that is a sum over the rows."""
-        return function(self, *others)
-
-    def keys(self) -> Ints | None:
-        """A small number per row that is equal for the rows of a cell."""
+    def cells(self, others: Sequence[Any]) -> Cells | None:
+        """The cells of independent rows under this model and the others, if they are few."""
         return None
 
-    def by_row(self) -> Any:
-        """A summary whose leading axis is the rows, each alone and unweighted, if there is one."""
-        return None
+    def unit_tables(self, units: Units) -> Callable[[Key], UnitTable]:
+        @cache
+        def found(keys: tuple[Key, ...]) -> dict[Key, UnitTable]:
+            names, tables = [*self.names, *units.names], dict[Key, UnitTable]()
+            for parts in self.source.each(partial(_tables_of, self, keys, units), names):
+                tables = {k: tables[k] + part if tables else part for k, part in parts.items()}
+            return tables
 
-    def true_class(self) -> Ints:
-        raise InputError("this metric has no classes to stratify by.", "stratified")
+        read = () if self.source.in_memory else tuple(key for key, _ in self._totals)
+        return lambda key: found(read if key in read else (key,))[key]
 
-    def _weights_of(self, rows: Ints) -> Floats | None:
-        return None if self.weights is None else self.weights[rows]
+    def tally(self, units: Units) -> tuple[Tally, int]:
+        """Prepare to resample units. Also say about how many numbers one resample goes through."""
+        tables = self.unit_tables(units)
 
-    def _weights_twice(self) -> Floats | None:
-        return None if self.weights is None else np.tile(self.weights, 2)
+        def tally(drawn: Array) -> S:
+            return self.summary_from(cache(lambda key: tables(key).resampled(drawn)))
 
+        return tally, max(units.count, min(self.source.size, self.width * units.count))
 
-class SummarySample(Sample):
-    """A summary that stands in for its rows. Only its cells, if it has any, can be resampled."""
+    def joined(self, other: Self) -> "Sample[Any, S]":
+        """This model's rows and then the other's, both in memory."""
+        assert isinstance(self.source, MemorySource)
+        chunk = self.source.chunk
+        sample = self.on(both := twice(chunk))
+        sample.read = both.chunk.hold(self.rows(chunk).joined(other.rows(chunk)))
+        return sample
 
-    def __init__(self, summary: Any, total: float, cells: Callable[[], Cells] | None) -> None:
-        self._summary = summary
-        self._cells = cells
-        self.rows = int(total)
-        self.weights = None
+    def __copy__(self) -> Self:
+        sample = object.__new__(type(self))
+        vars(sample).update(vars(self))
+        return sample
 
-    def _summarise(self) -> Any:
-        return self._summary
-
-    def cells(self) -> Cells | None:
-        return self._cells() if self._cells else None
-
-    @property
-    def weighted(self) -> bool:
-        return self._cells is None
-
-    def take(self, rows: Ints) -> Sample:
-        raise _rows_are_gone()
-
-    def tally(self, unit_of_row: Ints | None, units: int) -> Tally:
-        raise _rows_are_gone()
-
-    def joined(self, other: Self) -> Sample:
-        raise _rows_are_gone()
+    def __getstate__(self) -> dict[str, Any]:
+        # A worker needs to know only how to read a chunk.
+        left = ["summary"] if self.source.in_memory else ["summary", "source", "_totals"]
+        return {name: value for name, value in vars(self).items() if name not in left}
 
 
-def unlike_forms() -> InputError:
-    return InputError("to swap two models' predictions, give both in the same form.", "b")
+# Some groups by their numbers, and each model's sample of just those.
+Part = tuple[Ints, Sequence[Sample[Any, Any]]]
 
 
-def _rows_are_gone() -> InputError:
+def twice(chunk: Chunk) -> MemorySource:
+    columns = {"sample_weight": chunk.weights, "counts": chunk.counts, "rows": np.ones(len(chunk))}
+    return MemorySource(Chunk({n: np.tile(c, 2) for n, c in columns.items() if c is not None}))
+
+
+def rows_are_gone() -> InputError:
     problem = "this summary no longer holds the rows that this needs. Pass the two arrays."
     return InputError(problem, "y_true")
 
 
-def bin_sums(values: Array, bins: Ints, width: int) -> Floats:
-    """Sum the last axis of `values` into `width` bins."""
-    leading = values.shape[:-1]
-    lines = int(np.prod(leading))
-    flat = bins if lines == 1 else (np.arange(lines)[:, None] * width + bins).ravel()
-    sums = np.bincount(flat, values.ravel(), lines * width)
-    return sums.astype(np.float64, copy=False).reshape(*leading, width)
+def _with_rows(sample: Sample[R, Any], function: Callable[[Chunk, R], T], chunk: Chunk) -> T:
+    return function(chunk, sample.rows(chunk))
 
 
-def distinct(keys: Ints) -> tuple[Ints, Ints]:
-    """The sorted distinct values of non-negative keys, and each key's position among them."""
-    if keys.max(initial=0) < max(4 * len(keys), 1024):
-        present = np.bincount(keys) > 0
-        return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
-    return np.unique(keys, return_inverse=True)
+def _totals_of(
+    sample: Sample[R, Any], wanted: Sequence[tuple[Key, int]], chunk: Chunk
+) -> list[Any]:
+    rows, count = sample.rows(chunk), sample.group_count
+    groups = None if count is None else chunk.groups
+    masses = {power: chunk.mass(power) for _, power in wanted}
+
+    def of_run(run: slice) -> list[Floats]:
+        part, found = rows[run], []
+        for key, power in wanted:
+            term, mass = sample.term(part, key), masses[power]
+            mass = None if mass is None else mass[run]
+            with np.errstate(all="ignore"):
+                if groups is None or count is None:
+                    found.append(term.totals(mass, len(part)))
+                else:
+                    found.append(term.totals_by(groups[run], count, mass))
+        return found
+
+    def added(parts: Iterator[list[Floats]]) -> list[Floats]:
+        totals = next(parts)
+        with np.errstate(all="ignore"):
+            for part in parts:
+                totals = [total + own for total, own in zip(totals, part, strict=True)]
+        return totals
+
+    row_bytes = max(column[0].nbytes for column in rows.columns.values())
+    runs = spans(len(rows), max(8 * _RUN_VALUES // row_bytes, 4 * sample.width * (count or 1)))
+    batches = [runs[batch] for batch in spans(len(runs), _RUNS_A_BATCH)]
+    return added(in_threads(lambda batch: added(map(of_run, batch)), batches))
 
 
-def alike_rows(keys: Sequence[Ints]) -> tuple[Ints, Ints]:
-    """Number the sets of rows that agree in every key: each row's set, and one row of each set."""
-    set_of_row: Any = 0
-    for column in keys:
-        sets, set_of_row = distinct(set_of_row * (int(column.max()) + 1) + column)
-    one_of_each = np.empty(len(sets), np.intp)
-    one_of_each[set_of_row] = np.arange(len(set_of_row))
-    return set_of_row, one_of_each
+def _tables_of(
+    sample: Sample[R, Any], keys: Sequence[Key], units: Units, chunk: Chunk
+) -> dict[Key, UnitTable]:
+    rows, unit_of_row = sample.rows(chunk), units.of_rows(chunk)
+    mass = chunk.mass() if units.with_counts else chunk.weights
+    return {k: UnitTable.of(sample.term(rows, k), mass, unit_of_row, units.count) for k in keys}

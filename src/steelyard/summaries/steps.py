@@ -1,16 +1,18 @@
 """The steps of a ROC curve: all that a ranking metric reads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from steelyard.support.arrays import Array, Bools, Floats, Ints, Label
+from steelyard.summaries.confusion import Counts
+from steelyard.support.arrays import Array, Bools, Floats, Ints, Label, Numbers
 from steelyard.support.lazy import cached_property
+from steelyard.support.traced import sum_of_products, untraced
 
 # Plain arithmetic on tp and fp, which works on arrays and, compiled, on single numbers.
-Term = Callable[[Any, Any], Any]
+StepTerm = Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True)
@@ -30,9 +32,41 @@ class Steps:
     # Even the threshold inf flags these.
     negatives_at_infinity: float = 0
 
+    @classmethod
+    def of_cells(cls, cells: Numbers) -> Self:
+        """From the weight in each cell, as `ranking.cells_among` numbers them."""
+        size = cells.shape[-1] // 3
+        between, tied = cells[..., :size], cells[..., size + 1 : 2 * size + 1]
+        gains, origin = cells[..., 2 * size + 1 :], np.zeros((*cells.shape[:-1], 1))
+        ties = bool(untraced(tied).any())
+        tp, fp = (
+            np.cumsum(np.concatenate([origin, side], axis=-1), axis=-1)
+            for side in (gains, between + tied if ties else between)
+        )
+        above = np.concatenate([origin, fp[..., :-1] + between], axis=-1) if ties else fp
+        steps = cls(tp, fp, above, fp[..., -1] + cells[..., size])
+        vars(steps)["gains"] = gains
+        return steps
+
+    def cells(self) -> Floats:
+        runs = self.negative_runs()[2:]
+        return np.concatenate([runs[::2], runs[1::2], self.gains])
+
+    def answer(self, key: Hashable, formula: Callable[["Steps"], Any], combine: str) -> Any:
+        """The formula's value. A ranking held in parts combines theirs: "sum", "max" or "min"."""
+        return formula(self)
+
     @property
     def positives(self) -> Any:
         return self.tp[..., -1]
+
+    @property
+    def sizes(self) -> tuple[Numbers, Numbers]:
+        """The positives and the negatives, shaped to broadcast along the steps."""
+        positives, negatives = self.positives, self.negatives
+        if np.ndim(negatives) == 0:
+            return np.array([positives]), np.array([negatives])
+        return positives[..., None], negatives[..., None]
 
     @cached_property
     def gains(self) -> Floats:
@@ -41,9 +75,9 @@ class Steps:
 
     def sum_over_positives(self, values: Floats) -> Any:
         """Add up a value of each step, once for each positive in it."""
-        return np.einsum("...k,...k->...", self.gains, values[..., 1:])
+        return sum_of_products(self.gains, values[..., 1:])
 
-    def sum_term(self, term: Term, *, above: bool = False) -> Any:
+    def sum_term(self, term: StepTerm, *, above: bool = False) -> Any:
         """`sum_over_positives` of a term of tp and fp or, with `above`, of tp and fp_above."""
         return self.sum_over_positives(term(self.tp, self.fp_above if above else self.fp))
 
@@ -71,16 +105,33 @@ class Steps:
 
     def step_within(self, max_fpr: float) -> Ints:
         """The step of best recall that fits a false-alarm budget."""
-        negatives = np.asarray(self.negatives)[..., None]
+        negatives = self.sizes[1]
         last = self.last_step(lambda tp, fp: fp / negatives <= max_fpr * leeway(fp, negatives))
         # A resample can leave steps without a positive, and those only add false alarms.
         best = along(self.tp, last)
         return np.where(best > 0, self.last_step(lambda tp, fp: tp < best) + 1, 0)
 
-    def counts_at(self, step: Ints) -> Floats:
-        """TP, FN, FP and TN on the last axis."""
+    def counts_at(self, step: Ints) -> Counts:
         tp, fp = at_step(self.tp, step), self.fp_at(step)[..., 0]
-        return np.stack([tp, self.positives - tp, fp, self.negatives - fp], axis=-1)
+        return Counts(tp, self.positives - tp, fp, self.negatives - fp)
+
+    def holding(self, step: Ints, rate: Callable[[Counts], Numbers]) -> Counts:
+        """`counts_at` a step that was chosen for its rate, and moves to keep it as rows change."""
+        counts = self.counts_at(step)
+        if untraced(counts.tp) is counts.tp:
+            return counts
+        # The slope of the curve is read two standard errors to each side, as Woodruff does.
+        last = self.tp.shape[-1] - 1
+        reach = np.ceil(2 * np.sqrt(step * (last - step) / max(last, 1) + 1)).astype(np.intp)
+        before, after = (
+            Counts(*map(untraced, self.counts_at(np.clip(step + side * reach, 0, last))))
+            for side in (-1, 1)
+        )
+        change = rate(after) - rate(before)
+        slope = np.where(np.isfinite(change) & (change != 0), 1 / change, 0.0)
+        return moved_back(
+            counts, rate(counts), (after.tp - before.tp) * slope, (after.fp - before.fp) * slope
+        )
 
     def negative_runs(self) -> Floats:
         """The negatives before each step and tied with it in turn, then those after the last."""
@@ -94,6 +145,13 @@ class ClassSteps:
 
     classes: tuple[Label, ...]
     steps: tuple[Steps, ...]
+
+
+def moved_back(counts: Counts, rate: Numbers, tp_slope: Numbers, fp_slope: Numbers) -> Counts:
+    """The same counts, whose gradient is that of a threshold moving to undo a change in a rate."""
+    drift = rate - untraced(rate)
+    tp, fp = tp_slope * drift, fp_slope * drift
+    return Counts(counts.tp - tp, counts.fn + tp, counts.fp - fp, counts.tn + fp)
 
 
 def leeway(part: Any, whole: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Array type names."""
+"""Array type names, and sums and orders by integer keys."""
 
 from typing import Any, TypeAlias
 
@@ -13,3 +13,46 @@ Bools: TypeAlias = NDArray[np.bool_]
 # A list, a NumPy array, a pandas, Polars, Arrow or Dask column, a CPU tensor or a summary.
 Column: TypeAlias = Any
 Label: TypeAlias = Any
+# Numbers in a formula: a float or an array of them, which may be traced for its gradient.
+Numbers: TypeAlias = Any
+
+
+def bin_sums(values: Array, bins: Ints, width: int) -> Floats:
+    """Sum the last axis of `values` into `width` bins."""
+    leading = values.shape[:-1]
+    lines = int(np.prod(leading))
+    flat = bins if lines == 1 else (np.arange(lines)[:, None] * width + bins).ravel()
+    sums = np.bincount(flat, values.ravel(), lines * width)
+    return sums.astype(np.float64, copy=False).reshape(*leading, width)
+
+
+def distinct(keys: Ints) -> tuple[Ints, Ints]:
+    """The sorted distinct values of non-negative keys, and each key's position among them."""
+    if keys.dtype != np.uint64 and keys.max(initial=0) < max(4 * len(keys), 1024):
+        present = np.bincount(keys) > 0
+        return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
+    order, ordered = sorted_keys(keys)
+    first = starts_of_runs(ordered)
+    positions = np.empty(len(keys), np.intp)
+    positions[order] = np.cumsum(first) - 1
+    return ordered[first], positions
+
+
+def sorted_keys(keys: Ints) -> tuple[Ints, Ints]:
+    """The stable order of non-negative keys, and the keys in it."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return order, keys[order]
+    # Sorting values is several times as quick as sorting indexes.
+    packed = np.left_shift(keys, bits, dtype=np.int64, casting="unsafe")
+    packed |= np.arange(len(keys))
+    packed.sort()
+    return packed & ((1 << bits) - 1), (packed >> bits).astype(keys.dtype, copy=False)
+
+
+def starts_of_runs(ordered: Array) -> Bools:
+    """Whether each value differs from the one before it."""
+    first = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first

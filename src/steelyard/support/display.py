@@ -84,3 +84,21 @@ def html_grid(rows: Sequence[Sequence[str]]) -> str:
     # The classes stop a notebook from typesetting dollar signs in users' text.
     start = '<table class="tex2jax_ignore mathjax_ignore">'
     return start + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+
+
+def exact_percent(share: float) -> str:
+    """A share that the user gave, with all its digits."""
+    return f"{100 * share:.12g}%"
+
+
+def digits_beside(value: float, limit: float, digits: int) -> int:
+    """So many significant digits, or as many more as show that a value is above a limit."""
+    while value > limit and float(f"{value:.{digits}g}") <= limit and digits < 17:
+        digits += 1
+    return digits
+
+
+def percent_beside(share: float, limit: float) -> str:
+    """`percent`, which never rounds a share down to a limit that it breaks."""
+    digits = digits_beside(share, limit, 3)
+    return percent(share) if digits == 3 else f"{100 * share:.{digits}g}%"

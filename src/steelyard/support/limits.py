@@ -1,6 +1,8 @@
 """Sizes past which input is refused, because it is almost surely a mistake."""
 
 MAX_CLASSES = 50_000
+# Of identical rows, in one line of a table and in all.
+MAX_COUNT = 10**12
 MAX_GROUPS = 100_000
 MAX_MODELS = 50
 MAX_REPS = 1_000_000

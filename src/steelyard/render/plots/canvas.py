@@ -4,8 +4,7 @@ import textwrap
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from steelyard.render.plots.names import as_drawn
-from steelyard.support.display import literal, percent
+from steelyard.support.display import percent
 from steelyard.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,11 +68,6 @@ def inches(ax: "Axes") -> Size:
 
 def on_phone(ax: "Axes") -> bool:
     return ax.figure.get_gid() == PHONE
-
-
-def shown(name: object) -> str:
-    """A user's text in full, for a legend, which wraps it."""
-    return as_drawn(literal(name))
 
 
 def as_percent(share: float, _position: object = None) -> str:

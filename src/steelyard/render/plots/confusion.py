@@ -8,7 +8,7 @@ import numpy as np
 from steelyard.inputs.labels import positions
 from steelyard.render.plots import canvas
 from steelyard.render.plots.names import LONGEST, short_names
-from steelyard.summaries.confusion import ConfusionMatrix
+from steelyard.summaries.confusion import ConfusionMatrix, cells_of
 from steelyard.support.arrays import Floats, Label
 from steelyard.support.display import count
 
@@ -40,16 +40,18 @@ def _classes(matrices: Mapping[str, ConfusionMatrix], most: int) -> list[Label]:
     classes = list(dict.fromkeys(c for matrix in matrices.values() for c in matrix.labels))
     if len(classes) <= most:
         return classes
-    sizes = next(iter(matrices.values()))._for_classes(classes).positives
+    first = cells_of(next(iter(matrices.values())))
+    sizes = np.bincount(positions(first.classes, classes)[first.true], first.counts, len(classes))
     largest = np.sort(np.argsort(-sizes, kind="stable")[: most - 1])
     return [*(classes[index] for index in largest), _Others()]
 
 
 def _counts(matrix: ConfusionMatrix, classes: list[Label]) -> Floats:
-    order = tuple(dict.fromkeys((*classes, *matrix._classes)))
-    place = np.minimum(positions(matrix._classes, order), len(classes) - 1)
+    cells = cells_of(matrix)
+    order = tuple(dict.fromkeys((*classes, *cells.classes)))
+    place = np.minimum(positions(cells.classes, order), len(classes) - 1)
     counts = np.zeros((len(classes), len(classes)))
-    np.add.at(counts, (place[matrix._true], place[matrix._predicted]), matrix._counts)
+    np.add.at(counts, (place[cells.true], place[cells.predicted]), cells.counts)
     return counts
 
 

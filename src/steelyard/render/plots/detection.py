@@ -11,7 +11,7 @@ from steelyard.metrics.declaration import measure
 from steelyard.render.plots import canvas
 from steelyard.render.plots.curves import Band, Curve, rate_grid, smallest_rate
 from steelyard.render.plots.names import short_names
-from steelyard.summaries.confusion import ConfusionMatrix
+from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.support.arrays import Array, Floats
 from steelyard.support.display import number, percent
 
@@ -175,14 +175,14 @@ def thresholds(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
             column[finite][::-1]
             for column in (curve.points.thresholds, curve.points.tp, curve.points.fp)
         )
-        cells = np.column_stack([tp, curve.positives - tp, fp, curve.negatives - fp])
+        cells = Counts(tp, curve.positives - tp, fp, curve.negatives - fp)
         for index, (name, rate) in enumerate(_RATES.items()):
             style: dict[str, Any] = {
                 "color": canvas.look(index).color,
                 "linestyle": canvas.look(model if several else index).dashes,
                 "marker": "." if len(scores) < 20 else "",
             }
-            values = measure(rate).values(ConfusionMatrix._binary(cells))
+            values = measure(rate).values(Confusion.binary(cells))
             # Between two scores, a threshold flags what the higher one does.
             ax.plot(scores, values, drawstyle="steps-pre", label="" if model else name, **style)
         for index, mark in enumerate(curve.marks):

@@ -7,7 +7,7 @@ import numpy as np
 
 from steelyard.render.plots import canvas
 from steelyard.render.plots.names import short_names
-from steelyard.summaries.regression import RegressionSample
+from steelyard.summaries.regression import RegressionRows
 from steelyard.support.arrays import Floats
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class _Cloud(NamedTuple):
     prediction: Floats
 
 
-def _clouds(samples: Mapping[str, RegressionSample], output: int, errors: bool) -> Iterator[_Cloud]:
+def _clouds(samples: Mapping[str, RegressionRows], output: int, errors: bool) -> Iterator[_Cloud]:
     for model, sample in zip(short_names(samples), samples.values(), strict=True):
         rows: Any = slice(None) if sample.weights is None else sample.weights > 0
         truth, guess = (
@@ -35,10 +35,10 @@ def _clouds(samples: Mapping[str, RegressionSample], output: int, errors: bool) 
             for name in ("truth", "guess")
         )
         x, y = (guess, guess - truth) if errors else (truth, guess)
-        yield _Cloud(model, x, y, sample._weights_of(rows), guess)
+        yield _Cloud(model, x, y, None if sample.weights is None else sample.weights[rows], guess)
 
 
-def outputs(samples: Mapping[str, RegressionSample]) -> int:
+def outputs(samples: Mapping[str, RegressionRows]) -> int:
     return int(next(iter(samples.values())).columns["truth"].shape[1])
 
 
@@ -99,7 +99,7 @@ def _draw(ax: "Axes", clouds: list[_Cloud], limits: Any, first_look: int) -> Non
     ax.set(xlim=limits[0], ylim=limits[1])
 
 
-def _which(samples: Mapping[str, RegressionSample], output: int) -> str:
+def _which(samples: Mapping[str, RegressionRows], output: int) -> str:
     return f", output {output}" if outputs(samples) > 1 else ""
 
 
@@ -108,7 +108,7 @@ def _chosen(clouds: list[_Cloud], only: int | None) -> tuple[list[_Cloud], int]:
 
 
 def predicted_vs_true(
-    ax: "Axes", samples: Mapping[str, RegressionSample], output: int, only: int | None = None
+    ax: "Axes", samples: Mapping[str, RegressionRows], output: int, only: int | None = None
 ) -> "Axes":
     """With `only`, the model at that position is drawn alone, on the scale of them all."""
     clouds = list(_clouds(samples, output, errors=False))
@@ -121,7 +121,7 @@ def predicted_vs_true(
 
 
 def residuals(
-    ax: "Axes", samples: Mapping[str, RegressionSample], output: int, only: int | None = None
+    ax: "Axes", samples: Mapping[str, RegressionRows], output: int, only: int | None = None
 ) -> "Axes":
     clouds = list(_clouds(samples, output, errors=True))
     limits = _span(*(cloud.x for cloud in clouds)), _span(0, *(cloud.y for cloud in clouds))

@@ -12,16 +12,19 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from steelyard.chunked.rows import Chunk, Rows
+from steelyard.sources.chunk import Chunk
 from steelyard.sources.runner import Arrays, Task
+from steelyard.sources.streamed import StreamedSource
 from steelyard.summaries.operating_points import ScoreTable
-from steelyard.summaries.ranking import rank
-from steelyard.summaries.score_sample import ScoreSample
+from steelyard.summaries.ranking import rank, weigh
 from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Floats, Ints
+from steelyard.support.arrays import Array, Bools, Floats, Ints
 from steelyard.support.lazy import cached_property
 
 T = TypeVar("T")
+
+# Which rows of a chunk are positive, and their scores.
+Read = Callable[[Chunk], tuple[Bools, Array]]
 
 SIDES = "positive", "negative"
 # Every sorted run shows this many of its scores, evenly spaced, for choosing the cuts.
@@ -59,25 +62,27 @@ class Range:
         positive[: sum(map(len, positives))] = True
         return positive, scores
 
-    def table(self, column: str = "weights") -> ScoreTable:
-        positive, scores = self._scores
-        weights = np.concatenate([part for side in self._sides(column) for part in side])
+    def _weights(self) -> Array:
+        return np.concatenate([part for side in self._sides("weights") for part in side])
+
+    def table(self) -> ScoreTable:
+        (positive, scores), weights = self._scores, self._weights()
         return ScoreTable.of(scores, weights * positive, weights * ~positive, runs=True)
 
     def steps(self) -> Steps:
         """The steps of these rows alone."""
         weighted = any(f"{side} weights" in piece for piece in self.pieces for side in SIDES)
-        return self.table().steps() if weighted else rank(*self._scores)
+        if weighted:
+            return weigh(*self._scores, self._weights().astype(np.float64, copy=False))
+        return rank(*self._scores)
 
 
 class Ranges:
     """Scores in ranges, highest first. `through[i]` is the weight in range i and those above."""
 
-    def __init__(
-        self, rows: Rows, read: Callable[[Chunk], ScoreSample], names: Sequence[str]
-    ) -> None:
-        self.runner = rows.runner
-        self._runs = self.runner.keep(rows.tasks(partial(_sorted_runs, read), names), "Sorting")
+    def __init__(self, source: StreamedSource, read: Read, names: Sequence[str]) -> None:
+        self.runner = source.runner
+        self._runs = self.runner.keep(source.tasks(partial(_sorted_runs, read), names), "Sorting")
         fences, strides, positives = zip(*self._of_runs(_fences), strict=True)
         # Equal scores in separate chunks count separately.
         self.most_steps: int = sum(positives)
@@ -123,24 +128,24 @@ def _stride(scores: Array) -> int:
     return len(scores) // _FENCES + 1
 
 
-def _sorted_runs(read: Callable[[Chunk], ScoreSample], chunk: Chunk) -> Arrays:
+def _sorted_runs(read: Read, chunk: Chunk) -> Arrays:
     """Each class's scores, lowest first. Long ties become one score with a weight."""
-    sample = read(chunk)
+    (positive, every), mass = read(chunk), chunk.mass()
     runs: Arrays = {}
-    for side, rows in zip(SIDES, (sample.positive, ~sample.positive), strict=True):
+    for side, rows in zip(SIDES, (positive, ~positive), strict=True):
         columns = {}
-        if sample.weights is None:
-            scores = sample.scores.compress(rows)
+        if mass is None:
+            scores = every.compress(rows)
             scores.sort()
             fences = scores[:: _stride(scores)]
             if (fences[1:] == fences[:-1]).any():
                 starts = np.flatnonzero(np.append(True, scores[1:] != scores[:-1]))
                 scores, columns = scores[starts], {"weights": np.diff(starts, append=len(scores))}
         else:
-            rows = rows & (sample.weights > 0)
-            scores, weights = sample.scores[rows], sample.weights[rows]
-            scores, weights, squares = (c[::-1] for c in ScoreTable.of(scores, weights, weights**2))
-            columns = {"weights": weights, "squares": squares}
+            rows = rows & (mass > 0)
+            weights = mass[rows]
+            scores, weights, _ = (c[::-1] for c in ScoreTable.of(every[rows], weights, 0 * weights))
+            columns = {"weights": weights}
         runs |= {f"{side} {name}": values for name, values in {"scores": scores, **columns}.items()}
     return runs
 

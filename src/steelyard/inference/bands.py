@@ -1,0 +1,48 @@
+"""Pointwise bands around a ranking's curves, from the one bootstrap."""
+
+import numpy as np
+
+from steelyard.inference import bootstrap
+from steelyard.inference.settings import Settings
+from steelyard.summaries.scores import Scores
+from steelyard.summaries.steps import Steps
+from steelyard.support.arrays import Floats
+
+
+def curve_bounds(
+    sample: Scores, fpr: Floats, recall: Floats, settings: Settings
+) -> tuple[Floats, Floats] | None:
+    """Bounds on recall at each `fpr`, and on precision at each `recall`, if there are any."""
+
+    def heights(steps: Steps) -> list[Floats]:
+        each = zip(steps.tp, steps.fp, steps.fp_above, steps.negatives, strict=True)
+        return [
+            np.append(_recall_at(tp, fp, above, fpr * negatives), _precision_at(tp, fp, recall))
+            for tp, fp, above, negatives in each
+            if tp[-1] > 0 and negatives > 0
+        ]
+
+    if not sample.has_rows:
+        return None
+    plan = bootstrap.plan([sample], settings.seed)
+    drawn = [curve for block in bootstrap.resample(plan, settings, heights) for curve in block]
+    if len(drawn) < 2 or plan.sizes.sum() < 2:
+        return None
+    ends = np.quantile(drawn, [settings.tail, 1 - settings.tail], axis=0)
+    return ends[:, : len(fpr)], ends[:, len(fpr) :]
+
+
+def _recall_at(tp: Floats, fp: Floats, fp_above: Floats, alarms: Floats) -> Floats:
+    """The height of the drawn curve, which crosses tied scores on a slope."""
+    reached = np.searchsorted(fp, alarms, "right") - 1
+    ahead = np.minimum(reached + 1, len(fp) - 1)
+    tied = fp[ahead] - fp_above[ahead]
+    along = np.where(tied > 0, np.maximum(alarms - fp_above[ahead], 0) / tied, 0)
+    recall: Floats = (tp[reached] + along * (tp[ahead] - tp[reached])) / tp[-1]
+    return recall
+
+
+def _precision_at(tp: Floats, fp: Floats, recall: Floats) -> Floats:
+    step = np.searchsorted(tp, recall * tp[-1])
+    precision: Floats = tp[step] / (tp[step] + fp[step])
+    return precision

@@ -1,0 +1,186 @@
+"""The one bootstrap: choose what to draw, draw it in seeded blocks, and summarise each block."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import TypeVar
+
+import numpy as np
+
+from steelyard.inference.draws import Drawer, drawer
+from steelyard.inference.settings import Settings
+from steelyard.inputs.columns import first_row
+from steelyard.metrics.declaration import AnySample
+from steelyard.sources.chunk import CLUSTERS, Chunk
+from steelyard.sources.hashing import mixed
+from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.summaries.sample import Tally, Units
+from steelyard.summaries.terms import CLASSES, unlike_forms
+from steelyard.support.arrays import Array, Ints, distinct, sorted_keys
+from steelyard.support.errors import InputError
+from steelyard.support.parallel import in_threads, spans
+from steelyard.support.progress import tracked
+
+T = TypeVar("T")
+
+# Many units are dealt at random into this many pools, which are then drawn whole. Pools are
+# independent as their units are, and this many fix a standard error to about 1%.
+POOLS = 4096
+_POOLED_FROM = 2 * POOLS
+# Rows with counts cannot be pooled, so a streamed table of more than this cannot be resampled.
+_MOST_COUNTED_ROWS = 1 << 20
+
+# A block of resamples goes through about this many numbers, which fit the cache.
+_BLOCK_NUMBERS = 1 << 19
+_MOST_IN_A_BLOCK = 1024
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to draw units of these sizes, and how each model's summary follows from a draw."""
+
+    sizes: Ints
+    draw: Drawer
+    tallies: Sequence[Tally]
+    numbers: int
+    threads: bool = True
+
+
+def can_resample(source: Source) -> bool:
+    unpooled = source.counted and not source.clustered
+    return source.in_memory or not unpooled or source.size <= _MOST_COUNTED_ROWS
+
+
+def plan(
+    samples: Sequence[AnySample], pool_seed: int | None = None, *, stratified: bool = False
+) -> Plan:
+    """The cheapest way to resample the same rows or clusters for every model.
+
+    Given `pool_seed`, many units are pooled. Without it, the resamples are exactly the plain ones.
+    """
+    first, source = samples[0], samples[0].source
+    if stratified and not source.in_memory:
+        raise out_of_core("a stratified bootstrap", "stratified")
+    exact = pool_seed is not None or first.has_exact_cells
+    if cells := first.cells(samples[1:]) if source.independent and exact else None:
+        draw = drawer(cells.sizes, cells.true_class if stratified else None)
+        return Plan(cells.sizes, draw, cells.tallies, max(len(cells.sizes), first.width))
+    if pool_seed is None and not source.in_memory:
+        raise out_of_core("the plain bootstrap of this metric, unlike its interval,", "metric")
+    units, sizes = _units(first, pool_seed if first.thread_safe else None)
+    tallies, numbers = zip(*(sample.tally(units) for sample in samples), strict=True)
+    strata = _class_of_unit(first, units) if stratified else None
+    return Plan(sizes, drawer(sizes, strata), tallies, max(numbers), first.thread_safe)
+
+
+def _units(sample: AnySample, pool_seed: int | None) -> tuple[Units, Ints]:
+    """What is drawn, and the size of each. It is the same for rows in memory and in chunks."""
+    source = sample.source
+    if source.clustered:
+        most = source.size if pool_seed is None else _POOLED_FROM
+        found = source.each(partial(_first_hashes, most + 1), [CLUSTERS])
+        hashes = reduce(lambda a, b: np.union1d(a, b)[: most + 1], found)
+        units = Units(len(hashes), partial(_cluster_among, hashes), (CLUSTERS,))
+        if pool_seed is not None and len(hashes) > most:
+            units = Units(POOLS, partial(_pool_of_cluster, pool_seed), (CLUSTERS,))
+    elif source.counted:
+        sizes = np.concatenate(list(source.each(_counts, sample.names)))
+        return Units(source.size, _row_numbers, with_counts=False), sizes
+    elif source.size <= _POOLED_FROM:
+        units = Units(source.size, _row_numbers)
+    elif pool_seed is not None:
+        units = Units(POOLS, partial(_pool_of_row, pool_seed))
+    else:
+        units = Units(source.size, partial(_places, sample))
+    return units, np.ones(units.count, np.int64)
+
+
+def _first_hashes(most: int, chunk: Chunk) -> Array:
+    return np.unique(chunk.cluster_hashes)[:most]
+
+
+def _cluster_among(hashes: Array, chunk: Chunk) -> Ints:
+    own, of_row = distinct(chunk.cluster_hashes)
+    return np.searchsorted(hashes, own)[of_row]
+
+
+def _pool_of_cluster(seed: int, chunk: Chunk) -> Ints:
+    return (mixed(chunk.cluster_hashes, seed) % np.uint64(POOLS)).view(np.int64)
+
+
+def _pool_of_row(seed: int, chunk: Chunk) -> Ints:
+    return (mixed(_row_numbers(chunk), seed) % np.uint64(POOLS)).view(np.int64)
+
+
+def _row_numbers(chunk: Chunk) -> Ints:
+    return np.arange(chunk.start, chunk.start + len(chunk))
+
+
+def _counts(chunk: Chunk) -> Ints:
+    assert chunk.counts is not None
+    return chunk.counts.astype(np.int64)
+
+
+def _places(sample: AnySample, chunk: Chunk) -> Ints:
+    """Rows numbered in the order in which the first model reads them need no look-up."""
+    numbers, keys = np.arange(len(chunk)), sample.row_order()
+    if keys is not None:
+        numbers[sorted_keys(keys)[0]] = np.arange(len(chunk))
+    return numbers
+
+
+def _class_of_unit(sample: AnySample, units: Units) -> Ints:
+    assert isinstance(sample.source, MemorySource)
+    chunk = sample.source.chunk
+    of_row, unit_of_row = sample.rows(chunk).term(CLASSES).slots, units.of_rows(chunk)
+    of_unit = np.empty(units.count, of_row.dtype)
+    of_unit[unit_of_row[::-1]] = of_row[::-1]
+    several = of_unit[unit_of_row] != of_row
+    if several.any():
+        problem = "this row's cluster holds several classes, so it cannot be stratified."
+        raise InputError(f"{problem} Leave out stratified.", "clusters", first_row(several))
+    return of_unit
+
+
+def swap_plan(a: AnySample, b: AnySample) -> Plan:
+    """Swap two models' predictions at random, for each observation or each cluster."""
+    if not isinstance(a.source, MemorySource):
+        raise out_of_core("the permutation test", "method")
+    if type(a) is not type(b):
+        raise unlike_forms()
+    units, sizes = _units(a, None)
+    of_row = units.of_rows(a.source.chunk)
+    twice = np.append(of_row, of_row + units.count)
+    tally, numbers = a.joined(b).tally(
+        units._replace(count=2 * units.count, of_rows=lambda _: twice)
+    )
+
+    def draw(rng: np.random.Generator, reps: int) -> Ints:
+        if sizes.max() == 1 == sizes.min():
+            kept: Ints = rng.integers(2, size=(reps, units.count), dtype=np.uint8)
+            return np.hstack([kept, 1 - kept])
+        kept = rng.binomial(sizes, 0.5, (reps, units.count))
+        return np.hstack([kept, sizes - kept])
+
+    tallies: list[Tally] = [tally, lambda drawn: tally(np.roll(drawn, units.count, axis=1))]
+    return Plan(sizes, draw, tallies, numbers, a.thread_safe)
+
+
+def resample(plan: Plan, settings: Settings, statistic: Callable[..., T]) -> Iterator[T]:
+    """The statistic of each block of resamples, in order. It gets a summary for each model."""
+    blocks = spans(settings.reps, min(max(_BLOCK_NUMBERS // plan.numbers, 1), _MOST_IN_A_BLOCK))
+
+    def run(block: slice) -> T:
+        rng = np.random.default_rng(np.random.SeedSequence(settings.seed, spawn_key=[block.start]))
+        drawn = plan.draw(rng, block.stop - block.start)
+        with np.errstate(all="ignore"):
+            return statistic(*(tally(drawn) for tally in plan.tallies))
+
+    worth_threads = plan.threads and plan.numbers * settings.reps > 2 * _BLOCK_NUMBERS
+    return tracked((in_threads if worth_threads else map)(run, blocks), "Resampling", len(blocks))
+
+
+def undrawn(plan: Plan, statistic: Callable[..., T]) -> T:
+    """The statistic of the sample itself, as a block of one. Every table is made ready by it."""
+    with np.errstate(all="ignore"):
+        return statistic(*(tally(plan.sizes[None]) for tally in plan.tallies))

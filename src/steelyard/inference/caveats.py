@@ -1,0 +1,76 @@
+"""Where simulation finds that bounds cover too seldom, and the sentence that says so."""
+
+from functools import cache
+
+import numpy as np
+
+from steelyard.inference.choose import MOST_RARITY, Facts
+from steelyard.results import Caveat
+from steelyard.support.arrays import Array, Floats
+from steelyard.support.display import percent, plural
+
+FEW_ROWS = 10
+FEW_CLUSTERS = 30
+LONG_TAIL = 0.4
+_MOST_UNUSABLE = 0.05
+
+
+def caveats(
+    facts: Facts,
+    methods: Array,
+    own: str | None,
+    clusters: tuple[Floats, Floats] | None,
+    skew: Floats,
+    unusable: Floats,
+    very_rare: Floats,
+) -> Array:
+    """Each entry's caveat or None. `clusters` holds each group's count and effective number."""
+    units = "rows" if clusters is None else "clusters"
+    count, effective = clusters or (np.zeros(1), np.full(1, np.inf))
+    few_clusters = np.rint(effective) < FEW_CLUSTERS
+    by_influence = (methods == "influence") & ~facts.suits_influence
+    checks = [
+        ("few-clusters", "", few_clusters),
+        (
+            "few-rows",
+            f"they rest on fewer than {FEW_ROWS} {units}",
+            (facts.units < FEW_ROWS - 0.5) & ~few_clusters & (methods != "exact"),
+        ),
+        (
+            "rare-classes",
+            "many classes have only a few rows, which biases their average",
+            (very_rare > 1.5) | (by_influence & (facts.rarity > MOST_RARITY)),
+        ),
+        ("long-tail", f"a few {units} make up much of the value", np.abs(skew) > LONG_TAIL),
+        (
+            "unusable-resamples",
+            f"over {percent(_MOST_UNUSABLE)} of the resamples gave no value and were left out",
+            unusable > _MOST_UNUSABLE,
+        ),
+        (
+            "unsteady-metric",
+            own or "this metric needs resamples, and none were drawn",
+            (own is not None) | (by_influence & facts.needs_resamples),
+        ),
+    ]
+
+    @cache
+    def caveat(applies: int, count: int, effective: int) -> Caveat:
+        found = {code: why for bit, (code, why, _) in enumerate(checks) if applies >> bit & 1}
+        if "few-clusters" in found:
+            found["few-clusters"] = (
+                f"there {'is' if count == 1 else 'are'} only {plural(count, 'cluster')}"
+                if count < FEW_CLUSTERS
+                else f"the {count:,} clusters are so uneven that they count as only {effective}"
+            )
+        return Caveat(found)
+
+    applies = sum(np.broadcast_to(c[2], methods.shape) << bit for bit, c in enumerate(checks))
+    sizes = [
+        np.broadcast_to(np.where(few_clusters, np.rint(s), 0), methods.shape)
+        for s in (count, effective)
+    ]
+    found, some = np.full(methods.shape, None), np.nonzero(applies)
+    keys = (column[some].astype(np.int64).tolist() for column in (applies, *sizes))
+    found[some] = np.fromiter(map(caveat, *keys), object, len(some[0]))
+    return found

@@ -1,0 +1,273 @@
+"""How the rows were sampled, which turns influences into moments.
+
+The units are the clusters, or else the observations. With U a unit's total influence, every
+variance, covariance and skewness is a sum of products of U, over the whole sample or each group.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from steelyard.inference.influence import Influence
+from steelyard.metrics.declaration import AnySample
+from steelyard.sources.chunk import GROUPS, Chunk
+from steelyard.sources.source import Source, added
+from steelyard.summaries.terms import Key, Term, weighed
+from steelyard.support.arrays import (
+    Array,
+    Floats,
+    Ints,
+    bin_sums,
+    distinct,
+    sorted_keys,
+    starts_of_runs,
+)
+from steelyard.support.parallel import in_threads
+
+# Rows are taken a cache-sized block at a time.
+_BLOCK_ROWS = 1 << 15
+# A term with so few totals is summed by cluster once, for every influence that reads it.
+_NARROW = 8
+_MANY_MODELS = 8
+
+
+class Bundle(NamedTuple):
+    """Influences whose products with each other are wanted. `skewed` asks for third moments."""
+
+    influences: Sequence[Influence]
+    skewed: bool = False
+
+
+class Moments(NamedTuple):
+    """Of a bundle, with the groups on the last axis: ΣU, Σ U_a U_b and Σ U_a² U_b."""
+
+    first: Floats
+    second: Floats
+    third: Floats
+
+    def centred(self, units: Floats) -> Floats:
+        """The second moments about the mean."""
+        return np.asarray(self.second - self.first[:, None] * self.first / np.maximum(units, 1))
+
+    @property
+    def effective_units(self) -> Floats:
+        """How many equal units would vary as little: Kish's (ΣU)² / ΣU²."""
+        return np.nan_to_num(np.square(self.first) / np.einsum("aag->ag", self.second))
+
+
+class Design:
+    """Collects bundles on one source, and finds the moments of them all in one pass."""
+
+    def __init__(self, source: Source, groups: int | None = None) -> None:
+        self.source, self._groups = source, groups
+        self._bundles: list[Bundle] = []
+        self._found: _Found | None = None
+
+    def ask(self, influences: Sequence[Influence], skewed: bool = False) -> Callable[[], Moments]:
+        """The moments of a bundle, to be called for once every bundle has been asked."""
+        index = len(self._bundles)
+        self._bundles.append(Bundle(influences, skewed))
+        return lambda: self._sums().moments[index]
+
+    @property
+    def units(self) -> Floats:
+        """The clusters or observations of each group that have any weight."""
+        return self._sums().units
+
+    def _sums(self) -> "_Found":
+        if self._found is None:
+            samples = {own.sample: None for b in self._bundles for own in b.influences}
+            names = [name for sample in samples for name in sample.names]
+            names += [GROUPS] * (self._groups is not None)
+            self._found = self.source.add_by_cluster(_Job(self._bundles, self._groups), names)
+        return self._found
+
+
+@dataclass(frozen=True)
+class _Found:
+    units: Floats
+    moments: list[Moments]
+
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(self.moments, other.moments, strict=True)
+        moments = [Moments(*map(np.add, own, theirs)) for own, theirs in pairs]
+        return type(self)(self.units + other.units, moments)
+
+
+@dataclass(frozen=True)
+class _PartialClusters:
+    """Clusters of which more rows may follow: weight and then each influence, by cluster."""
+
+    groups: Ints
+    hashes: Array
+    totals: Floats
+
+    def __add__(self, other: Self) -> Self:
+        hashes, cluster = distinct(np.append(self.hashes, other.hashes))
+        keys, unit = distinct(np.append(self.groups, other.groups) * len(hashes) + cluster)
+        totals = bin_sums(np.hstack([self.totals, other.totals]), unit, len(keys))
+        return type(self)(keys // len(hashes), hashes[keys % len(hashes)], totals)
+
+
+class _Block:
+    """Rows in the order of their groups and clusters. `first` marks each cluster's first row."""
+
+    def __init__(self, chunk: Chunk, first: Array | None, by_group: bool) -> None:
+        self._chunk, self._by_group = chunk, by_group
+        self._unit = None if first is None else np.cumsum(first) - 1
+        self._mass = chunk.weights if first is None else chunk.mass()
+        self._terms: dict[tuple[object, Key], Term] = {}
+        self._tables: dict[tuple[object, Key], Floats] = {}
+        self.groups = None if not by_group else chunk.groups[... if first is None else first]
+        # How many observations each unit stands for: none if it has no weight.
+        self.times = chunk.mass(0)
+        if self._unit is not None:
+            self.times = None if self._mass is None else np.sign(self._by_unit(self._mass))
+        self.size = len(chunk) if self._unit is None else int(self._unit[-1]) + 1
+
+    def _by_unit(self, values: Floats) -> Floats:
+        return values if self._unit is None else np.bincount(self._unit, values)  # type: ignore[return-value]
+
+    def _term(self, sample: AnySample, key: Key) -> Term:
+        if (sample.read, key) not in self._terms:
+            term = sample.term(sample.rows(self._chunk), key)
+            if term.slots is not None:
+                offset = self._chunk.groups.astype(np.intp) * term.width if self._by_group else 0
+                term = term._replace(slots=np.add(term.slots, offset, dtype=np.intp))
+            self._terms[sample.read, key] = term
+        return self._terms[sample.read, key]
+
+    def _of_rows(self, term: Term, gradient: Floats) -> Floats:
+        if term.slots is not None:
+            slopes: Floats = gradient.ravel().take(term.slots)
+            return slopes if term.values is None else slopes * term.values
+        slopes = gradient[self._chunk.groups].T if self._by_group else gradient.T
+        if term.values is None:
+            return np.broadcast_to(slopes[0], len(self._chunk))
+        products: Floats = slopes * term.values
+        return products[0] if term.width == 1 else products.sum(axis=0)
+
+    def totals(self, influence: Influence) -> Floats:
+        """Each unit's total influence."""
+        of_units, of_rows = [], []
+        for key, gradient in influence.gradient.items():
+            term, place = self._term(influence.sample, key), (influence.sample.read, key)
+            if self._unit is None or self._by_group or term.width > _NARROW:
+                of_rows.append(self._of_rows(term, gradient))
+                continue
+            if place not in self._tables:
+                self._tables[place] = term.totals_by(self._unit, self.size, self._mass).T.copy()
+            of_units.append(np.einsum("w,wu->u", gradient[0], self._tables[place]))
+        if of_rows:
+            values = added(of_rows)
+            of_units.append(
+                self._by_unit(values if self._mass is None else weighed(values, self._mass))
+            )
+        totals: Floats = added(of_units) if of_units else np.zeros(self.size)
+        return totals
+
+
+@dataclass(frozen=True)
+class _Job:
+    bundles: Sequence[Bundle]
+    groups: int | None
+
+    def _arranged(self, chunk: Chunk) -> tuple[Ints | None, Array | None]:
+        """The order of the rows by group and cluster, and in it each cluster's first row."""
+        clusters, keys = chunk.clusters, None if self.groups is None else chunk.groups
+        if clusters is None:
+            return None if keys is None else sorted_keys(keys)[0], None
+        keys = (
+            clusters
+            if keys is None
+            else keys.astype(np.intp) * (int(clusters.max()) + 1) + clusters
+        )
+        order, ordered = sorted_keys(keys)
+        return order, starts_of_runs(ordered)
+
+    def whole(self, chunk: Chunk) -> _Found:
+        order, first = self._arranged(chunk)
+        edges = np.arange(0, len(chunk), _BLOCK_ROWS)
+        if first is not None:
+            starts = np.flatnonzero(first)
+            edges = np.unique(starts[np.searchsorted(starts, edges, "right") - 1])
+
+        def of_block(run: slice) -> _Found:
+            rows = chunk.take(run if order is None else order[run])
+            with np.errstate(all="ignore"):
+                block = _Block(rows, None if first is None else first[run], self.groups is not None)
+                totals = ([block.totals(own) for own in b.influences] for b in self.bundles)
+                return self._moments(totals, block.groups, block.times, block.size)
+
+        runs = [slice(*pair) for pair in pairwise([*edges.tolist(), len(chunk)])]
+        # The first block reads whatever the others then share.
+        found: _Found = added([of_block(runs[0]), *in_threads(of_block, runs[1:])])
+        return found
+
+    def partial(self, chunk: Chunk) -> _PartialClusters:
+        order, first = self._arranged(chunk)
+        assert order is not None
+        block = _Block(chunk.take(order), first, self.groups is not None)
+        totals = [block.totals(own) for bundle in self.bundles for own in bundle.influences]
+        times = np.ones(block.size) if block.times is None else block.times
+        groups = np.zeros(block.size, np.intp) if block.groups is None else block.groups
+        hashes = chunk.cluster_hashes[order[first]]
+        return _PartialClusters(groups.astype(np.intp), hashes, np.array([times, *totals]))
+
+    def finish(self, totals: _PartialClusters) -> _Found:
+        ends = np.cumsum([1, *(len(bundle.influences) for bundle in self.bundles)])
+        each = (totals.totals[start:stop] for start, stop in pairwise(ends))
+        groups = None if self.groups is None else totals.groups
+        return self._moments(each, groups, np.sign(totals.totals[0]), len(totals.hashes))
+
+    def _moments(
+        self, each: Iterable[Any], groups: Ints | None, times: Floats | None, size: int
+    ) -> _Found:
+        summed = _Summing(groups, self.groups or 1)
+        units = summed.plain(np.ones(size) if times is None else times)
+        times = None if times is None or (times == 1).all() else times
+        moments = []
+        for bundle, totals in zip(self.bundles, each, strict=True):
+            counted = totals if times is None else [weighed(own, times) for own in totals]
+            first = np.array([summed.plain(own) for own in counted])
+            second = summed.products(counted, totals, symmetric=True)
+            squares = (
+                [a * b for a, b in zip(counted, totals, strict=True)] if bundle.skewed else None
+            )
+            third = np.zeros(0) if squares is None else summed.products(squares, totals)
+            moments.append(Moments(first, second, third))
+        return _Found(units, moments)
+
+
+class _Summing:
+    """Sums within each group, of units that are in the order of their groups."""
+
+    def __init__(self, groups: Ints | None, count: int) -> None:
+        self._count = count
+        self._starts = None if groups is None else np.flatnonzero(starts_of_runs(groups))
+        self._present = None if groups is None else groups[self._starts]
+
+    def plain(self, values: Floats) -> Floats:
+        if self._starts is None:
+            return np.array([np.einsum("u->", values)])
+        sums = np.zeros(self._count)
+        sums[self._present] = np.add.reduceat(values, self._starts)
+        return sums
+
+    def products(
+        self, left: Sequence[Floats], right: Sequence[Floats], symmetric: bool = False
+    ) -> Floats:
+        if self._starts is None and len(left) > _MANY_MODELS:
+            return np.asarray((np.array(left) @ np.array(right).T)[..., None])
+        sums = np.empty((len(left), len(right), self._count))
+        for a, b in np.ndindex(len(left), len(right)):
+            if symmetric and b < a:
+                sums[a, b] = sums[b, a]
+            elif self._starts is None:
+                sums[a, b] = np.einsum("u,u->", left[a], right[b])
+            else:
+                sums[a, b] = self.plain(left[a] * right[b])
+        return sums

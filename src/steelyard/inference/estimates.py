@@ -1,0 +1,144 @@
+"""One measure's estimates, for each model and group."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from steelyard.inference.choose import Facts
+from steelyard.inference.settings import Settings
+from steelyard.inference.spread import Spread
+from steelyard.metrics.declaration import AnySample, Measure
+from steelyard.results import Estimate, Undefined
+from steelyard.support.arrays import Array, Bools, Floats, Ints
+from steelyard.support.lazy import cached_property
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """A measure of each model's sample. `paired` and `against_baseline` prepare comparisons."""
+
+    measure: Measure
+    samples: Sequence[AnySample]
+    paired: bool = False
+    against_baseline: bool = False
+    method: str = "auto"
+
+
+class Joint(NamedTuple):
+    """How values vary together, on their own scale: Σ U_a U_b and Σ U_a² U_b."""
+
+    second: Floats
+    third: Floats
+    # Whether both are shares of the very same rows.
+    same_rows: Bools
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Each array has the models and then the groups on its last axes. The whole is one group."""
+
+    settings: Settings
+    rows: int
+    facts: Facts
+    spread: Spread
+    # Floats, or `Undefined`.
+    values: Array
+    # The method as chosen, and as it is shown.
+    methods: Array
+    names: Array
+    standard_error: Floats
+    # The factor G / (G − 1) on a variance, for G units.
+    correction: Floats
+    baseline: Floats
+    # The weight that a share is out of, or else the observations; and always the observations.
+    n: Floats
+    observations: Floats
+    clusters: Floats
+    # The weight that the value mostly rests on.
+    support: Floats
+    caveats: Array
+    reps: Ints
+    reps_used: Ints
+    # Between the models (models × models × groups), and between each and its baseline.
+    between: Joint | None
+    with_baseline: Joint | None
+    # The resampled values as they were drawn, where percentiles of differences are wanted.
+    draws: Floats | None = None
+
+    @property
+    def measure(self) -> Measure:
+        return self.spread.measure
+
+    @property
+    def within_one_cluster(self) -> Bools:
+        return np.asarray(self.clusters == 1)
+
+    @cached_property
+    def numeric_bounds(self) -> tuple[Floats, Floats]:
+        return self.spread.bounds(self.settings.tail)
+
+    @cached_property
+    def bounds(self) -> tuple[Array, Array]:
+        """Floats, or `Undefined` with the reason why there are none."""
+        low, high = self.numeric_bounds
+        unknown = np.isnan(low) | np.isnan(high) | np.isnan(self.spread.value)
+        low, high = low.astype(object), high.astype(object)
+        for place in zip(*np.nonzero(unknown), strict=True):
+            low[place] = high[place] = self._why_no_bounds(place)
+        return low, high
+
+    def _why_no_bounds(self, place: tuple[Any, ...]) -> Undefined:
+        value = self.values[place]
+        if isinstance(value, Undefined):
+            return value
+        if math.isinf(value):
+            return Undefined("the value is infinite")
+        few_draws = self.reps[place] and self.reps_used[place] < 2
+        return Undefined("too few usable resamples" if few_draws else "too few rows or clusters")
+
+    def estimate(self, model: int = 0, group: int = 0) -> Estimate:
+        at = model, group
+        low, high = self.bounds
+        known = not isinstance(low[at], Undefined)
+        return Estimate(
+            self.values[at],
+            low[at],
+            high[at],
+            self.settings.level,
+            self.names[at],
+            int(self.reps[at]),
+            int(self.reps_used[at]),
+            float(self.standard_error[at]) if known else low[at],
+            self.caveats[at] if known else None,
+        )
+
+    def of_groups(self, members: Ints) -> Self:
+        chosen: Self = _merged([self], lambda each: each[0][..., members])
+        return chosen
+
+    @classmethod
+    def assembled(cls, parts: Sequence[tuple[Ints, Self]], groups: int) -> Self:
+        """From the estimates of some groups each. A later part replaces an earlier one."""
+
+        def whole(each: list[Array]) -> Array:
+            values = np.empty((*each[0].shape[:-1], groups), each[0].dtype)
+            for (members, _), own in zip(parts, each, strict=True):
+                values[..., members] = own
+            return values
+
+        assembled: Self = parts[0][1] if len(parts) == 1 else _merged([e for _, e in parts], whole)
+        return assembled
+
+
+def _merged(each: Sequence[Any], merge: Callable[[list[Array]], Array]) -> Any:
+    """The first of some like structures, with each of its arrays merged with the others'."""
+    first = each[0]
+    if isinstance(first, Joint):
+        return Joint(*(merge(list(own)) for own in zip(*each, strict=True)))
+    if isinstance(first, Spread | Facts | Estimates):
+        names = [field.name for field in fields(first)]
+        return replace(first, **{n: _merged([getattr(o, n) for o in each], merge) for n in names})
+    return merge(list(each)) if isinstance(first, np.ndarray) else first

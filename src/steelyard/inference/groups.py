@@ -1,0 +1,137 @@
+"""Estimates in each group, as on that group's rows alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from steelyard.inference.estimates import Estimates, Request
+from steelyard.inference.estimation import estimate
+from steelyard.inference.settings import Settings
+from steelyard.metrics.declaration import AnySample, Measure
+from steelyard.sources.source import MemorySource, Source
+from steelyard.summaries.terms import Key
+from steelyard.support.arrays import Bools, Floats, Ints, sorted_keys
+from steelyard.support.progress import tracked
+
+Parts = list[tuple[Ints, Estimates]]
+
+# The rest of each group is evaluated by itself for no more groups than this.
+_MOST_RESTS = 100
+# Gives the values without each group (models × groups), or None where that costs too much.
+Rest = Callable[[], Floats | None]
+
+
+def estimate_groups(
+    requests: Sequence[Request], source: Source, settings: Settings
+) -> list[tuple[Estimates, Rest] | None]:
+    """By the groups of `source`, a view of the samples' own. None where that needs rows in memory.
+
+    A group that lies within one cluster gets the interval of its own rows.
+    """
+    every = np.arange(len(source.groups or ()))
+    names = [name for request in requests for sample in request.samples for name in sample.names]
+    if not source.in_memory and (gathered := source.gathered(every >= 0, names)):
+        source, requests = gathered, _on(requests, gathered)
+    found, rests = _in_groups(requests, source, settings)
+    single = {k: own for k, own in enumerate(found) if own and (own.clusters == 1).any()}
+    if single:
+        alone, _ = _in_groups([requests[k] for k in single], source.unclustered(), settings)
+        for (k, own), rows in zip(single.items(), alone, strict=True):
+            assert rows is not None
+            members = np.flatnonzero(own.clusters[0] == 1)
+            within = replace(rows.of_groups(members), clusters=own.clusters[:, members])
+            found[k] = Estimates.assembled([(every, own), (members, within)], len(every))
+    return [None if own is None else (own, rest) for own, rest in zip(found, rests, strict=True)]
+
+
+def _on(requests: Sequence[Request], source: Source) -> list[Request]:
+    samples = {sample: sample.on(source) for request in requests for sample in request.samples}
+    return [replace(own, samples=[samples[sample] for sample in own.samples]) for own in requests]
+
+
+def _in_groups(
+    requests: Sequence[Request], source: Source, settings: Settings
+) -> tuple[list[Estimates | None], list[Rest]]:
+    count = len(source.groups or ())
+    parts, rests = _all_at_once(requests, source, settings)
+    wanted = np.ones((len(requests), count), bool)
+    for own, lacking in zip(parts, wanted, strict=True):
+        for members, estimates in own:
+            lacking[members] = _would_resample(estimates)
+    if wanted.any():
+        _one_by_one(requests, source, settings, wanted, parts)
+    return [Estimates.assembled(own, count) if own else None for own in parts], rests
+
+
+def _would_resample(estimates: Estimates) -> Bools:
+    defined = ~np.isnan(estimates.spread.value).all(axis=0)
+    return np.asarray(defined & ~estimates.facts.suits_influence.all(axis=0))
+
+
+def _all_at_once(
+    requests: Sequence[Request], source: Source, settings: Settings
+) -> tuple[list[Parts], list[Rest]]:
+    """Each request's estimates from influence, where its summaries can have an axis of groups."""
+    split = cache(lambda first, *others: first.by_group(source, others) or ())
+    by_source: dict[Source, list[tuple[int, Ints, Request]]] = {}
+    for k, request in enumerate(requests):
+        for members, samples in () if request.measure.rule else split(*request.samples):
+            own = replace(request, samples=samples)
+            by_source.setdefault(samples[0].source, []).append((k, members, own))
+    parts: list[Parts] = [[] for _ in requests]
+    rests: list[Rest] = [cache(partial(_rest_by_rows, own, source)) for own in requests]
+    for batch in by_source.values():
+        found = estimate([request for _, _, request in batch], settings)
+        for (k, members, request), estimates in zip(batch, found, strict=True):
+            parts[k].append((members, estimates))
+            if not request.samples[0].is_ranking:
+                rests[k] = np.array(
+                    [_rest_by_totals(request.measure, s) for s in request.samples]
+                ).copy
+    return parts, rests
+
+
+def _rest_by_totals(measure: Measure, sample: AnySample) -> Floats:
+    def others(key: Key) -> Floats:
+        # Running sums from both ends, since a difference from the whole would be rounded.
+        totals = np.pad(sample.total(key), [(1, 1), (0, 0)])
+        return np.asarray(np.cumsum(totals, axis=0)[:-2] + np.cumsum(totals[::-1], axis=0)[-3::-1])
+
+    return measure.values(sample.summary_from(cache(others)))
+
+
+def _rest_by_rows(request: Request, source: Source) -> Floats | None:
+    count = len(source.groups or ())
+    if not isinstance(source, MemorySource) or count > _MOST_RESTS:
+        return None
+    rests = (
+        MemorySource(source.chunk.take(np.flatnonzero(source.chunk.groups != g)))
+        for g in range(count)
+    )
+    return np.array(
+        [[request.measure.value(s.on(rest).summary) for s in request.samples] for rest in rests]
+    ).T
+
+
+def _one_by_one(
+    requests: Sequence[Request],
+    source: Source,
+    settings: Settings,
+    wanted: Bools,
+    parts: list[Parts],
+) -> None:
+    """Add the estimates of the wanted groups (requests × groups), each from its own rows."""
+    names = [name for request in requests for sample in request.samples for name in sample.names]
+    if (gathered := source.gathered(wanted.any(axis=0), names)) is None:
+        return
+    order, ordered = sorted_keys(gathered.chunk.groups)
+    edges = np.searchsorted(ordered, np.arange(wanted.shape[1] + 1))
+    groups = np.flatnonzero(wanted.any(axis=0)).tolist()
+    for group in tracked(groups, "Groups", len(groups)):
+        rows = MemorySource(gathered.chunk.take(order[edges[group] : edges[group + 1]]))
+        asked = np.flatnonzero(wanted[:, group]).tolist()
+        own = _on([requests[k] for k in asked], rows)
+        for k, estimates in zip(asked, estimate(own, settings), strict=True):
+            parts[k].append((np.array([group]), estimates))

@@ -1,0 +1,56 @@
+"""Each row's influence on a value: its weight times the value's derivative with respect to it.
+
+A summary is made of totals to which each row adds. So a row's influence is what it adds to each
+total, times the formula's gradient there.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steelyard.metrics.declaration import AnySample
+from steelyard.summaries.terms import Key
+from steelyard.support.arrays import Floats, Numbers
+from steelyard.support.traced import Traced, gradients
+
+
+class Influence(NamedTuple):
+    sample: AnySample
+    # With respect to the totals under each key (groups × width).
+    gradient: dict[Key, Floats]
+
+
+class Tracer:
+    """A sample's summary in traced numbers. The whole sample counts as one group."""
+
+    def __init__(self, sample: AnySample) -> None:
+        self.sample = sample.for_influence()
+        self._totals: dict[Key, Traced] = {}
+        with np.errstate(all="ignore"):
+            self.summary = self.sample.summary_from(self._traced)
+
+    def _traced(self, key: Key) -> Traced:
+        if key not in self._totals:
+            self._totals[key] = Traced(np.atleast_2d(self.sample.total(key)))
+        return self._totals[key]
+
+    def influence(self, value: Numbers) -> Influence:
+        """The influence on a value that was computed from `summary`."""
+        found = zip(self._totals, gradients(value, list(self._totals.values())), strict=True)
+        return Influence(self.sample, {key: own for key, own in found if own is not None})
+
+    def plain_summary(self, power: int) -> Any:
+        """The summary in plain numbers, with the weights raised to a power."""
+        with np.errstate(all="ignore"):
+            return self.sample.summary_from(
+                lambda key: np.atleast_2d(self.sample.total(key, power))
+            )
+
+
+def slope_of(function: Callable[[Numbers], Numbers], values: Floats) -> Floats:
+    """The derivative of a function at each value."""
+    with np.errstate(all="ignore"):
+        (slope,) = gradients(function(traced := Traced(values)), [traced])
+    assert slope is not None
+    return slope

@@ -1,0 +1,178 @@
+"""How values vary from sample to sample, and the bounds that follow at any level."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+from typing import Any, Self
+
+import numpy as np
+
+from steelyard.inference import bounds
+from steelyard.inference.bounds import Bounds
+from steelyard.metrics.declaration import Measure
+from steelyard.support.arrays import Array, Floats
+
+# The normal quantiles at which the effect of choosing a threshold is tabulated.
+QUANTILES = np.append(np.linspace(0, 4, 81), np.geomspace(4.2, bounds.LARGEST_QUANTILE, 24))
+
+
+class Form(IntEnum):
+    """How bounds are made from a spread."""
+
+    WILSON, EXACT, WALD, NORMAL, T, LOGIT, BETA, SKEW_T, FLAT, PERCENTILE = range(10)
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Of one measure. The arrays share their last axes, which are the models and the groups."""
+
+    measure: Measure
+    clustered: bool
+    form: Array
+    value: Floats
+    # The value, its plug-in variance, skewness and bias, on the scale of the metric's interval.
+    centre: Floats
+    variance: Floats
+    skew: Floats
+    bias: Floats
+    # The effective number of independent units behind it.
+    units: Floats
+    # The most that it can be on that scale, and what doing nothing scores there.
+    most: Floats
+    nothing: Floats
+    # Among so many rows, one that the sample missed could take it to its least, and its most.
+    rows: Floats
+    # How far down and up a chosen threshold could take it at each of `QUANTILES`, and how that
+    # correlates with the rest of the spread.
+    shifts: Floats | None = None
+    link: Floats | None = None
+    # The resampled values, in order.
+    draws: Floats | None = None
+
+    def arrays(self) -> dict[str, Array]:
+        found = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: values for name, values in found.items() if isinstance(values, np.ndarray)}
+
+    def __getitem__(self, index: Any) -> Self:
+        """Some entries, by an index into the last axes."""
+        index = (..., *index) if isinstance(index, tuple) else (..., index)
+        return replace(self, **{name: values[index] for name, values in self.arrays().items()})  # type: ignore[arg-type]
+
+    @property
+    def least(self) -> float:
+        return scaled_range(self.measure)[0]
+
+    @property
+    def error(self) -> Floats:
+        """The standard error on the interval's scale, allowing for few units."""
+        return np.sqrt(self.variance * self.units / np.maximum(self.units - 1, 1))
+
+    def bounds(self, tail: Any) -> tuple[Floats, Floats]:
+        """The bounds that leave `tail` outside each. NaN where there are none."""
+        tails = np.broadcast_to(tail, self.value.shape)
+        low, high = np.full((2, *self.value.shape), np.nan)
+        known = np.isfinite(self.centre) & ~np.isnan(self.variance)
+        with np.errstate(all="ignore"):
+            for form in np.unique(self.form[known]).tolist():
+                own = known & (self.form == form)
+                low[own], high[own] = _FORMS[form](self[own], tails[own])
+            # Resamples overshoot the sample as the sample does the truth.
+            low, high = low - np.maximum(self.bias, 0), high - np.minimum(self.bias, 0)
+            back = self.measure.metric.scale.back
+            ends = [back(np.clip(end, self.least, self.most)) for end in (low, high)]
+            low, high = np.minimum(*ends), np.maximum(*ends)
+            plain = self.form == Form.PERCENTILE
+            low = np.where(plain, low, np.minimum(low, self.value))
+            high = np.where(plain, high, np.maximum(high, self.value))
+            return (low, high) if self.shifts is None else self._shifted(low, high, tails)
+
+    def _shifted(self, low: Floats, high: Floats, tails: Floats) -> tuple[Floats, Floats]:
+        assert self.shifts is not None
+        place = np.interp(bounds.normal_quantile(tails), QUANTILES, np.arange(len(QUANTILES)))
+        below = np.minimum(place.astype(np.intp), len(QUANTILES) - 2)[None, None]
+        near, far = (np.take_along_axis(self.shifts, below + step, 1)[:, 0] for step in (0, 1))
+        down, up = near + (far - near) * (place - below[0, 0])
+        low = self.value - bounds.joined(self.value - low, down, self.link)
+        high = self.value + bounds.joined(high - self.value, up, self.link)
+        return np.maximum(low, self.measure.bounds[0]), np.minimum(high, self.measure.bounds[1])
+
+
+def scaled_range(measure: Measure) -> tuple[float, float]:
+    """The metric's range on the scale of its interval."""
+    with np.errstate(all="ignore"):
+        low, high = sorted(measure.metric.scale.forward(np.array(measure.bounds, np.float64)))
+    return low, high
+
+
+def _of_counts(method: Callable[[Any, Any, Any], Bounds]) -> Callable[[Spread, Floats], Bounds]:
+    def of_spread(spread: Spread, tail: Floats) -> Bounds:
+        hits = spread.centre * spread.units
+        return method(
+            np.where(np.isclose(hits, np.rint(hits), 1e-13), np.rint(hits), hits),
+            spread.units,
+            tail,
+        )
+
+    return of_spread
+
+
+def _symmetric(spread: Spread, tail: Floats) -> Bounds:
+    freedom = np.where(spread.form == Form.T, spread.units - 1, np.inf)
+    half = bounds.t_quantile(freedom, tail) * np.where(spread.units > 1, spread.error, np.nan)
+    return spread.centre - half, spread.centre + half
+
+
+def _in_range(method: Callable[[Spread, Floats, Floats, Floats], Bounds]) -> Any:
+    """From a method for a share between 0 and 1, given with its standard error."""
+
+    def of_spread(spread: Spread, tail: Floats) -> Bounds:
+        span = spread.most - spread.least
+        share = np.clip((spread.centre - spread.least) / span, 0, 1)
+        low, high = method(spread, share, spread.error / span, tail)
+        return spread.least + span * low, spread.least + span * high
+
+    return of_spread
+
+
+def _logit(spread: Spread, share: Floats, error: Floats, tail: Floats) -> Bounds:
+    half = bounds.t_quantile(spread.units - 1, tail) * error / (share * (1 - share))
+    low, high = 1 / (1 + (1 - share) / share * np.exp([half, -half]))
+    return low, high
+
+
+def _beta(spread: Spread, share: Floats, error: Floats, tail: Floats) -> Bounds:
+    if spread.clustered:
+        error = error * bounds.t_quantile(spread.units - 1, tail) / bounds.normal_quantile(tail)
+    return bounds.beta_bounds(share, np.square(error), spread.rows, tail)
+
+
+def _skew_t(spread: Spread, tail: Floats) -> Bounds:
+    return bounds.skew_t_bounds(spread.centre, spread.error, spread.skew, spread.units - 1, tail)
+
+
+def _flat(spread: Spread, tail: Floats) -> Bounds:
+    """Every row scored alike. Rows too rare to be seen may be perfect, or as bad as nothing."""
+    value, unseen = spread.centre, bounds.unseen_share(spread.units, tail)
+    reach = np.fmax(np.abs(spread.nothing - value), np.abs(value))
+    return value - unseen * np.abs(value), value + unseen * np.where(reach > 0, reach, 1.0)
+
+
+def _percentiles(spread: Spread, tail: Floats) -> Bounds:
+    assert spread.draws is not None
+    each = zip(spread.draws.T, tail.tolist(), strict=True)
+    low, high = np.array([bounds.central_range(draws, own) for draws, own in each]).T
+    return low, high
+
+
+_FORMS: dict[int, Callable[[Spread, Floats], Bounds]] = {
+    Form.WILSON: _of_counts(bounds.wilson),
+    Form.EXACT: _of_counts(bounds.exact),
+    Form.WALD: _of_counts(bounds.wald),
+    Form.NORMAL: _symmetric,
+    Form.T: _symmetric,
+    Form.LOGIT: _in_range(_logit),
+    Form.BETA: _in_range(_beta),
+    Form.SKEW_T: _skew_t,
+    Form.FLAT: _flat,
+    Form.PERCENTILE: _percentiles,
+}

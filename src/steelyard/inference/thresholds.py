@@ -1,0 +1,72 @@
+"""What choosing a threshold on the measured rows adds to a spread, from order statistics.
+
+The threshold that meets a limit in the population lies between two order statistics of the rows
+that the rule counts. The value is read at each, so that this holds with ties and with no false
+alarm at all.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from steelyard.inference import bounds
+from steelyard.inference.design import Design, Moments
+from steelyard.inference.evaluation import Evaluation
+from steelyard.inference.spread import QUANTILES
+from steelyard.summaries.rules import Chosen
+from steelyard.support.arrays import Floats
+from steelyard.support.traced import untraced
+
+
+class Effect(NamedTuple):
+    """The variance at a threshold that keeps its rate, and `Spread.link` and `Spread.shifts`."""
+
+    variance: Floats
+    link: Floats
+    shifts: Floats
+
+
+def threshold_effect(model: Evaluation, design: Design) -> Callable[[], Effect] | None:
+    """Ask the design for what the effect needs, and give a function that then finds it."""
+    sample = model.sample
+    if not isinstance(sample, Chosen):
+        return None
+    both = design.ask([model.influence_at(along_curve=False), model.influence])
+    counts, of_rate = model.tracer.summary.two_by_two(), None
+    rate = sample.rule.rate(counts)
+    if not design.source.independent:
+        of_rate = [
+            design.ask([model.tracer.influence(n)]) for n in (rate, sample.rule.whole(counts))
+        ]
+
+    def effect() -> Effect:
+        (fixed, shared), (_, total) = both().centred(design.units)
+        moving = np.maximum(total + fixed - 2 * shared, 0)
+        link = np.clip(
+            np.nan_to_num((shared - fixed) / np.sqrt(fixed * moving), posinf=0, neginf=0), -1, 1
+        )
+        rows = sample.held_rows
+        if of_rate is not None:
+            rows = min(
+                rows, _effective_rows(float(untraced(rate)[0]), *(m() for m in of_rate), design)
+            )
+        return Effect(np.maximum(fixed, 0), link, _shifts(model, sample, max(rows, 1)))
+
+    return effect
+
+
+def _effective_rows(rate: float, of_rate: Moments, of_whole: Moments, design: Design) -> float:
+    """So many independent rows would give the rule's rate the variance that it has."""
+    units, variance = of_whole.effective_units.item(), of_rate.second.item()
+    if not variance > 1e-30:
+        return units
+    factor = bounds.small_sample_factor(units, 0.025) if design.source.clustered else 1
+    return float(rate * (1 - rate) / variance / factor**2)
+
+
+def _shifts(model: Evaluation, sample: Chosen, rows: float) -> Floats:
+    rates = bounds.order_statistics(sample.rule.limit, rows, QUANTILES) - sample.rule.offset / rows
+    moves = model.measure.values(sample.shifted(rates, rows)) - model.value
+    down, up = (np.fmax.reduce(sign * moves, axis=0, initial=0) for sign in (-1, 1))
+    return np.maximum.accumulate([down, up], axis=1)[..., None]

@@ -1,0 +1,120 @@
+"""A line of a report: one measure of every model, and its estimates as results and contrasts."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from steelyard.inference.compare import Differences, holm
+from steelyard.inference.estimates import Estimates, Request
+from steelyard.metrics.declaration import AnySample, Measure, named
+from steelyard.results import AtMost, Contrast, Result, Undefined
+from steelyard.support.arrays import Floats, Label
+
+# By model. None is the model of a fact about the data, such as the prevalence.
+Samples = Mapping[Any, AnySample]
+Labelled = list[tuple[str, Result]]
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    measure: Measure
+    samples: Samples
+    at: Mapping[str, Any] = field(default_factory=dict)
+    title: str = ""
+    # Where the results go by another name than their metric's.
+    name: str = ""
+    # What each model's result was measured at besides, such as its threshold.
+    model_at: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # Where the line's title needs more to stand alone, as in "recall at 1% budget".
+    long_title: str = ""
+    method: str = "auto"
+
+    @property
+    def label(self) -> str:
+        return self.title or self.measure.metric.title
+
+    @property
+    def long_label(self) -> str:
+        return self.long_title or self.label
+
+    @property
+    def metric(self) -> str:
+        return self.name or self.measure.metric.name
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        return list(combinations(range(len(self.samples)), 2))
+
+    def request(self, *, paired: bool = False, against_baseline: bool = False) -> Request:
+        samples = list(self.samples.values())
+        paired = paired and len(samples) > 1
+        return Request(self.measure, samples, paired, against_baseline, self.method)
+
+    def results(
+        self,
+        estimates: Estimates,
+        index: int,
+        groups: Sequence[Label] = (None,),
+        group_by: str | None = None,
+    ) -> list[Result]:
+        """One model's result in each group."""
+        model = list(self.samples)[index]
+        at, name = {**self.at, **self.model_at.get(model, {})}, self.metric
+        own = estimates.values, *estimates.bounds, estimates.names, estimates.n
+        own += estimates.baseline, estimates.standard_error, estimates.caveats
+        columns = [column[index].tolist() for column in own]
+        rows = np.nan_to_num(estimates.observations[index]).round().astype(np.int64).tolist()
+        return [
+            Result(
+                model, name, value, low, high, method, n, baseline if baseline == baseline else None,
+                at, group, low if low != low else error, None if low != low else caveat, count, group_by,
+            )
+            for group, count, value, low, high, method, n, baseline, error, caveat in zip(
+                groups, rows, *columns, strict=True
+            )
+        ]  # fmt: skip
+
+    def contrasts(
+        self,
+        tests: Differences,
+        sides: Sequence[tuple[str, Any]],
+        groups: Sequence[Label] | None = None,
+        group_by: str | None = None,
+        tested: int = 0,
+    ) -> list[Contrast]:
+        """With p-values adjusted for one another, or for `tested` of which these are the least."""
+        unseen = np.ones(max(tested - len(sides), 0))
+        adjusted: Floats = holm(np.append(tests.p_value, unseen))[: len(sides)]
+        higher, risk = self.measure.metric.better == "higher", 1 - tests.settings.level
+        made = []
+        places = [None] * len(sides) if groups is None else groups
+        for (a, b), group, test, p in zip(
+            sides, places, tests.comparisons(), adjusted.tolist(), strict=True
+        ):
+            if isinstance(test.p_value, Undefined | AtMost):
+                p = test.p_value if math.isnan(p) else AtMost(p)
+            winner = None if not p < risk else "a" if (test.difference > 0) == higher else "b"
+            made.append(Contrast(self.metric, self.at, a, b, test, p, winner, group, group_by))
+        return made
+
+
+def lines_of(names: Sequence[str], samples: Samples, **options: Any) -> list[Line]:
+    """A line for each metric, by any of its names."""
+    return [Line(named(name, **options), samples) for name in names]
+
+
+def counted(model: str | None, name: str, value: float, **at: Any) -> Result:
+    amount = int(value) if value == int(value) else float(value)
+    return Result(model, name, amount, method="count", at=at)
+
+
+def worst_first(results: Sequence[Result], measure: Measure) -> list[int]:
+    """Positions by value, the larger of equal groups first and the undefined last."""
+    values = np.array([result.value for result in results], np.float64)
+    values = values if measure.metric.better == "higher" else -values
+    order: list[int] = np.lexsort(([-(result.n or 0) for result in results], values)).tolist()
+    return order

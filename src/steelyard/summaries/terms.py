@@ -1,0 +1,158 @@
+"""What each row adds to a summary. Every summary is made of such totals."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from steelyard.support.arrays import Array, Floats, Ints, Numbers, bin_sums, distinct
+from steelyard.support.errors import InputError
+from steelyard.support.lazy import cached_property
+
+# The name of a method of `Rows`, or a function of them, and then its arguments.
+Key = tuple[Any, ...]
+# The totals under a key, on the last axis. Groups or resamples may make a leading one.
+Totals = Callable[[Key], Numbers]
+
+WEIGHT: Key = ("weight",)
+CLASSES: Key = ("classes",)
+
+_DENSE_TABLE = 1 << 22
+
+
+class Term(NamedTuple):
+    """Each row adds its value to the one of `width` totals that its slot names.
+
+    Without `slots`, `values` has a line for each total. Without `values`, each row adds 1.
+    """
+
+    width: int
+    slots: Ints | None = None
+    values: Array | None = None
+
+    def amounts(self, mass: Floats | None) -> Array | None:
+        if mass is None or self.values is None:
+            return self.values if mass is None else mass
+        return weighed(self.values, mass)
+
+    def totals(self, mass: Floats | None, rows: int) -> Floats:
+        amounts = self.amounts(mass)
+        if self.slots is None:
+            added = rows if amounts is None else np.einsum("...r->...", amounts)
+            return np.atleast_1d(added).astype(np.float64)
+        if amounts is None and self.width <= 4:
+            counts = [np.count_nonzero(self.slots == slot) for slot in range(self.width)]
+            return np.array(counts, np.float64)
+        return np.bincount(self.slots, amounts, self.width).astype(np.float64, copy=False)
+
+    def totals_by(self, bins: Ints, count: int, mass: Floats | None) -> Floats:
+        """The totals (bins × width) of the rows in each bin."""
+        amounts = self.amounts(mass)
+        if self.slots is None and self.values is not None:
+            return bin_sums(np.asarray(amounts), bins, count).T
+        cells = np.multiply(bins, self.width, dtype=np.intp)
+        cells += 0 if self.slots is None else self.slots
+        totals = np.bincount(cells, amounts, count * self.width)
+        return totals.astype(np.float64, copy=False).reshape(count, self.width)
+
+
+def weighed(values: Array, mass: Array) -> Floats:
+    """A row of weight 0 adds nothing, even where its value is infinite."""
+    product: Floats = values * mass
+    return product if mass.all() else np.where(mass > 0, product, 0.0)
+
+
+class Rows:
+    """One model's rows of one chunk, checked and encoded. Each method that a key names is a term."""
+
+    def __init__(self, **columns: Array) -> None:
+        self.columns = columns
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def __getitem__(self, rows: Ints | slice) -> Self:
+        return self._holding({name: column[rows] for name, column in self.columns.items()})
+
+    def _holding(self, columns: dict[str, Array]) -> Self:
+        rows = copy.copy(self)
+        rows.columns = columns
+        return rows
+
+    def joined(self, other: Self) -> Self:
+        """These rows and then another model's, so that the two can be swapped row by row."""
+        if any(column.shape != other.columns[name].shape for name, column in self.columns.items()):
+            raise unlike_forms()
+        return self._holding(
+            {name: np.concatenate([own, other.columns[name]]) for name, own in self.columns.items()}
+        )
+
+    def term(self, key: Key) -> Term:
+        """A method may give a `Term`, or a value or a vector of outputs for each row."""
+        name, *arguments = key
+        with np.errstate(all="ignore"):
+            term = name(self, *arguments) if callable(name) else getattr(self, name)(*arguments)
+        if isinstance(term, Term):
+            return term
+        values = np.atleast_2d(term.T).astype(np.float64, copy=False)
+        return Term(len(values), None, values)
+
+    def weight(self) -> Term:
+        return Term(1)
+
+    def classes(self) -> Term:
+        """The true class of each row."""
+        raise InputError("this metric has no classes to stratify by.", "stratified")
+
+
+def unlike_forms() -> InputError:
+    return InputError("to swap two models' predictions, give both in the same form.", "b")
+
+
+class UnitTable:
+    """A term's totals in each unit that is resampled, where they are not 0. Tables add."""
+
+    def __init__(self, width: int, units: int, cells: Ints, amounts: Array | None) -> None:
+        self.width, self.units = width, units
+        self._cells, cell_of = distinct(cells)
+        self.amounts = np.bincount(cell_of, amounts).astype(np.float64, copy=False)
+
+    @classmethod
+    def of(cls, term: Term, mass: Floats | None, unit_of_row: Ints, units: int) -> Self:
+        if term.slots is None:
+            totals = term.totals_by(unit_of_row, units, mass).T.ravel()
+            return cls(term.width, units, np.arange(len(totals)), totals)
+        cells = np.multiply(term.slots, units, dtype=np.intp) + unit_of_row
+        return cls(term.width, units, cells, term.amounts(mass))
+
+    def __add__(self, other: Self) -> Self:
+        cells, amounts = (
+            np.append(self._cells, other._cells),
+            np.append(self.amounts, other.amounts),
+        )
+        return type(self)(self.width, self.units, cells, amounts)
+
+    @cached_property
+    def entries(self) -> tuple[Ints, Ints]:
+        """The slot and the unit of each amount, by slot."""
+        return np.divmod(self._cells, self.units)
+
+    @property
+    def is_dense(self) -> bool:
+        size = self.width * self.units
+        return size <= min(_DENSE_TABLE, 32 * len(self._cells)) or size == len(self._cells)
+
+    @cached_property
+    def _matrix(self) -> Floats | None:
+        if not (self.is_dense and np.isfinite(self.amounts).all()):
+            return None
+        return bin_sums(self.amounts, self._cells, self.width * self.units).reshape(self.width, -1)
+
+    def resampled(self, drawn: Array) -> Floats:
+        """The totals (resamples × width), given how often each unit was drawn."""
+        if self._matrix is not None:
+            # Not a matrix product, whose rounding would depend on the threads of BLAS.
+            return np.asarray(np.einsum("ru,wu->rw", drawn.astype(np.float64), self._matrix))
+        slots, units = self.entries
+        return bin_sums(weighed(self.amounts, drawn[:, units]), slots, self.width)
