@@ -85,7 +85,8 @@ class _Work:
         asked: _Asked,
         sizes: Callable[[], Moments] | None,
     ) -> None:
-        self.request, self.measure, self._sizes = request, request.measure, sizes
+        self.request, self._sizes = request, sizes
+        self.measure = request.measure.metric.family.narrowed(request.measure, request.samples)
         self._design, self.source = asked.design, request.samples[0].source
         self.models = [Evaluation(self.measure, self._sample(s), tracers) for s in request.samples]
         first, ask = self.models[0], self._design.ask

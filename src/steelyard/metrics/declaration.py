@@ -70,6 +70,8 @@ class Family:
     as_column: Callable[[Column], Column] = lambda values: values
     # Tells a sample what will be asked of it, where that spares a pass over its rows.
     expect: Callable[["Measure", Any], None] = lambda measure, sample: None
+    # The measure for the intervals of these models, where their rows show what range it has.
+    narrowed: Callable[["Measure", Sequence[AnySample]], "Measure"] = lambda measure, _: measure
 
     def classes_among(self, arguments: Iterable[str]) -> list[str]:
         """Those of the truth and the models' arguments that hold class labels."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
+from steelyard.render.ranks import Rank
 from steelyard.results import Contrast, Finding, Result
 
 T = TypeVar("T")
@@ -76,6 +77,8 @@ class Content:
     # Each group against the rest or a reference group, and each pair of models within each group.
     gaps: Iterable[Contrast] = ()
     group_contrasts: Iterable[Contrast] = ()
+    # With three or more models, their ranks on the headline metric, best first.
+    ranks: Sequence[Rank] = ()
 
     @property
     def results(self) -> list[Result]:

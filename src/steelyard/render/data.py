@@ -100,6 +100,7 @@ def report_data(content: Content) -> dict[str, Any]:
             ],
             "gaps": [_gap_record(gap) for gap in content.gaps],
             "group_comparisons": [_in_group_record(own) for own in content.group_contrasts],
+            "ranks": [rank.record() for rank in content.ranks],
         }
     )
     return data

@@ -9,6 +9,7 @@ from steelyard.inference.estimates import Estimates
 from steelyard.inference.estimation import estimate
 from steelyard.inference.settings import Settings
 from steelyard.render.content import Content, Deferred, Listing, Section
+from steelyard.render.ranks import Rank, ranked
 from steelyard.reports import findings, gates
 from steelyard.reports.groupings import group_columns, groupings_of
 from steelyard.reports.lines import Labelled, Line, Samples
@@ -45,6 +46,7 @@ class Draft:
         self.settings: dict[str, Any] = {}
         self.blocks: list[Section | Listing] = []
         self.contrasts: list[tuple[str, Contrast]] = []
+        self.ranks: list[Rank] = []
         self.gaps: list[Deferred[Contrast]] = []
         self.group_contrasts: list[Deferred[Contrast]] = []
         self.group_tests: list[findings.GroupTests] = []
@@ -93,6 +95,9 @@ class Draft:
             self.contrasts += [(line.long_label, contrast) for contrast in contrasts]
             if announce and line is lines[0]:
                 self.findings[:0] = findings.verdicts(line.long_label, line.measure, contrasts)
+                found, better = self.estimates[line], line.measure.metric.better
+                results = [line.results(found, index)[0] for index in range(len(line.samples))]
+                self.ranks = ranked(line.long_label, results, contrasts, better)
 
     def compare_with_nothing(self, line: Line, nothing: str) -> list[Contrast]:
         """Test each model against the baseline, which `nothing` describes."""
@@ -158,6 +163,7 @@ class Draft:
             self.evidence,
             gaps=Deferred.joined(self.gaps),
             group_contrasts=Deferred.joined(self.group_contrasts),
+            ranks=self.ranks,
         )
         self.findings[:0] = gates.unmet(self.requirements, content.results)
         return Report(content)
