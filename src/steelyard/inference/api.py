@@ -9,10 +9,11 @@ import numpy as np
 from steelyard.inference import bootstrap as resampling
 from steelyard.inference import bounds
 from steelyard.inference.choose import Facts
-from steelyard.inference.compare import between, permuted
+from steelyard.inference.compare import between
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimation import estimate
 from steelyard.inference.functions import as_measure
+from steelyard.inference.resampled_tests import permuted
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.columns import as_array, check_between, check_same_rows, check_whole, numbers
 from steelyard.metrics.declaration import AnySample, Measure
@@ -55,8 +56,9 @@ def single(measure: Measure, sample: AnySample) -> AnySample:
     return sample
 
 
-def _unfit(method: str) -> InputError:
-    return InputError(f"{method!r} is for {_SUITS[method][0]}. Use 'auto'.", "method")
+def _unfit(measure: Measure, method: str) -> InputError:
+    problem = f"{measure.metric.name} has no {method!r}, which is for {_SUITS[method][0]}."
+    return InputError(f"{problem} Use 'auto'.", "method")
 
 
 def _estimates(request: Request, settings: Settings, asked: str) -> Estimates:
@@ -66,7 +68,7 @@ def _estimates(request: Request, settings: Settings, asked: str) -> Estimates:
         raise InputError(f"{problem} With clusters or weights, use 'auto'.", "method")
     (found,) = estimate([request], settings)
     if asked in _SUITS and not _SUITS[asked][1](found.facts):
-        raise _unfit(asked)
+        raise _unfit(request.measure, asked)
     return found
 
 
@@ -167,7 +169,8 @@ def compare(
 
     `method` is "delong" for ROC AUC, "mcnemar" (exact) for accuracy, "t" for means of per-row
     terms, "influence" for any of steelyard's metrics, or "bootstrap" or "permutation" for anything.
-    "auto" picks, and the result names its choice. For `perplexity_from_log_probs`, `y_true` is None.
+    "auto" picks, and the result names its choice. With `perplexity_from_log_probs`, pass None as
+    `y_true`.
 
     >>> import steelyard as sy
     >>> result = sy.compare(sy.accuracy, [1] * 8, [1] * 8, [1, 1, 0, 0, 0, 0, 0, 0])
@@ -178,13 +181,13 @@ def compare(
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
     samples = read_models(measure, y_true, {"a": a, "b": b}, clusters=clusters, counts=counts)
     if method in ("t", "mcnemar") and measure.metric.scale is not PLAIN:
-        raise _unfit(method)
+        raise _unfit(measure, method)
     each = {"bootstrap": "percentile", "permutation": "percentile", "mcnemar": "auto"}
     request = Request(measure, samples, paired=True, method=each.get(method, method))
     (test,) = between(_estimates(request, settings, method), [(0, 1)], method).comparisons()
     if method == "mcnemar" and isinstance(test.low, Undefined) and math.isfinite(test.difference):
-        raise _unfit(method)
-    return permuted(test, measure, *samples, settings) if method == "permutation" else test
+        raise _unfit(measure, method)
+    return permuted(test, request, settings) if method == "permutation" else test
 
 
 def read_models(

@@ -92,7 +92,7 @@ def _units(sample: AnySample, pool_seed: int | None) -> tuple[Units, Ints]:
         units = Units(POOLS, partial(_pool_of_row, pool_seed))
     else:
         units = Units(source.size, partial(_places, sample))
-    return units, np.ones(units.count, np.int64)
+    return units, np.ones(units.size, np.int64)
 
 
 def _first_hashes(most: int, chunk: Chunk) -> Array:
@@ -133,7 +133,7 @@ def _class_of_unit(sample: AnySample, units: Units) -> Ints:
     assert isinstance(sample.source, MemorySource)
     chunk = sample.source.chunk
     of_row, unit_of_row = sample.rows(chunk).term(CLASSES).slots, units.of_rows(chunk)
-    of_unit = np.empty(units.count, of_row.dtype)
+    of_unit = np.empty(units.size, of_row.dtype)
     of_unit[unit_of_row[::-1]] = of_row[::-1]
     several = of_unit[unit_of_row] != of_row
     if several.any():
@@ -150,19 +150,17 @@ def swap_plan(a: AnySample, b: AnySample) -> Plan:
         raise unlike_forms()
     units, sizes = _units(a, None)
     of_row = units.of_rows(a.source.chunk)
-    twice = np.append(of_row, of_row + units.count)
-    tally, numbers = a.joined(b).tally(
-        units._replace(count=2 * units.count, of_rows=lambda _: twice)
-    )
+    twice = np.append(of_row, of_row + units.size)
+    tally, numbers = a.joined(b).tally(units._replace(size=2 * units.size, of_rows=lambda _: twice))
 
     def draw(rng: np.random.Generator, reps: int) -> Ints:
         if sizes.max() == 1 == sizes.min():
-            kept: Ints = rng.integers(2, size=(reps, units.count), dtype=np.uint8)
+            kept: Ints = rng.integers(2, size=(reps, units.size), dtype=np.uint8)
             return np.hstack([kept, 1 - kept])
-        kept = rng.binomial(sizes, 0.5, (reps, units.count))
+        kept = rng.binomial(sizes, 0.5, (reps, units.size))
         return np.hstack([kept, sizes - kept])
 
-    tallies: list[Tally] = [tally, lambda drawn: tally(np.roll(drawn, units.count, axis=1))]
+    tallies: list[Tally] = [tally, lambda drawn: tally(np.roll(drawn, units.size, axis=1))]
     return Plan(sizes, draw, tallies, numbers, a.thread_safe)
 
 

@@ -156,7 +156,7 @@ def order_statistics(share: float, rows: float, quantiles: Floats) -> Floats:
         ranks = np.clip(ranks + (before - ranks) * (1 - share), 0, rows + 1)
     # Further out than double precision reaches, the ranks go on in a straight line.
     beyond = np.maximum(quantiles / 7.5, 1)
-    return np.clip(rows * share + (ranks - rows * share) * beyond, 0, rows + 1) / rows
+    return np.asarray(np.clip(rows * share + (ranks - rows * share) * beyond, 0, rows + 1) / rows)
 
 
 def fisher_p(hits: Floats, rows: Floats, other_hits: Floats, other_rows: Floats) -> Floats:
@@ -178,7 +178,7 @@ def fisher_p(hits: Floats, rows: Floats, other_hits: Floats, other_rows: Floats)
         chance[k] *= (a[k] - step + 1) * (d[k] - step + 1) / ((b[k] + step) * (c[k] + step))
         tail[k] += chance[k]
         open_ = k[chance[k] > 1e-13 * tail[k]]
-    return np.minimum(2 * np.where(large, normal, tail), 1)
+    return np.asarray(np.minimum(2 * np.where(large, normal, tail), 1))
 
 
 def central_range(ordered: Floats, tail: float) -> tuple[float, float]:

@@ -65,7 +65,9 @@ def caveats(
             )
         return Caveat(found)
 
-    applies = sum(np.broadcast_to(c[2], methods.shape) << bit for bit, c in enumerate(checks))
+    applies = np.zeros(methods.shape, np.int64)
+    for bit, (_, _, holds) in enumerate(checks):
+        applies += holds * (1 << bit)
     sizes = [
         np.broadcast_to(np.where(few_clusters, np.rint(s), 0), methods.shape)
         for s in (count, effective)

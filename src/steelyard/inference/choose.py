@@ -1,6 +1,7 @@
 """The one table that chooses a method, from facts about the sample."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ class Facts:
 def choose(facts: Facts) -> Array:
     """The method of each entry: that of the first line whose condition holds."""
     counted = facts.is_share and facts.independent
-    table: list[tuple[str, bool | Bools]] = [
+    table: list[tuple[str, Any]] = [
         ("percentile", facts.is_function),
         ("order-statistic", facts.is_chosen),
         ("exact", counted & (facts.smaller_side < EXACT_BELOW)),
@@ -79,7 +80,7 @@ _FORM_NAMES = {Form.LOGIT: "logit", Form.BETA: "beta", Form.SKEW_T: "skew-t", Fo
 
 
 def forms(facts: Facts, methods: Array, flat: Bools, distance: Floats) -> Array:
-    """How each method's bounds are made. `distance` is in rows, from the nearer end of the range."""
+    """How each method's bounds are made. `distance` is in rows, from the range's nearer end."""
     far_from_ends = (facts.units >= LOGIT_FROM) & (distance >= LOGIT_DISTANCE) & ~flat
     if facts.is_bounded:
         form = np.where(facts.is_two_sample & far_from_ends, Form.LOGIT, Form.BETA)

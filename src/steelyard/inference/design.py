@@ -55,7 +55,8 @@ class Moments(NamedTuple):
     @property
     def effective_units(self) -> Floats:
         """How many equal units would vary as little: Kish's (ΣU)² / ΣU²."""
-        return np.nan_to_num(np.square(self.first) / np.einsum("aag->ag", self.second))
+        squares: Floats = np.einsum("aag->ag", self.second)
+        return np.nan_to_num(np.square(self.first) / squares)
 
 
 class Design:
@@ -147,8 +148,8 @@ class _Block:
         slopes = gradient[self._chunk.groups].T if self._by_group else gradient.T
         if term.values is None:
             return np.broadcast_to(slopes[0], len(self._chunk))
-        products: Floats = slopes * term.values
-        return products[0] if term.width == 1 else products.sum(axis=0)
+        products = slopes * term.values
+        return np.asarray(products[0] if term.width == 1 else products.sum(axis=0))
 
     def totals(self, influence: Influence) -> Floats:
         """Each unit's total influence."""

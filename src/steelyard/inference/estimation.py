@@ -14,7 +14,7 @@ from steelyard.inference.estimates import Estimates, Joint, Request
 from steelyard.inference.evaluation import Evaluation
 from steelyard.inference.influence import Influence, Tracer, slope_of
 from steelyard.inference.settings import Settings
-from steelyard.inference.spread import Spread, scaled_range
+from steelyard.inference.spread import Form, Spread, scaled_range
 from steelyard.inference.thresholds import threshold_effect
 from steelyard.metrics.declaration import AnySample, Shape
 from steelyard.summaries.rules import Chosen
@@ -241,7 +241,7 @@ class _Work:
             np.where(is_plain, 0, np.where(too_few, np.nan, variance)),
             np.where(flat, 0, np.nan_to_num(skew)),
             np.where(is_plain, 0, bias),
-            np.where(form <= choose.Form.WALD, support, units),
+            np.where(form <= Form.WALD, support, units),
             np.full(value.shape, highest),
             measure.metric.scale.forward(baseline),
             rows,
@@ -314,7 +314,7 @@ class _Work:
 
 def _diagonal(moments: Floats) -> Floats:
     """Each model's own moments, from a matrix of them or from a single line."""
-    return moments[0] if len(moments) == 1 else np.einsum("aag->ag", moments)
+    return np.asarray(moments[0] if len(moments) == 1 else np.einsum("aag->ag", moments))
 
 
 def _resample(works: Sequence[_Work], settings: Settings) -> None:

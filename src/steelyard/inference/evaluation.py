@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from steelyard.metrics.formula import Outcome, Ratio, Share
 from steelyard.results import Undefined
 from steelyard.summaries.labels import Labels
 from steelyard.summaries.rules import Chosen
+from steelyard.summaries.terms import Key
 from steelyard.support.arrays import Floats, Numbers
 from steelyard.support.lazy import cached_property
 from steelyard.support.traced import untraced
@@ -56,12 +58,13 @@ class Evaluation:
             # Groups that lack the same kinds of rows have no value for the same reason.
             kind = empty[group].tobytes()
             if kind not in reasons:
-                alone = measure.value(
-                    sample.summary_from(lambda key, g=group: sample.total(key)[g])
-                )  # type: ignore[misc]
+                alone = measure.value(sample.summary_from(partial(self._total_of, group)))
                 reasons[kind] = alone if isinstance(alone, Undefined) else Undefined("no rows")
             values[group] = reasons[kind]
         return values
+
+    def _total_of(self, group: int, key: Key) -> Floats:
+        return np.asarray(self.sample.total(key)[group])
 
     @cached_property
     def value(self) -> Floats:

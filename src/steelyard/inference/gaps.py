@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from steelyard.inference import bounds
-from steelyard.inference.compare import Differences, Pairs, finished, inverted
+from steelyard.inference.compare import Differences, finished
 from steelyard.inference.estimates import Estimates
 from steelyard.inference.influence import slope_of
+from steelyard.inference.pairs import Pairs, inverted
 from steelyard.inference.spread import Form, Spread
 from steelyard.support.arrays import Array, Bools, Floats
 

@@ -124,7 +124,7 @@ def _one_by_one(
 ) -> None:
     """Add the estimates of the wanted groups (requests × groups), each from its own rows."""
     names = [name for request in requests for sample in request.samples for name in sample.names]
-    if (gathered := source.gathered(wanted.any(axis=0), names)) is None:
+    if (gathered := source.gathered(np.asarray(wanted.any(axis=0)), names)) is None:
         return
     order, ordered = sorted_keys(gathered.chunk.groups)
     edges = np.searchsorted(ordered, np.arange(wanted.shape[1] + 1))

@@ -49,14 +49,14 @@ class Spread:
     # The resampled values, in order.
     draws: Floats | None = None
 
-    def arrays(self) -> dict[str, Array]:
+    def arrays(self) -> dict[str, Any]:
         found = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: values for name, values in found.items() if isinstance(values, np.ndarray)}
 
     def __getitem__(self, index: Any) -> Self:
         """Some entries, by an index into the last axes."""
         index = (..., *index) if isinstance(index, tuple) else (..., index)
-        return replace(self, **{name: values[index] for name, values in self.arrays().items()})  # type: ignore[arg-type]
+        return replace(self, **{name: values[index] for name, values in self.arrays().items()})
 
     @property
     def least(self) -> float:

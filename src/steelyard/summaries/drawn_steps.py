@@ -175,11 +175,11 @@ def table_tally(table: UnitTable) -> Tally:
     ends = np.append(0, np.cumsum(np.bincount(places, minlength=2 * size + 1)))
     tp = np.append(0, np.cumsum(np.bincount(slots[positives:] - 2 * size - 1, minlength=size)))
     amounts = None if (table.amounts == 1).all() else table.amounts
-    sides = (
+    above, below = (
         Side(units[own], None if amounts is None else amounts[own])
         for own in (slice(positives, None), order)
     )
-    return _step_tally(*sides, tp, ends[::2], np.append(0, ends[1:-1:2]))
+    return _step_tally(above, below, tp, ends[::2], np.append(0, ends[1:-1:2]))
 
 
 def step_cells(steps: Steps) -> Cells:

@@ -71,7 +71,7 @@ class Placed(Sample[PlacedRows, Steps]):
 
     def tally(self, units: Units) -> tuple[Tally, int]:
         table = self.unit_tables(units)(CELLS)
-        return table_tally(table), max(len(table.amounts), units.count)
+        return table_tally(table), max(len(table.amounts), units.size)
 
 
 def placed_by_group(source: MemorySource, models: Sequence[Placed]) -> list[Part]:
@@ -102,7 +102,7 @@ def placed_by_group(source: MemorySource, models: Sequence[Placed]) -> list[Part
 
 
 def _within_groups(rows: PlacedRows, groups: Ints, count: int) -> tuple[Ints, Ints, Bools, Bools]:
-    """Each group's steps. For each row: its group's steps above it, and if it is on one, and positive."""
+    """Each group's steps; and each row's steps above it, whether it is on one, and its class."""
     span, positive = 2 * rows.steps + 1, rows.columns["cells"] > 2 * rows.steps
     above, on_level = _position(rows.columns["cells"], rows.steps)
     levels, cells = place(positive, -(groups * span + 2 * above + on_level))

@@ -41,7 +41,7 @@ class Cells(NamedTuple):
 class Units(NamedTuple):
     """What is drawn whole in a resample. A unit of several identical rows is drawn row by row."""
 
-    count: int
+    size: int
     of_rows: Callable[[Chunk], Ints]
     # Whether `of_rows` needs the clusters, and whether a unit's counts are drawn with it.
     names: tuple[str, ...] = ()
@@ -211,7 +211,7 @@ class Sample(ABC, Generic[R, S]):
         def tally(drawn: Array) -> S:
             return self.summary_from(cache(lambda key: tables(key).resampled(drawn)))
 
-        return tally, max(units.count, min(self.source.size, self.width * units.count))
+        return tally, max(units.size, min(self.source.size, self.width * units.size))
 
     def joined(self, other: Self) -> "Sample[Any, S]":
         """This model's rows and then the other's, both in memory."""
@@ -287,4 +287,4 @@ def _tables_of(
 ) -> dict[Key, UnitTable]:
     rows, unit_of_row = sample.rows(chunk), units.of_rows(chunk)
     mass = chunk.mass() if units.with_counts else chunk.weights
-    return {k: UnitTable.of(sample.term(rows, k), mass, unit_of_row, units.count) for k in keys}
+    return {k: UnitTable.of(sample.term(rows, k), mass, unit_of_row, units.size) for k in keys}

@@ -64,7 +64,7 @@ def weighed(values: Array, mass: Array) -> Floats:
 
 
 class Rows:
-    """One model's rows of one chunk, checked and encoded. Each method that a key names is a term."""
+    """One model's rows of one chunk, checked and encoded. A key names the method of its term."""
 
     def __init__(self, **columns: Array) -> None:
         self.columns = columns
