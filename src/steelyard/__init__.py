@@ -15,6 +15,7 @@ from steelyard.inference.api import (
     proportion_interval,
     shuffle_labels,
 )
+from steelyard.inputs.runs import Runs
 from steelyard.metrics.curves import det_curve, operating_points, pr_curve, roc_curve
 from steelyard.metrics.groups import recall_by_group, unseen_groups
 from steelyard.metrics.labels import (
@@ -117,6 +118,7 @@ else:
 __all__ = [
     "Alignment",
     "Comparison",
+    "Runs",
     "ConfusionMatrix",
     "Estimate",
     "InputError",

@@ -1,7 +1,8 @@
 """The public functions for intervals and comparisons."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from steelyard.inference.functions import as_measure
 from steelyard.inference.resampled_tests import permuted
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.columns import as_array, check_between, check_same_rows, check_whole, numbers
+from steelyard.inputs.runs import each_run
 from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.metrics.formula import PLAIN
 from steelyard.results import Comparison, Estimate, Undefined
-from steelyard.summaries.sample import rows_are_gone
+from steelyard.summaries.sample import Summary, rows_are_gone
 from steelyard.support.arrays import Array, Column
 from steelyard.support.errors import InputError, check_choice
 
@@ -116,8 +118,9 @@ def bootstrap(
     (0.75, True)
     """
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    sample = single(measure, measure.read(y_true, y_pred, clusters=clusters, counts=counts))
-    return _percentiles(measure, sample, settings, stratified)
+    design = {"clusters": clusters, "counts": counts}
+    request = read_request(measure, *measure.arguments(y_true, y_pred), "percentile", **design)
+    return _percentiles(measure, request.samples[0], settings, stratified)
 
 
 def interval(
@@ -131,6 +134,8 @@ def interval(
     level: float = LEVEL,
     clusters: Column = None,
     counts: Column = None,
+    folds: Column = None,
+    repeats: Column = None,
     **metric_args: Any,
 ) -> Estimate:
     """A metric with its interval, by the method that covers best. The result names the method.
@@ -145,10 +150,11 @@ def interval(
     """
     check_choice(method, _INTERVAL_METHODS, "method")
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    sample = single(measure, measure.read(y_true, y_pred, clusters=clusters, counts=counts))
+    design = {"clusters": clusters, "counts": counts, "folds": folds, "repeats": repeats}
+    request = read_request(measure, *measure.arguments(y_true, y_pred), method, **design)
     if method == "percentile":
-        return _percentiles(measure, sample, settings, stratified=False)
-    return _estimates(Request(measure, [sample], method=method), settings, method).estimate()
+        return _percentiles(measure, request.samples[0], settings, stratified=False)
+    return _estimates(request, settings, method).estimate()
 
 
 def compare(
@@ -163,6 +169,8 @@ def compare(
     level: float = LEVEL,
     clusters: Column = None,
     counts: Column = None,
+    folds: Column = None,
+    repeats: Column = None,
     **metric_args: Any,
 ) -> Comparison:
     """The difference a − b between two models on the same rows, its interval and a p-value.
@@ -179,25 +187,36 @@ def compare(
     """
     check_choice(method, _COMPARE_METHODS, "method")
     settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
-    samples = read_models(measure, y_true, {"a": a, "b": b}, clusters=clusters, counts=counts)
+    design = {"clusters": clusters, "counts": counts, "folds": folds, "repeats": repeats}
+    request = read_request(measure, y_true, {"a": a, "b": b}, method, **design)
     if method in ("t", "mcnemar") and measure.metric.scale is not PLAIN:
         raise _unfit(measure, method)
     each = {"bootstrap": "percentile", "permutation": "percentile", "mcnemar": "auto"}
-    request = Request(measure, samples, paired=True, method=each.get(method, method))
+    request = replace(request, paired=True, method=each.get(method, method))
     (test,) = between(_estimates(request, settings, method), [(0, 1)], method).comparisons()
     if method == "mcnemar" and isinstance(test.low, Undefined) and math.isfinite(test.difference):
         raise _unfit(measure, method)
     return permuted(test, request, settings) if method == "permutation" else test
 
 
-def read_models(
-    measure: Measure, y_true: Column, models: Mapping[str, Column], **design: Column
-) -> Sequence[AnySample]:
-    """Each model's sample, by argument, for a measure that has one value."""
-    for argument, predictions in models.items():
-        if predictions is None:
+def read_request(
+    measure: Measure,
+    y_true: Column,
+    models: Mapping[str, Column],
+    method: str = "auto",
+    **design: Column,
+) -> Request:
+    """Of the models, by argument, for a measure that has one value."""
+    columns, runs = each_run(models)
+    for argument, predictions in columns.items():
+        if predictions is None and not isinstance(y_true, Summary):
             raise InputError("it is missing. Pass the truth and the predictions.", argument)
-    return [single(measure, sample) for sample in measure.read_all(y_true, models, **design)]
+    if method != "auto" and (runs or design.get("folds") is not None):
+        what = "training runs" if runs else "folds"
+        problem = f"{method!r} does not allow for {what}. Use interval or compare with 'auto'."
+        raise InputError(problem, "method")
+    samples = [single(measure, sample) for sample in measure.read_all(y_true, columns, **design)]
+    return Request(measure, samples, method=method, runs=runs)
 
 
 def proportion_interval(

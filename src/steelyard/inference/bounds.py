@@ -48,6 +48,14 @@ def joined(first: Any, second: Any, correlation: Any) -> Any:
     )
 
 
+def with_luck(margins: Bounds, variance: Any, luck: Any, tail: Any) -> Bounds:
+    """Widen the rows' margins by `Spread.luck`, with Welch and Satterthwaite's freedom."""
+    freedom = np.where(luck[1] > 0, np.square(variance + luck[0]) / luck[1], np.inf)
+    z, t = normal_quantile(tail), t_quantile(freedom, tail)
+    down, up = (t * np.sqrt(np.square(margin / z) + luck[0]) for margin in margins)
+    return down, up
+
+
 def wald(k: Any, n: Any, tail: Any) -> Bounds:
     half = normal_quantile(tail) * np.sqrt(k * (n - k) / n) / n
     return np.maximum(k / n - half, 0), np.minimum(k / n + half, 1)

@@ -76,3 +76,8 @@ def caveats(
     keys = (column[some].astype(np.int64).tolist() for column in (applies, *sizes))
     found[some] = np.fromiter(map(caveat, *keys), object, len(some[0]))
     return found
+
+
+def joined(*each: Caveat | None) -> Caveat | None:
+    reasons = {code: why for own in each if own for code, why in own.reasons.items()}
+    return Caveat(reasons) if reasons else None

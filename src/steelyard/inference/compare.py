@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from steelyard.inference import choose
-from steelyard.inference.caveats import LONG_TAIL
-from steelyard.inference.estimates import Estimates, Joint
+from steelyard.inference.caveats import LONG_TAIL, joined
+from steelyard.inference.estimates import Estimates, Joint, share_of
+from steelyard.inference.folds import CORRECTED_T
 from steelyard.inference.pairs import SKEWED, TESTS, Pairs, agreeing
 from steelyard.inference.resampled_tests import from_draws
 from steelyard.inference.settings import Settings
@@ -37,6 +38,8 @@ class Differences:
     reps_used: Ints
     at_floor: Bools
     rows: int
+    # How much of each variance is that between training runs.
+    share_of_runs: Floats
 
     def comparisons(self) -> list[Comparison]:
         names = "difference low high p_value methods reps reps_used standard_error caveats"
@@ -109,7 +112,7 @@ def against_baseline(estimates: Estimates) -> Differences:
 def against_constant(estimates: Estimates, constant: float) -> Differences:
     at = np.arange(len(estimates.values)), 0
     own, zero = estimates.spread[at], np.zeros(len(estimates.values))
-    variance = np.square(estimates.standard_error[at])
+    variance = np.square(estimates.standard_error[at]) - (0 if own.luck is None else own.luck[0])
     both = Pairs(
         own, constant_like(own, zero + constant, zero), variance, zero, zero, zero, zero + 1
     )
@@ -118,20 +121,13 @@ def against_constant(estimates: Estimates, constant: float) -> Differences:
 
 def constant_like(spread: Spread, value: Floats, variance: Floats) -> Spread:
     """A value with a plain normal spread, or with none."""
-    plain = replace(spread.measure, metric=replace(spread.measure.metric, scale=PLAIN))
     return replace(
-        spread,
-        measure=plain,
+        spread.plain(),
         form=np.full(value.shape, Form.NORMAL),
         value=value,
         centre=value,
         variance=np.maximum(variance, 0),
-        bias=np.zeros_like(value),
         units=np.maximum(spread.units, 2),
-        most=np.full(value.shape, plain.bounds[1]),
-        shifts=None,
-        link=None,
-        draws=None,
     )
 
 
@@ -158,10 +154,12 @@ def _tested(
         basis = np.array([choose.basis(facts, own) for own in _bases(estimates, first)], object)
         skewed = (tests == "student") & (np.abs(both.skew) > SKEWED)
         shown = np.where(skewed, "skew-t", np.where(tests == "student", "t", tests)).astype(object)
-        joined = np.isin(tests, ("mover", "student")) & (basis != "")
+        named = np.isin(tests, ("mover", "student")) & (basis != "")
         shown = np.where(
-            joined, basis + "-" + shown, np.where(tests == "percentile", "bootstrap", shown)
+            named, basis + "-" + shown, np.where(tests == "percentile", "bootstrap", shown)
         )
+        if both.a.luck is not None or (estimates.methods == CORRECTED_T).any():
+            shown = estimates.names[first]
         long_tail = (tests == "student") & (np.abs(both.skew) > LONG_TAIL)
         return finished(
             estimates,
@@ -188,6 +186,9 @@ def _choose_tests(
     facts, size = estimates.facts, len(both.difference)
     if estimates.draws is not None:
         return np.full(size, "percentile")
+    if (estimates.methods == CORRECTED_T).any():
+        varies = (both.variance > 0) & (both.a.form == Form.T)
+        return np.where(varies, "t", "mover" if facts.is_bounded else "student")
     if method in ("t", "delong"):
         return np.full(size, method)
     # With scores of 0 and 1 only, a share's variance is exactly the binomial one.
@@ -197,6 +198,7 @@ def _choose_tests(
     ]
     counted = same_rows & binomial[0] & binomial[1] & (estimates.measure.metric.scale is PLAIN)
     counted &= method != "influence" and not facts.is_chosen
+    counted &= both.luck[0] == 0
     if method == "mcnemar":
         return np.where(counted, method, "unfit")
     # A lead over a constant has the value's own interval.
@@ -232,13 +234,14 @@ def finished(
             sides[0][1][k], sides[1][1][k], None if long_tail is None else bool(long_tail[k])
         )
     none = np.zeros(len(gap), np.int64)
+    error = np.sqrt(both.variance * both.correction + both.luck[0])
     return Differences(
         settings,
         gap,
         np.maximum(low, -widest),
         np.minimum(high, widest),
         np.where(unknown, np.nan, p_value),
-        np.sqrt(both.variance * both.correction),
+        error,
         methods,
         reasons,
         caveats,
@@ -246,6 +249,7 @@ def finished(
         reps[1] if reps else none,
         none > 0 if at_floor is None else at_floor,
         estimates.rows,
+        share_of(both.luck[0], error),
     )
 
 
@@ -263,10 +267,8 @@ def _why_unknown(first: float, second: float) -> Undefined:
 @lru_cache(1024)
 def _caveat(first: Caveat | None, second: Caveat | None, long_tail: bool | None) -> Caveat | None:
     """The caveats of both sides. A paired difference has a tail of its own."""
-    reasons = {code: why for own in (first, second) if own for code, why in own.reasons.items()}
-    if long_tail:
-        reasons["long-tail"] = "a few rows make up much of the difference"
-    return Caveat(reasons) if reasons else None
+    own = Caveat({"long-tail": "a few rows make up much of the difference"}) if long_tail else None
+    return joined(first, second, own)
 
 
 def holm(p_values: Floats) -> Floats:

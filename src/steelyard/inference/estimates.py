@@ -25,6 +25,8 @@ class Request:
     paired: bool = False
     against_baseline: bool = False
     method: str = "auto"
+    # Each model's number of training runs, where `samples` has one for each run.
+    runs: Sequence[int] | None = None
 
 
 class Joint(NamedTuple):
@@ -75,6 +77,12 @@ class Estimates:
     @property
     def within_one_cluster(self) -> Bools:
         return np.asarray(self.clusters == 1)
+
+    @property
+    def share_of_runs(self) -> Floats | None:
+        """How much of each variance is that between training runs. The rows make the rest."""
+        luck = self.spread.luck
+        return None if luck is None else share_of(luck[0], self.standard_error)
 
     @cached_property
     def numeric_bounds(self) -> tuple[Floats, Floats]:
@@ -131,6 +139,11 @@ class Estimates:
 
         assembled: Self = parts[0][1] if len(parts) == 1 else _merged([e for _, e in parts], whole)
         return assembled
+
+
+def share_of(variance: Floats, standard_error: Floats) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.where(variance > 0, variance / np.square(standard_error), 0.0)
 
 
 def _merged(each: Sequence[Any], merge: Callable[[list[Array]], Array]) -> Any:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,7 +13,9 @@ from steelyard.inference.caveats import FEW_ROWS, caveats
 from steelyard.inference.design import Design, Moments
 from steelyard.inference.estimates import Estimates, Joint, Request
 from steelyard.inference.evaluation import Evaluation
+from steelyard.inference.folds import fold_sources, over_folds
 from steelyard.inference.influence import Influence, Tracer, slope_of
+from steelyard.inference.runs import over_runs
 from steelyard.inference.settings import Settings
 from steelyard.inference.spread import Form, Spread, scaled_range
 from steelyard.inference.thresholds import threshold_effect
@@ -31,9 +34,20 @@ def estimate(requests: Sequence[Request], settings: Settings) -> list[Estimates]
 
     Samples by group are never resampled here.
     """
-    first = requests[0].samples[0]
     if not all(sample.has_rows for request in requests for sample in request.samples):
         raise rows_are_gone()
+    source = requests[0].samples[0].source
+    if source.splits is None:
+        return _over_rows(requests, settings)
+    folds, pooled = fold_sources(source), _over_rows(requests, replace(settings, reps=1))
+    with np.errstate(all="ignore"):
+        each = zip(requests, pooled, strict=True)
+        return [over_folds(own, replace(found, settings=settings), folds) for own, found in each]
+
+
+def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimates]:
+    first = requests[0].samples[0]
+    requests = [replace(own, paired=True) if own.runs else own for own in requests]
     design = Design(first.source, first.group_count)
     tracers, asked = cache(Tracer), _Asked(design)
     with np.errstate(all="ignore"):
@@ -45,7 +59,8 @@ def estimate(requests: Sequence[Request], settings: Settings) -> list[Estimates]
         for work in works:
             work.choose()
         _resample([work for work in works if work.is_resampled], settings)
-        return [work.estimates(settings) for work in works]
+        each = ((work.estimates(settings), work.request.runs) for work in works)
+        return [over_runs(found, runs) if runs else found for found, runs in each]
 
 
 class _Asked:

@@ -8,6 +8,8 @@ import numpy as np
 
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimation import estimate
+from steelyard.inference.folds import fold_sources, fold_values
+from steelyard.inference.runs import run_means
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.sources.source import MemorySource, Source
@@ -77,7 +79,9 @@ def _all_at_once(
     split = cache(lambda first, *others: first.by_group(source, others) or ())
     by_source: dict[Source, list[tuple[int, Ints, Request]]] = {}
     for k, request in enumerate(requests):
-        for members, samples in () if request.measure.rule else split(*request.samples):
+        for members, samples in (
+            () if request.measure.rule or source.splits else split(*request.samples)
+        ):
             own = replace(request, samples=samples)
             by_source.setdefault(samples[0].source, []).append((k, members, own))
     parts: list[Parts] = [[] for _ in requests]
@@ -87,10 +91,24 @@ def _all_at_once(
         for (k, members, request), estimates in zip(batch, found, strict=True):
             parts[k].append((members, estimates))
             if not request.samples[0].is_ranking:
-                rests[k] = np.array(
-                    [_rest_by_totals(request.measure, s) for s in request.samples]
-                ).copy
+                rests[k] = partial(
+                    _by_model,
+                    request,
+                    [_rest_by_totals(request.measure, s) for s in request.samples],
+                )
     return parts, rests
+
+
+def _by_model(request: Request, values: Sequence[Floats]) -> Floats:
+    return run_means(np.array(values), request.runs) if request.runs else np.array(values)
+
+
+def _value_on(request: Request, rows: MemorySource) -> Floats:
+    if rows.splits:
+        each = fold_values(request, fold_sources(rows))[0]
+        return np.asarray(each.astype(np.float64).mean(axis=1))
+    values = [np.array([request.measure.value(own.on(rows).summary)]) for own in request.samples]
+    return _by_model(request, values)[:, 0]
 
 
 def _rest_by_totals(measure: Measure, sample: AnySample) -> Floats:
@@ -110,9 +128,7 @@ def _rest_by_rows(request: Request, source: Source) -> Floats | None:
         MemorySource(source.chunk.take(np.flatnonzero(source.chunk.groups != g)))
         for g in range(count)
     )
-    return np.array(
-        [[request.measure.value(s.on(rest).summary) for s in request.samples] for rest in rests]
-    ).T
+    return np.array([_value_on(request, rest) for rest in rests]).T
 
 
 def _one_by_one(

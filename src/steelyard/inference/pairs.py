@@ -50,11 +50,10 @@ class Pairs:
         a, b = self.a[at], self.b[at]
         product = np.sqrt(self.variance_a[at] * self.variance_b[at])
         link = -np.clip(np.where(product > 0, self.covariance[at] / product, 0), -1, 1)
-        (low_a, high_a), (low_b, high_b) = a.bounds(tail), b.bounds(tail)
-        return (
-            bounds.joined(a.value - low_a, high_b - b.value, link),
-            bounds.joined(high_a - a.value, b.value - low_b, link),
-        )
+        (low_a, high_a), (low_b, high_b) = a.bounds_for_rows(tail), b.bounds_for_rows(tail)
+        down = bounds.joined(a.value - low_a, high_b - b.value, link)
+        up = bounds.joined(high_a - a.value, b.value - low_b, link)
+        return self._with_luck(down, up, tail, at)
 
     @property
     def skew(self) -> Floats:
@@ -66,7 +65,19 @@ class Pairs:
         error = np.sqrt(self.variance[at] * units / np.maximum(units - 1, 1))
         low, high = bounds.skew_t_bounds(0, error, skew * (np.abs(skew) > SKEWED), units - 1, tail)
         unseen = 2 * bounds.unseen_share(units, tail) * gap * (error == 0)
-        return np.maximum(-low, unseen), np.maximum(high, -unseen)
+        return self._with_luck(np.maximum(-low, unseen), np.maximum(high, -unseen), tail, at)
+
+    @property
+    def luck(self) -> Floats:
+        """As in a spread. The runs of one model say nothing of the other's."""
+        each = (own.luck for own in (self.a, self.b) if own.luck is not None)
+        return sum(each, np.zeros((2, len(self.a.value))))
+
+    def _with_luck(self, down: Floats, up: Floats, tail: Floats, at: Ints) -> tuple[Floats, Floats]:
+        luck = self.luck[:, at]
+        if not luck.any():
+            return down, up
+        return bounds.with_luck((down, up), self.variance[at], luck, tail)
 
 
 def agreeing(
@@ -89,7 +100,9 @@ def inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> tuple[Floa
     # The margin grows about in proportion to the normal quantile, so a few secants find it.
     below, above = np.zeros(len(at)), np.full(len(at), bounds.LARGEST_QUANTILE)
     last_z, last_miss = np.zeros(len(at)), -size
-    trial = np.clip(np.nan_to_num(size / np.sqrt(both.variance[at]), nan=1), 0.1, 8)
+    trial = np.clip(
+        np.nan_to_num(size / np.sqrt((both.variance + both.luck[0])[at]), nan=1), 0.1, 8
+    )
     open_ = np.flatnonzero((size > 0) & ~np.isnan(down + up))
     for _ in range(40):
         if not len(open_):
@@ -114,7 +127,7 @@ def _mover(both: Pairs, at: Ints, tail: float) -> tuple[Floats, Floats, Floats]:
 
 
 def _student(both: Pairs, at: Ints, tail: float) -> tuple[Floats, Floats, Floats]:
-    plain = (np.abs(both.skew[at]) <= SKEWED) & (both.variance[at] > 0)
+    plain = (np.abs(both.skew[at]) <= SKEWED) & (both.variance[at] > 0) & (both.luck[0, at] == 0)
     units = both.units[at]
     found = np.array(_symmetric(both, at, tail, units / np.maximum(units - 1, 1), units - 1))
     found[:, ~plain] = inverted(both.student, both, at[~plain], tail)

@@ -9,7 +9,9 @@ import numpy as np
 
 from steelyard.inference import bounds
 from steelyard.inference.bounds import Bounds
+from steelyard.inference.influence import slope_of
 from steelyard.metrics.declaration import Measure
+from steelyard.metrics.formula import PLAIN
 from steelyard.support.arrays import Array, Floats
 
 # The normal quantiles at which the effect of choosing a threshold is tabulated.
@@ -48,6 +50,8 @@ class Spread:
     link: Floats | None = None
     # The resampled values, in order.
     draws: Floats | None = None
+    # For a mean over training runs, its variance between them, and that squared over its freedom.
+    luck: Floats | None = None
 
     def arrays(self) -> dict[str, Any]:
         found = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -67,8 +71,26 @@ class Spread:
         """The standard error on the interval's scale, allowing for few units."""
         return np.sqrt(self.variance * self.units / np.maximum(self.units - 1, 1))
 
+    def plain(self) -> Self:
+        """On the value's own scale, and with nothing but a variance to it."""
+        measure = replace(self.measure, metric=replace(self.measure.metric, scale=PLAIN))
+        zero = np.zeros_like(self.value)
+        more: dict[str, Any] = dict.fromkeys(("shifts", "link", "draws", "luck"))
+        return replace(self, measure=measure, bias=zero, most=zero + measure.bounds[1], **more)
+
     def bounds(self, tail: Any) -> tuple[Floats, Floats]:
         """The bounds that leave `tail` outside each. NaN where there are none."""
+        low, high = self.bounds_for_rows(tail)
+        if self.luck is None:
+            return low, high
+        with np.errstate(all="ignore"):
+            variance = np.square(slope_of(self.measure.metric.scale.back, self.centre) * self.error)
+            margins = self.value - low, high - self.value
+            down, up = bounds.with_luck(margins, np.nan_to_num(variance), self.luck, tail)
+        least, most = self.measure.bounds
+        return np.maximum(self.value - down, least), np.minimum(self.value + up, most)
+
+    def bounds_for_rows(self, tail: Any) -> tuple[Floats, Floats]:
         tails = np.broadcast_to(tail, self.value.shape)
         low, high = np.full((2, *self.value.shape), np.nan)
         known = np.isfinite(self.centre) & ~np.isnan(self.variance)

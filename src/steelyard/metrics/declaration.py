@@ -12,6 +12,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, ca
 
 import numpy as np
 
+from steelyard.inputs.runs import each_run, mean_of_runs
 from steelyard.metrics.formula import PLAIN, NoValue, Outcome, Ratio, Scale, quotient, resolve
 from steelyard.metrics.options import check_options, is_summary
 from steelyard.results import Infinite, Undefined
@@ -168,11 +169,14 @@ class Measure:
     def rule(self) -> Rule | None:
         return self.metric.rule(**self.own_options) if self.metric.rule else None
 
-    def read(self, y_true: Column, y_pred: Column, **design: Column) -> AnySample:
-        """One model's sample. Where the metric needs no truth, the predictions may come first."""
+    def arguments(self, y_true: Column, y_pred: Column) -> tuple[Column, dict[str, Column]]:
+        """The truth and one model. Where no truth is needed, the predictions may come first."""
         *truth, argument = self.metric.family.inputs
         predictions = y_pred if truth or y_pred is not None else y_true
-        return self.read_all(y_true if truth else None, {argument: predictions}, **design)[0]
+        return y_true if truth else None, {argument: predictions}
+
+    def read(self, y_true: Column, y_pred: Column, **design: Column) -> AnySample:
+        return self.read_all(*self.arguments(y_true, y_pred), **design)[0]
 
     def read_all(
         self, y_true: Column, models: Mapping[str, Column], **design: Column
@@ -184,7 +188,7 @@ class Measure:
         inputs = [(y_true, own) if has_truth else (own, None) for own in models.values()]
         if not has_truth and not any(isinstance(first, Summary) for first, _ in inputs):
             inputs = []
-        if inputs and all([is_summary(*pair, kind, **design) for pair in inputs]):  # noqa: C419
+        if inputs and all([is_summary(a, b, kind, **design) for a, b in inputs]):  # noqa: C419
             return [family.read_summary(summary, self.options) for summary, _ in inputs]
         columns = {"y_true": y_true if has_truth else None, **models}
         columns = {name: family.as_column(values) for name, values in columns.items()}
@@ -292,8 +296,11 @@ def metric(
                 bound = signature.bind(*inputs, **options)
                 inputs, options = bound.args, bound.kwargs
             measure = declared.under(**options)
-            sample = measure.read(inputs[0], inputs[1] if len(inputs) > 1 else None)
-            return _announced(name, measure.value(sample.summary))
+            y_true, model = measure.arguments(inputs[0], inputs[1] if len(inputs) > 1 else None)
+            each = [measure.value(s.summary) for s in measure.read_all(y_true, each_run(model)[0])]
+            if isinstance(each[0], list):
+                return _announced(name, list(map(mean_of_runs, zip(*each, strict=True))))
+            return _announced(name, mean_of_runs(each))
 
         function.__signature__ = signature  # type: ignore[attr-defined]
         DECLARED[function] = declared

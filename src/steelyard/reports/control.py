@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.inference.api import read_models, shuffle_labels
+from steelyard.inference.api import read_request, shuffle_labels
 from steelyard.inference.bounds import two_sided_p
 from steelyard.inference.functions import as_measure
 from steelyard.inference.settings import SEED
@@ -77,7 +77,7 @@ def shuffled_label_control(
             # A shuffle that leaves an F-score no true positive is a total miss.
             scoring = measure.but(if_undefined=0) if column else measure
             value = scoring.value(
-                read_models(measure, truth, {"fit_predict": predictions})[0].summary
+                read_request(measure, truth, {"fit_predict": predictions}).samples[0].summary
             )
             if isinstance(value, Undefined):
                 problem = f"{measure.metric.name} is {value} in the round with seed {seeds[index]}."

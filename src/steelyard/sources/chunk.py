@@ -9,6 +9,7 @@ import numpy as np
 from steelyard.inputs.columns import weights_from_zero, whole_counts
 from steelyard.inputs.labels import Coded, encode, encode_classes, encode_groups
 from steelyard.sources.hashing import Hashes, hashed
+from steelyard.sources.splits import FOLDS, REPEATS, Splits
 from steelyard.support.arrays import Array, Column, Floats, Ints, Label
 
 T = TypeVar("T")
@@ -102,6 +103,10 @@ class Chunk:
         """A number for each row's cluster that is the same in every chunk."""
         return self.read(_cluster_hashes)
 
+    @property
+    def splits(self) -> Splits | None:
+        return self.read(_splits)
+
     def take(self, rows: Ints | slice) -> "Chunk":
         return _View(self, rows)
 
@@ -170,6 +175,11 @@ def _squares(chunk: Chunk) -> Floats | None:
 
 
 _MASSES = _observations, _masses, _squares
+
+
+def _splits(chunk: Chunk) -> Splits | None:
+    folds, repeats = chunk.columns.get(FOLDS), chunk.columns.get(REPEATS)
+    return None if folds is None and repeats is None else Splits.of(folds, repeats)
 
 
 def _groups(chunk: Chunk) -> Ints:

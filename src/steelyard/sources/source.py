@@ -11,6 +11,7 @@ import numpy as np
 from steelyard.inputs.columns import as_array, check_same_rows
 from steelyard.inputs.labels import Coded
 from steelyard.sources.chunk import CLUSTERS, COUNTS, GROUPS, WEIGHTS, Chunk
+from steelyard.sources.splits import Splits
 from steelyard.support.arrays import Bools, Column, Floats, Ints, Label
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
@@ -53,6 +54,8 @@ class Source(ABC):
     clustered: bool
     # The name of each group, by its number.
     groups: tuple[Label, ...] | None
+    # The test folds, where the rows are stacked cross-validation predictions.
+    splits: Splits | None = None
 
     @property
     def independent(self) -> bool:
@@ -146,7 +149,7 @@ class MemorySource(Source):
     def __init__(self, chunk: Chunk, groups: tuple[Label, ...] | None = None) -> None:
         self.chunk, self.groups, self.size = chunk, groups, len(chunk)
         self.weighted, self.counted = chunk.weights is not None, chunk.counts is not None
-        self.clustered = chunk.clusters is not None
+        self.clustered, self.splits = chunk.clusters is not None, chunk.splits
         self.observations = len(chunk) if chunk.counts is None else int(chunk.counts.sum())
 
     @classmethod

@@ -22,7 +22,9 @@ from steelyard.sources.source import (
     Source,
     amounts,
     check_amounts,
+    out_of_core,
 )
+from steelyard.sources.splits import FOLDS, REPEATS
 from steelyard.support.arrays import Bools, Column, Ints, Label
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
@@ -39,6 +41,9 @@ _ROWS_THAT_FIT = 1 << 14
 def source_of(columns: Mapping[str, Column], classes: Sequence[str] = ()) -> Source:
     """The rows of columns by argument. `classes` names the arguments that hold class labels."""
     if any_chunked(*columns.values()):
+        for name in (FOLDS, REPEATS):
+            if columns.get(name) is not None:
+                raise out_of_core("cross-validation", name)
         return StreamedSource(columns, classes)
     return MemorySource.of(columns)
 

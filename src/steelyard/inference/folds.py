@@ -1,0 +1,101 @@
+"""Means over the test folds of a cross-validation, with Nadeau and Bengio's corrected t."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from steelyard.inference.caveats import joined
+from steelyard.inference.estimates import Estimates, Joint, Request
+from steelyard.inference.runs import of_runs
+from steelyard.inference.spread import Form
+from steelyard.inputs.runs import mean_of_runs, mean_value
+from steelyard.metrics.declaration import AnySample, Measure
+from steelyard.results import Caveat, Undefined
+from steelyard.sources.source import MemorySource, Source
+from steelyard.support.arrays import Array, Floats, sorted_keys
+
+CORRECTED_T = "corrected-t"
+# The folds' own spread answers these doubts about the pooled rows.
+_OF_POOLED_ROWS = "unusable-resamples", "unsteady-metric", "one-run"
+
+
+def fold_sources(source: Source) -> list[MemorySource]:
+    assert isinstance(source, MemorySource)
+    assert source.splits is not None
+    order, ordered = sorted_keys(source.splits.codes)
+    edges = np.searchsorted(ordered, np.arange(len(source.splits.names) + 1))
+    return [MemorySource(source.chunk.take(order[a:b])) for a, b in pairwise(edges)]
+
+
+def _in_fold(measure: Measure, sample: AnySample, fold: MemorySource) -> tuple[float, float]:
+    """The value and the baseline."""
+    if not fold.observations:
+        return Undefined("no rows"), np.nan
+    summary = sample.on(fold).summary
+    return measure.value(summary), float(measure.baseline(summary))
+
+
+def fold_values(request: Request, folds: list[MemorySource]) -> tuple[Array, Floats]:
+    """Each model's value and baseline in each fold."""
+    each = [[_in_fold(request.measure, own, fold) for fold in folds] for own in request.samples]
+    values, baselines = np.moveaxis(np.array(each, object), -1, 0)
+    runs = request.runs or (1,) * len(values)
+    means = [[mean_of_runs(fold) for fold in own.T.tolist()] for own in of_runs(values, runs)]
+    return np.array(means, object), baselines[np.cumsum([0, *runs[:-1]])].astype(np.float64)
+
+
+def _without_pooled_doubts(caveat: Caveat | None) -> Caveat | None:
+    reasons = caveat.reasons.items() if caveat else ()
+    return joined(*(Caveat({c: why}) for c, why in reasons if c not in _OF_POOLED_ROWS))
+
+
+def over_folds(request: Request, pooled: Estimates, folds: list[MemorySource]) -> Estimates:
+    """`pooled` are the estimates of all rows as one sample, which give the facts about them."""
+    splits = request.samples[0].source.splits
+    assert splits is not None
+    each, baselines = fold_values(request, folds)
+    values = np.array([[mean_value(own, splits.names)] for own in each.tolist()], object)
+    value, count, numbers = values.astype(np.float64), len(folds), each.astype(np.float64)
+    # Training sets overlap, so the folds' variance over their number is far too small.
+    factor = (1 / count + 1 / (splits.folds - 1)) * (count - 1) / count
+
+    def joint(rows: Floats) -> Joint:
+        second = factor * np.atleast_2d(np.cov(rows))[..., None]
+        return Joint(second, np.zeros_like(second), np.zeros(second.shape, bool))
+
+    between = joint(numbers)
+    variance = np.einsum("aag->ag", between.second)
+    pairs = [joint(np.array(own)) for own in zip(numbers, baselines, strict=True)]
+    old, zero = pooled.spread, np.zeros_like(value)
+    # Where every fold scores alike, rows that none of them held may still score otherwise.
+    alike, repeats = variance <= np.square(1e-12 * value), count // splits.folds
+    unseen = Form.BETA if pooled.facts.is_bounded else Form.FLAT
+    spread = replace(
+        old.plain(),
+        form=np.where(alike, unseen, Form.T),
+        value=value,
+        centre=value,
+        variance=variance,
+        skew=zero,
+        units=np.where(alike, np.maximum(old.units / repeats, count), count),
+        nothing=pooled.baseline,
+        rows=np.maximum(old.rows / repeats, 1),
+    )
+    named, correction = np.full(value.shape, CORRECTED_T, object), count / (count - 1)
+    return replace(
+        pooled,
+        spread=spread,
+        values=values,
+        methods=named,
+        names=named,
+        standard_error=np.sqrt(variance * correction),
+        correction=zero + correction,
+        baseline=baselines.mean(axis=1, keepdims=True),
+        caveats=np.array([[_without_pooled_doubts(own)] for (own,) in pooled.caveats], object),
+        reps=0 * pooled.reps,
+        reps_used=0 * pooled.reps,
+        between=between,
+        with_baseline=Joint(*(np.stack(own, axis=2) for own in zip(*pairs, strict=True))),
+        draws=None,
+    )

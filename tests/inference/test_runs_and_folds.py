@@ -1,0 +1,147 @@
+"""Means over training runs and over test folds."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn import metrics as sk
+
+import steelyard as sy
+
+
+def trained(rng, truth, runs, error=1.0):
+    shared = rng.normal(size=len(truth))
+    return [
+        truth + shared * error * np.exp(rng.normal(0, 0.05)) + rng.normal(0, 0.3, len(truth))
+        for _ in range(runs)
+    ]
+
+
+def welch(rows, *runs):
+    """The standard error and freedom, from the rows' mean terms and each model's run means."""
+    parts = [(np.var(own, ddof=1) / len(own), len(own) - 1) for own in (rows, *runs)]
+    total = sum(variance for variance, _ in parts)
+    return math.sqrt(total), total**2 / sum(v**2 / freedom for v, freedom in parts)
+
+
+def test_runs_follow_welch_and_satterthwaite():
+    rng = np.random.default_rng(1)
+    truth = rng.normal(size=20_000)
+    a, b = trained(rng, truth, 5), trained(rng, truth, 3, 1.1)
+    terms_a, terms_b = np.abs(a - truth), np.abs(b - truth)
+
+    alone = sy.interval(sy.mae, truth, sy.Runs(a))
+    error, freedom = welch(terms_a.mean(axis=0), terms_a.mean(axis=1))
+    assert alone.value == pytest.approx(terms_a.mean()) == sy.mae(truth, sy.Runs(a))
+    assert alone.standard_error == pytest.approx(error)
+    assert alone.high - alone.low == pytest.approx(2 * stats.t.ppf(0.975, freedom) * error, 0.01)
+
+    test = sy.compare(sy.mae, truth, sy.Runs(a), sy.Runs(b))
+    gaps = terms_a.mean(axis=0) - terms_b.mean(axis=0)
+    error, freedom = welch(gaps, terms_a.mean(axis=1), terms_b.mean(axis=1))
+    assert (test.difference, test.standard_error) == pytest.approx((gaps.mean(), error))
+    assert test.p_value == pytest.approx(2 * stats.t.sf(abs(gaps.mean()) / error, freedom), 0.01)
+
+
+@pytest.mark.parametrize("metric", [sy.accuracy, sy.f1, sy.roc_auc, sy.average_precision])
+def test_identical_runs_change_nothing(metric):
+    rng = np.random.default_rng(2)
+    truth = rng.random(600) < 0.4
+    scores = truth + rng.normal(size=600)
+    predicted = scores > 0.5 if metric in (sy.accuracy, sy.f1) else scores
+    one, three = (sy.interval(metric, truth, own) for own in (predicted, sy.Runs([predicted] * 3)))
+    assert (three.value, three.low, three.high) == pytest.approx((one.value, one.low, one.high))
+
+
+def test_equal_recipes_seldom_get_a_winner_and_unequal_ones_do():
+    rng = np.random.default_rng(3)
+
+    def winners(error):
+        truth = rng.normal(size=3000)
+        a, b = sy.Runs(trained(rng, truth, 5)), sy.Runs(trained(rng, truth, 5, error))
+        return sy.compare(sy.mae, truth, a, b).p_value < 0.05
+
+    assert np.mean([winners(1.0) for _ in range(200)]) < 0.09
+    assert np.mean([winners(1.2) for _ in range(30)]) > 0.8
+
+
+def test_runs_of_a_plain_function():
+    rng = np.random.default_rng(4)
+    truth = rng.normal(size=500)
+    runs = sy.Runs(trained(rng, truth, 4))
+    own = sy.interval(lambda y, p: np.abs(y - p).mean(), truth, runs, reps=500)
+    declared = sy.interval(sy.mae, truth, runs)
+    assert (own.value, own.low, own.high) == pytest.approx(
+        (declared.value, declared.low, declared.high), 0.02
+    )
+
+
+def test_a_single_run_beside_several_carries_a_caveat():
+    rng = np.random.default_rng(5)
+    truth = rng.normal(size=500)
+    *several, single = trained(rng, truth, 4)
+    assert "only one run" in sy.compare(sy.mae, truth, sy.Runs(several), single).caveat
+
+
+def test_an_undefined_run_is_named():
+    estimate = sy.interval(sy.precision, [1, 0, 1], sy.Runs([[1, 0, 0], [0, 0, 0]]))
+    assert estimate.value.reason.endswith("in run 2")
+
+
+def stacked(seed, folds=5, repeats=10, rows=200):
+    rng = np.random.default_rng(seed)
+    truth = np.tile(rng.random(rows) < 0.4, repeats)
+    fold = np.concatenate([rng.permutation(rows) % folds for _ in range(repeats)])
+    a, b = (truth * gap + rng.normal(size=len(truth)) for gap in (1.2, 1.0))
+    return truth, a, b, {"folds": fold, "repeats": np.repeat(np.arange(repeats), rows)}
+
+
+def test_folds_follow_nadeau_and_bengio():
+    truth, a, b, design = stacked(6)
+    key = design["repeats"] * 5 + design["folds"]
+    each_a, each_b = (
+        np.array([sk.roc_auc_score(truth[key == k], own[key == k]) for k in range(50)])
+        for own in (a, b)
+    )
+    factor, t = 1 / 50 + 1 / 4, stats.t.ppf(0.975, 49)
+
+    alone, error = (
+        sy.interval(sy.roc_auc, truth, a, **design),
+        math.sqrt(factor * each_a.var(ddof=1)),
+    )
+    expected = each_a.mean(), each_a.mean() - t * error, each_a.mean() + t * error, error
+    assert (alone.value, alone.low, alone.high, alone.standard_error) == pytest.approx(expected)
+
+    test, gaps = sy.compare(sy.roc_auc, truth, a, b, **design), each_a - each_b
+    error = math.sqrt(factor * gaps.var(ddof=1))
+    assert test.method == alone.method == "corrected-t"
+    assert (test.difference, test.high) == pytest.approx((gaps.mean(), gaps.mean() + t * error))
+    assert test.p_value == pytest.approx(2 * stats.t.sf(abs(gaps.mean()) / error, 49))
+
+
+def test_perfect_folds_leave_room_for_errors():
+    truth = np.arange(100) % 2
+    estimate = sy.interval(sy.accuracy, truth, truth, folds=np.arange(100) // 20)
+    assert 0.9 < estimate.low < 0.99
+
+
+def test_an_undefined_fold_is_named():
+    truth, a, _, design = stacked(7)
+    truth[(design["folds"] == 3) & (design["repeats"] == 2)] = False
+    assert "in fold 3 of repeat 2" in sy.interval(sy.roc_auc, truth, a, **design).value.reason
+
+
+@pytest.mark.parametrize(
+    ("predictions", "options", "message"),
+    [
+        ([0, 1, 0, 1], {"repeats": [0, 0, 1, 1]}, "Pass folds too"),
+        ([0, 1, 0, 1], {"folds": [0] * 4}, "at least 2 folds"),
+        ([0, 1, 0, 1], {"folds": [0, 1, 2, 0], "repeats": [0, 0, 0, 1]}, "repeat 1 has 1 folds"),
+        ([0, 1, 0, 1], {"folds": [0, 0, 1, 1], "method": "wilson"}, "does not allow for folds"),
+        (sy.Runs([[0, 1, 0, 1], [0, 1]]), {}, r"y_pred.runs\[1\]: it has 2 rows"),
+    ],
+)
+def test_mistakes(predictions, options, message):
+    with pytest.raises(sy.InputError, match=message):
+        sy.interval(sy.accuracy, [0, 1, 1, 1], predictions, **options)
