@@ -239,6 +239,14 @@ class Contrast:
 
 
 @dataclass(frozen=True)
+class Change(Contrast):
+    """The model `a` now, against the model `b` of a stored report."""
+
+    value: float = math.nan
+    stored_value: float = math.nan
+
+
+@dataclass(frozen=True)
 class Finding:
     """One plain sentence about something that the reader might otherwise miss."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from steelyard.render.ranks import Rank
-from steelyard.results import Contrast, Finding, Result
+from steelyard.results import Change, Contrast, Finding, Result
 
 T = TypeVar("T")
 
@@ -77,10 +77,20 @@ class Content:
     # Each group against the rest or a reference group, and each pair of models within each group.
     gaps: Iterable[Contrast] = ()
     group_contrasts: Iterable[Contrast] = ()
+    # Each of several models against the baseline. One model's is among `contrasts`.
+    baseline_contrasts: Sequence[Contrast] = ()
+    # None unless the report was compared with a stored one.
+    changes: Sequence[Change] | None = None
+    # The JSON of a report that was loaded, which may hold more than this version reads.
+    stored: Mapping[str, Any] | None = None
     # With three or more models, their ranks on the headline metric, best first.
     ranks: Sequence[Rank] = ()
 
     @property
     def results(self) -> list[Result]:
-        sections = (block for block in self.blocks if isinstance(block, Section))
-        return [result for section in sections for _, result in section.results]
+        return results_in(self.blocks)
+
+
+def results_in(blocks: Iterable[Section | Listing]) -> list[Result]:
+    sections = (block for block in blocks if isinstance(block, Section))
+    return [result for section in sections for _, result in section.results]

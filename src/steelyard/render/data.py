@@ -1,11 +1,12 @@
 """A report as plain data, which is strict JSON."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any
 
 from steelyard.render.content import Content, Listing
-from steelyard.results import Contrast, Result, reason_of
+from steelyard.results import Change, Contrast, Finding, Result, reason_of
 
 FORMAT = 1
 
@@ -80,8 +81,38 @@ def _gap_record(gap: Contrast) -> dict[str, Any]:
     return {"model": gap.a, **record, "reference_group": gap.b}
 
 
+def _change_record(change: Change) -> dict[str, Any]:
+    record = {k: v for k, v in _gap_record(change).items() if k != "reference_group"}
+    verdict = {"a": "better", "b": "worse"}.get(change.winner or "")
+    sides = {"value": change.value, "stored_value": change.stored_value, "stored_model": change.b}
+    return {**record, **sides, "verdict": verdict}
+
+
+def _finding_record(finding: Finding) -> dict[str, Any]:
+    return {name: value for name, value in vars(finding).items() if value != ()}
+
+
+def _changes(content: Content) -> dict[str, Any]:
+    changes = content.changes
+    return {} if changes is None else {"changes": [_change_record(own) for own in changes]}
+
+
+def _stored_data(content: Content, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """All that the file held, and the findings and changes that were made since."""
+    data = copy.deepcopy(dict(stored))
+    held = {(own["code"], own["message"]): own for own in data.get("findings") or ()}
+    findings = [
+        held.get((own.code, own.message)) or _plain(_finding_record(own)) for own in content.findings
+    ]
+    more = {} if "changes" in data else _plain(_changes(content))
+    return data | more | ({"findings": findings} if findings or held else {})
+
+
 def report_data(content: Content) -> dict[str, Any]:
-    listings = (block for block in content.blocks if isinstance(block, Listing))
+    if content.stored is not None:
+        return _stored_data(content, content.stored)
+    # The changes have a key of their own.
+    listings = (b for b in content.blocks if isinstance(b, Listing) and b.name != "changes")
     data: dict[str, Any] = _plain(
         {
             "format": FORMAT,
@@ -90,16 +121,17 @@ def report_data(content: Content) -> dict[str, Any]:
             "settings": content.settings,
             "results": [result_record(result) for result in content.results],
             "comparisons": [contrast_record(contrast) for _, contrast in content.contrasts],
-            "findings": [
-                {name: value for name, value in vars(finding).items() if value != ()}
-                for finding in content.findings
-            ],
+            "findings": [_finding_record(finding) for finding in content.findings],
             "details": [
                 {name: getattr(listing, name) for name in ("name", "model", "columns", "rows")}
                 for listing in listings
             ],
             "gaps": [_gap_record(gap) for gap in content.gaps],
             "group_comparisons": [_in_group_record(own) for own in content.group_contrasts],
+            "baseline_comparisons": [contrast_record(own) for own in content.baseline_contrasts],
+            **_changes(content),
+            "title": content.title,
+            "conventions": content.conventions,
             "ranks": [rank.record() for rank in content.ranks],
         }
     )

@@ -1,21 +1,25 @@
 """A report being put together: what every task does in the same way."""
 
 import copy
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from steelyard.inference.compare import against_baseline, between
 from steelyard.inference.estimates import Estimates
 from steelyard.inference.estimation import estimate
 from steelyard.inference.settings import Settings
-from steelyard.render.content import Content, Deferred, Listing, Section
+from steelyard.render.content import Content, Deferred, Listing, Section, results_in
 from steelyard.render.ranks import Rank, ranked
-from steelyard.reports import findings, gates
+from steelyard.reports import additions, changes, findings, gates
 from steelyard.reports.groupings import group_columns, groupings_of
 from steelyard.reports.lines import Labelled, Line, Samples
-from steelyard.reports.report import Report
-from steelyard.reports.shared import DEFAULTS, Shared
-from steelyard.results import Contrast, Finding
+from steelyard.reports.report import Report, stored_content
+from steelyard.reports.groups import ByGroup
+from steelyard.reports.wanted import Offer, wanted_metrics
+from steelyard.metrics.declaration import Measure
+from steelyard.reports.shared import DEFAULTS, Models, Shared
+from steelyard.results import Contrast, Finding, Result
 from steelyard.sources.source import MemorySource
 from steelyard.sources.streamed import source_of
 from steelyard.support.arrays import Column
@@ -35,6 +39,10 @@ class Draft:
         options = {**DEFAULTS, **shared}
         self.task, self.models = task, list(models)
         self.requirements = gates.parse(options["require"])
+        self._metrics = wanted_metrics(options["metrics"])
+        self._stored = None if options["against"] is None else stored_content(options["against"])
+        if self._stored is not None:
+            changes.check_task(task, self._stored)
         self.inference = Settings(options["reps"], options["seed"], options["level"])
         design = {name: options[name] for name in ("sample_weight", "counts", "clusters")}
         groups = group_columns(options["groups"])
@@ -54,7 +62,35 @@ class Draft:
         self.conventions: list[str] = []
         self.evidence: dict[str, Any] = {}
         self.estimates: dict[Line, Estimates] = {}
-        self._shown: list[Line] = []
+        self.shown: list[Line] = []
+        self.offers: list[Offer] = []
+        self.grouped: list[ByGroup] = []
+        # The ids of those whose gaps are given both to a reference group and to the rest.
+        self.with_gaps_to_rest: list[int] = []
+        self._baseline_tests: dict[Line, list[Contrast]] = {}
+
+    @property
+    def rows(self) -> list[Result]:
+        """The results so far."""
+        return results_in(self.blocks)
+
+    @property
+    def metric_names(self) -> set[str]:
+        return {result.metric for result in self.rows}
+
+    def offer(
+        self,
+        kind: type | tuple[type, ...],
+        given: Models | Samples | Callable[[Measure], Sequence[Line]],
+        **options: Any,
+    ) -> None:
+        """Say how to measure the metrics whose summary is of this kind, if the user asks for one.
+
+        `given` is the models, whose columns the metric then reads, or their samples, or a function
+        from a measure to its lines. A metric gets those of the task's `options` that it takes.
+        Plain functions get the columns of the first models that are offered.
+        """
+        self.offers.append(Offer(kind, given, options))
 
     def estimate(
         self,
@@ -63,19 +99,22 @@ class Draft:
         against_nothing: Collection[Line] = (),
     ) -> None:
         """Estimate lines together, which takes one pass over the rows and one set of resamples."""
-        new = [line for line in dict.fromkeys([*lines, *compared]) if line not in self.estimates]
-        requests = [
-            line.request(paired=line in compared, against_baseline=line in against_nothing)
-            for line in new
-        ]
-        self.estimates.update(
-            zip(new, estimate(requests, self.inference) if new else (), strict=True)
-        )
+        requests = {}
+        for line in dict.fromkeys([*lines, *compared, *against_nothing]):
+            known = self.estimates.get(line)
+            had = (known.between is not None, known.with_baseline is not None) if known else None
+            paired = (line in compared and len(line.samples) > 1) or bool(had and had[0])
+            with_baseline = line in against_nothing or bool(had and had[1])
+            if (paired, with_baseline) != had:
+                requests[line] = line.request(paired=paired, against_baseline=with_baseline)
+        if requests:
+            found = estimate(list(requests.values()), self.inference)
+            self.estimates.update(zip(requests, found, strict=True))
 
     def results(self, lines: Sequence[Line]) -> Labelled:
         """Every line for every model, with the models of a line together."""
         self.estimate(lines)
-        self._shown += lines
+        self.shown += lines
         return [
             (line.label, line.results(self.estimates[line], index)[0])
             for line in lines
@@ -99,13 +138,21 @@ class Draft:
                 results = [line.results(found, index)[0] for index in range(len(line.samples))]
                 self.ranks = ranked(line.long_label, results, contrasts, better)
 
+    def test_baseline(self, line: Line) -> list[Contrast]:
+        """Each model against the line's baseline. One model's test joins the comparisons."""
+        if line not in self._baseline_tests:
+            self.estimate([], against_nothing=[line])
+            sides = [(model, None) for model in line.samples]
+            tests = line.contrasts(against_baseline(self.estimates[line]), sides)
+            self._baseline_tests[line] = tests
+            if len(self.models) == 1:
+                self.contrasts += [(line.long_label, contrast) for contrast in tests]
+        return self._baseline_tests[line]
+
     def compare_with_nothing(self, line: Line, nothing: str) -> list[Contrast]:
         """Test each model against the baseline, which `nothing` describes."""
-        sides = [(model, None) for model in line.samples]
-        contrasts = line.contrasts(against_baseline(self.estimates[line]), sides)
+        contrasts = self.test_baseline(line)
         for contrast in contrasts:
-            if len(self.models) == 1:
-                self.contrasts.append((line.long_label, contrast))
             verdict = findings.against_nothing(line.long_label, contrast, nothing)
             if verdict and (len(self.models) == 1 or contrast.winner != "a"):
                 self.find(verdict[0], contrast.a, verdict[1])
@@ -139,17 +186,41 @@ class Draft:
         return f"{title}: {model}" if len(self.models) > 1 and model is not None else title
 
     def finish(self, title: str) -> Report:
-        source = self.source
-        source.close()
+        try:
+            additions.find_disagreements(self, additions.add_metrics(self, self._metrics))
+            self._serve(self.requirements)
+        finally:
+            self.source.close()
         for found in findings.weak_groups(self.group_tests, self.inference.level):
             self.find(*found)
         said = {finding.code for finding in self.findings}
-        for found in findings.cautions([(line, self.estimates[line]) for line in self._shown]):
+        for found in findings.cautions([(line, self.estimates[line]) for line in self.shown]):
             if found[0] not in said:
                 self.find(*found)
+        content = self._content(title)
+        unmet = gates.unmet(self.requirements, content)
+        content = replace(content, findings=[*unmet, *content.findings])
+        return Report(content, self._for_gates if self.source.in_memory else None)
+
+    def _serve(self, requirements: Sequence[gates.Requirement]) -> None:
+        for given in requirements:
+            additions.serve(self, gates.resolved(given.among(self.models), self.metric_names))
+
+    def _for_gates(self, requirements: Sequence[gates.Requirement]) -> Content:
+        """The content with whatever these gates read. The report itself stays as it is."""
+        draft = copy.copy(self)
+        for name, held in vars(self).items():
+            if isinstance(held, list | dict):
+                setattr(draft, name, held.copy())
+        Draft._serve(draft, requirements)
+        return Draft._content(draft, "")
+
+    def _content(self, title: str) -> Content:
+        source = self.source
         clusters = int(next(iter(self.estimates.values())).clusters[0, 0]) or None
         settings = {"version": VERSION, **vars(self.inference), "clusters": clusters}
         settings |= {"weighted": source.weighted, "dropped_rows": 0, **self.settings}
+        leads = [contrast for tests in self._baseline_tests.values() for contrast in tests]
         content = Content(
             self.task,
             title,
@@ -163,7 +234,9 @@ class Draft:
             self.evidence,
             gaps=Deferred.joined(self.gaps),
             group_contrasts=Deferred.joined(self.group_contrasts),
-            ranks=self.ranks,
+            baseline_contrasts=leads if len(self.models) > 1 else (),
         )
-        self.findings[:0] = gates.unmet(self.requirements, content.results)
-        return Report(content)
+        if self._stored is None:
+            return content
+        named = {line.name: line.measure.metric.better for line in self.shown if line.name}
+        return changes.with_changes(content, self._stored, named)

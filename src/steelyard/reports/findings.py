@@ -17,8 +17,9 @@ from steelyard.support.display import count, number
 # A finding's code, its model, its sentence in lower case, and the list that it names.
 Said = tuple[str, str | None, str, Sequence[object]]
 
+VERDICTS = "better-model", "cannot-tell"
 _MOST_NAMES = 4
-_MOST_VERDICTS = 6
+MOST_VERDICTS = 6
 _NEARLY_MISSED = 0.1
 
 
@@ -49,7 +50,7 @@ def _evidence(contrast: Contrast, adjusted: bool = False) -> str:
 def verdicts(label: str, measure: Measure, contrasts: Sequence[Contrast]) -> Iterator[Finding]:
     """Who wins each pair or, among many models, each pair with the one that wins most."""
     adjusted = len(contrasts) > 1
-    if len(contrasts) > _MOST_VERDICTS:
+    if len(contrasts) > MOST_VERDICTS:
         wins = Counter(c.b if c.winner == "b" else c.a for c in contrasts if c.winner)
         leader = wins.most_common(1)[0][0] if wins else contrasts[0].a
         contrasts = [contrast for contrast in contrasts if leader in (contrast.a, contrast.b)]

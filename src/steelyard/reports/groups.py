@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from steelyard.inference.gaps import gaps_to_group, gaps_to_rest
 from steelyard.inference.groups import Rest, estimate_groups
 from steelyard.render.content import Deferred, Section
 from steelyard.reports import findings
-from steelyard.reports.draft import Draft
 from steelyard.reports.groupings import UNNAMED, Grouping
 from steelyard.reports.lines import Line, worst_first
 from steelyard.results import Contrast, Result
 from steelyard.support.arrays import Bools
 from steelyard.support.display import number
+
+if TYPE_CHECKING:
+    from steelyard.reports.draft import Draft
 
 # A metric that resamples each group by itself is given for no more groups than this.
 MOST_RESAMPLED_GROUPS = 100
@@ -57,6 +60,9 @@ class ByGroup:
         at = {model: {**self.line.at, **self.line.model_at.get(model, {})} for model in models}
         return [replace(c, at=at[c.a]) for c in contrasts] if self.line.model_at else contrasts
 
+    def gaps_to_rest(self) -> list[Contrast]:
+        return self.gaps(to_rest=True)
+
     def comparisons(self, only: Bools | None = None) -> list[Contrast]:
         """a − b in each group, or `only` in some, adjusted for all of them."""
         if self.estimates.between is None:
@@ -80,7 +86,7 @@ class ByGroup:
         return np.asarray(sign * self.estimates.spread.value)
 
 
-def by_group(draft: Draft, grouping: Grouping, lines: Sequence[Line]) -> dict[Line, ByGroup]:
+def by_group(draft: "Draft", grouping: Grouping, lines: Sequence[Line]) -> dict[Line, ByGroup]:
     """Each line in each group. One that needs rows which are not in memory is left out."""
     draft.estimate(lines)
     pairs = len(draft.models) * (len(draft.models) - 1) // 2
@@ -100,7 +106,7 @@ def by_group(draft: Draft, grouping: Grouping, lines: Sequence[Line]) -> dict[Li
     return found
 
 
-def add_groups(draft: Draft, lines: Sequence[Line], slow: Sequence[Line] = ()) -> list[ByGroup]:
+def add_groups(draft: "Draft", lines: Sequence[Line], slow: Sequence[Line] = ()) -> list[ByGroup]:
     """A table for each grouping and model. `slow` lines are left out among many groups."""
     every = []
     for grouping in draft.groupings:
@@ -113,7 +119,7 @@ def add_groups(draft: Draft, lines: Sequence[Line], slow: Sequence[Line] = ()) -
 
 
 def affordable(
-    draft: Draft, grouping: Grouping, lines: Sequence[Line], slow: Sequence[Line]
+    draft: "Draft", grouping: Grouping, lines: Sequence[Line], slow: Sequence[Line]
 ) -> list[Line]:
     if len(grouping.groups) <= MOST_RESAMPLED_GROUPS or not slow:
         return list(lines)
@@ -123,7 +129,7 @@ def affordable(
     return [line for line in lines if line not in slow]
 
 
-def add_tables(draft: Draft, found: Sequence[ByGroup], title: str, note: str = "") -> None:
+def add_tables(draft: "Draft", found: Sequence[ByGroup], title: str, note: str = "") -> None:
     for model in found[0].line.samples:
         draft.blocks.append(Section(draft.of(title, model), table(found, model), note, by="group"))
 
@@ -141,15 +147,16 @@ def table(found: Sequence[ByGroup], model: str) -> list[tuple[str, Result]]:
     return [(label, results[group]) for group in order for label, results in columns.items()]
 
 
-def record(draft: Draft, found: Sequence[ByGroup]) -> None:
+def record(draft: "Draft", found: Sequence[ByGroup]) -> None:
     """Note the gaps and comparisons, and find where an overall winner is clearly worse."""
+    draft.grouped += found
     for own in found:
         draft.gaps.append(Deferred(own.gaps))
         draft.group_contrasts.append(Deferred(own.comparisons))
         _find_reversals(draft, own)
 
 
-def look_for_weak(draft: Draft, own: ByGroup, where: str = "", finds: bool = False) -> None:
+def look_for_weak(draft: "Draft", own: ByGroup, where: str = "", finds: bool = False) -> None:
     """Test whether each group is worse than the rest. `finds` says that the line is a recall."""
     if len(own.grouping.groups) < 2 or (rest := own.rest()) is None:
         return
@@ -174,7 +181,7 @@ def look_for_weak(draft: Draft, own: ByGroup, where: str = "", finds: bool = Fal
     )
 
 
-def _find_reversals(draft: Draft, own: ByGroup) -> None:
+def _find_reversals(draft: "Draft", own: ByGroup) -> None:
     line, models = own.line, list(own.line.samples)
     overall = [
         c for _, c in draft.contrasts if (c.metric, c.at) == (line.metric, line.at) and c.winner

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -32,6 +32,8 @@ class Line:
     # Where the line's title needs more to stand alone, as in "recall at 1% budget".
     long_title: str = ""
     method: str = "auto"
+    # The samples that groups are measured on, where the whole's choose their own threshold.
+    group_samples: Samples | None = None
 
     @property
     def label(self) -> str:
@@ -48,6 +50,9 @@ class Line:
     @property
     def pairs(self) -> list[tuple[int, int]]:
         return list(combinations(range(len(self.samples)), 2))
+
+    def in_groups(self) -> "Line":
+        return self if self.group_samples is None else replace(self, samples=self.group_samples)
 
     def request(self, *, paired: bool = False, against_baseline: bool = False) -> Request:
         samples = list(self.samples.values())

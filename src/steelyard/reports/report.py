@@ -1,7 +1,7 @@
 """The report that users hold."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,10 @@ from steelyard.render.content import Content
 from steelyard.render.data import report_data, result_columns
 from steelyard.render.markup import notebook_html
 from steelyard.render.text import report_text
-from steelyard.reports import gates
+from steelyard.reports import changes, gates, stored
+from steelyard.reports.places import Places
+from steelyard.render.flat import flat_numbers
+from steelyard.support.errors import InputError
 from steelyard.reports.plotted import with_plots
 from steelyard.results import Finding
 from steelyard.support.display import plural
@@ -23,8 +26,34 @@ if TYPE_CHECKING:
 class Report:
     """Results with intervals and baselines, comparisons and findings. Print it to read it."""
 
-    def __init__(self, content: Content) -> None:
-        self._content = content
+    # While the rows are at hand, gives the content with whatever some gates read.
+    _for_gates: Callable[[Sequence[gates.Requirement]], Content] | None = None
+
+    def __init__(
+        self,
+        content: Content,
+        for_gates: Callable[[Sequence[gates.Requirement]], Content] | None = None,
+    ) -> None:
+        self._content, self._for_gates = content, for_gates
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_content": self._content}
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Report":
+        """Open a report that was saved as JSON, by this version or an earlier one.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+
+        Returns
+        -------
+        Report
+            Its `to_dict` gives back all that the file holds. It has no rows, and so no plots of them.
+        """
+        return cls(stored.load(path))
 
     @property
     def findings(self) -> list[Finding]:
@@ -38,7 +67,9 @@ class Report:
 
     def check(self, require: str | Iterable[str]) -> list[str]:
         """A sentence for each result that fails a requirement such as "recall.low >= 0.6"."""
-        return [found.message for found in gates.unmet(gates.parse(require), self._content.results)]
+        requirements = gates.parse(require)
+        content = self._for_gates(requirements) if self._for_gates else self._content
+        return [found.message for found in gates.unmet(requirements, content)]
 
     def with_dropped_rows(self, count: int) -> "Report":
         """A copy that says how many rows were left out beforehand for missing values."""
@@ -49,7 +80,10 @@ class Report:
     def _with_notes(self, findings: list[Finding], settings: dict[str, Any]) -> "Report":
         content = self._content
         findings, settings = [*findings, *content.findings], {**content.settings, **settings}
-        return Report(replace(content, findings=findings, settings=settings))
+        return self._with(findings=findings, settings=settings)
+
+    def _with(self, **fields: Any) -> "Report":
+        return Report(replace(self._content, **fields), self._for_gates)
 
     def to_text(self, color: bool = False, width: int = 80) -> str:
         return report_text(self._content, color, max(width, 40))
@@ -60,6 +94,18 @@ class Report:
 
     def to_json(self) -> str:
         return files.report_json(self._content)
+
+    def to_flat(self) -> dict[str, float]:
+        """The results and comparisons as plain numbers, for a trainer or an experiment tracker.
+
+        Returns
+        -------
+        dict
+            A number for each name such as "recall/max_fpr_0.01", with the bounds under the name
+            plus ".low" and ".high". Among several models, a name starts with the model's. An
+            undefined value is NaN.
+        """
+        return flat_numbers(self._content, Places(self._content.results).settings)
 
     def to_frame(self) -> "pl.DataFrame":
         """The results as a Polars frame, with a column `at_<name>` for each setting in `at`."""
@@ -85,3 +131,25 @@ class Report:
 
 def content_of(report: Report) -> Content:
     return report._content
+
+
+def stored_content(against: Any) -> Content:
+    """That of a report, or of its JSON file."""
+    if isinstance(against, Report):
+        return against._content
+    if not isinstance(against, str | os.PathLike):
+        raise InputError("pass a Report, or the path of one that was saved as JSON.", "against")
+    try:
+        return stored.load(against)
+    except InputError as error:
+        raise InputError(error.problem, "against") from None
+
+
+def reopened(path: str, against: str | None, require: Iterable[str]) -> tuple[Report, list[str]]:
+    """A stored report, with its changes since another one, and the requirements that it fails."""
+    requirements, content = gates.parse(require), stored.load(path)
+    if against is not None:
+        content = changes.with_changes(content, stored_content(against), {})
+    unmet = gates.unmet(requirements, content)
+    findings = [*unmet, *(found for found in content.findings if found not in unmet)]
+    return Report(replace(content, findings=findings)), [found.message for found in unmet]

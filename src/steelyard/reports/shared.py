@@ -28,6 +28,8 @@ class Shared(TypedDict, total=False):
     seed: int
     level: float
     require: str | Iterable[str]
+    metrics: Any
+    against: Any
 
 
 DEFAULTS: dict[str, Any] = dict.fromkeys(Shared.__annotations__)
