@@ -102,7 +102,8 @@ def _stored_data(content: Content, stored: Mapping[str, Any]) -> dict[str, Any]:
     data = copy.deepcopy(dict(stored))
     held = {(own["code"], own["message"]): own for own in data.get("findings") or ()}
     findings = [
-        held.get((own.code, own.message)) or _plain(_finding_record(own)) for own in content.findings
+        held.get((own.code, own.message)) or _plain(_finding_record(own))
+        for own in content.findings
     ]
     more = {} if "changes" in data else _plain(_changes(content))
     return data | more | ({"findings": findings} if findings or held else {})

@@ -40,7 +40,7 @@ def add_metrics(draft: "Draft", metrics: Sequence[Wanted]) -> list[Line]:
         draft.test_baseline(line)
     _group(draft, lines, spare_slow=True)
     if lines:
-        _make_headline(draft, lines[0])
+        draft.announce(lines[0], _contrasts_of(draft, lines[0]))
     return lines
 
 
@@ -90,7 +90,9 @@ def _contrasts_of(draft: "Draft", line: Line) -> list[Contrast]:
 def _group(draft: "Draft", lines: Sequence[Line], *, spare_slow: bool = False) -> None:
     """A table for each grouping of those lines that it lacks."""
     for grouping in draft.groupings:
-        known = [(own.line.metric, own.line.at) for own in draft.grouped if own.grouping is grouping]
+        known = [
+            (own.line.metric, own.line.at) for own in draft.grouped if own.grouping is grouping
+        ]
         new = [line.in_groups() for line in lines if (line.metric, line.at) not in known]
         new = [replace(line, title=line.long_label) for line in new if None not in line.samples]
         draft.estimate(new)
@@ -99,15 +101,11 @@ def _group(draft: "Draft", lines: Sequence[Line], *, spare_slow: bool = False) -
         if found := list(groups.by_group(draft, grouping, kept).values()) if kept else []:
             groups.add_tables(draft, found, f"More metrics by {grouping.name}, worst first")
             groups.record(draft, found)
-            if spare_slow and (found[0].line.metric, found[0].line.at) == (lines[0].metric, lines[0].at):
+            if spare_slow and (found[0].line.metric, found[0].line.at) == (
+                lines[0].metric,
+                lines[0].at,
+            ):
                 groups.look_for_weak(draft, found[0])
-
-
-def _make_headline(draft: "Draft", line: Line) -> None:
-    place = line.metric, line.at
-    draft.contrasts.sort(key=lambda pair: (pair[1].metric, pair[1].at) != place)
-    draft.findings[:] = [found for found in draft.findings if found.code not in findings.VERDICTS]
-    draft.findings[:0] = findings.verdicts(line.long_label, line.measure, _contrasts_of(draft, line))
 
 
 def find_disagreements(draft: "Draft", chosen: Sequence[Line]) -> None:
@@ -173,7 +171,9 @@ def _wanted_by(requirement: Requirement) -> Wanted | None:
         raise requirement.refusal(error.problem) from None
 
 
-def _class_lines(draft: "Draft", results: Sequence[Result], known: Sequence[Line]) -> Iterator[Line]:
+def _class_lines(
+    draft: "Draft", results: Sequence[Result], known: Sequence[Line]
+) -> Iterator[Line]:
     """A line for each row of a table by class, as the average over that one class."""
     for name, label in dict.fromkeys((r.metric, r.at["class"]) for r in results if "class" in r.at):
         at = {"class": label}

@@ -71,7 +71,10 @@ def _pairs(content: Content, stored: Content) -> Iterator[tuple[Result, Result]]
         for result in results:
             if result.low is not None:
                 group = None if result.group is None else str(result.group)
-                yield (places.key(result.metric, result.at), named and result.group_by, group), result
+                yield (
+                    (places.key(result.metric, result.at), named and result.group_by, group),
+                    result,
+                )
 
     old = {(key, result.model): result for key, result in keyed(stored)}
     only = len(stored.models) == 1 and stored.models[0] not in content.models
@@ -172,4 +175,6 @@ def tables(content: Content) -> list[Listing]:
     interval = f"{percent(content.settings['level'])} interval"
     columns = ["metric", *["model"] * several, "stored", "change", interval, "p"]
     note = "The two samples are taken as independent, and p-values are adjusted by Holm's method."
-    return [Listing(LISTING, "Changes since the stored report", "", columns, rows, note)] * bool(rows)
+    return [Listing(LISTING, "Changes since the stored report", "", columns, rows, note)] * bool(
+        rows
+    )

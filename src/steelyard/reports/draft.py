@@ -9,16 +9,16 @@ from steelyard.inference.compare import against_baseline, between
 from steelyard.inference.estimates import Estimates
 from steelyard.inference.estimation import estimate
 from steelyard.inference.settings import Settings
+from steelyard.metrics.declaration import Measure
 from steelyard.render.content import Content, Deferred, Listing, Section, results_in
 from steelyard.render.ranks import Rank, ranked
 from steelyard.reports import additions, changes, findings, gates
 from steelyard.reports.groupings import group_columns, groupings_of
+from steelyard.reports.groups import ByGroup
 from steelyard.reports.lines import Labelled, Line, Samples
 from steelyard.reports.report import Report, stored_content
-from steelyard.reports.groups import ByGroup
-from steelyard.reports.wanted import Offer, wanted_metrics
-from steelyard.metrics.declaration import Measure
 from steelyard.reports.shared import DEFAULTS, Models, Shared
+from steelyard.reports.wanted import Offer, wanted_metrics
 from steelyard.results import Contrast, Finding, Result
 from steelyard.sources.source import MemorySource
 from steelyard.sources.streamed import source_of
@@ -133,10 +133,17 @@ class Draft:
             contrasts = self.tested(line)
             self.contrasts += [(line.long_label, contrast) for contrast in contrasts]
             if announce and line is lines[0]:
-                self.findings[:0] = findings.verdicts(line.long_label, line.measure, contrasts)
-                found, better = self.estimates[line], line.measure.metric.better
-                results = [line.results(found, index)[0] for index in range(len(line.samples))]
-                self.ranks = ranked(line.long_label, results, contrasts, better)
+                self.announce(line, contrasts)
+
+    def announce(self, line: Line, contrasts: Sequence[Contrast]) -> None:
+        """Make a compared line the headline, on which the findings name the winners."""
+        place = line.metric, line.at
+        self.contrasts.sort(key=lambda pair: (pair[1].metric, pair[1].at) != place)
+        others = [found for found in self.findings if found.code not in findings.VERDICTS]
+        self.findings[:] = [*findings.verdicts(line.long_label, line.measure, contrasts), *others]
+        found, better = self.estimates[line], line.measure.metric.better
+        results = [line.results(found, index)[0] for index in range(len(line.samples))]
+        self.ranks = ranked(line.long_label, results, contrasts, better)
 
     def test_baseline(self, line: Line) -> list[Contrast]:
         """Each model against the line's baseline. One model's test joins the comparisons."""

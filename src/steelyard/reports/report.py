@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from steelyard.render import files
 from steelyard.render.content import Content
 from steelyard.render.data import report_data, result_columns
+from steelyard.render.flat import flat_numbers
 from steelyard.render.markup import notebook_html
 from steelyard.render.text import report_text
 from steelyard.reports import changes, gates, stored
 from steelyard.reports.places import Places
-from steelyard.render.flat import flat_numbers
-from steelyard.support.errors import InputError
 from steelyard.reports.plotted import with_plots
 from steelyard.results import Finding
 from steelyard.support.display import plural
+from steelyard.support.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl

@@ -155,7 +155,10 @@ def _content(data: dict[str, Any]) -> Content:
         settings,
         file.each("findings", _finding),
         [*_sections(results, places), *(own for own in file.each("details", _listing) if own.rows)],
-        [(_label(own, places.settings(own.at)), own) for own in contrasts("comparisons", _contrast)],
+        [
+            (_label(own, places.settings(own.at)), own)
+            for own in contrasts("comparisons", _contrast)
+        ],
         file.texts("conventions"),
         gaps=contrasts("gaps", _gap),
         group_contrasts=contrasts("group_comparisons", _contrast),
@@ -246,7 +249,11 @@ def _finding(row: _Record) -> Finding:
 
 
 def _listing(detail: _Record) -> Listing:
-    name, model, columns = detail.text("name"), detail.optional_text("model"), detail.texts("columns")
+    name, model, columns = (
+        detail.text("name"),
+        detail.optional_text("model"),
+        detail.texts("columns"),
+    )
     rows = detail.get("rows", list)
     for index, row in enumerate(rows):
         is_row = isinstance(row, list) and 0 < len(row) == len(columns)
@@ -282,7 +289,8 @@ def _sections(results: Sequence[Result], places: Places) -> Iterator[Section]:
         own = list(rows)
         shown = {*point, "class"}
         labels = [
-            _label(r, {k: v for k, v in places.settings(r.at).items() if k not in shown}) for r in own
+            _label(r, {k: v for k, v in places.settings(r.at).items() if k not in shown})
+            for r in own
         ]
         where = ", ".join(f"{name} {value}" for name, value in point.items())
         title = " ".join([f"by {by}"] * bool(by) + [f"at {where}"] * bool(where)) or "results"

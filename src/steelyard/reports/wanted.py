@@ -90,7 +90,9 @@ def _wanted(given: Any) -> Wanted:
 
 def _parsed(text: str) -> Wanted:
     form = _FORM.fullmatch(text)
-    pairs = [p.partition("=") for p in form["options"].split(",")] if form and form["options"] else []
+    pairs = (
+        [p.partition("=") for p in form["options"].split(",")] if form and form["options"] else []
+    )
     if form is None or not all(equals for _, equals, _ in pairs):
         raise InputError(f"{text!r}: write a metric like 'mcc' or 'f_beta[beta=2]'.", _ARGUMENT)
     options = {key.strip(): option_value(value.strip()) for key, _, value in pairs}
@@ -106,7 +108,9 @@ def _parsed(text: str) -> Wanted:
 
 def checked(wanted: Wanted) -> Wanted:
     if "sample_weight" in wanted.options:
-        raise InputError("weights are the same for every metric. Give them to the report.", _ARGUMENT)
+        raise InputError(
+            "weights are the same for every metric. Give them to the report.", _ARGUMENT
+        )
     try:
         wanted.metric.under(**wanted.options)
     except (TypeError, InputError) as error:
