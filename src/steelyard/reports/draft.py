@@ -241,6 +241,7 @@ class Draft:
             self.evidence,
             gaps=Deferred.joined(self.gaps),
             group_contrasts=Deferred.joined(self.group_contrasts),
+            ranks=self.ranks,
             baseline_contrasts=leads if len(self.models) > 1 else (),
         )
         if self._stored is None:

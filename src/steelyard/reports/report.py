@@ -51,7 +51,7 @@ class Report:
         Returns
         -------
         Report
-            Its `to_dict` gives back all that the file holds. It has no rows, and so no plots of them.
+            Its `to_dict` gives back all that the file holds. It has no rows to plot.
         """
         return cls(stored.load(path))
 

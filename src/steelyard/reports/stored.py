@@ -13,6 +13,7 @@ from steelyard.data.text import file_name, read_unpacked
 from steelyard.metrics.declaration import find_metric
 from steelyard.render.content import Content, Listing, Section
 from steelyard.render.data import FORMAT
+from steelyard.render.ranks import Rank
 from steelyard.reports import changes
 from steelyard.reports.groupings import UNNAMED
 from steelyard.reports.places import Places
@@ -164,6 +165,7 @@ def _content(data: dict[str, Any]) -> Content:
         group_contrasts=contrasts("group_comparisons", _contrast),
         baseline_contrasts=contrasts("baseline_comparisons", _contrast),
         changes=contrasts("changes", _change) if "changes" in data else None,
+        ranks=file.each("ranks", lambda row: _rank(row, results, places)),
         stored=data,
     )
     return replace(content, blocks=[*content.blocks, *changes.tables(content)])
@@ -241,6 +243,15 @@ def _change(row: _Record, level: float) -> Change:
     winner = {"better": "a", "worse": "b"}.get(row.optional_text("verdict"))
     values = row.known("value", "undefined"), row.known("stored_value", "undefined")
     return Change(*[*_compared(row, level, *sides, winner), *values])
+
+
+def _rank(row: _Record, results: Sequence[Result], places: Places) -> Rank:
+    place = row.text("model"), row.text("metric"), row.at(), None
+    result = next((r for r in results if (r.model, r.metric, r.at, r.group) == place), None)
+    ranks = [row.get(key, int, _NOTHING) for key in ("rank", "low", "high")]
+    if result is None or 0 < ranks.count(None) < len(ranks):
+        raise _damaged(row.place, row.data)
+    return Rank(_label(result, places.settings(result.at)), result, *ranks)
 
 
 def _finding(row: _Record) -> Finding:
