@@ -67,6 +67,8 @@ class Family:
     inputs: tuple[str, ...] = ("y_true", "y_pred")
     # Those of the inputs that hold class labels.
     class_inputs: tuple[str, ...] = ()
+    # The keywords that hold an entry for each row. They become columns of the source.
+    row_keywords: tuple[str, ...] = ()
     # An input as a column with an entry for each row.
     as_column: Callable[[Column], Column] = lambda values: values
     # Tells a sample what will be asked of it, where that spares a pass over its rows.
@@ -183,7 +185,8 @@ class Measure:
     ) -> Sequence[AnySample]:
         """A sample for each model, by argument. `design` holds counts, clusters and groups."""
         family = self.metric.family
-        design = {"sample_weight": self.options["sample_weight"], **design}
+        by_row = "sample_weight", *family.row_keywords
+        design = {**{name: self.options.get(name) for name in by_row}, **design}
         has_truth, kind = len(family.inputs) > 1, family.summary_type
         inputs = [(y_true, own) if has_truth else (own, None) for own in models.values()]
         if not has_truth and not any(isinstance(first, Summary) for first, _ in inputs):
