@@ -67,7 +67,9 @@ MISTAKES = {
     "metric: 'f1' is not a function": lambda: sy.bootstrap("f1", Y, Y),
     "metric: .* each class": lambda: sy.bootstrap(sy.f1, Y, Y, average=None),
     "metric: .* one number": lambda: sy.bootstrap(sy.best_threshold, Y, S),
-    "method: mcc has no 'wilson'": lambda: sy.interval(sy.mcc, Y, Y, method="wilson"),
+    "method: 'wilson' is for shares of rows, and not for mcc": lambda: sy.interval(
+        sy.mcc, Y, Y, method="wilson"
+    ),
     "method: 'wilson' assumes": lambda: sy.interval(sy.recall, Y, Y, method="wilson", clusters=Y),
     "method: 'delong' is for": lambda: sy.compare(sy.accuracy, Y, Y, Y, method="delong"),
     "b, row 3: .* missing": lambda: sy.compare(sy.mse, Y, S, [1, 1, 1, math.nan]),

@@ -59,7 +59,7 @@ def single(measure: Measure, sample: AnySample) -> AnySample:
 
 
 def _unfit(measure: Measure, method: str) -> InputError:
-    problem = f"{measure.metric.name} has no {method!r}, which is for {_SUITS[method][0]}."
+    problem = f"{method!r} is for {_SUITS[method][0]}, and not for {measure.metric.name}."
     return InputError(f"{problem} Use 'auto'.", "method")
 
 

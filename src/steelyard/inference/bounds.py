@@ -131,21 +131,20 @@ def unseen_share(units: Any, tail: Any) -> Any:
     return -np.expm1(np.log(tail) / np.maximum(units, 1))
 
 
-def ratio_bounds(top: tuple[float, float, float], bottom: tuple[float, float, float]) -> Bounds:
+def ratio_bounds(top: Any, bottom: Any) -> Bounds:
     """Bounds on the ratio of two independent rates, each given as value, low and high.
 
     The margins add in squares on the log scale, or in full where a rate or a bound is 0.
     """
 
-    def lower(top: Floats, bottom: Floats) -> float:
-        if not (top[1] > 0 and bottom[0] > 0):
-            return float(top[1] / bottom[2])
-        margin = math.hypot(math.log(top[0] / top[1]), math.log(bottom[2] / bottom[0]))
-        return float(top[0] / bottom[0] * math.exp(-margin))
+    def lower(top: Floats, bottom: Floats) -> Any:
+        margin = np.hypot(np.log(top[0] / top[1]), np.log(bottom[2] / bottom[0]))
+        joint = top[0] / bottom[0] * np.exp(-margin)
+        return np.where((top[1] > 0) & (bottom[0] > 0), joint, top[1] / bottom[2])
 
-    with np.errstate(divide="ignore", over="ignore"):
+    with np.errstate(all="ignore"):
         first, second = np.array(top), np.array(bottom)
-        return lower(first, second), float(np.divide(1, lower(second, first)))
+        return lower(first, second)[()], 1 / lower(second, first)
 
 
 def order_statistics(share: float, rows: float, quantiles: Floats) -> Floats:

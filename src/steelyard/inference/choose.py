@@ -30,12 +30,13 @@ class Facts:
     # The value is a quotient of two sums over the rows, or even so many rows out of so many.
     is_ratio: bool
     is_share: bool
+    is_share_ratio: bool
     is_two_sample: bool
     is_bounded: bool
     independent: bool
     can_resample: bool
     units: Floats
-    # For a share, the rows on its smaller side.
+    # For a share, or the two of a ratio, the rows on the smallest side.
     smaller_side: Floats
     # For an even average, the rows of its rarest class and the sum of 1 / rows over the classes.
     rarest: Floats
@@ -50,7 +51,8 @@ class Facts:
         large = self.units >= (INFLUENCE_FROM if self.is_bounded else UNBOUNDED_FROM)
         even = (self.rarest >= RAREST_CLASS_FROM) & (self.rarity <= MOST_RARITY)
         smooth = not (self.needs_resamples or self.is_function)
-        return np.asarray(self.is_ratio | self.is_two_sample | (smooth & large & even))
+        known = self.is_ratio or self.is_share_ratio or self.is_two_sample
+        return np.asarray(known | (smooth & large & even))
 
 
 def choose(facts: Facts) -> Array:
@@ -86,6 +88,9 @@ def forms(facts: Facts, methods: Array, flat: Bools, distance: Floats) -> Array:
         form = np.where(facts.is_two_sample & far_from_ends, Form.LOGIT, Form.BETA)
     else:
         form = np.where(flat, Form.FLAT, Form.SKEW_T)
+    if facts.is_share_ratio:
+        on_log_scale = np.where(facts.smaller_side < EXACT_BELOW, Form.MOVER, Form.T)
+        form = np.where(methods == "influence", on_log_scale, form)
     for name, named in _NAMED_FORMS.items():
         form[methods == name] = named
     return form
@@ -101,6 +106,8 @@ def basis(facts: Facts, method: str) -> str:
 def names(facts: Facts, methods: Array, form: Array) -> Array:
     """What users see of each method: the source of its spread, and the form of its bounds."""
     shown = methods.copy()
+    shown[(methods == "influence") & (form == Form.T)] = "influence-log"
+    shown[form == Form.MOVER] = "mover"
     for method in ("influence", "bootstrap"):
         for own, name in _FORM_NAMES.items():
             shown[(methods == method) & (form == own)] = f"{basis(facts, method)}-{name}".lstrip(

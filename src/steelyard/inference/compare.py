@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.inference import choose
+from steelyard.inference import bounds, choose
 from steelyard.inference.caveats import LONG_TAIL, joined
 from steelyard.inference.estimates import Estimates, Joint, share_of
 from steelyard.inference.folds import CORRECTED_T
+from steelyard.inference.influence import slope_of
 from steelyard.inference.pairs import SKEWED, TESTS, Pairs, agreeing
 from steelyard.inference.resampled_tests import from_draws
 from steelyard.inference.settings import Settings
@@ -37,6 +38,9 @@ class Differences:
     reps: Ints
     reps_used: Ints
     at_floor: Bools
+    # Whether a looks better than b, and the p-value for either being better.
+    a_leads: Bools
+    p_of_lead: Floats
     rows: int
     # How much of each variance is that between training runs.
     share_of_runs: Floats
@@ -203,9 +207,8 @@ def _choose_tests(
         return np.where(counted, method, "unfit")
     # A lead over a constant has the value's own interval.
     is_constant = of_one & (both.variance_b <= 1e-24)
-    return np.select(
-        [counted & ~is_constant, is_constant | facts.is_bounded], ["mcnemar", "mover"], "student"
-    )
+    own_bounds = is_constant | facts.is_bounded | facts.is_share_ratio
+    return np.select([counted & ~is_constant, own_bounds], ["mcnemar", "mover"], "student")
 
 
 def finished(
@@ -248,9 +251,26 @@ def finished(
         reps[0] if reps else none,
         reps[1] if reps else none,
         none > 0 if at_floor is None else at_floor,
+        *_lead(both, np.where(unknown, np.nan, p_value)),
         estimates.rows,
         share_of(both.luck[0], error),
     )
+
+
+def _lead(both: Pairs, p_value: Floats) -> tuple[Bools, Floats]:
+    """Two values may differ and lie equally far from the best one, on either side of it.
+
+    One is nearer only if their midpoint is clearly off the best value too.
+    """
+    metric, a, b = both.a.measure.metric, both.a.value, both.b.value
+    if metric.best is not None:
+        forward = metric.scale.forward
+        offset = forward(a) + forward(b) - 2 * forward(metric.best)
+        u, v = slope_of(forward, a), slope_of(forward, b)
+        variance = u * u * both.variance_a + v * v * both.variance_b + 2 * u * v * both.covariance
+        error = np.sqrt(np.maximum(variance, 0) * both.correction + u * u * both.luck[0])
+        p_value = np.maximum(p_value, bounds.two_sided_p(offset / error, both.units - 1))
+    return metric.merit(a) > metric.merit(b), p_value
 
 
 def _why_unknown(first: float, second: float) -> Undefined:

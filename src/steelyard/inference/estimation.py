@@ -143,15 +143,25 @@ class _Work:
         each = ([own() for own in supports] or [self._sizes()] for supports in self._supports)
         return np.array([np.min([m.effective_units[0] for m in own], axis=0) for own in each])
 
+    def _two_shares(self) -> Floats:
+        units = [[own().effective_units[0] for own in supports] for supports in self._supports]
+        each = zip(self.models, units or [[]] * len(self.models), strict=True)
+        return np.stack([model.two_shares(own) for model, own in each], axis=2)
+
     def choose(self) -> None:
         first, models = self.models[0], self.models
         hits, whole = _stacked(models, "hits"), _stacked(models, "support")
+        self._shares, smaller_side = None, np.minimum(hits, whole - hits)
+        if first.is_share_ratio:
+            shares, units = self._shares = self._two_shares()
+            smaller_side = (np.minimum(shares, 1 - shares) * units).min(axis=0)
         self.facts = choose.Facts(
             self.measure.metric.shape,
             is_function=not first.has_influence,
             is_chosen=isinstance(first.sample, Chosen),
             is_ratio=first.is_ratio,
             is_share=first.is_share,
+            is_share_ratio=first.is_share_ratio,
             is_two_sample=first.is_two_sample,
             is_bounded=self._bounded,
             independent=self.source.independent,
@@ -159,7 +169,7 @@ class _Work:
             and not first.sample.slow_to_resample
             and first.sample.group_count is None,
             units=self._units(),
-            smaller_side=np.minimum(hits, whole - hits),
+            smaller_side=smaller_side,
             rarest=np.array([model.class_rows.min(axis=-1) for model in models]),
             rarity=np.array([(1 / model.class_rows).sum(axis=-1) for model in models]),
         )
@@ -246,6 +256,9 @@ class _Work:
             # A sum of absolute gaps overshoots a truth of 0 further than its resamples show, and
             # the rows that would close the gaps may not have come up yet.
             bias = np.maximum(3 * bias, 0) + 1.8 / units
+        # These bounds need no variance, and a share of 0 has none on the log scale.
+        is_exact = form == Form.MOVER
+        variance = np.where(is_exact, np.nan_to_num(variance), variance)
         baseline = _stacked(models, "baseline")
         spread = Spread(
             measure,
@@ -263,10 +276,11 @@ class _Work:
             shifts,
             link,
             self._sorted_draws(settings) if is_plain.any() else None,
+            self._shares,
         )
         reps = np.full(value.shape, settings.reps * (self.methods[0, 0] in RESAMPLED))
         sizes = self._sizes().effective_units[0] if self._sizes and source.clustered else None
-        long_tail = np.where(flat | self._bounded, 0, np.nan_to_num(influence_skew))
+        long_tail = np.where(flat | is_exact | self._bounded, 0, np.nan_to_num(influence_skew))
         very_rare = np.array([((m.class_rows < FEW_ROWS) / m.class_rows).sum(-1) for m in models])
         clusters = None if sizes is None else (count, sizes)
         unusable = np.where(reps > 0, 1 - used / np.maximum(reps, 1), 0)

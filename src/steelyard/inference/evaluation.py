@@ -1,7 +1,7 @@
 """One measure on one sample: its value, its influence, and the rows that it rests on."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from steelyard.inference.influence import Influence, Tracer
 from steelyard.inference.spread import scaled_range
 from steelyard.metrics.declaration import AnySample, Measure, Shape
-from steelyard.metrics.formula import Outcome, Ratio, Share
+from steelyard.metrics.formula import Outcome, Ratio, Share, ShareRatio, quotient
 from steelyard.results import Undefined
 from steelyard.summaries.labels import Labels
 from steelyard.summaries.rules import Chosen
@@ -34,6 +34,7 @@ class Evaluation:
             self.tracer = tracers(sample)
             self.outcome = measure.outcome(self.tracer.summary)
         self.is_ratio, self.is_share = (isinstance(self.outcome, kind) for kind in (Ratio, Share))
+        self.is_share_ratio = isinstance(self.outcome, ShareRatio)
         self.is_count = isinstance(sample, Labels) and not isinstance(sample, Chosen)
         self.is_two_sample = (
             measure.metric.shape is Shape.PAIRWISE
@@ -125,6 +126,12 @@ class Evaluation:
     @property
     def hits(self) -> Floats:
         return self._plain(self.outcome.part if self.is_share else np.nan)
+
+    def two_shares(self, units: Sequence[Floats]) -> Floats:
+        """`Spread.shares`, given the effective units of each unless the rows are independent."""
+        sides = self.outcome.top, self.outcome.bottom
+        units = units or [self._plain(side.whole) for side in sides]
+        return np.array([[self._plain(quotient(side)) for side in sides], units])
 
     @cached_property
     def observations(self) -> Floats:

@@ -43,6 +43,7 @@ def _rest(whole: Estimates, groups: Estimates, value: Floats) -> Spread:
     form = np.where(counted, np.where(is_few, Form.EXACT, Form.WILSON), every.form)
     form = np.where(np.isin(form, (Form.LOGIT,)) & is_few, Form.BETA, form)
     form = np.where((form == Form.SKEW_T) & (variance == 0), Form.FLAT, form)
+    form = np.where(form == Form.MOVER, Form.T, form)
     return replace(
         every,
         form=form,

@@ -66,7 +66,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
         luck=np.array([luck, np.square(luck) / freedom]),
         **{
             name: mean(getattr(old, name))
-            for name in ("skew", "bias", "units", "most", "nothing", "rows", "link")
+            for name in ("skew", "bias", "units", "most", "nothing", "rows", "link", "shares")
         },
     )
     caveats = _each(lambda own: joined(*own), each.caveats, runs)

@@ -21,7 +21,7 @@ QUANTILES = np.append(np.linspace(0, 4, 81), np.geomspace(4.2, bounds.LARGEST_QU
 class Form(IntEnum):
     """How bounds are made from a spread."""
 
-    WILSON, EXACT, WALD, NORMAL, T, LOGIT, BETA, SKEW_T, FLAT, PERCENTILE = range(10)
+    WILSON, EXACT, WALD, NORMAL, T, LOGIT, BETA, SKEW_T, FLAT, PERCENTILE, MOVER = range(11)
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ class Spread:
     draws: Floats | None = None
     # For a mean over training runs, its variance between them, and that squared over its freedom.
     luck: Floats | None = None
+    # For one share over another: the two shares, and the effective units of each.
+    shares: Floats | None = None
 
     def arrays(self) -> dict[str, Any]:
         found = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -75,7 +77,7 @@ class Spread:
         """On the value's own scale, and with nothing but a variance to it."""
         measure = replace(self.measure, metric=replace(self.measure.metric, scale=PLAIN))
         zero = np.zeros_like(self.value)
-        more: dict[str, Any] = dict.fromkeys(("shifts", "link", "draws", "luck"))
+        more: dict[str, Any] = dict.fromkeys(("shifts", "link", "draws", "luck", "shares"))
         return replace(self, measure=measure, bias=zero, most=zero + measure.bounds[1], **more)
 
     def bounds(self, tail: Any) -> tuple[Floats, Floats]:
@@ -94,6 +96,7 @@ class Spread:
         tails = np.broadcast_to(tail, self.value.shape)
         low, high = np.full((2, *self.value.shape), np.nan)
         known = np.isfinite(self.centre) & ~np.isnan(self.variance)
+        known |= (self.form == Form.MOVER) & ~np.isnan(self.value)
         with np.errstate(all="ignore"):
             for form in np.unique(self.form[known]).tolist():
                 own = known & (self.form == form)
@@ -179,6 +182,15 @@ def _flat(spread: Spread, tail: Floats) -> Bounds:
     return value - unseen * np.abs(value), value + unseen * np.where(reach > 0, reach, 1.0)
 
 
+def _of_two_shares(spread: Spread, tail: Floats) -> Bounds:
+    """On the log scale, from the exact bounds of each share."""
+    assert spread.shares is not None
+    shares, units = spread.shares
+    top, bottom = np.stack([shares, *bounds.exact(shares * units, units, tail)], axis=1)
+    low, high = np.log(bounds.ratio_bounds(top, bottom))
+    return low, high
+
+
 def _percentiles(spread: Spread, tail: Floats) -> Bounds:
     assert spread.draws is not None
     each = zip(spread.draws.T, tail.tolist(), strict=True)
@@ -197,4 +209,5 @@ _FORMS: dict[int, Callable[[Spread, Floats], Bounds]] = {
     Form.SKEW_T: _skew_t,
     Form.FLAT: _flat,
     Form.PERCENTILE: _percentiles,
+    Form.MOVER: _of_two_shares,
 }

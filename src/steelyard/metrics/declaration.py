@@ -112,7 +112,7 @@ class Metric:
     family: Family
     formula: Callable[..., Outcome]
     bounds: tuple[float, float]
-    better: Literal["higher", "lower"]
+    better: Literal["higher", "lower", "nearer"]
     baseline: Baseline | None = None
     aliases: tuple[str, ...] = ()
     scale: Scale = PLAIN
@@ -125,6 +125,8 @@ class Metric:
     rule: Callable[..., Rule] | None = None
     # Why its intervals may be too narrow on any rows.
     caveat: str | None = None
+    # The best value, where it lies inside the range. Nearer is judged on the metric's scale.
+    best: float | None = None
 
     @functools.cached_property
     def own_defaults(self) -> dict[str, Any]:
@@ -136,6 +138,13 @@ class Metric:
     def defaults(self) -> dict[str, Any]:
         shared = {"sample_weight": None, "if_undefined": None}
         return {**self.own_defaults, **self.family.defaults, **shared}
+
+    def merit(self, values: Floats) -> Floats:
+        """The values, changed so that higher is better."""
+        if self.best is None:
+            return values if self.better == "higher" else -values
+        with np.errstate(all="ignore"):
+            return np.asarray(-np.abs(self.scale.forward(values) - self.scale.forward(self.best)))
 
     def under(self, **options: Any) -> "Measure":
         for name in options.keys() - self.defaults.keys():
@@ -217,7 +226,7 @@ class Measure:
     def scaled(self, outcome: Outcome) -> Numbers:
         """The values on the scale of the metric's interval."""
         is_ratio = isinstance(outcome, Ratio)
-        return quotient(outcome) if is_ratio else self.metric.scale.forward(outcome)
+        return quotient(outcome) if is_ratio else self.metric.scale.forward(self.resolved(outcome))
 
     def filled(self, values: Numbers) -> Numbers:
         fill = self.options.get("if_undefined")
@@ -281,7 +290,7 @@ def metric(
     family: Family,
     title: str,
     bounds: tuple[float, float],
-    better: Literal["higher", "lower"],
+    better: Literal["higher", "lower", "nearer"],
     baseline: Baseline | None = None,
     aliases: tuple[str, ...] = (),
     **traits: Any,

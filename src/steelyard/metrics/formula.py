@@ -60,6 +60,15 @@ class Total(Ratio):
     """The part alone, on rows of this much weight. Its interval is that of the mean, scaled up."""
 
 
+class ShareRatio(NamedTuple):
+    """One share over another of different rows. It is infinite where only the second is 0."""
+
+    top: Share
+    bottom: Share
+    # Why it is undefined where both are 0.
+    reason: str
+
+
 Outcome: TypeAlias = Any
 
 
@@ -83,6 +92,9 @@ def quotient(ratio: Ratio) -> Numbers:
 
 def resolve(outcome: Outcome, scale: Scale) -> Numbers:
     """A formula's outcome as values of the metric."""
+    if isinstance(outcome, ShareRatio):
+        top, bottom = quotient(outcome.top), quotient(outcome.bottom)
+        outcome = only_where(top + bottom > 0, np.divide(top, bottom), outcome.reason)
     values = scale.back(quotient(outcome)) if isinstance(outcome, Ratio) else outcome
     return np.asarray(values, np.float64) if untraced(values) is values else values
 

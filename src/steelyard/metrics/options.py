@@ -24,14 +24,24 @@ def _any_float(value: Any, name: str) -> None:
         check_between(value, name, -math.inf, math.inf)
 
 
+def _count_or_share(value: Any, name: str) -> None:
+    check_between(value, name, high=1e300)
+    if value > 1 and value % 1:
+        problem = f"{value!r} is neither a whole number of rows nor a share below 1."
+        raise InputError(f"{problem} Write 1.5% as 0.015.", name)
+
+
 _CHECKS: dict[str, Callable[[Any, str], None]] = {
     "average": _one_of("binary", "macro", "micro", "weighted", None),
     "base_rate": check_between,
     "beta": partial(check_between, high=math.inf, ends=False),
     "confidence": _optional(partial(check_between, ends=False)),
+    "cost_fn": partial(check_between, high=1e300),
+    "cost_fp": partial(check_between, high=1e300),
     "eps": _optional(partial(check_between, high=0.5, ends=False)),
     "if_undefined": _optional(_any_float),
     "k": partial(check_whole, low=1),
+    "max_alerts": _count_or_share,
     "max_fpr": check_between,
     "min_precision": check_between,
     "min_recall": check_between,

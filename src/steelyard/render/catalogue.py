@@ -25,8 +25,9 @@ def _documentation(metric: Metric) -> tuple[list[str], str]:
 def _facts(metric: Metric) -> list[list[str]]:
     plain = {name.replace("_", " ").casefold() for name in (metric.name,)}
     others = [name for name in (metric.title, *metric.aliases) if name.casefold() not in plain]
+    better = metric.better if metric.best is None else f"nearer to {metric.best:g}"
     facts = [
-        ["Range", f"{metric.bounds[0]:g} to {metric.bounds[1]:g}; {metric.better} is better"],
+        ["Range", f"{metric.bounds[0]:g} to {metric.bounds[1]:g}; {better} is better"],
         ["Baseline", metric.baseline.text if metric.baseline else "none"],
         ["Keywords", ", ".join(metric.defaults)],
     ]

@@ -86,7 +86,7 @@ def shuffled_label_control(
     values, by_luck = scores[:, 0], np.mean(scores[:, 1:], axis=0)
     mean, spread = float(values.mean()), float(values.std(ddof=1))
     chance = 0.5 if measure.metric.shape is Shape.PAIRWISE else float(by_luck.mean())
-    gain = mean - chance if measure.metric.better == "higher" else chance - mean
+    gain = float(np.subtract(*measure.metric.merit(np.array([mean, chance]))))
     # Predictions that ignore the labels differ from chance by rounding alone.
     error = max(math.sqrt(spread**2 / rounds + by_luck.var(ddof=1)), 1e-9 * abs(chance), 1e-300)
     beyond = float(two_sided_p(gain / error, rounds - 1)) / 2

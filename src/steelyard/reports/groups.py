@@ -82,8 +82,7 @@ class ByGroup:
     @property
     def merit(self) -> np.ndarray:
         """The values, with higher always better."""
-        sign = 1 if self.line.measure.metric.better == "higher" else -1
-        return np.asarray(sign * self.estimates.spread.value)
+        return self.line.measure.metric.merit(self.estimates.spread.value)
 
 
 def by_group(draft: "Draft", grouping: Grouping, lines: Sequence[Line]) -> dict[Line, ByGroup]:

@@ -94,16 +94,16 @@ class Line:
         """With p-values adjusted for one another, or for `tested` of which these are the least."""
         unseen = np.ones(max(tested - len(sides), 0))
         adjusted: Floats = holm(np.append(tests.p_value, unseen))[: len(sides)]
-        higher, risk = self.measure.metric.better == "higher", 1 - tests.settings.level
+        clear = holm(np.append(tests.p_of_lead, unseen))[: len(sides)] < 1 - tests.settings.level
+        winners = np.where(clear, np.where(tests.a_leads, "a", "b"), "").tolist()
         made = []
         places = [None] * len(sides) if groups is None else groups
-        for (a, b), group, test, p in zip(
-            sides, places, tests.comparisons(), adjusted.tolist(), strict=True
+        for (a, b), group, test, p, won in zip(
+            sides, places, tests.comparisons(), adjusted.tolist(), winners, strict=True
         ):
             if isinstance(test.p_value, Undefined | AtMost):
                 p = test.p_value if math.isnan(p) else AtMost(p)
-            winner = None if not p < risk else "a" if (test.difference > 0) == higher else "b"
-            made.append(Contrast(self.metric, self.at, a, b, test, p, winner, group, group_by))
+            made.append(Contrast(self.metric, self.at, a, b, test, p, won or None, group, group_by))
         return made
 
 
@@ -119,7 +119,6 @@ def counted(model: str | None, name: str, value: float, **at: Any) -> Result:
 
 def worst_first(results: Sequence[Result], measure: Measure) -> list[int]:
     """Positions by value, the larger of equal groups first and the undefined last."""
-    values = np.array([result.value for result in results], np.float64)
-    values = values if measure.metric.better == "higher" else -values
+    values = measure.metric.merit(np.array([result.value for result in results], np.float64))
     order: list[int] = np.lexsort(([-(result.n or 0) for result in results], values)).tolist()
     return order
