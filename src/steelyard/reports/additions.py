@@ -32,7 +32,7 @@ def add_metrics(draft: "Draft", metrics: Sequence[Wanted]) -> list[Line]:
         if wanted.function is not None and own:
             better = own[0].measure.metric.better
             draft.conventions.append(f"For {wanted.name}, {better} is taken to be better.")
-    alone = [line for line in lines if len(line.samples) == 1 and _has_paired_baseline(line)]
+    alone = [line for line in lines if len(line.models) == 1 and _has_paired_baseline(line)]
     draft.estimate(lines, lines, alone)
     _show(draft, lines, "Your metrics", 0)
     draft.compare([line for line in lines if not _contrasts_of(draft, line)])
@@ -142,7 +142,7 @@ def serve(draft: "Draft", requirement: Requirement) -> None:
         _group(draft, lines)
         if requirement.against == REST:
             _add_gaps_to_rest(draft, [(line.metric, line.at) for line in lines])
-    elif requirement.against in draft.models:
+    elif requirement.against in draft.names:
         lines += _class_lines(draft, results, lines)
         lacking = [line for line in lines if not _contrasts_of(draft, line)]
         draft.estimate([], lacking)

@@ -33,20 +33,19 @@ def with_changes(content: Content, stored: Content, better: Mapping[str, str]) -
     check_task(content.task, stored)
     level = content.settings["level"]
     pairs = list(_pairs(content, stored))
-    if not pairs:
-        problem = "it has no result in common with this report."
+    if all(new.model is None for new, _ in pairs):
+        problem = "it has no model in common with this report."
         raise InputError(f"{problem} Its models are {listing(stored.models)}.", "against")
     tests = [_difference(new, old, level, stored.settings["level"]) for new, old in pairs]
     adjusted = holm(np.array([test.p_value for test in tests], np.float64)).tolist()
     changes = []
     for (new, old), test, p in zip(pairs, tests, adjusted, strict=True):
         direction = _direction(new, better) if p < 1 - level else None
-        winner = direction and ("a" if (test.difference > 0) == (direction == "higher") else "b")
-        sides: Any = new.model, old.model
-        place = new.group, new.group_by
-        changes.append(
-            Change(new.metric, new.at, *sides, test, p, winner, *place, new.value, old.value)
-        )
+        rose = "higher" if test.difference > 0 else "lower"
+        winner = None if direction not in ("higher", "lower") else "a" if direction == rose else "b"
+        model: Any = new.model
+        more = new.group, new.group_by, new.value, old.value
+        changes.append(Change(new.metric, new.at, model, old.model, test, p, winner, *more))
     blocks = [b for b in content.blocks if not (isinstance(b, Listing) and b.name == LISTING)]
     held = content.stored and {k: v for k, v in content.stored.items() if k != "changes"}
     changed = replace(content, changes=changes, blocks=blocks, stored=held)

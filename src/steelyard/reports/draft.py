@@ -12,7 +12,7 @@ from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import Measure
 from steelyard.render.content import Content, Deferred, Listing, Section, results_in
 from steelyard.render.ranks import Rank, ranked
-from steelyard.reports import additions, changes, findings, gates
+from steelyard.reports import additions, changes, findings, gates, training
 from steelyard.reports.groupings import group_columns, groupings_of
 from steelyard.reports.groups import ByGroup
 from steelyard.reports.lines import Labelled, Line, Samples
@@ -37,14 +37,16 @@ class Draft:
     ) -> None:
         """`columns` are the task's own, by argument, and `classes` names those that hold labels."""
         options = {**DEFAULTS, **shared}
-        self.task, self.models = task, list(models)
+        # `models` has an entry for each training run, and `names` one for each model.
+        self.task, self.models, self.names = task, list(models), training.without_later_runs(models)
         self.requirements = gates.parse(options["require"])
         self._metrics = wanted_metrics(options["metrics"])
         self._stored = None if options["against"] is None else stored_content(options["against"])
         if self._stored is not None:
             changes.check_task(task, self._stored)
         self.inference = Settings(options["reps"], options["seed"], options["level"])
-        design = {name: options[name] for name in ("sample_weight", "counts", "clusters")}
+        sampling = "sample_weight", "counts", "clusters", "folds", "repeats"
+        design = {name: options[name] for name in sampling}
         groups = group_columns(options["groups"])
         by_argument = dict(groups.values())
         self.source = source_of({**columns, **design, **by_argument}, classes)
@@ -67,12 +69,18 @@ class Draft:
         self.grouped: list[ByGroup] = []
         # The ids of those whose gaps are given both to a reference group and to the rest.
         self.with_gaps_to_rest: list[int] = []
+        self._headline: Line | None = None
         self._baseline_tests: dict[Line, list[Contrast]] = {}
 
     @property
     def rows(self) -> list[Result]:
         """The results so far."""
-        return results_in(self.blocks)
+        return results_in(self._blocks_of_models())
+
+    def _blocks_of_models(self) -> list[Section | Listing]:
+        if self.names == self.models:
+            return self.blocks
+        return list(training.blocks_of_models(self.blocks, self.inference.tail))
 
     @property
     def metric_names(self) -> set[str]:
@@ -109,7 +117,12 @@ class Draft:
                 requests[line] = line.request(paired=paired, against_baseline=with_baseline)
         if requests:
             found = estimate(list(requests.values()), self.inference)
-            self.estimates.update(zip(requests, found, strict=True))
+            for line, own in zip(requests, found, strict=True):
+                self.estimates[line] = training.for_each_run(own, line.runs)
+
+    def of_models(self, line: Line) -> Estimates:
+        """A line's estimates with one entry for each model, however many runs it has."""
+        return training.for_each_model(self.estimates[line], line.runs)
 
     def results(self, lines: Sequence[Line]) -> Labelled:
         """Every line for every model, with the models of a line together."""
@@ -123,9 +136,9 @@ class Draft:
 
     def tested(self, line: Line) -> list[Contrast]:
         """Each pair of models on a line that was estimated as compared."""
-        names = list(line.samples)
+        names = line.models
         sides = [(names[a], names[b]) for a, b in line.pairs]
-        return line.contrasts(between(self.estimates[line], line.pairs), sides) if sides else []
+        return line.contrasts(between(self.of_models(line), line.pairs), sides) if sides else []
 
     def compare(self, lines: Sequence[Line], *, announce: bool = False) -> None:
         """Compare each pair of models. With `announce`, findings say who wins on the first line."""
@@ -141,18 +154,18 @@ class Draft:
         self.contrasts.sort(key=lambda pair: (pair[1].metric, pair[1].at) != place)
         others = [found for found in self.findings if found.code not in findings.VERDICTS]
         self.findings[:] = [*findings.verdicts(line.long_label, line.measure, contrasts), *others]
-        found, better = self.estimates[line], line.measure.metric.better
-        results = [line.results(found, index)[0] for index in range(len(line.samples))]
+        found, better, self._headline = self.of_models(line), line.measure.metric.better, line
+        results = [line.of_models().results(found, index)[0] for index in range(len(line.models))]
         self.ranks = ranked(line.long_label, results, contrasts, better)
 
     def test_baseline(self, line: Line) -> list[Contrast]:
         """Each model against the line's baseline. One model's test joins the comparisons."""
         if line not in self._baseline_tests:
             self.estimate([], against_nothing=[line])
-            sides = [(model, None) for model in line.samples]
-            tests = line.contrasts(against_baseline(self.estimates[line]), sides)
+            sides = [(model, None) for model in line.models]
+            tests = line.contrasts(against_baseline(self.of_models(line)), sides)
             self._baseline_tests[line] = tests
-            if len(self.models) == 1:
+            if len(self.names) == 1:
                 self.contrasts += [(line.long_label, contrast) for contrast in tests]
         return self._baseline_tests[line]
 
@@ -161,7 +174,7 @@ class Draft:
         contrasts = self.test_baseline(line)
         for contrast in contrasts:
             verdict = findings.against_nothing(line.long_label, contrast, nothing)
-            if verdict and (len(self.models) == 1 or contrast.winner != "a"):
+            if verdict and (len(self.names) == 1 or contrast.winner != "a"):
                 self.find(verdict[0], contrast.a, verdict[1])
         return contrasts
 
@@ -172,7 +185,9 @@ class Draft:
 
         `names` is the whole of a list that the sentence may cut short.
         """
-        several = model is not None and len(self.models) > 1
+        if isinstance(model, training.LaterRun):
+            return
+        several = model is not None and len(self.names) > 1
         message = f"{model}: {message}" if several else message[0].upper() + message[1:]
         every = tuple(map(str, names)) if findings.is_cut_short(names) else ()
         self.findings.append(Finding(code, model, message, every))
@@ -190,11 +205,13 @@ class Draft:
 
     def of(self, title: str, model: str | None) -> str:
         """A table's title, with the model where there are several."""
-        return f"{title}: {model}" if len(self.models) > 1 and model is not None else title
+        return f"{title}: {model}" if len(self.names) > 1 and model is not None else title
 
     def finish(self, title: str) -> Report:
         try:
-            additions.find_disagreements(self, additions.add_metrics(self, self._metrics))
+            chosen = additions.add_metrics(self, self._metrics)
+            additions.find_disagreements(self, chosen)
+            self._add_uncertainty(list(dict.fromkeys(filter(None, [self._headline, *chosen]))))
             self._serve(self.requirements)
         finally:
             self.source.close()
@@ -209,9 +226,23 @@ class Draft:
         content = replace(content, findings=[*unmet, *content.findings])
         return Report(content, self._for_gates if self.source.in_memory else None)
 
+    def _add_uncertainty(self, lines: Sequence[Line]) -> None:
+        rows = []
+        for line in lines:
+            found, names = self.of_models(line), line.models
+            if found.share_of_runs is None:
+                continue
+            shares = dict(zip(names, found.share_of_runs[:, 0].tolist(), strict=True))
+            if 0 < len(line.pairs) <= findings.MOST_VERDICTS:
+                of_pairs: Any = between(found, line.pairs).share_of_runs
+                pairs = (f"{names[a]} − {names[b]}" for a, b in line.pairs)
+                shares |= zip(pairs, of_pairs.tolist(), strict=True)
+            rows += [(line.long_label, k, own) for k, own in shares.items() if own == own]
+        self.blocks += [training.uncertainty_table(rows)] if rows else []
+
     def _serve(self, requirements: Sequence[gates.Requirement]) -> None:
         for given in requirements:
-            additions.serve(self, gates.resolved(given.among(self.models), self.metric_names))
+            additions.serve(self, gates.resolved(given.among(self.names), self.metric_names))
 
     def _for_gates(self, requirements: Sequence[gates.Requirement]) -> Content:
         """The content with whatever these gates read. The report itself stays as it is."""
@@ -227,22 +258,23 @@ class Draft:
         clusters = int(next(iter(self.estimates.values())).clusters[0, 0]) or None
         settings = {"version": VERSION, **vars(self.inference), "clusters": clusters}
         settings |= {"weighted": source.weighted, "dropped_rows": 0, **self.settings}
+        settings |= training.settings(self.models, source)
         leads = [contrast for tests in self._baseline_tests.values() for contrast in tests]
         content = Content(
             self.task,
             title,
             source.observations,
-            self.models,
+            self.names,
             settings,
             self.findings,
-            self.blocks,
+            self._blocks_of_models(),
             self.contrasts,
-            self.conventions,
-            self.evidence,
+            [*training.conventions(settings), *self.conventions],
+            training.evidence_of_models(self.evidence),
             gaps=Deferred.joined(self.gaps),
             group_contrasts=Deferred.joined(self.group_contrasts),
             ranks=self.ranks,
-            baseline_contrasts=leads if len(self.models) > 1 else (),
+            baseline_contrasts=leads if len(self.names) > 1 else (),
         )
         if self._stored is None:
             return content

@@ -154,7 +154,7 @@ def _weak_groups(table: GroupTests, weak: Sequence[Suspect]) -> Iterator[Said]:
 def cautions(lines: Sequence[tuple[Line, Estimates]]) -> Iterator[Said]:
     """A finding for each model and kind of caveat, which names the lines that carry it."""
     labels: dict[tuple[str, str | None], dict[str, None]] = {}
-    reasons = {}
+    reasons: dict[tuple[str, str | None], str] = {}
     for line, estimates in lines:
         for index, model in enumerate(line.samples):
             caveat = (

@@ -65,7 +65,7 @@ class ByGroup:
 
     def comparisons(self, only: Bools | None = None) -> list[Contrast]:
         """a − b in each group, or `only` in some, adjusted for all of them."""
-        if self.estimates.between is None:
+        if self.estimates.between is None or not self.line.pairs:
             return []
         every, models, pairs = self.grouping.groups, list(self.line.samples), self.line.pairs
         members = np.arange(len(every)) if only is None else np.flatnonzero(only)
@@ -88,7 +88,7 @@ class ByGroup:
 def by_group(draft: "Draft", grouping: Grouping, lines: Sequence[Line]) -> dict[Line, ByGroup]:
     """Each line in each group. One that needs rows which are not in memory is left out."""
     draft.estimate(lines)
-    pairs = len(draft.models) * (len(draft.models) - 1) // 2
+    pairs = len(draft.names) * (len(draft.names) - 1) // 2
     paired = pairs * len(grouping.groups) <= _MOST_GROUP_COMPARISONS
     requests = [replace(line.request(paired=paired), method="auto") for line in lines]
     found = {}
@@ -98,7 +98,7 @@ def by_group(draft: "Draft", grouping: Grouping, lines: Sequence[Line]) -> dict[
         if own is None:
             draft.leave_out(f"{line.long_label} in each group")
         else:
-            found[line] = ByGroup(line, grouping, draft.estimates[line], *own)
+            found[line] = ByGroup(line.of_models(), grouping, draft.of_models(line), *own)
     if any(own.estimates.within_one_cluster.any() for own in found.values()):
         sentence = "A group that lies within one cluster has the interval of its own rows."
         draft.conventions += [sentence] * (sentence not in draft.conventions)
@@ -134,7 +134,9 @@ def add_tables(draft: "Draft", found: Sequence[ByGroup], title: str, note: str =
 
 
 def table(found: Sequence[ByGroup], model: str) -> list[tuple[str, Result]]:
-    """A model's results, worst group first by the first line. Facts of the data go with the first model."""
+    """A model's results, worst group first. Facts of the data go with the first model."""
+    if model not in found[0].line.samples:
+        return []
     columns = {
         own.line.label: own.results(
             list(own.line.samples).index(model) if model in own.line.samples else 0
@@ -196,9 +198,9 @@ def _find_reversals(draft: "Draft", own: ByGroup) -> None:
         suspect |= lead * (merit[j] - merit[i]) > 1.5 * np.sqrt(variance)
     losses: dict[tuple[str, str], list[Contrast]] = {}
     for contrast in own.comparisons(suspect) if suspect.any() else ():
-        lead = leads.get((contrast.a, contrast.b))
-        if lead and contrast.winner == ("b" if lead > 0 else "a"):
-            losses.setdefault((contrast.a, str(contrast.b))[::lead], []).append(contrast)  # type: ignore[arg-type]
+        a, b = contrast.a, contrast.b
+        if (a, b) in leads and contrast.winner == ("b" if leads[a, b] > 0 else "a"):
+            losses.setdefault((a, b) if leads[a, b] > 0 else (b, a), []).append(contrast)
     for (winner, loser), lost in losses.items():
         names = [f"{c.group} (by {number(abs(c.comparison.difference))})" for c in lost]
         message = (

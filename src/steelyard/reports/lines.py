@@ -11,6 +11,7 @@ import numpy as np
 from steelyard.inference.compare import Differences, holm
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.metrics.declaration import AnySample, Measure, named
+from steelyard.reports.training import run_counts
 from steelyard.results import AtMost, Contrast, Result, Undefined
 from steelyard.support.arrays import Floats, Label
 
@@ -48,8 +49,24 @@ class Line:
         return self.name or self.measure.metric.name
 
     @property
+    def models(self) -> list[Any]:
+        """The keys of `samples` are these or, with training runs, each model's runs."""
+        return list(run_counts(self.samples))
+
+    @property
+    def runs(self) -> tuple[int, ...] | None:
+        counts = tuple(run_counts(self.samples).values())
+        return counts if len(counts) < len(self.samples) else None
+
+    @property
     def pairs(self) -> list[tuple[int, int]]:
-        return list(combinations(range(len(self.samples)), 2))
+        return list(combinations(range(len(self.models)), 2))
+
+    def of_models(self) -> "Line":
+        """The line to read estimates with that have an entry for each model, and not each run."""
+        return (
+            replace(self, samples={m: self.samples[m] for m in self.models}) if self.runs else self
+        )
 
     def in_groups(self) -> "Line":
         return self if self.group_samples is None else replace(self, samples=self.group_samples)
@@ -57,7 +74,7 @@ class Line:
     def request(self, *, paired: bool = False, against_baseline: bool = False) -> Request:
         samples = list(self.samples.values())
         paired = paired and len(samples) > 1
-        return Request(self.measure, samples, paired, against_baseline, self.method)
+        return Request(self.measure, samples, paired, against_baseline, self.method, self.runs)
 
     def results(
         self,
@@ -69,14 +86,15 @@ class Line:
         """One model's result in each group."""
         model = list(self.samples)[index]
         at, name = {**self.at, **self.model_at.get(model, {})}, self.metric
-        own = estimates.values, *estimates.bounds, estimates.names, estimates.n
-        own += estimates.baseline, estimates.standard_error, estimates.caveats
+        own = [estimates.values, *estimates.bounds, estimates.names, estimates.n]
+        own += [estimates.baseline, estimates.standard_error, estimates.caveats]
         columns = [column[index].tolist() for column in own]
         rows = np.nan_to_num(estimates.observations[index]).round().astype(np.int64).tolist()
         return [
             Result(
-                model, name, value, low, high, method, n, baseline if baseline == baseline else None,
-                at, group, low if low != low else error, None if low != low else caveat, count, group_by,
+                model, name, value, low, high, method, n,
+                baseline if baseline == baseline else None, at, group,
+                low if low != low else error, None if low != low else caveat, count, group_by,
             )
             for group, count, value, low, high, method, n, baseline, error, caveat in zip(
                 groups, rows, *columns, strict=True
@@ -120,5 +138,6 @@ def counted(model: str | None, name: str, value: float, **at: Any) -> Result:
 def worst_first(results: Sequence[Result], measure: Measure) -> list[int]:
     """Positions by value, the larger of equal groups first and the undefined last."""
     values = measure.metric.merit(np.array([result.value for result in results], np.float64))
-    order: list[int] = np.lexsort(([-(result.n or 0) for result in results], values)).tolist()
+    sizes = np.array([result.n or 0 for result in results], np.float64)
+    order: list[int] = np.lexsort((-sizes, values)).tolist()
     return order

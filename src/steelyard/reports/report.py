@@ -153,3 +153,8 @@ def reopened(path: str, against: str | None, require: Iterable[str]) -> tuple[Re
     unmet = gates.unmet(requirements, content)
     findings = [*unmet, *(found for found in content.findings if found not in unmet)]
     return Report(replace(content, findings=findings)), [found.message for found in unmet]
+
+
+def made_by_command(report: Report, files: Sequence[str], command: str) -> Report:
+    """A copy whose page names the data files and the command line."""
+    return report._with(files=files, command=command)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ParamSpec, TypedDict, TypeVar
 
 from steelyard.inference.settings import LEVEL, REPS, SEED
+from steelyard.inputs.runs import each_run
+from steelyard.reports.training import LaterRun, run_name, without_later_runs
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError, suggestion
 from steelyard.support.limits import MAX_MODELS
@@ -24,6 +26,8 @@ class Shared(TypedDict, total=False):
     clusters: Column
     sample_weight: Column
     counts: Column
+    folds: Column
+    repeats: Column
     reps: int
     seed: int
     level: float
@@ -56,14 +60,24 @@ def with_shared_keywords(report: Callable[P, R]) -> Callable[P, R]:
 
 
 def named_models(predictions: Column, argument: str, most: int = MAX_MODELS) -> Models:
-    if not isinstance(predictions, Mapping):
-        return [("model", argument, predictions)]
-    if not 0 < len(predictions) <= most:
-        problem = f"it holds {len(predictions):,} models. Pass from 1 to the limit of {most}."
-        raise InputError(problem, argument)
-    if len({str(name) for name in predictions} - {""}) < len(predictions):
+    """An entry for each model or, where it has several, for each of its runs."""
+    given: Models = [("model", argument, predictions)]
+    if isinstance(predictions, Mapping):
+        if not 0 < (count := len(without_later_runs(predictions))) <= most:
+            problem = f"it holds {count:,} models. Pass from 1 to the limit of {most}."
+            raise InputError(problem, argument)
+        given = [
+            (name if isinstance(name, LaterRun) else str(name), f"{argument}[{name!r}]", values)
+            for name, values in predictions.items()
+        ]
+    models = [
+        (run_name(name, index), *column)
+        for name, own, values in given
+        for index, column in enumerate(each_run({own: values})[0].items())
+    ]
+    if len({name for name, _, _ in models} - {""}) < len(models):
         raise InputError("give each model a name of its own.", argument)
-    return [(str(name), f"{argument}[{name!r}]", values) for name, values in predictions.items()]
+    return models
 
 
 def by_argument(models: Models) -> dict[str, Column]:

@@ -79,7 +79,8 @@ def _wanted(given: Any) -> Wanted:
         return _parsed(given)
     if not callable(given):
         raise InputError(f"{quoted(given)} is not a metric's name or a function.", _ARGUMENT)
-    inner, options = given, {}
+    inner: Any = given
+    options: dict[str, Any] = {}
     while isinstance(inner, functools.partial) and not inner.args:
         inner, options = inner.func, {**inner.keywords, **options}
     if declared := next((own for public, own in DECLARED.items() if public is inner), None):
