@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from steelyard.alignment.direction import Direction
 from steelyard.support import display
 from steelyard.support.errors import InputError
 
@@ -80,29 +81,40 @@ class Alignment:
         return self.to_text()
 
     def _repr_html_(self) -> str:
-        # Each step is its own box, so a long alignment wraps with the page.
+        direction = Direction(map(leading_token, self.steps), self.unit)
         boxes = "".join(
-            '<span style="display:inline-block;vertical-align:top;white-space:pre;'
-            f'padding:0 .3em;margin-bottom:.5em;background:{_COLOURS.get(cells[2], "none")}">'
-            + "<br>".join(html.escape(cell) or " " for cell in cells)
-            + "</span>"
-            for cells in (_HEADINGS, *self._cells())
+            direction.marked(_box(cells), leading_token(step))
+            for step, cells in zip(self.steps, self._cells(), strict=True)
         )
         # The classes stop a notebook from typesetting dollar signs in users' text.
-        start = '<div class="tex2jax_ignore mathjax_ignore" style="font-family:monospace">'
-        return f"{start}{boxes}</div>"
+        start = '<div class="tex2jax_ignore mathjax_ignore" style="font-family:monospace"'
+        return f'{start} dir="{direction.overall}">{_box(_HEADINGS)}{boxes}</div>'
 
     def _count(self, kind: Kind) -> int:
         return sum(step.kind == kind for step in self.steps)
 
     def _cells(self) -> Iterator[tuple[str, str, str]]:
         for step in self.steps:
-            reference, hypothesis = _shown(step.reference), _shown(step.hypothesis)
+            reference, hypothesis = shown_token(step.reference), shown_token(step.hypothesis)
             gap = "*" * display.width(reference or hypothesis)
             yield reference or gap, hypothesis or gap, _MARKS[step.kind]
 
 
-def _shown(token: Hashable | None) -> str:
+def leading_token(step: Step) -> Hashable:
+    """The reference's token, or the inserted one."""
+    return step.hypothesis if step.reference is None else step.reference
+
+
+def _box(cells: tuple[str, str, str]) -> str:
+    """Each step is its own box, so a long alignment wraps with the page."""
+    lines = "<br>".join(html.escape(cell) or " " for cell in cells)
+    return (
+        '<span style="display:inline-block;vertical-align:top;white-space:pre;padding:0 .3em;'
+        f'margin-bottom:.5em;background:{_COLOURS.get(cells[2], "none")}">{lines}</span>'
+    )
+
+
+def shown_token(token: Hashable | None) -> str:
     if token is None:
         return ""
     text = display.literal(token)

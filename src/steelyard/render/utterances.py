@@ -1,37 +1,28 @@
 """An alignment on the page: every error, with the correct stretches between them folded."""
 
-import unicodedata
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from html import escape
 from itertools import groupby
 
-from steelyard.alignment.edits import Alignment, Step
-from steelyard.support.display import literal, plural, width
+from steelyard.alignment.direction import Direction
+from steelyard.alignment.steps import Alignment, Step, leading_token, shown_token
+from steelyard.support.display import plural
 
 # The correct tokens that are shown on each side of an error.
 _CONTEXT = {"word": 4, "token": 4, "character": 12}
 _LETTERS = {"substitution": "S", "deletion": "D", "insertion": "I"}
-_DIRECTIONS = {"L": "ltr", "R": "rtl", "AL": "rtl"}
-# The digits of a number run from the left in every script.
-_CHARACTER_DIRECTIONS = {**_DIRECTIONS, "EN": "ltr", "AN": "ltr"}
-_DIRECTION_MARKS = {"ltr": "&lrm;", "rtl": "&rlm;", None: ""}
 
 
 def alignment_html(alignment: Alignment) -> str:
-    found = Counter(_direction(step, _DIRECTIONS) for step in alignment.steps)
-    own = _CHARACTER_DIRECTIONS if alignment.unit == "character" else _DIRECTIONS
+    direction = Direction(map(leading_token, alignment.steps), alignment.unit)
     parts = []
     for part in _folded(alignment.steps, _CONTEXT[alignment.unit]):
         if isinstance(part, int):
             text = plural(part, f"correct {alignment.unit}")
             parts.append(f'<span class="folded" dir="ltr">{text}</span>')
         else:
-            # A box has no direction of its own. Between marks, a browser orders it as its word.
-            mark = _DIRECTION_MARKS[_direction(part, own)] if found["rtl"] else ""
-            parts.append(f"{mark}{_box(part)}{mark}")
-    direction = "rtl" if found["rtl"] > found["ltr"] else "ltr"
-    return f'<div class="steps" dir="{direction}">{"".join(parts)}</div>'
+            parts.append(direction.marked(_box(part), leading_token(part)))
+    return f'<div class="steps" dir="{direction.overall}">{"".join(parts)}</div>'
 
 
 def _folded(steps: Sequence[Step], context: int) -> Iterator[Step | int]:
@@ -48,12 +39,6 @@ def _folded(steps: Sequence[Step], context: int) -> Iterator[Step | int]:
             yield from run
 
 
-def _direction(step: Step, directions: dict[str, str]) -> str | None:
-    text = str(step.hypothesis if step.reference is None else step.reference)
-    kinds = map(unicodedata.bidirectional, text)
-    return next((directions[kind] for kind in kinds if kind in directions), None)
-
-
 def _box(step: Step) -> str:
     lines = f"{_token(step.reference)}<br>{_token(step.hypothesis)}"
     if step.kind == "match":
@@ -62,8 +47,4 @@ def _box(step: Step) -> str:
 
 
 def _token(token: Hashable | None) -> str:
-    if token is None:
-        return "*"
-    text = literal(token)
-    # A lone combining mark or a zero-width character would otherwise be an invisible error.
-    return escape(text if width(text) else ascii(text)[1:-1] or "''")
+    return escape(shown_token(token)) or "*"
