@@ -1,31 +1,62 @@
 """steelyard perplexity"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from steelyard.cli.options import Files, Shared, option
-from steelyard.data.tables.request import Kind
+from steelyard.data.tables.request import Kind, Wanted
+from steelyard.support.errors import InputError
 
 
 def perplexity(
     files: Files,
     log_prob: Annotated[
         list[str],
-        option("--log-prob", "COL", "Each token's log-probability. Repeat to compare models."),
+        option("--log-prob", "COL", "Each row's log-probability. Repeat to compare models."),
     ],
     shared: Shared,
+    tokens: Annotated[
+        list[str] | None,
+        option(
+            "--tokens",
+            "COL",
+            "The number of tokens that a row's log-probability is summed over. Give it once, or "
+            "once for each --log-prob.",
+        ),
+    ] = None,
+    n_bytes: Annotated[
+        str | None,
+        option("--bytes", "COL", "The length in bytes of a row's text, for bits per byte."),
+    ] = None,
     base: Annotated[
         float | None, option("--base", "N", "The base of the logarithms, if it is not e.")
     ] = None,
 ) -> None:
-    """How surprised a language model is, from a row for each token.
+    """How surprised a language model is, from a row for each token or each document.
 
     \b
-    Example:
+    Examples:
       steelyard perplexity tokens.csv --log-prob small --log-prob large --cluster document
+      steelyard perplexity a.csv b.csv --id document --log-prob total --tokens n --bytes size
     """
     from steelyard.cli.evaluation import Evaluation, one_column_each
     from steelyard.reports.perplexity import perplexity_report
 
+    models = one_column_each(log_prob, Kind.NUMBER, "--log-prob")
+    if tokens:
+        if len(tokens) not in (1, len(models)):
+            raise InputError(
+                f"--tokens: it is given {len(tokens)} times. Give it once, or once for each "
+                "--log-prob."
+            )
+        for columns, name in zip(models.values(), tokens * len(models), strict=False):
+            columns.append(Wanted(name, Kind.NUMBER, "--tokens"))
+    sizes = [] if n_bytes is None else [Wanted(n_bytes, Kind.NUMBER, "--bytes")]
     run = Evaluation(shared, files)
-    found = run.read(files, [], one_column_each(log_prob, Kind.NUMBER, "--log-prob"))
-    run.report(perplexity_report, run.by_model("log_probs", found), base=base)
+    found = run.read(files, sizes, models)
+    given: dict[str, Any] = {}
+    if sizes:
+        given["n_bytes"] = run.argument("n_bytes", found.shared[sizes[0]])
+    for model, table in found.models.items():
+        for keyword, column in zip(("log_probs", "n_tokens"), table.values(), strict=False):
+            given.setdefault(keyword, {})[model] = run.argument(keyword, column, model=model)
+    run.report(perplexity_report, **given, base=base)

@@ -1,40 +1,49 @@
 """Samples of a language model's log-probabilities."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Self
 
 import numpy as np
 
-from steelyard.inputs.columns import numbers, refuse_where
+from steelyard.inputs.log_probs import (
+    BYTES,
+    MASK,
+    TOKENS,
+    read_log_probs,
+    read_summed_log_probs,
+    sizes,
+)
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
 from steelyard.summaries.probabilities import LogProbSums, nats_per_unit
 from steelyard.summaries.sums import TermRows, Terms
 from steelyard.summaries.terms import Key
-from steelyard.support.arrays import Array, Column, Floats
+from steelyard.support.arrays import Array
+from steelyard.support.errors import InputError
 
 LOG_PROB_SUMS: list[Key] = [("surprise",), ("tokens",), ("impossible",)]
+BYTE_COUNTS: Key = ("byte_counts",)
+PADDED: Key = ("padded",)
 
 
 class LogProbRows(TermRows[LogProbSums]):
-    """A row is a token or, where the input is a list of sequences, a sequence."""
+    """A row is a token, a sequence, or the sum over a sequence."""
 
     summary_type = LogProbSums
 
     @classmethod
-    def read(cls, argument: str, base: float | None, chunk: Chunk) -> Self:
-        log_probs = chunk[argument]
-        tokens = np.ones(len(log_probs), np.int64)
-        first = next(iter(log_probs))
-        if not isinstance(first, str) and np.ndim(first) == 1 and not hasattr(log_probs, "columns"):
-            sequences = [
-                _log_probs(sequence, f"{argument}[{row}]") for row, sequence in enumerate(log_probs)
-            ]
-            logs = np.array([sequence.sum() for sequence in sequences])
-            tokens = np.array([len(sequence) for sequence in sequences])
+    def read(
+        cls, argument: str, base: float | None, beside: Mapping[str, str], chunk: Chunk
+    ) -> Self:
+        given = {keyword: (chunk[name], name) for keyword, name in beside.items()}
+        if TOKENS in given:
+            logs = read_summed_log_probs(chunk[argument], argument, given[TOKENS])
         else:
-            logs = _log_probs(log_probs, argument)
-        return cls({}, surprise=0.0 - logs * nats_per_unit(base), tokens=tokens)
+            logs = read_log_probs(chunk[argument], argument, given.get(MASK), chunk.clusters)
+        more = {"byte_counts": sizes(*given[BYTES]) * logs.kept} if BYTES in given else {}
+        surprise = 0.0 - logs.sums * nats_per_unit(base)
+        return cls({}, surprise=surprise, tokens=logs.tokens, padded=logs.padded, **more)
 
     def surprise(self) -> Array:
         return self.columns["surprise"]
@@ -42,19 +51,36 @@ class LogProbRows(TermRows[LogProbSums]):
     def tokens(self) -> Array:
         return self.columns["tokens"]
 
+    def byte_counts(self) -> Array:
+        return self.columns["byte_counts"]
+
+    def padded(self) -> Array:
+        return self.columns["padded"]
+
     def impossible(self) -> Array:
         return np.isinf(self.columns["surprise"])
 
 
+LogProbSample = Terms[LogProbRows, LogProbSums]
+
+
 def log_probs_of(
-    source: Source, argument: str, base: float | None
-) -> Terms[LogProbRows, LogProbSums]:
-    return Terms(source, partial(LogProbRows.read, argument, base), [argument], LOG_PROB_SUMS)
+    source: Source, argument: str, base: float | None, beside: Mapping[str, str]
+) -> LogProbSample:
+    """`beside` names the columns of those of mask, n_tokens and n_bytes that are given."""
+    if MASK in beside and TOKENS in beside:
+        problem = "it is for single tokens, and n_tokens for sums over them. Pass one of the two."
+        raise InputError(problem, MASK)
+    keys = [*LOG_PROB_SUMS, PADDED, *[BYTE_COUNTS] * (BYTES in beside)]
+    read = partial(LogProbRows.read, argument, base, beside)
+    return Terms(source, read, [argument, *beside.values()], keys)
 
 
-def _log_probs(values: Column, argument: str) -> Floats:
-    logs = numbers(values, argument).astype(np.float64, copy=False)
-    # A log-softmax in float32 can round to just above 0.
-    problem = "is above 0, so it is no log-probability. If these are losses, negate them."
-    refuse_where(logs > 1e-6, logs, problem, argument)
-    return logs
+def share_tokens(first: LogProbSample, other: LogProbSample) -> bool:
+    """Whether two models on one source have the same number of tokens in every row."""
+    return all(first.each(partial(_share_tokens, other), other.names))
+
+
+def _share_tokens(other: LogProbSample, chunk: Chunk, rows: LogProbRows) -> bool:
+    same, observations = rows.tokens() == other.rows(chunk).tokens(), chunk.mass(0)
+    return bool(np.all(same if observations is None else same | (observations == 0)))
