@@ -63,3 +63,16 @@ def test_errors_of_style_are_pointed_out_until_normalised():
 )
 def test_other_units(unit, texts):
     assert result(score(*texts, unit=unit), f"{unit}_error_rate")["value"] == 0.25
+
+
+def test_a_speaker_who_is_one_cluster_gets_the_interval_of_the_own_utterances():
+    references = ["go left now please"] * 24
+    heard = [" ".join(references[0].split()[: 4 - row * row % 7 % 4]) for row in range(24)]
+    speakers = ["ann"] * 9 + ["bo"] * 15
+    report = sy.sequence_report(references, heard, clusters=speakers, groups=speakers)
+    for speaker, rows in (("ann", slice(9)), ("bo", slice(9, None))):
+        alone = sy.interval(sy.word_error_rate, references[rows], heard[rows])
+        found = result(report, "word_error_rate", group=speaker)
+        assert found["low"] < found["high"]
+        assert (found["low"], found["high"]) == pytest.approx((alone.low, alone.high))
+    assert "within one cluster has the interval of its own rows" in " ".join(str(report).split())

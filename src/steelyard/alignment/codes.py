@@ -26,12 +26,15 @@ class Coded(NamedTuple):
 
 def encode(transcripts: list[Any], unit: str, normalizer: Normalizer, *, compiled: bool) -> Coded:
     if unit == "token":
-        return _normalized_tokens(_encode_tokens(transcripts), normalizer)
+        return _normalized_tokens(encode_tokens(transcripts), normalizer)
     texts = normalizer(transcripts)
     if unit == "character":
-        texts = list(map(single_spaced, texts))
-        return Coded(_code_points("".join(texts)), _bounds(texts), chr)
-    return _encode_many_words(texts) if compiled else _encode_tokens([t.split() for t in texts])
+        return encode_characters(list(map(single_spaced, texts)))
+    return _encode_many_words(texts) if compiled else encode_tokens([t.split() for t in texts])
+
+
+def encode_characters(texts: Sequence[str]) -> Coded:
+    return Coded(_code_points("".join(texts)), _bounds(texts), chr)
 
 
 def _bounds(sequences: Sequence[Sequence[Hashable]]) -> Array:
@@ -43,7 +46,7 @@ def _code_points(text: str) -> Array:
     return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.int32)
 
 
-def _encode_tokens(sequences: Sequence[Sequence[Hashable]]) -> Coded:
+def encode_tokens(sequences: Sequence[Sequence[Hashable]]) -> Coded:
     vocabulary: dict[Hashable, int] = defaultdict(itertools.count().__next__)
     tokens = itertools.chain.from_iterable(sequences)
     codes = np.fromiter(map(vocabulary.__getitem__, tokens), np.int32)
@@ -55,7 +58,7 @@ def _normalized_tokens(coded: Coded, normalizer: Normalizer) -> Coded:
     tokens = [coded.token(code) for code in range(coded.codes.max(initial=-1) + 1)]
     strings = [token for token in tokens if isinstance(token, str)]
     forms: dict[Hashable, Hashable] = dict(zip(strings, normalizer(strings), strict=True))
-    merged = _encode_tokens([[forms.get(token, token) for token in tokens]])
+    merged = encode_tokens([[forms.get(token, token) for token in tokens]])
     kept = np.array([forms.get(token) != "" or token == "" for token in tokens], bool)[coded.codes]
     bounds = coded.bounds - np.searchsorted(np.flatnonzero(~kept), coded.bounds)
     return Coded(merged.codes[coded.codes[kept]], bounds, merged.token)

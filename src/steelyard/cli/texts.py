@@ -1,6 +1,7 @@
 """References and hypotheses for the commands that score text: from transcript files or a table."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -31,10 +32,52 @@ Truth = Annotated[str | None, option("--truth", "COL", "A table's references.")]
 Pred = Annotated[
     list[str] | None, option("--pred", "COL", "A table's hypotheses. Repeat to compare models.")
 ]
-Ids = Annotated[bool, switch("--ids", "Each line starts with an utterance id.")]
+Ids = Annotated[bool, switch("--ids", "Each line starts with an id.")]
 MissingOption = Annotated[
-    Missing, switch("--missing", "empty scores a missing transcript as one of no words.")
+    Missing, switch("--missing", "empty scores a missing hypothesis as one of no words.")
 ]
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Speakers or documents, which a file lists or a pattern finds in the ids."""
+
+    noun: str
+    flags: tuple[str, str]
+    file: str | None
+    pattern: str | None
+    # Whether the file has a line for each text where the texts have no ids.
+    by_line: bool = False
+
+    @property
+    def given(self) -> bool:
+        return self.file is not None or self.pattern is not None
+
+    def taken_from(self, shared: Shared) -> Shared:
+        """The options without --cluster and --group, where these clusters take their place."""
+        if not self.given:
+            return shared
+        if self.file is not None and self.pattern is not None:
+            raise InputError(f"{' and '.join(self.flags)} both give the {self.noun}s. Pass one.")
+        if shared.cluster not in (None, self.noun):
+            raise InputError(f"--cluster: the {self.noun}s are already the clusters. Leave it out.")
+        return replace(
+            shared, cluster=None, group=None if shared.group == self.noun else shared.group
+        )
+
+    def keywords(self, shared: Shared, names: Any, *, has_ids: bool = True) -> dict[str, Any]:
+        """The report's `clusters`, and its `groups` if they are the same."""
+        from steelyard.data.transcripts import speakers
+
+        if self.pattern is not None:
+            found = speakers.speakers_from_pattern(self.pattern, names, self.noun)
+        elif self.file is None:
+            return {}
+        elif self.by_line and not has_ids:
+            found = speakers.speakers_by_line(self.file, len(names), shared.encoding, self.noun)
+        else:
+            found = speakers.speakers_from_file(self.file, names, shared.encoding, self.noun)
+        return {"clusters": found} | ({"groups": found} if shared.group == self.noun else {})
 
 
 @dataclass(frozen=True)
@@ -45,6 +88,8 @@ class Texts:
     names: Any
     reference: list[str]
     hypotheses: dict[str, list[str]]
+    more_references: Sequence[Sequence[str | None]]
+    keywords: dict[str, Any]
 
     @classmethod
     def read(
@@ -53,21 +98,24 @@ class Texts:
         shared: Shared,
         truth: str | None,
         pred: list[str] | None,
+        clusters: Clusters,
         *,
         ids: bool,
         missing: Missing,
-        needs_ids: bool = False,
-        other_inputs: tuple[str | None, ...] = (),
-        nist_notation: bool = True,
+        more_references: Sequence[str] = (),
+        verbatim: bool = False,
     ) -> Self:
-        """`other_inputs` are more files that the command reads. No output may replace them."""
-        from steelyard.cli.evaluation import Evaluation, one_column_each
+        """`more_references` are files or, in a table, columns. For `verbatim`, see the reader."""
+        from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
         from steelyard.data.tables.paths import file_arguments
         from steelyard.data.transcripts.reading import read_transcripts
 
-        run = Evaluation(shared, [*files, *other_inputs])
-        if truth is None and not pred:
-            _refuse_table_options(shared)
+        is_table = truth is not None or bool(pred)
+        inputs = [*files, clusters.file, *(() if is_table else more_references)]
+        run = Evaluation(clusters.taken_from(shared), inputs)
+        refuse_repeats([truth or files[0], *more_references], "--reference")
+        if not is_table:
+            _refuse_table_options(run.shared, clusters)
             first, *others = found_files = [
                 argument for pattern in files for argument in file_arguments([pattern])
             ]
@@ -87,22 +135,29 @@ class Texts:
                 ids=ids,
                 missing=missing.value,
                 encoding=shared.encoding,
-                nist_notation=nist_notation,
+                more_references=more_references,
+                verbatim=verbatim,
             )
-            return cls(run, read.ids, read.reference, read.hypotheses)
+            keywords = clusters.keywords(shared, read.ids, has_ids=read.has_ids)
+            texts = read.reference, read.hypotheses, read.more_references
+            return cls(run, read.ids, *texts, keywords)
         if truth is None or not pred:
             raise InputError("a table needs both --truth and --pred.")
-        if (ids or needs_ids) and not shared.id_column:
-            raise InputError("name the table's column of utterance ids with --id.")
+        if (ids or clusters.given) and not shared.id_column:
+            raise InputError("name the table's column of ids with --id.")
         said = Wanted(truth, Kind.REFERENCE, "--truth")
         models = one_column_each(pred, Kind.HYPOTHESIS, "--pred")
-        found = run.read(files, [said], models, missing_is_empty=missing is Missing.EMPTY)
+        # A row may have fewer references than the others, so these cells may be empty.
+        more = [Wanted(name, Kind.HYPOTHESIS, "--reference") for name in more_references]
+        found = run.read(files, [said, *more], models, missing_is_empty=missing is Missing.EMPTY)
         reference = run.argument("y_true", found.shared[said]).to_list()
         hypotheses = {m: text.to_list() for m, text in run.by_model("y_pred", found).items()}
-        return cls(run, found.row_names(), reference, hypotheses)
+        further = [[text or None for text in found.shared[own].values] for own in more]
+        names = found.row_names()
+        return cls(run, names, reference, hypotheses, further, clusters.keywords(shared, names))
 
 
-def _refuse_table_options(shared: Shared) -> None:
+def _refuse_table_options(shared: Shared, clusters: Clusters) -> None:
     for flag, value in (
         *((wanted.flag, True) for wanted in shared.extra_columns().values()),
         ("--id", shared.id_column),
@@ -117,6 +172,6 @@ def _refuse_table_options(shared: Shared) -> None:
     ):
         if value:
             raise InputError(
-                f"{flag} is for a table, which takes --truth and --pred. Transcript files take "
-                "--ids, --missing, and --utt2spk or --speaker-pattern with --group speaker."
+                f"{flag} is for a table, which takes --truth and --pred. Text files take "
+                f"--ids, --missing, and {' or '.join(clusters.flags)} with --group {clusters.noun}."
             )

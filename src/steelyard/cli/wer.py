@@ -1,14 +1,10 @@
 """steelyard wer"""
 
-from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated
 
 from steelyard.cli.options import Shared, option, switch
-from steelyard.cli.texts import Ids, Missing, MissingOption, Pred, TextFiles, Texts, Truth
-from steelyard.support.errors import InputError
-
-SPEAKER = "speaker"
+from steelyard.cli.texts import Clusters, Ids, Missing, MissingOption, Pred, TextFiles, Texts, Truth
 
 
 class Unit(StrEnum):
@@ -68,30 +64,10 @@ def wer(
       steelyard wer reference.trn old=a/words.ctm new=b/words.ctm --costs nist
       steelyard wer results.csv --truth sentence --pred transcript
     """
-    from steelyard.data.transcripts.speakers import speakers_from_file, speakers_from_pattern
     from steelyard.reports.sequences import sequence_report
 
-    has_speakers = _check_speakers(shared, utt2spk, speaker_pattern)
-    by_speaker = has_speakers and shared.group == SPEAKER
-    if has_speakers:
-        shared = replace(shared, cluster=None, group=None if by_speaker else shared.group)
-    texts = Texts.read(
-        files,
-        shared,
-        truth,
-        pred,
-        ids=ids,
-        missing=missing,
-        needs_ids=has_speakers,
-        other_inputs=(utt2spk,),
-    )
-    keywords = {}
-    if utt2spk is not None:
-        keywords["clusters"] = speakers_from_file(utt2spk, texts.names, shared.encoding)
-    elif speaker_pattern is not None:
-        keywords["clusters"] = speakers_from_pattern(speaker_pattern, texts.names)
-    if by_speaker:
-        keywords["groups"] = keywords["clusters"]
+    speakers = Clusters("speaker", ("--utt2spk", "--speaker-pattern"), utt2spk, speaker_pattern)
+    texts = Texts.read(files, shared, truth, pred, speakers, ids=ids, missing=missing)
     texts.run.report(
         sequence_report,
         texts.reference,
@@ -102,15 +78,5 @@ def wer(
         ignore_spaces=ignore_spaces,
         language=language,
         row_names=texts.names,
-        **keywords,
+        **texts.keywords,
     )
-
-
-def _check_speakers(shared: Shared, utt2spk: str | None, pattern: str | None) -> bool:
-    """Whether speakers are given, and in one way only."""
-    if utt2spk is not None and pattern is not None:
-        raise InputError("--utt2spk and --speaker-pattern both give the speakers. Pass one.")
-    given = utt2spk is not None or pattern is not None
-    if given and shared.cluster not in (None, SPEAKER):
-        raise InputError("--cluster: the speakers are already the clusters. Leave it out.")
-    return given

@@ -86,7 +86,7 @@ def as_transcripts(values: Column, argument: str, unit: str = "word") -> list[An
     """A list of strings as they were given or, for the unit "token", of token lists."""
     check_choice(unit, UNITS, "unit")
     refuse_chunked(values, argument)
-    rows = [values] if isinstance(values, str) else _as_list(values)
+    rows = [values] if isinstance(values, str) else as_list(values)
     if rows is None:
         wanted = "a list of token lists" if unit == "token" else "a string or a list of strings"
         raise InputError(f"got {type(values).__name__}. Pass {wanted}.", argument)
@@ -109,7 +109,7 @@ def rows_with_alternatives(transcripts: list[Any]) -> list[int]:
     return [row for row, text in enumerate(transcripts) if isinstance(text, Alternatives)]
 
 
-def _as_list(values: Any) -> list[Any] | None:
+def as_list(values: Any) -> list[Any] | None:
     """The items of an ordered collection, or None for anything else."""
     if isinstance(values, list):
         return values
@@ -128,12 +128,12 @@ def _why_not_text(value: object) -> str:
         return 'the transcript is missing. Use "" for one with no words, or leave the row out.'
     if isinstance(value, bytes):
         return "got bytes. Decode them to a string."
-    mend = "Pass a string" if _as_list(value) is None else "Use token_error_rate for token lists"
+    mend = "Pass a string" if as_list(value) is None else "Use token_error_rate for token lists"
     return f"got {type(value).__name__} where a string is expected. {mend}."
 
 
 def _checked_tokens(values: object, argument: str, row: int) -> list[Hashable]:
-    tokens = _as_list(values)
+    tokens = as_list(values)
     if tokens is None:
         if is_missing(values):
             problem = "the token list is missing. Use [] for one with no tokens."

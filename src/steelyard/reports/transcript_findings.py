@@ -58,7 +58,7 @@ def reference_findings(
     references: list[Any], settings: Mapping[str, Any]
 ) -> Iterator[tuple[str, str]]:
     """The code and the lower-case sentence of each finding that holds for all models."""
-    if settings["unit"] == "word" and _lacks_spaces(references, _normalizer(settings)):
+    if settings["unit"] == "word" and lacks_spaces(references, _normalizer(settings)):
         yield (
             "unspaced-script",
             "the references are in a script that has no spaces between words, so a whole phrase "
@@ -115,7 +115,7 @@ def _scored_marks(texts: list[str], normalizer: Normalizer) -> Counter[str]:
     return Counter({mark: marks[mark] for mark, form in forms if form.strip()})
 
 
-def _lacks_spaces(references: list[str], normalizer: Normalizer) -> bool:
+def lacks_spaces(references: list[str], normalizer: Normalizer) -> bool:
     sample = normalizer(references[:: len(references) // _SAMPLE + 1])
     text = " ".join(sample)
     weights = {

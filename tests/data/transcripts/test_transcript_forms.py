@@ -94,7 +94,7 @@ class TestTrn:
     def test_other_files_have_no_notation(self):
         text = "u1\t<s> a;b @\n"
         assert heard(read(text, text)) == {"u1": "<s> a;b @"}
-        assert heard(read(text, "a;b @ (u1)\n", nist_notation=False)) == {"u1": "a;b @"}
+        assert heard(read(text, "a;b @ (u1)\n", verbatim=True)) == {"u1": "a;b @"}
 
 
 class TestTimed:

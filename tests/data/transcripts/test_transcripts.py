@@ -229,8 +229,8 @@ class TestSpeakers:
         ("text", "message"),
         [
             ("u1 ann\n", "utt2spk: no line gives the speaker of 'u2'"),
-            ("u1 ann\nu2\n", "line 2: expected an utterance id and then one speaker"),
-            ("ann u1 u2\n", "line 1: expected an utterance id"),
+            ("u1 ann\nu2\n", "line 2: expected an id and then one speaker"),
+            ("ann u1 u2\n", "line 1: expected an id"),
             ("u1 ann\nu2 bo\nu1 bo\n", "line 3: the id 'u1' is already on line 1"),
         ],
     )

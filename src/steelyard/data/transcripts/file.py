@@ -23,10 +23,11 @@ class Entry(NamedTuple):
 
 
 class TranscriptFile:
-    def __init__(self, path: str, encoding: str) -> None:
+    def __init__(self, path: str, encoding: str, *, verbatim: bool = False) -> None:
         self.path = file_name(str(path))
         self.suffixes = PurePath(unpacked_name(self.path.lower())).suffixes
-        text = unicodedata.normalize("NFC", read_text(path, encoding))
+        text = read_text(path, encoding)
+        text = text if verbatim else composed(text)
         # Not splitlines, which also breaks at form feeds and Unicode's separators.
         self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
         if not self.lines[-1]:
@@ -39,13 +40,17 @@ class TranscriptFile:
     def by_id(self, entries: list[Entry], key: Callable[[str], str]) -> dict[str, Entry]:
         indexed: dict[str, Entry] = {}
         for entry in entries:
-            first = indexed.setdefault(key(entry.id), entry)
+            first = indexed.setdefault(key(composed(entry.id)), entry)
             if first is not entry:
                 problem = (
                     f"the id {quoted(entry.id)} is already on line {first.line}. Keep one of them."
                 )
                 raise self.error(entry.line, problem)
         return indexed
+
+
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def unpacked_name(name: str) -> str:

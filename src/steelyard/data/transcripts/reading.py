@@ -28,6 +28,10 @@ class Transcripts:
     ids: list[str]
     reference: list[str]
     hypotheses: dict[str, list[str]]
+    # None where such a file has no line for an id.
+    more_references: Sequence[Sequence[str | None]]
+    # If not, the ids are the numbers of the lines.
+    has_ids: bool
 
 
 def read_transcripts(
@@ -37,32 +41,35 @@ def read_transcripts(
     ids: bool = False,
     missing: str = "error",
     encoding: str = "utf-8",
-    nist_notation: bool = True,
+    more_references: Sequence[str] = (),
+    verbatim: bool = False,
 ) -> Transcripts:
     """Pair a reference file with hypothesis files, by id where they have ids and else by line.
 
     `ids` says that lines start with an id; the other forms are recognised without it. With
-    `missing="empty"`, an id that a hypothesis file lacks is a transcript of no words. Without
-    `nist_notation`, the tags, marks and alternatives of NIST's formats stay as plain text.
+    `missing="empty"`, an id that a hypothesis file lacks is a transcript of no words. `verbatim`
+    text is not put in NFC, and the tags, marks and alternatives of NIST's formats stay in it.
     """
     check_choice(missing, ("error", "empty"), "missing")
     if not hypotheses:
         raise InputError("name at least one hypothesis file after the reference.")
     models = [Argument(file, (file,)) if isinstance(file, str) else file for file in hypotheses]
     names = hypothesis_names(models)
-    files = [
-        TranscriptFile(path, encoding) for path in (reference, *(model.path for model in models))
-    ]
+    paths = reference, *(model.path for model in models), *more_references
+    files = [TranscriptFile(path, encoding, verbatim=verbatim) for path in paths]
     if not files[0].lines:
         raise InputError("the file is empty.", files[0].path)
     forms = list(map(_nist_form, files))
-    if ids or _carry_ids(files, forms):
-        entries = _entries(files, forms, nist_notation)
+    others: Sequence[Sequence[str | None]]
+    if has_ids := ids or _carry_ids(files, forms):
+        entries = _entries(files, forms, not verbatim)
         key = str.casefold if any(forms) else str
-        utterances, (said, *heard) = _joined_by_id(files, entries, key, missing)
+        utterances, said, others = _joined_by_id(files, entries, key, missing)
     else:
-        utterances, (said, *heard) = _paired_by_line(files)
-    return Transcripts(utterances, said, dict(zip(names, heard, strict=True)))
+        utterances, columns = _paired_by_line(files)
+        said, others = columns[0], columns[1:]
+    heard = {name: [text or "" for text in others[k]] for k, name in enumerate(names)}
+    return Transcripts(utterances, said, heard, others[len(names) :], has_ids)
 
 
 def _nist_form(file: TranscriptFile) -> str | None:
@@ -142,12 +149,12 @@ def _paired_by_line(files: list[TranscriptFile]) -> tuple[list[str], list[list[s
 
 def _joined_by_id(
     files: list[TranscriptFile], entries: list[list[Entry]], key: Callable[[str], str], missing: str
-) -> tuple[list[str], list[list[str]]]:
+) -> tuple[list[str], list[str], list[list[str | None]]]:
     reference = files[0]
     said = reference.by_id(entries[0], key)
     if not said:
         raise InputError("the file holds no transcripts.", reference.path)
-    columns = [[entry.text for entry in said.values()]]
+    columns = []
     for file, own in zip(files[1:], entries[1:], strict=True):
         heard = file.by_id(own, key)
         if extra := [entry for utterance, entry in heard.items() if utterance not in said]:
@@ -160,12 +167,14 @@ def _joined_by_id(
         if absent and missing == "error":
             raise InputError(
                 f"the id {quoted(absent[0].id)} ({reference.path}, line {absent[0].line}) is "
-                f"missing{_likewise(absent)}. Pass --missing empty to score its words as "
-                "deletions.",
+                f"missing{_likewise(absent)}. Pass --missing empty to score it as a "
+                "text of no words.",
                 file.path,
             )
-        columns.append([heard[utterance].text if utterance in heard else "" for utterance in said])
-    return [entry.id for entry in said.values()], columns
+        columns.append(
+            [heard[utterance].text if utterance in heard else None for utterance in said]
+        )
+    return [entry.id for entry in said.values()], [entry.text for entry in said.values()], columns
 
 
 def _likewise(entries: list[Entry]) -> str:

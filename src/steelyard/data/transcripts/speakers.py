@@ -1,38 +1,53 @@
-"""Each utterance's speaker, from a file or from its id."""
+"""Each utterance's speaker, from a file or from its id. `noun` may call it a document."""
 
 import re
 from collections.abc import Sequence
 
-from steelyard.data.transcripts.file import TranscriptFile
+from steelyard.data.transcripts.file import TranscriptFile, composed
 from steelyard.data.transcripts.leading_ids import is_tabbed, leading_id_entries
+from steelyard.support.display import plural
 from steelyard.support.errors import InputError, quoted
 
 
-def speakers_from_file(path: str, ids: Sequence[str], encoding: str = "utf-8") -> list[str]:
+def speakers_from_file(
+    path: str, ids: Sequence[str], encoding: str = "utf-8", noun: str = "speaker"
+) -> list[str]:
     """Each utterance's speaker, from lines of `id speaker` (Kaldi's utt2spk)."""
     file = TranscriptFile(path, encoding)
     entries = leading_id_entries(file)
     tabbed = is_tabbed(file)
     for entry in entries:
         if not entry.text or (not tabbed and len(entry.text.split()) > 1):
-            raise file.error(entry.line, "expected an utterance id and then one speaker.")
+            raise file.error(entry.line, f"expected an id and then one {noun}.")
     exact = file.by_id(entries, str)
     # The ids of a trn file match regardless of case.
     folded = {entry.id.casefold(): entry for entry in entries}
     speakers = []
-    for utterance in ids:
+    for utterance in map(composed, ids):
         found = exact.get(utterance)
         if found is None and len(folded) == len(exact):
             found = folded.get(utterance.casefold())
         if found is None:
             raise InputError(
-                f"no line gives the speaker of {quoted(utterance)}. Add one.", file.path
+                f"no line gives the {noun} of {quoted(utterance)}. Add one.", file.path
             )
         speakers.append(found.text)
     return speakers
 
 
-def speakers_from_pattern(pattern: str, ids: Sequence[str]) -> list[str]:
+def speakers_by_line(path: str, count: int, encoding: str, noun: str) -> list[str]:
+    """The speakers of texts that have no ids, from a file with a line for each text."""
+    file = TranscriptFile(path, encoding)
+    if (lines := file.filled[-1][0] if file.filled else 0) != count:
+        problem = f"it has {plural(lines, 'line')}, but the reference has {count:,}."
+        raise InputError(f"{problem} Write the {noun} of each line of the reference.", file.path)
+    speakers = [" ".join(line.split()) for line in file.lines[:count]]
+    if "" in speakers:
+        raise file.error(speakers.index("") + 1, f"the line is blank. Write its {noun}.")
+    return speakers
+
+
+def speakers_from_pattern(pattern: str, ids: Sequence[str], noun: str = "speaker") -> list[str]:
     """Each utterance's speaker: the pattern's first group in its id, or else the whole match.
 
     >>> speakers_from_pattern("^[^-]+", ["61-70968-0000", "121-127105-0003"])
@@ -41,7 +56,7 @@ def speakers_from_pattern(pattern: str, ids: Sequence[str]) -> list[str]:
     try:
         compiled = re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
-        problem = f"the speaker pattern {quoted(pattern)} is not a regular expression"
+        problem = f"the {noun} pattern {quoted(pattern)} is not a regular expression"
         raise InputError(f"{problem}: {quoted(str(error))}.") from None
     speakers = []
     for utterance in ids:
@@ -49,7 +64,7 @@ def speakers_from_pattern(pattern: str, ids: Sequence[str]) -> list[str]:
         speaker = found[min(compiled.groups, 1)] if found else None
         if not speaker:
             raise InputError(
-                f"the speaker pattern {quoted(pattern)} finds no speaker in the id "
+                f"the {noun} pattern {quoted(pattern)} finds no {noun} in the id "
                 f"{quoted(utterance)}. For the part before the first hyphen, use '^[^-]+'."
             )
         speakers.append(speaker)

@@ -1,0 +1,92 @@
+"""References of translations, checked, and the tokenizers that BLEU is defined with."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steelyard.inputs.columns import is_missing
+from steelyard.inputs.text import as_list, as_transcripts
+from steelyard.support.arrays import Bools, Column
+from steelyard.support.errors import InputError, check_choice
+
+DEFAULT_TOKENIZER = "13a"
+# A limit keeps references that were passed the wrong way round from filling the memory.
+MAX_REFERENCES = 100
+
+
+class References(NamedTuple):
+    """Both are (references × segments). A segment with fewer references is filled up with ""."""
+
+    texts: list[list[str]]
+    present: Bools
+
+
+def as_references(values: Column, argument: str = "y_true") -> References:
+    """From a string for each segment, or a list of them in which None stands for no reference."""
+    rows = as_list(values)
+    if not rows or all(isinstance(row, str) for row in rows):
+        texts = as_transcripts(values, argument)
+        return References([texts], np.ones((1, len(texts)), bool))
+    segments = [_references_of(row, argument, number) for number, row in enumerate(rows)]
+    counts = np.array([len(own) for own in segments])
+    texts = [
+        as_transcripts([own[k] if k < len(own) else "" for own in segments], argument)
+        for k in range(counts.max())
+    ]
+    return References(texts, np.arange(len(texts))[:, None] < counts)
+
+
+def _references_of(row: Any, argument: str, number: int) -> list[str]:
+    given = as_list(row)
+    texts = [text for text in ([row] if given is None else given) if not is_missing(text)]
+    if not texts:
+        raise InputError("the reference is missing. Give each segment one.", argument, number)
+    if len(texts) > MAX_REFERENCES:
+        problem = f"the segment has {len(texts):,} references, and the limit is {MAX_REFERENCES}."
+        raise InputError(f"{problem} Pass one list for each segment.", argument, number)
+    if not all(isinstance(text, str) for text in texts):
+        problem = "a reference is not a string. Pass text that is not split into tokens."
+        raise InputError(problem, argument, number)
+    return texts
+
+
+class Tokenizer(NamedTuple):
+    """One of sacreBLEU's, with the name and the version that a signature gives."""
+
+    words: Callable[[str], list[str]]
+    name: str
+    version: str
+
+
+def tokenizer(name: str) -> Tokenizer:
+    try:
+        import sacrebleu
+    except ImportError:
+        problem = "BLEU needs sacreBLEU's tokenizers. Run: pip install 'steelyard[bleu]'"
+        raise InputError(problem) from None
+    check_choice(name, tuple(sacrebleu.BLEU.TOKENIZERS), "tokenize")
+    try:
+        spaced = _loaded(name)
+    except (ImportError, RuntimeError, OSError) as error:
+        # sacreBLEU's message names the package that this tokenizer lacks.
+        problem = f"sacreBLEU cannot load {name!r}. {' '.join(str(error).split())}"
+        raise InputError(problem, "tokenize") from None
+    of_piece = cache(lambda piece: spaced(piece).split())
+
+    def words(text: str) -> list[str]:
+        if name != "13a":
+            return str(spaced(text.rstrip())).split()
+        # No rule of 13a looks past a space, so it is enough to tokenize each distinct word once.
+        return list(chain.from_iterable(map(of_piece, text.rstrip().split(" "))))
+
+    return Tokenizer(words, spaced.signature(), sacrebleu.__version__)
+
+
+@cache
+def _loaded(name: str) -> Any:
+    from sacrebleu.metrics.bleu import BLEU
+
+    return BLEU(tokenize=name).tokenizer
