@@ -131,7 +131,7 @@ def _findings(content: Content) -> Iterator[Finding]:
     for label, change in zip(_labels(content), content.changes or (), strict=True):
         if change.p_adjusted < 1 - content.settings["level"]:
             code = {"a": "got-better", "b": "got-worse", None: "changed"}[change.winner]
-            name = f"{label} ({number(change.stored_value)} to {number(change.value)})"
+            name = f"{label} (from {number(change.stored_value)} to {number(change.value)})"
             moved.setdefault((code, change.a), []).append(name)
     for (code, model), names in sorted(moved.items(), key=lambda item: CODES.index(item[0][0])):
         whose = f"{model} is" if model is not None and len(content.models) > 1 else "Results are"

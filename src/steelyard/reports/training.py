@@ -68,7 +68,7 @@ def _picked(estimates: Estimates, index: Any) -> Estimates:
             return Joint(*map(picked, own))
         if own is estimates or own is estimates.spread or own is estimates.facts:
             assert is_dataclass(own)
-            return replace(own, **{f.name: picked(getattr(own, f.name)) for f in fields(own)})  # type: ignore[type-var]
+            return replace(own, **{f.name: picked(getattr(own, f.name)) for f in fields(own)})
         return own[..., index, :] if isinstance(own, np.ndarray) else own
 
     found: Estimates = picked(estimates)
