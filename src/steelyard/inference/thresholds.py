@@ -48,9 +48,8 @@ def threshold_effect(model: Evaluation, design: Design) -> Callable[[], Effect] 
         )
         rows = sample.held_rows
         if of_rate is not None:
-            rows = min(
-                rows, _effective_rows(float(untraced(rate)[0]), *(m() for m in of_rate), design)
-            )
+            share = float(untraced(rate)[0])
+            rows = min(rows, _effective_rows(share, of_rate[0](), of_rate[1](), design))
         return Effect(np.maximum(fixed, 0), link, _shifts(model, sample, max(rows, 1)))
 
     return effect
@@ -66,7 +65,11 @@ def _effective_rows(rate: float, of_rate: Moments, of_whole: Moments, design: De
 
 
 def _shifts(model: Evaluation, sample: Chosen, rows: float) -> Floats:
-    rates = bounds.order_statistics(sample.rule.limit, rows, QUANTILES) - sample.rule.offset / rows
+    # Ranks are found most precisely from the nearer end.
+    rates = bounds.order_statistics(min(sample.limit, 1 - sample.limit), rows, QUANTILES)
+    rates = rates if sample.limit <= 0.5 else 1 + 1 / rows - rates
+    # Under a cap, the threshold stops short of the row that would pass the limit.
+    rates -= sample.rule.is_cap / rows
     moves = model.measure.values(sample.shifted(rates, rows)) - model.value
     down, up = (np.fmax.reduce(sign * moves, axis=0, initial=0) for sign in (-1, 1))
     return np.maximum.accumulate([down, up], axis=1)[..., None]

@@ -135,21 +135,23 @@ CLASS_SCORES = replace(
 )
 
 
-def _prevalence(steps: Steps) -> Any:
+def _prevalence(steps: Steps | Counts) -> Any:
     return steps.positives / (steps.positives + steps.negatives)
 
 
-def _mean_prevalence(measure: Measure, summary: Ranking) -> Numbers:
+def _mean_prevalence(measure: Measure, summary: Ranking | Confusion) -> Numbers:
+    if isinstance(summary, Confusion):
+        return _prevalence(summary.two_by_two())
     if isinstance(summary, Steps):
         return _prevalence(summary)
     return _apply(replace(measure, metric=replace(measure.metric, formula=_prevalence)), summary)
 
 
-_PREVALENCE = Baseline("the prevalence (a random score)", _mean_prevalence)
+RANDOM_PRECISION = Baseline("the prevalence (a random score)", _mean_prevalence)
 _HALF = constant(0.5, "a random score")
 
 
-def _with_both_classes(steps: Steps | Counts, values: Any) -> Any:
+def with_both_classes(steps: Steps | Counts, values: Any) -> Any:
     values = only_where(steps.positives > 0, values, "no positives")
     return only_where(steps.negatives > 0, values, "no negatives")
 
@@ -189,14 +191,20 @@ def roc_auc(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     if steps.tied:
         beaten = (beaten + steps.sum_term(_false_positives, above=True)) / 2
     pairs = steps.positives * steps.negatives
-    return _with_both_classes(steps, (pairs - beaten) / pairs)
+    return with_both_classes(steps, (pairs - beaten) / pairs)
 
 
 _AP_NAMES = "AP", "AUPRC", "PR AUC"
 
 
 @metric(
-    CLASS_SCORES, "average precision", (0, 1), "higher", _PREVALENCE, _AP_NAMES, sums_steps=True
+    CLASS_SCORES,
+    "average precision",
+    (0, 1),
+    "higher",
+    RANDOM_PRECISION,
+    _AP_NAMES,
+    sums_steps=True,
 )
 def average_precision(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     """The mean, over the positives, of the precision at each one's score.
@@ -207,7 +215,7 @@ def average_precision(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     >>> round(average_precision([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6]), 4)
     0.8333
     """
-    return _with_both_classes(steps, steps.sum_term(_precision) / steps.positives)
+    return with_both_classes(steps, steps.sum_term(_precision) / steps.positives)
 
 
 _DIAGONAL = Baseline(
@@ -244,7 +252,7 @@ def partial_roc_auc(
     ramp = np.clip(limit, steps.fp_above, steps.fp) - steps.fp_above
     ramp *= ramp / np.maximum(2 * (steps.fp - steps.fp_above), 5e-308)
     area = steps.sum_over_positives(np.maximum(limit - steps.fp, 0) + ramp)
-    area = _with_both_classes(steps, area / (steps.positives * steps.negatives))
+    area = with_both_classes(steps, area / (steps.positives * steps.negatives))
     chance = max_fpr**2 / 2
     return (1 + (area - chance) / (max_fpr - chance)) / 2 if standardized else area
 
@@ -278,7 +286,7 @@ def equal_error_rate(steps: Steps, **_: Unpack[MatrixOptions]) -> Outcome:
     # The crossing moves with the rows, and that alone decides each row's influence.
     held = steps.holding(before, lambda c: c.tp / c.positives + c.fp / c.negatives)
     moved = held.fp / negatives
-    return _with_both_classes(steps, rate + (moved - untraced(moved)))
+    return with_both_classes(steps, rate + (moved - untraced(moved)))
 
 
 _BUDGET = Baseline("max_fpr (a random score)", lambda measure, steps: measure.options["max_fpr"])
@@ -295,10 +303,10 @@ def recall_at_fpr(counts: Counts, *, max_fpr: float, **_: Unpack[MatrixOptions])
     >>> recall_at_fpr([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], max_fpr=0)
     0.5
     """
-    return Share(_with_both_classes(counts, counts.tp), counts.positives, "no positives")
+    return Share(with_both_classes(counts, counts.tp), counts.positives, "no positives")
 
 
-@metric(SCORES, "precision at recall", (0, 1), "higher", _PREVALENCE, shape=Shape.ROUGH)
+@metric(SCORES, "precision at recall", (0, 1), "higher", RANDOM_PRECISION, shape=Shape.ROUGH)
 def precision_at_recall(steps: Steps, *, min_recall: float, **_: Unpack[MatrixOptions]) -> Outcome:
     """The best precision of any threshold whose recall is at least `min_recall`.
 
@@ -311,7 +319,7 @@ def precision_at_recall(steps: Steps, *, min_recall: float, **_: Unpack[MatrixOp
     enough = tp / positives >= min_recall / leeway(tp, positives)
     best = np.where(enough, _precision(tp, fp), 0).argmax(axis=-1, keepdims=True)
     counts = steps.holding(best, lambda c: c.tp / c.positives)
-    return _with_both_classes(steps, _precision(counts.tp, counts.fp))
+    return with_both_classes(steps, _precision(counts.tp, counts.fp))
 
 
 _ALL_OR_NOTHING = Baseline(
@@ -347,4 +355,4 @@ def recall_at_precision(
     0.5
     """
     found = _found_at_precision(steps, min_precision)
-    return _with_both_classes(steps, divide(found, steps.positives, "no positives"))
+    return with_both_classes(steps, divide(found, steps.positives, "no positives"))

@@ -16,7 +16,7 @@ from steelyard.metrics.declaration import Measure, measure, measure_of
 from steelyard.metrics.options import check_options
 from steelyard.results import Undefined
 from steelyard.summaries.confusion import Confusion, Counts
-from steelyard.summaries.rules import Budget
+from steelyard.summaries.rules import Budget, RecallFloor, Rule
 from steelyard.summaries.scores import Scores
 from steelyard.support.arrays import Column, Floats, Label
 from steelyard.support.display import percent
@@ -78,60 +78,110 @@ def threshold_at_fpr(
     """
     check_options({"max_fpr": max_fpr, "confidence": confidence, "if_undefined": if_undefined})
     scores = scores_of(y_true, y_pred, pos_label, sample_weight=sample_weight)
-    if confidence is not None and scores.source.weighted:
-        raise InputError("the guarantee holds only for unweighted rows.", "confidence")
-    budget = budget_for(scores, max_fpr, confidence)
-    threshold = budget if isinstance(budget, Undefined) else threshold_within(scores, budget)
+    threshold = threshold_by(scores, guaranteed(scores, Budget(max_fpr), confidence))
     return _warned("threshold_at_fpr", threshold, if_undefined)
 
 
-def budget_for(scores: Scores, max_fpr: float, confidence: float | None) -> Budget | Undefined:
-    """The budget to keep on these rows, so that `max_fpr` holds on new ones with a confidence."""
+def threshold_at_recall(
+    y_true: Column,
+    y_pred: Column = None,
+    *,
+    min_recall: float,
+    confidence: float | None = None,
+    pos_label: Label = None,
+    sample_weight: Column = None,
+    if_undefined: float | None = None,
+) -> float:
+    """The highest threshold whose recall is at least `min_recall`.
+
+    Parameters
+    ----------
+    y_true : array or OperatingPoints
+        The true labels, of two classes, or the operating points in place of both arrays.
+    y_pred : array
+        The scores, higher if positive.
+    min_recall : float
+        The share of the positives that must be flagged.
+    confidence : float, optional
+        Choose a lower threshold, so that the recall on new rows like these is at least
+        `min_recall` with this probability. That needs independent, unweighted rows.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are booleans, 0 and 1, or −1 and 1.
+    sample_weight : array, optional
+        Each row's weight.
+    if_undefined : float, optional
+        What to return, without a warning, where there is no threshold.
+
+    Returns
+    -------
+    float
+        The score of a positive, or `inf` for a `min_recall` of 0. `Undefined` without both
+        classes, or with too few positives for the guarantee.
+
+    Examples
+    --------
+    >>> threshold_at_recall([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], min_recall=0.95)
+    0.7
+    """
+    check_options(
+        {"min_recall": min_recall, "confidence": confidence, "if_undefined": if_undefined}
+    )
+    scores = scores_of(y_true, y_pred, pos_label, sample_weight=sample_weight)
+    threshold = threshold_by(scores, guaranteed(scores, RecallFloor(min_recall), confidence))
+    return _warned("threshold_at_recall", threshold, if_undefined)
+
+
+def guaranteed(scores: Scores, rule: Rule, confidence: float | None) -> Rule | Undefined:
+    """The rule to follow on these rows, so that `rule` holds on new ones with a confidence."""
     if confidence is None:
-        return Budget(max_fpr)
-    negatives = int(scores.class_totals(1)[0])
-    if not negatives:
-        return Undefined("no negatives")
-    allowed = allowed_false_positives(negatives, max_fpr, confidence)
-    if allowed is None:
-        return Undefined(_too_few_negatives(negatives, max_fpr, confidence))
-    return Budget(allowed / negatives)
+        return rule
+    if scores.source.weighted:
+        raise InputError("the guarantee holds only for unweighted rows.", "confidence")
+    rows = int(rule.counted(*scores.class_totals(1)))
+    if not rows:
+        return Undefined(f"no {rule.noun}s")
+    limit = rule.limit(rows)
+    tolerated = limit if rule.is_cap else 1 - limit
+    if (allowed := allowed_errors(rows, tolerated, confidence)) is not None:
+        return type(rule)((allowed if rule.is_cap else rows - allowed) / rows)
+    if not tolerated:
+        return Undefined(f"no number of {rule.noun}s can guarantee a {rule.rate_name} of {limit:g}")
+    return Undefined(
+        f"{rows_needed(tolerated, confidence):,} {rule.noun}s are needed to guarantee "
+        f"{percent(limit)} with {percent(confidence)} confidence, and there are {rows:,}"
+    )
 
 
-def threshold_within(scores: Scores, budget: Budget) -> float:
-    threshold, steps = scores.threshold(budget), scores.summary
+def threshold_by(scores: Scores, rule: Rule | Undefined) -> float:
+    if isinstance(rule, Undefined):
+        return rule
+    threshold, steps = scores.threshold(rule), scores.summary
     if not (steps.negatives and steps.positives):
         return Undefined("no positives" if steps.negatives else "no negatives")
-    if threshold is None and steps.negatives_at_infinity / steps.negatives > budget.max_fpr:
-        return Undefined("too many negatives score inf for any threshold to fit")
-    return math.inf if threshold is None else threshold
+    if threshold is not None or not rule.is_cap:
+        return math.inf if threshold is None else threshold
+    at_infinity = scores.flagging(math.inf).summary.two_by_two()
+    if rule.rate(at_infinity) > rule.limit(rule.whole(steps)):
+        return Undefined(f"too many {rule.noun}s score inf for any threshold to fit")
+    return math.inf
 
 
-def allowed_false_positives(negatives: int, max_fpr: float, confidence: float) -> int | None:
-    """The largest k with BinomialCDF(k; negatives, max_fpr) ≤ 1 − confidence."""
+def allowed_errors(rows: int, rate: float, confidence: float) -> int | None:
+    """The largest k with BinomialCDF(k; rows, rate) ≤ 1 − confidence."""
     import bisect
 
     from scipy.special import betaincc
 
     def risk(k: int) -> float:
-        return float(betaincc(k + 1, negatives - k, max_fpr))
+        return float(betaincc(k + 1, rows - k, rate))
 
-    fitting = bisect.bisect_right(range(negatives), 1 - confidence, key=risk)
+    fitting = bisect.bisect_right(range(rows), 1 - confidence, key=risk)
     return fitting - 1 if fitting else None
 
 
-def negatives_needed(max_fpr: float, confidence: float) -> int:
-    """The fewest negatives among which no false positive at all shows that a budget holds."""
-    return math.ceil(math.log1p(-confidence) / math.log1p(-max_fpr))
-
-
-def _too_few_negatives(negatives: int, max_fpr: float, confidence: float) -> str:
-    if max_fpr == 0:
-        return "no number of negatives can guarantee a false positive rate of 0"
-    return (
-        f"{negatives_needed(max_fpr, confidence):,} negatives are needed to guarantee "
-        f"{percent(max_fpr)} with {percent(confidence)} confidence, and there are {negatives:,}"
-    )
+def rows_needed(rate: float, confidence: float) -> int:
+    """The fewest rows among which no error at all shows that errors are rarer than `rate`."""
+    return math.ceil(math.log1p(-confidence) / math.log1p(-rate)) if rate < 1 else 1
 
 
 def at_threshold(
@@ -185,10 +235,19 @@ def best_threshold(
     elif metric is not None or metric_args:
         raise InputError("choose by a metric or by costs, not by both.", "metric")
     else:
-        check_between(cost_fp, "cost_fp", 0, 1e300)
-        check_between(cost_fn, "cost_fn", 0, 1e300)
+        check_options({"cost_fp": cost_fp, "cost_fn": cost_fn})
         merit = partial(_saving, cost_fn, cost_fp)
     scores = scores_of(y_true, y_pred, pos_label, sample_weight=sample_weight)
+    return _best_point(scores, merit, chosen)
+
+
+def cheapest_threshold(scores: Scores, cost_fp: float, cost_fn: float) -> float:
+    return _best_point(scores, partial(_saving, cost_fn, cost_fp), None).threshold
+
+
+def _best_point(
+    scores: Scores, merit: Callable[[Counts], Floats], chosen: Measure | None
+) -> OperatingPoint:
     points = scores.best_points(merit)
     tp, fp = np.append(0, points.tp), np.append(0, points.fp)
     counts = Counts(tp, tp[-1] - tp, fp, fp[-1] - fp)
@@ -206,8 +265,7 @@ def best_threshold(
 
 
 def _merit(chosen: Measure, counts: Counts) -> Floats:
-    values = chosen.values(Confusion.binary(counts))
-    return values if chosen.metric.better == "higher" else -values
+    return chosen.metric.merit(chosen.values(Confusion.binary(counts)))
 
 
 def _saving(cost_fn: Any, cost_fp: Any, counts: Counts) -> Floats:

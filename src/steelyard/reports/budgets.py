@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from steelyard.metrics.declaration import named
-from steelyard.metrics.thresholds import negatives_needed
+from steelyard.metrics.thresholds import rows_needed
 from steelyard.reports.draft import Draft
 from steelyard.reports.lines import Line
 from steelyard.results import Result, Undefined
@@ -31,7 +31,7 @@ def verdicts(
     elif fpr.high <= budget:
         yield "budget-held", f"{name} held: {actual}."
     else:
-        least = negatives_needed(budget, (1 + level) / 2) if budget else 0
+        least = rows_needed(budget, (1 + level) / 2) if budget else 0
         rows = fpr.observations or 0
         needed = f", and it takes {least:,} at least" if least > rows else ""
         yield (

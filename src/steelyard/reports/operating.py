@@ -12,7 +12,7 @@ from steelyard.inference.caveats import FEW_ROWS
 from steelyard.metrics.declaration import Measure, named
 from steelyard.metrics.labels import SHARE_FLAGGED
 from steelyard.metrics.options import check_options
-from steelyard.metrics.thresholds import budget_for, carried_over, threshold_within
+from steelyard.metrics.thresholds import carried_over, guaranteed, threshold_by
 from steelyard.render.content import Section
 from steelyard.reports import budgets
 from steelyard.reports.draft import Draft
@@ -21,7 +21,7 @@ from steelyard.reports.lines import Labelled, Line, counted
 from steelyard.results import Result, Undefined
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.labels import Labels
-from steelyard.summaries.rules import Budget
+from steelyard.summaries.rules import Budget, Rule
 from steelyard.summaries.scores import Scores
 from steelyard.support.display import exact_percent, percent, plural
 from steelyard.support.errors import InputError
@@ -82,7 +82,7 @@ class Point:
         target: Target,
         samples: Mapping[str, Scores],
         choice: Choice,
-        rule: Budget | Undefined | None,
+        rule: Rule | Undefined | None,
     ) -> None:
         self.target, self.samples, self.choice = target, samples, choice
         chosen_on = choice.validation or samples
@@ -91,7 +91,7 @@ class Point:
             if rule is None
             else rule
             if isinstance(rule, Undefined)
-            else threshold_within(chosen_on[model], rule)
+            else threshold_by(chosen_on[model], rule)
             for model in samples
         }
         self.flagged: dict[str, Labels] = {
@@ -142,8 +142,8 @@ def points_of(draft: Draft, samples: Mapping[str, Scores], choice: Choice) -> li
         problem = "the guarantee holds only for independent rows, without clusters or weights."
         raise InputError(problem, "confidence")
     rules = [
-        None if target.max_fpr is None else budget_for(first, target.max_fpr, choice.confidence)
-        for target in choice.targets
+        None if t.max_fpr is None else guaranteed(first, Budget(t.max_fpr), choice.confidence)
+        for t in choice.targets
     ]
     for sample in chosen_on.values():
         for rule in rules:

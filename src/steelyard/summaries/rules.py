@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.labels import Labels
-from steelyard.summaries.steps import Steps, moved_back
+from steelyard.summaries.steps import Steps, along, leeway, moved_back
 from steelyard.support.arrays import Floats, Ints, Numbers
 from steelyard.support.traced import untraced
 
@@ -21,12 +21,18 @@ class Rule(ABC):
 
     # Whether the rate counts the negatives, and the positives.
     classes: ClassVar[tuple[bool, bool]]
-    # A threshold at the r-th of those rows has the rate (r − offset) / rows.
-    offset: ClassVar[float]
+    # Whether the limit is the most that the rate may be, or else the least.
+    is_cap: ClassVar[bool]
+    # What messages call one of the counted rows, and the rate.
+    noun: ClassVar[str]
+    rate_name: ClassVar[str]
 
-    @property
     @abstractmethod
-    def limit(self) -> float: ...
+    def __init__(self, limit: float, /) -> None: ...
+
+    @abstractmethod
+    def limit(self, whole: float) -> float:
+        """The limit as a rate, where the counted rows have this much weight."""
 
     @abstractmethod
     def step(self, steps: Steps) -> Ints:
@@ -36,40 +42,99 @@ class Rule(ABC):
     def steps_at(self, steps: Steps, limits: Floats) -> Ints:
         """The step of one ranking that each of these limits would choose."""
 
-    def whole(self, counts: Counts) -> Numbers:
-        return self.classes[0] * counts.negatives + self.classes[1] * counts.positives
+    def counted(self, negatives: Numbers, positives: Numbers) -> Numbers:
+        return self.classes[0] * negatives + self.classes[1] * positives
+
+    def whole(self, counts: Steps | Counts) -> Numbers:
+        return self.counted(counts.negatives, counts.positives)
 
     def rate(self, counts: Counts) -> Numbers:
-        return (self.classes[0] * counts.fp + self.classes[1] * counts.tp) / self.whole(counts)
+        return self.counted(counts.fp, counts.tp) / self.whole(counts)
 
-    def limits_around(self, rows: float) -> Floats:
+    def limits_around(self, rows: float, steps: Steps) -> Floats:
         """Rates that so many equal rows can have, closest together near the limit."""
-        error = np.sqrt(rows * self.limit * (1 - self.limit) + 1)
-        flagged = np.rint(rows * self.limit + error * _REACHES)
+        limit = self.limit(self.whole(steps))
+        flagged = np.rint(rows * limit + np.sqrt(rows * limit * (1 - limit) + 1) * _REACHES)
         return np.unique(np.clip(flagged / rows, 0, 1))
 
     def steps_around(self, rows: float, steps: Steps) -> Ints:
-        return np.append(self.step(steps), self.steps_at(steps, self.limits_around(rows)))
+        return np.append(self.step(steps), self.steps_at(steps, self.limits_around(rows, steps)))
+
+
+class Cap(Rule):
+    """The best recall whose rate is at most the limit, at the highest threshold that has it."""
+
+    is_cap = True
+
+    def steps_at(self, steps: Steps, limits: Floats) -> Ints:
+        most = limits * self.whole(steps) * (1 + 1e-12)
+        last = np.searchsorted(self.counted(steps.fp, steps.tp), most, "right") - 1
+        return np.asarray(np.searchsorted(steps.tp, steps.tp[last]))
 
 
 @dataclass(frozen=True)
-class Budget(Rule):
-    """The best recall at a false positive rate of at most `max_fpr`."""
+class Budget(Cap):
+    """A false positive rate of at most `max_fpr`."""
 
     max_fpr: float
     classes = True, False
-    offset = 1
+    noun, rate_name = "negative", "false positive rate"
 
-    @property
-    def limit(self) -> float:
+    def limit(self, whole: float) -> float:
         return self.max_fpr
 
     def step(self, steps: Steps) -> Ints:
         return steps.step_within(self.max_fpr)
 
+
+@dataclass(frozen=True)
+class Alerts(Cap):
+    """At most so many flagged rows, or such a share of the rows."""
+
+    most: float
+    is_count: bool = False
+    classes = True, True
+    noun, rate_name = "row", "share flagged"
+
+    @classmethod
+    def of(cls, max_alerts: float) -> Self:
+        return cls(max_alerts, max_alerts >= 1)
+
+    def limit(self, whole: float) -> float:
+        return min(self.most / float(whole), 1) if self.is_count else self.most
+
+    def step(self, steps: Steps) -> Ints:
+        whole = 1 if self.is_count else np.add(*steps.sizes)
+        last = steps.last_step(
+            lambda tp, fp: (tp + fp) / whole <= self.most * leeway(tp + fp, whole)
+        )
+        return _first_with(steps, along(steps.tp, last))
+
+
+@dataclass(frozen=True)
+class RecallFloor(Rule):
+    """The highest threshold whose recall is at least `min_recall`."""
+
+    min_recall: float
+    classes = False, True
+    is_cap = False
+    noun, rate_name = "positive", "recall"
+
+    def limit(self, whole: float) -> float:
+        return self.min_recall
+
+    def step(self, steps: Steps) -> Ints:
+        whole = steps.sizes[0]
+        short = steps.last_step(lambda tp, fp: tp / whole * leeway(tp, whole) < self.min_recall)
+        return np.asarray(np.minimum(short + (self.min_recall > 0), steps.tp.shape[-1] - 1))
+
     def steps_at(self, steps: Steps, limits: Floats) -> Ints:
-        last = np.searchsorted(steps.fp, limits * steps.negatives * (1 + 1e-12), "right") - 1
-        return np.searchsorted(steps.tp, steps.tp[last])
+        return np.asarray(np.searchsorted(steps.tp, limits * steps.positives * (1 - 1e-12)))
+
+
+def _first_with(steps: Steps, found: Floats) -> Ints:
+    """A resample can leave steps without a positive, and those only add false alarms."""
+    return np.where(found > 0, steps.last_step(lambda tp, fp: tp < found) + 1, 0)
 
 
 class Chosen(Labels):
@@ -81,17 +146,29 @@ class Chosen(Labels):
 
     def __init__(self, flagged: Labels, rule: Rule, steps: Steps, held_rows: float) -> None:
         vars(self).update(vars(flagged))
-        self.rule, self.held_rows = rule, held_rows
-        self._limits = rule.limits_around(held_rows)
+        self.rule, self.held_rows, self.limit = rule, held_rows, rule.limit(rule.whole(steps))
+        self._limits = rule.limits_around(held_rows, steps)
         around = rule.steps_at(steps, self._limits)
-        self._tp, self._fp = steps.tp[around], steps.fp[around]
+        tp, fp = steps.tp[around], steps.fp[around]
+        self._sides = [np.r_[0, tp, steps.positives], np.r_[0, fp, steps.negatives]]
+        if rule.is_cap:
+            # A cap stops at the last positive that fits. Among more rows, one would lie further on.
+            last = len(steps.tp) - 1
+            room = np.maximum(self._limits * rule.whole(steps) - rule.counted(fp, tp), 0)
+            before_next = np.where(
+                around < last, steps.fp_above[np.minimum(around + 1, last)], steps.negatives
+            )
+            self._sides.append(np.r_[0, np.fmin(fp + room, before_next), steps.negatives])
 
-    def _curve_at(self, limits: Floats, rows: float) -> tuple[Floats, Floats]:
-        """The TP and FP that limits would choose. One row below 0, nothing is flagged."""
-        known = np.append(-1 / rows, self._limits)
-        return tuple(np.interp(limits, known, np.append(0, side)) for side in (self._tp, self._fp))  # type: ignore[return-value]
+    def _curve_at(self, limits: Floats, rows: float) -> list[Floats]:
+        """The TP and FP that limits would choose, and for a cap the FP that would use it up.
 
-    def _mix(self, counts: Counts) -> tuple[Numbers, Numbers]:
+        Nothing is flagged a row below 0, and everything a row above 1.
+        """
+        known = np.r_[-1 / rows, self._limits, 1 + 1 / rows]
+        return [np.interp(limits, known, side) for side in self._sides]
+
+    def _mix(self, counts: Counts) -> list[Numbers]:
         """The TP and FP that a rise of 1 in the rate adds, with the model's skill unchanged."""
         negatives, positives = self.rule.classes
         tp, fp = (
@@ -99,34 +176,28 @@ class Chosen(Labels):
             negatives * (counts.fp + 1e-9 * counts.tn),
         )
         scale = self.rule.whole(counts) / (tp + fp)
-        return tp * scale, fp * scale
+        return [tp * scale, fp * scale]
 
     def held(self, confusion: Confusion, *, along_curve: bool) -> Confusion:
         """The same counts, with the gradient of a threshold that keeps the rule's rate.
 
         Unless `along_curve`, what its moving does to the other class is left out.
         """
-        counts, limit = confusion.two_by_two(), self.rule.limit
+        counts, limit = confusion.two_by_two(), self.limit
         slopes = self._mix(Counts(*map(untraced, counts)))
         if along_curve:
             # Woodruff's slope: that of the curve within 1.96 standard errors.
             reach = 1.96 * np.sqrt(self.held_rows * limit * (1 - limit) + 0.25) / self.held_rows
             limits = np.clip([limit - reach, limit + reach], 0, 1)
-            ends = self._curve_at(limits, self.held_rows)
-            slopes = tuple(np.diff(side)[0] / np.diff(limits)[0] for side in ends)  # type: ignore[assignment]
+            ends = self._curve_at(limits, self.held_rows)[:2]
+            slopes = [np.diff(side)[0] / np.diff(limits)[0] for side in ends]
         return Confusion.binary(moved_back(counts, self.rule.rate(counts), *slopes))
 
     def shifted(self, rates: Floats, rows: float) -> Confusion:
         """The counts at the limit, if the threshold that meets it had these rates in the sample."""
         counts = self.summary.two_by_two()
-        short = self.rule.limit - np.maximum(rates, 0)
-        tp, fp = (
-            np.clip(side + short * mix, 0, most)
-            for side, mix, most in zip(
-                self._curve_at(rates, rows),
-                self._mix(counts),
-                (counts.positives, counts.negatives),
-                strict=True,
-            )
-        )
+        short, (tp_mix, fp_mix) = self.limit - np.clip(rates, 0, 1), self._mix(counts)
+        found, *alarms = self._curve_at(rates, rows)
+        tp = np.clip(np.concatenate([found + short * tp_mix] * len(alarms)), 0, counts.positives)
+        fp = np.clip(np.concatenate([own + short * fp_mix for own in alarms]), 0, counts.negatives)
         return Confusion.binary(Counts(tp, counts.positives - tp, fp, counts.negatives - fp))

@@ -1,0 +1,146 @@
+"""What a yes-or-no decision is worth: its cost, and how far it changes the odds."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from steelyard.inputs.labels import binary_pair
+from steelyard.metrics.declaration import (
+    AnySample,
+    Baseline,
+    Family,
+    Keywords,
+    Measure,
+    Metric,
+    constant,
+    metric,
+)
+from steelyard.metrics.formula import LOG, Outcome, Ratio, Share, ShareRatio
+from steelyard.metrics.label_family import MATRIX, MatrixOptions
+from steelyard.sources.source import Source
+from steelyard.summaries.confusion import Confusion, Counts
+from steelyard.summaries.sums import Sums, stored
+from steelyard.support.arrays import Numbers
+
+
+def _of_two_classes(sample: AnySample, options: Keywords) -> AnySample:
+    binary_pair(sample.classes, options["pos_label"], "This metric is for two classes.")
+    return sample
+
+
+def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[AnySample]:
+    return [_of_two_classes(own, options) for own in MATRIX.read(source, arguments, options)]
+
+
+def _counts(measure: Measure, matrix: Confusion) -> Counts:
+    return matrix.two_by_two(measure.options["pos_label"])
+
+
+def _class_sizes(measure: Measure, matrix: Confusion) -> list[Numbers]:
+    counts = _counts(measure, matrix)
+    return [counts.positives, counts.negatives]
+
+
+DECISIONS = replace(
+    MATRIX,
+    read=_read,
+    supports=_class_sizes,
+    apply=lambda measure, matrix: measure.formula(_counts(measure, matrix)),
+)
+
+
+def _all_or_nothing(measure: Measure, matrix: Confusion) -> Numbers:
+    positives, negatives = _class_sizes(measure, matrix)
+    costs = measure.options["cost_fp"] * negatives, measure.options["cost_fn"] * positives
+    return np.minimum(*costs) / (positives + negatives)
+
+
+@metric(
+    DECISIONS,
+    "expected cost",
+    (0, math.inf),
+    "lower",
+    Baseline("the cheaper of flagging everything and flagging nothing", _all_or_nothing),
+    bounds_under=lambda options: (0, max(options["cost_fp"], options["cost_fn"]) or 1),
+)
+def expected_cost(
+    counts: Counts, *, cost_fp: float, cost_fn: float, **_: Unpack[MatrixOptions]
+) -> Outcome:
+    """The mean cost of a row, when each kind of error has a price.
+
+    (cost_fp·FP + cost_fn·FN) / all rows, for two classes. `best_threshold` finds the threshold of
+    a score at which it is least.
+
+    Parameters
+    ----------
+    cost_fp : float
+        The price of flagging a negative.
+    cost_fn : float
+        The price of missing a positive.
+
+    >>> expected_cost([1, 1, 0, 0], [1, 0, 1, 0], cost_fp=2, cost_fn=10)
+    3.0
+    """
+    return Ratio(cost_fp * counts.fp + cost_fn * counts.fn, counts.positives + counts.negatives)
+
+
+def _likelihood_ratio(
+    counts: Counts, positives: Numbers, negatives: Numbers, reason: str
+) -> Outcome:
+    return ShareRatio(
+        Share(positives, counts.positives, "no positives"),
+        Share(negatives, counts.negatives, "no negatives"),
+        reason,
+    )
+
+
+_UNINFORMATIVE = constant(1, "flagging at random")
+
+
+@metric(DECISIONS, "positive likelihood ratio", (0, math.inf), "higher", _UNINFORMATIVE, scale=LOG)
+def positive_likelihood_ratio(counts: Counts, **_: Unpack[MatrixOptions]) -> Outcome:
+    """The factor by which a flag multiplies the odds that a row is positive.
+
+    recall / (1 − specificity), for two classes, also written LR+. It is `inf` without a false
+    positive, and then still has a lower bound. Undefined without both classes, or when nothing is
+    flagged.
+
+    >>> positive_likelihood_ratio([1, 1, 0, 0, 0, 0], [1, 0, 1, 0, 0, 0])
+    2.0
+    """
+    return _likelihood_ratio(counts, counts.tp, counts.fp, "no positive predictions")
+
+
+@metric(DECISIONS, "negative likelihood ratio", (0, math.inf), "lower", _UNINFORMATIVE, scale=LOG)
+def negative_likelihood_ratio(counts: Counts, **_: Unpack[MatrixOptions]) -> Outcome:
+    """The factor by which the lack of a flag multiplies the odds that a row is positive.
+
+    (1 − recall) / specificity, for two classes, also written LR−. It is `inf` without a true
+    negative. Undefined without both classes, or when everything is flagged.
+
+    >>> negative_likelihood_ratio([1, 1, 0, 0], [1, 0, 0, 0])
+    0.5
+    """
+    return _likelihood_ratio(counts, counts.fn, counts.tn, "no negative predictions")
+
+
+def _amount_caught(sums: Sums, *, typical: float) -> Outcome:
+    part, whole = (sums.scalar(name) / typical for name in ("caught", "at_stake"))
+    return Ratio(part, whole, "the positives have no amount")
+
+
+_AMOUNTS = Family("Amounts", {}, lambda source, arguments, options: (), Sums, stored)
+_CAUGHT = Metric("amount_caught", "amount caught", _AMOUNTS, _amount_caught, (0, 1), "higher")
+
+
+def amount_caught(sums: Sums) -> Measure:
+    """The share of the positives' amount that is flagged, as a report gives it.
+
+    Its interval allows for a positive that the sample missed. That one has the typical amount of
+    these sums: the mean, with each positive weighted by its amount.
+    """
+    whole = sums.scalar("at_stake")
+    return _CAUGHT.under(typical=float(sums.scalar("squared_stake") / whole) if whole else 1.0)

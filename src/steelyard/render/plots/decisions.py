@@ -1,0 +1,42 @@
+"""The decision curve: net benefit against the risk from which one would treat."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from steelyard.render.plots import canvas
+from steelyard.render.plots.names import short_names
+from steelyard.support.arrays import Floats
+from steelyard.support.display import percent
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Benefits(NamedTuple):
+    """At each threshold: a model's net benefit in bounds, and that of treating everyone."""
+
+    thresholds: Floats
+    value: Floats
+    low: Floats
+    high: Floats
+    treating_all: Floats
+    prevalence: float
+    level: float
+
+
+def decision_curve(ax: "Axes", curves: Mapping[str, Benefits], band: bool = True) -> "Axes":
+    for index, (name, curve) in enumerate(zip(short_names(curves), curves.values(), strict=True)):
+        color, dashes, _ = canvas.look(index)
+        ax.plot(curve.thresholds, curve.value, color=color, linestyle=dashes, lw=1.7, label=name)
+        if band:
+            ax.fill_between(curve.thresholds, curve.low, curve.high, color=color, alpha=0.18, lw=0)
+    ax.plot(curve.thresholds, curve.treating_all, **canvas.GUIDE, label="treat all")
+    ax.plot(curve.thresholds, 0 * curve.thresholds, color=canvas.INK, lw=0.8, label="treat none")
+    if band:
+        label = f"{percent(curve.level)} pointwise band"
+        ax.fill_between([], [], color=canvas.INK, alpha=0.18, linewidth=0, label=label)
+    # Far below 0, only that a curve is there matters.
+    top = 1.25 * curve.prevalence or 0.01
+    ax.set_ylim(-top / 5, top)
+    ax.xaxis.set_major_formatter(canvas.as_percent)
+    return canvas.finish(ax, "Risk threshold", "Net benefit (true positives a row)")
