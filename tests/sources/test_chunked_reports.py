@@ -7,7 +7,7 @@ import steelyard as sy
 
 ROWS = 12_000
 CUTS = [0, 700, 5000, 5000, 9000]
-BOUNDS = {"low", "high", "p_value", "p_adjusted", "findings", "reps_used"}
+SPREAD = {"low", "high", "standard_error", "p_value", "p_adjusted"}
 
 rng = np.random.default_rng(0)
 TRUTH = rng.random(ROWS) < 0.3
@@ -27,7 +27,7 @@ WEIGHTS = np.where(np.arange(ROWS) // 700 == 0, np.arange(ROWS) < 40, rng.expone
 def both(splitter):
     """A function's result on chunks, and on the same rows in memory."""
 
-    def run(function, *inputs, memory=10**9, reps=200, **options):
+    def run(function, *inputs, memory=10**8, reps=100, **options):
         split = splitter(CUTS, ROWS, memory)
         found = function(*map(split, inputs), reps=reps, **split(options))
         expected = function(*inputs, reps=reps, **options)
@@ -36,79 +36,73 @@ def both(splitter):
     return run
 
 
-def assert_like_widths(found, expected, within):
-    pairs = [
-        (ours["high"] - ours["low"], theirs["high"] - theirs["low"])
-        for ours, theirs in zip(found["results"], expected["results"], strict=True)
-        if isinstance(theirs["high"], float) and theirs["group"] != "rare"
-    ]
-    np.testing.assert_allclose(*zip(*pairs, strict=True), rtol=within)
-
-
-def without_pooled_bounds(rows):
-    """Pools of rows give other resamples than the rows do, and so other bounds."""
-    pooled = "bootstrap", "bootstrap-beta", "bootstrap-skew-t"
-    return [{**row, "low": None, "high": None} if row["method"] in pooled else row for row in rows]
-
-
 def left_out(report):
     return [finding["message"] for finding in report["findings"] if finding["code"] == "left-out"]
 
 
-def test_detection_with_few_steps_is_the_same_report(both, differences):
-    options = {"groups": GROUPS, "seen_groups": ["north"], "base_rate": 0.001, "threshold": 1}
-    found, expected = both(sy.detection_report, TRUTH, SCORES["a"], max_fpr=0.01, **options)
+DESIGNS = {
+    "plain": {},
+    "weights": {"sample_weight": WEIGHTS},
+    "counts": {"counts": np.arange(ROWS) % 3},
+    "clusters": {"clusters": np.arange(ROWS) % 150},
+    "both": {"clusters": np.arange(ROWS) // 2, "sample_weight": WEIGHTS},
+}
+TASKS = {
+    "detection": (sy.detection_report, TRUTH, SCORES),
+    "classification": (sy.classification_report, CLASSES, GUESSES),
+    "regression": (sy.regression_report, VALUES, FORECASTS),
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("task", TASKS)
+def test_it_is_the_same_report(both, differences, task, design):
+    found, expected = both(*TASKS[task], groups=GROUPS, **DESIGNS[design])
     assert differences(found, expected) == []
 
 
-def test_detection_with_merged_steps_keeps_values_and_says_so(both, differences):
-    found, expected = both(sy.detection_report, TRUTH, SCORES["a"], memory=10**6, reps=1000)
-    assert differences(found, expected, {*BOUNDS, "method", "conventions"}) == []
-    assert_like_widths(found, expected, 0.2)
-    methods = {row["metric"]: row["method"] for row in found["results"]}
-    assert methods["roc_auc"] == "delong-logit"
-    assert methods["recall"].endswith("-merged")
+@pytest.mark.parametrize("design", DESIGNS)
+def test_merged_steps_keep_values_and_standard_errors(both, differences, design):
+    options = {"max_fpr": 0.05, "memory": 10**6, **DESIGNS[design]}
+    found, expected = both(sy.detection_report, TRUTH, SCORES, **options)
+    assert not left_out(found)
+    for key in ("results", "comparisons"):
+        assert differences(found[key], expected[key], SPREAD) == []
+        errors = [[row["standard_error"] or 0 for row in own[key]] for own in (found, expected)]
+        np.testing.assert_allclose(*errors, rtol=0.01)
 
 
-@pytest.mark.parametrize("memory", [10**6, 10**9])
-def test_weighted_detection(both, differences, memory):
-    options = {"sample_weight": WEIGHTS, "groups": GROUPS, "max_fpr": 0.1, "memory": memory}
-    found, expected = both(sy.detection_report, TRUTH, SCORES["a"], reps=500, **options)
-    assert differences(found, expected, {*BOUNDS, "method", "conventions"}) == []
-    assert_like_widths(found, expected, 0.25)
+def test_a_cluster_too_large_for_memory_is_added_up_in_pieces(splitter):
+    rng = np.random.default_rng(1)
+    clusters = np.maximum(rng.integers(-3000, 3000, 60_000), 0)
+    truth, guesses = rng.normal(size=(2, len(clusters)))
+    split = splitter(range(5000, len(truth), 5000), len(truth), 10**6)
+    found = sy.interval(sy.mae, split(truth), split(guesses), clusters=split(clusters))
+    expected = sy.interval(sy.mae, truth, guesses, clusters=clusters)
+    assert found.standard_error == pytest.approx(expected.standard_error, rel=1e-9)
+
+
+def test_threads_change_no_bound(both, monkeypatch):
+    def streamed(threads):
+        monkeypatch.setenv("STEELYARD_THREADS", threads)
+        return both(sy.detection_report, TRUTH, SCORES, memory=10**6, **DESIGNS["both"])[0]
+
+    assert streamed("1") == streamed("3")
 
 
 def test_validation_and_paired_tests(splitter, differences):
-    split, held_out = (
-        splitter(CUTS, ROWS),
-        (TRUTH[::-1], {m: s[::-1] + 0.1 for m, s in SCORES.items()}),
-    )
+    split = splitter(CUTS, ROWS)
+    held_out = TRUTH[::-1], {model: own[::-1] + 0.1 for model, own in SCORES.items()}
     options = {"max_fpr": 0.01, "confidence": 0.9, "reps": 100}
     validation = tuple(map(splitter([50], ROWS, 10**6), held_out))
     found = sy.detection_report(split(TRUTH), split(SCORES), validation=validation, **options)
-    found = found.to_dict()
-    expected = sy.detection_report(TRUTH, SCORES, validation=held_out, **options).to_dict()
-    assert differences(found["results"], expected["results"]) == []
-    kept = [test for test in expected["comparisons"] if test["metric"] != "average_precision"]
-    assert differences(found["comparisons"], kept) == []
-    assert [message.rpartition(" on ")[2] for message in left_out(found)] == ["average precision."]
-
-
-def test_paired_delong_on_merged_steps(both):
-    found, expected = both(sy.compare, sy.roc_auc, TRUTH, *SCORES.values(), memory=10**6)
-    assert found.method == "delong-merged"
-    assert found.difference == pytest.approx(expected.difference, rel=1e-12)
-    assert found.high - found.low == pytest.approx(expected.high - expected.low, rel=0.01)
+    expected = sy.detection_report(TRUTH, SCORES, validation=held_out, **options)
+    assert differences(found.to_dict(), expected.to_dict()) == []
 
 
 def test_calibration_of_a_detector(both, differences):
     stated = 1 / (1 + np.exp(-SCORES["a"]))
-    reports = both(sy.detection_report, TRUTH, stated, probabilities=True)
-    assert differences(*(without_pooled_bounds(r["results"]) for r in reports)) == []
-
-
-def test_classification_is_the_same_report(both, differences):
-    assert differences(*both(sy.classification_report, CLASSES, GUESSES, groups=GROUPS)) == []
+    assert differences(*both(sy.detection_report, TRUTH, stated, probabilities=True)) == []
 
 
 def test_class_probabilities_leave_out_only_the_rankings(both, differences):
@@ -118,39 +112,13 @@ def test_class_probabilities_leave_out_only_the_rankings(both, differences):
     )
     rankings = "roc_auc", "average_precision"
     kept = [row for row in expected["results"] if row["metric"] not in rankings]
-    assert differences(*map(without_pooled_bounds, (found["results"], kept))) == []
+    assert differences(found["results"], kept) == []
     assert "ROC AUC and average precision" in left_out(found)[0]
 
 
-def test_regression_is_the_same_report(both, differences):
+def test_the_worst_rows_keep_their_names(both, differences):
     names = np.array([f"case {row}" for row in range(ROWS)])
-    found, expected = both(sy.regression_report, VALUES, FORECASTS, groups=GROUPS, row_names=names)
-    assert_like_widths(found, expected, 0.25)
-    for report in (found, expected):
-        report["results"] = without_pooled_bounds(report["results"])
-    assert differences(found, expected) == []
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"sample_weight": WEIGHTS},
-        {"clusters": np.arange(ROWS) % 150},
-        {"clusters": np.arange(ROWS) // 2, "sample_weight": WEIGHTS},
-    ],
-)
-@pytest.mark.parametrize(
-    ("report", "truth", "models"),
-    [(sy.classification_report, CLASSES, GUESSES), (sy.regression_report, VALUES, FORECASTS)],
-)
-def test_weights_and_clusters(both, differences, report, truth, models, options):
-    found, expected = both(report, truth, models, groups=GROUPS, reps=1000, **options)
-    for row in expected["results"]:
-        if row["metric"] == "mae" and row["group"]:
-            row["baseline"] = None
-            assert "each group's MAE" in left_out(found)[0]
-    assert differences(found, expected, {*BOUNDS, "winner"}) == []
-    assert_like_widths(found, expected, 0.35)
+    assert differences(*both(sy.regression_report, VALUES, FORECASTS, row_names=names)) == []
 
 
 @pytest.mark.parametrize("weights", [None, 1.0 * (GROUPS != "rare")])
@@ -167,7 +135,7 @@ def test_weights_and_clusters(both, differences, report, truth, models, options)
 def test_degenerate_rows(both, differences, report, truth, model, weights):
     options = {"groups": GROUPS, "sample_weight": weights, "reps": 10, "memory": 10**7}
     found, expected = (each["results"] for each in both(report, truth, model, **options))
-    assert differences(found, expected, {*BOUNDS, "method", "baseline"}) == []
+    assert differences(found, expected, {"baseline"}) == []
 
 
 def test_intervals_and_comparisons(both, differences):
@@ -183,12 +151,10 @@ def test_intervals_and_comparisons(both, differences):
 @pytest.mark.parametrize(
     ("function", "inputs", "options", "named"),
     [
-        (sy.detection_report, (TRUTH, SCORES), {"clusters": GROUPS}, "by cluster"),
-        (sy.interval, (sy.roc_auc, TRUTH, VALUES), {"clusters": GROUPS}, "clusters"),
+        (sy.interval, (sy.roc_auc, TRUTH, VALUES), {"folds": GROUPS}, "cross-validation"),
         (sy.bootstrap, (sy.mse, VALUES, VALUES), {}, "plain bootstrap"),
         (sy.bootstrap, (sy.mcc, TRUTH, TRUTH), {"stratified": True}, "stratified"),
         (sy.interval, (np.dot, VALUES, VALUES), {}, "dot needs the rows"),
-        (sy.compare, (sy.average_precision, TRUTH, *SCORES.values()), {}, "paired"),
         (sy.compare, (sy.mse, VALUES, *SCORES.values()), {"method": "permutation"}, "permutation"),
         (sy.roc_auc, (CLASSES, np.ones((ROWS, 3))), {}, "for each class"),
     ],

@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 
 from steelyard.support.arrays import Array
-from steelyard.support.errors import InputError
+from steelyard.support.errors import MachineError
 from steelyard.support.parallel import in_threads, spans, thread_count
 from steelyard.support.progress import tracked
 
@@ -98,7 +98,7 @@ def _spilling(folder: Path | str) -> Iterator[None]:
         yield
     except OSError as error:
         cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror
-        raise InputError(
+        raise MachineError(
             f"cannot spill rows to {folder}: {cause}. Free some space there, or set TMPDIR to a "
             "folder with more."
         ) from None
