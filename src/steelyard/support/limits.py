@@ -1,5 +1,6 @@
 """Sizes past which input is refused, because it is almost surely a mistake."""
 
+MAX_BENCHMARK_MODELS = 500
 MAX_CLASSES = 50_000
 # Of identical rows, in one line of a table and in all.
 MAX_COUNT = 10**12
