@@ -122,6 +122,7 @@ def plain_case(function, declared):
         make = partial(transcripts, join=list) if unit == "token" else transcripts
         return Case(function, make, partial(sy.edit_counts, unit=unit), options)
     make, summarise = {
+        "Translation": (transcripts, None),
         "Labels": (labels, sy.confusion_matrix),
         "Scores": (scores, sy.operating_points),
         "Probabilities": (probabilities, partial(sy.probability_sums, labels=[0, 1, 2])),
@@ -149,7 +150,8 @@ def variants(case):
             yield f"-{how}", replace(case, options=options, make=partial(numbers, shape=(2,)))
 
 
-PLAIN = {metric.name: plain_case(function, metric) for function, metric in DECLARED.items()}
+# Bits per byte needs a further column. metrics/test_log_probs.py checks the same things of it.
+PLAIN = {m.name: plain_case(f, m) for f, m in DECLARED.items() if f is not sy.bits_per_byte}
 CASES = {name + suffix: form for name, case in PLAIN.items() for suffix, form in variants(case)}
 
 

@@ -35,7 +35,7 @@ from steelyard.metrics.labels import (
     recall,
     specificity,
 )
-from steelyard.metrics.log_probs import log_prob_sums, perplexity_from_log_probs
+from steelyard.metrics.log_probs import bits_per_byte, log_prob_sums, perplexity_from_log_probs
 from steelyard.metrics.probabilities import (
     brier_score,
     calibration_curve,
@@ -77,6 +77,7 @@ from steelyard.metrics.thresholds import (
     precision_at_base_rate,
     threshold_at_fpr,
 )
+from steelyard.metrics.translations import bleu, chrf
 from steelyard.results import Comparison, Estimate, Undefined
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.operating_points import OperatingPoints
@@ -92,6 +93,7 @@ if _typing.TYPE_CHECKING:
     from steelyard.reports.regression import regression_report
     from steelyard.reports.report import Report
     from steelyard.reports.sequences import sequence_report
+    from steelyard.reports.translations import translation_report
 else:
     # Reports and plots are half of the package, so they load on first use.
     _REPORT_MODULES = {
@@ -102,6 +104,7 @@ else:
         "regression_report": "regression",
         "Report": "report",
         "sequence_report": "sequences",
+        "translation_report": "translations",
     }
 
     def __getattr__(name):
@@ -134,10 +137,13 @@ __all__ = [
     "average_precision",
     "balanced_accuracy",
     "best_threshold",
+    "bits_per_byte",
+    "bleu",
     "bootstrap",
     "brier_score",
     "calibration_curve",
     "character_error_rate",
+    "chrf",
     "classification_report",
     "cohen_kappa",
     "compare",
@@ -193,6 +199,7 @@ __all__ = [
     "threshold_at_fpr",
     "token_error_rate",
     "top_k_accuracy",
+    "translation_report",
     "unseen_groups",
     "word_error_rate",
 ]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from steelyard.cli.bleu import bleu
 from steelyard.cli.classify import classify
 from steelyard.cli.conduct import Command, Program, exit_on_termination
 from steelyard.cli.detect import detect
@@ -26,7 +27,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-for function in (detect, classify, regress, perplexity, wer, metrics):
+for function in (detect, classify, regress, perplexity, wer, bleu, metrics):
     app.command(cls=Command)(command(function))
 
 

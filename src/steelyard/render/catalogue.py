@@ -8,7 +8,7 @@ from steelyard.render.tables import Table
 from steelyard.render.text import table_lines, wrapped
 
 _COLUMNS = 80
-_FAMILIES = "Labels", "Scores", "Probabilities", "Regression", "Sequences"
+_FAMILIES = "Labels", "Scores", "Probabilities", "Regression", "Sequences", "Translation"
 
 
 def _by_family() -> list[tuple[str, list[Metric]]]:
@@ -19,6 +19,7 @@ def _by_family() -> list[tuple[str, list[Metric]]]:
 def _documentation(metric: Metric) -> tuple[list[str], str]:
     """The docstring's paragraphs, each on one line, and its example."""
     prose, mark, example = (inspect.getdoc(metric.formula) or "").partition(">>>")
+    prose = prose.partition("Parameters\n---")[0]
     return [" ".join(part.split()) for part in prose.strip().split("\n\n")], mark + example
 
 

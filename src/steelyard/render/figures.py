@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from steelyard.metrics.declaration import find_metric
 from steelyard.render.content import Content, Section
 from steelyard.render.plots import canvas, confusion, detection, dots, regression, spread
 from steelyard.render.plots.calibration import calibration
@@ -101,7 +102,7 @@ def summary_figures(content: Content) -> Iterator[Figure]:
         caption = "Below the diagonal, the stated probability is too high."
         draw = partial(calibration, curves=stated)
         yield Figure("Calibration", caption, draw)
-    if content.task in ("wer", "perplexity"):
+    if content.task in ("wer", "perplexity", "bleu"):
         yield from _spread(drawn_evidence(content, "edits"), drawn_evidence(content, "log_probs"))
         yield _headline(content, models)
     yield from _dots(content, models)
@@ -129,10 +130,10 @@ def _spread(edits: dict[str, Any], log_probs: dict[str, Any]) -> Iterator[Figure
         weights, xlabel, rows = next(iter(edits.values())).weights, "Errors", "Utterances"
     elif log_probs:
         first = next(iter(log_probs.values()))
-        tokens = first.columns["tokens"]
-        if not (filled := tokens > 0).any():
+        tokens = np.array([rows.tokens() for rows in log_probs.values()])
+        if not (filled := tokens.all(axis=0)).any():
             return
-        losses = {m: s.columns["surprise"][filled] / tokens[filled] for m, s in log_probs.items()}
+        losses = {m: s.surprise()[filled] / s.tokens()[filled] for m, s in log_probs.items()}
         weights, xlabel = (
             None if first.weights is None else first.weights[filled],
             "Loss (nats per token)",
@@ -152,10 +153,10 @@ def _headline(content: Content, models: Sequence[str]) -> Figure:
     label = section.results[0][0]
     results = [result for _, result in section.results[: len(models)]]
     draw = partial(dots.estimates, label=label, results=results, level=content.settings["level"])
-    caption = "Lower is better."
+    caption = f"{find_metric(results[0].metric).better.capitalize()} is better."
     if len(models) > 1:
         caption += " Intervals may overlap though the paired difference is clear."
-    return Figure(label.capitalize(), caption, draw, dots.size(len(models), 3))
+    return Figure(label[0].upper() + label[1:], caption, draw, dots.size(len(models), 3))
 
 
 def _dots(content: Content, models: Sequence[str]) -> Iterator[Figure]:
