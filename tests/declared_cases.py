@@ -9,9 +9,12 @@ import numpy as np
 import pytest
 
 import steelyard as sy
+from steelyard.metrics.decisions import DECISIONS
 from steelyard.metrics.declaration import DECLARED
+from steelyard.metrics.risks import FITTED_RISKS, RISKS
 
 REQUIRED = {"beta": 2, "k": 2, "max_fpr": 0.3, "min_precision": 0.6, "min_recall": 0.7}
+REQUIRED |= {"cost_fn": 5, "cost_fp": 2, "max_alerts": 0.3, "threshold": 0.4}
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def labels(rng, size, count=2):
 def scores(rng, size):
     truth = classes(rng, size, 2)
     tied = (np.round(rng.normal(truth * skill), 1) for skill in (1.3, 0.8))
-    return Rows(truth, *tied, truth * 1.0)
+    return Rows(truth, *tied, truth + np.arange(size) / size)
 
 
 def probabilities(rng, size):
@@ -57,6 +60,15 @@ def probabilities(rng, size):
     hot = np.eye(3)[truth]
     odds = (np.exp(rng.normal(hot * skill)) for skill in (1.5, 0.7))
     return Rows(truth, *(each / each.sum(axis=1, keepdims=True) for each in odds), hot)
+
+
+def risks(rng, size):
+    truth = classes(rng, size, 2)
+    odds = (np.exp(rng.normal(skill * (truth - 0.5))) for skill in (1.2, 0.6))
+    # The best model is calibrated, and does not separate the classes, which has no slope.
+    best = np.where(truth, 1 - 2 / size, 2 / size)
+    best[[truth.argmin(), truth.argmax()]] = 1 - 2 / size, 2 / size
+    return Rows(truth, *(each / (1 + each) for each in odds), best)
 
 
 def numbers(rng, size, shape=()):
@@ -121,6 +133,8 @@ def plain_case(function, declared):
         unit = declared.name.partition("_")[0]
         make = partial(transcripts, join=list) if unit == "token" else transcripts
         return Case(function, make, partial(sy.edit_counts, unit=unit), options)
+    if declared.family in (RISKS, FITTED_RISKS):
+        return Case(function, risks, None, options)
     make, summarise = {
         "Translation": (transcripts, None),
         "Labels": (labels, sy.confusion_matrix),
@@ -142,7 +156,7 @@ def variants(case):
             if family == "Scores":
                 averaged = replace(averaged, make=probabilities, summarise=None)
             yield f"-{how}", averaged
-    elif family == "Labels":
+    elif family == "Labels" and case.declared.family is not DECISIONS:
         yield "-multiclass", replace(case, make=several)
     if "multioutput" in keywords:
         for how in ("sum", "uniform_average"):

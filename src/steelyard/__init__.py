@@ -17,6 +17,11 @@ from steelyard.inference.api import (
 )
 from steelyard.inputs.runs import Runs
 from steelyard.metrics.curves import det_curve, operating_points, pr_curve, roc_curve
+from steelyard.metrics.decisions import (
+    expected_cost,
+    negative_likelihood_ratio,
+    positive_likelihood_ratio,
+)
 from steelyard.metrics.groups import recall_by_group, unseen_groups
 from steelyard.metrics.labels import (
     accuracy,
@@ -35,6 +40,7 @@ from steelyard.metrics.labels import (
     recall,
     specificity,
 )
+from steelyard.metrics.limits import precision_at_alerts, recall_at_alerts, specificity_at_recall
 from steelyard.metrics.log_probs import bits_per_byte, log_prob_sums, perplexity_from_log_probs
 from steelyard.metrics.probabilities import (
     brier_score,
@@ -54,6 +60,12 @@ from steelyard.metrics.regression import (
     regression_sums,
     rmse,
     sse,
+)
+from steelyard.metrics.risks import (
+    calibration_intercept,
+    calibration_slope,
+    net_benefit,
+    observed_expected_ratio,
 )
 from steelyard.metrics.scores import (
     average_precision,
@@ -76,6 +88,7 @@ from steelyard.metrics.thresholds import (
     best_threshold,
     precision_at_base_rate,
     threshold_at_fpr,
+    threshold_at_recall,
 )
 from steelyard.metrics.translations import bleu, chrf
 from steelyard.results import Comparison, Estimate, Undefined
@@ -121,13 +134,13 @@ else:
 __all__ = [
     "Alignment",
     "Comparison",
-    "Runs",
     "ConfusionMatrix",
     "Estimate",
     "InputError",
     "OperatingPoint",
     "OperatingPoints",
     "Report",
+    "Runs",
     "Undefined",
     "UndefinedMetricWarning",
     "__version__",
@@ -142,6 +155,8 @@ __all__ = [
     "bootstrap",
     "brier_score",
     "calibration_curve",
+    "calibration_intercept",
+    "calibration_slope",
     "character_error_rate",
     "chrf",
     "classification_report",
@@ -156,6 +171,7 @@ __all__ = [
     "equal_error_rate",
     "error_rate",
     "expected_calibration_error",
+    "expected_cost",
     "explained_variance",
     "f1",
     "f_beta",
@@ -167,7 +183,10 @@ __all__ = [
     "mape",
     "mcc",
     "mse",
+    "negative_likelihood_ratio",
     "negative_predictive_value",
+    "net_benefit",
+    "observed_expected_ratio",
     "operating_points",
     "partial_roc_auc",
     "percentile",
@@ -175,14 +194,17 @@ __all__ = [
     "perplexity_from_log_probs",
     "perplexity_report",
     "plot",
+    "positive_likelihood_ratio",
     "pr_curve",
     "precision",
+    "precision_at_alerts",
     "precision_at_base_rate",
     "precision_at_recall",
     "probability_sums",
     "proportion_interval",
     "r2",
     "recall",
+    "recall_at_alerts",
     "recall_at_fpr",
     "recall_at_precision",
     "recall_by_group",
@@ -195,8 +217,10 @@ __all__ = [
     "shuffle_labels",
     "shuffled_label_control",
     "specificity",
+    "specificity_at_recall",
     "sse",
     "threshold_at_fpr",
+    "threshold_at_recall",
     "token_error_rate",
     "top_k_accuracy",
     "translation_report",

@@ -25,13 +25,13 @@ def test_is_public_and_documented_with_the_shared_keywords(case):
 @over(CASES)
 def test_is_a_float_in_its_range_and_best_for_a_perfect_model(case):
     low, high = case.declared.bounds
-    sign = 1 if case.declared.better == "higher" else -1
+    merit = case.declared.merit
     for seed in range(3):
         rows = case.rows(40, seed)
         value = case.value(rows)
         assert type(value) is float
         assert low <= value <= high
-        assert sign * case.value(rows, "perfect") >= sign * value
+        assert merit(case.value(rows, "perfect")) >= merit(value)
 
 
 @over(CASES)

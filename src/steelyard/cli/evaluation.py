@@ -54,10 +54,14 @@ class Evaluation:
         files: Sequence[str],
         truth: Sequence[Wanted],
         models: Mapping[str, Sequence[Wanted]],
+        more: Mapping[str, Wanted] | None = None,
         **reading: Any,
     ) -> Predictions:
-        """Read the command's own columns, and those of --group, --cluster, --weight, --count."""
-        extras = self.shared.extra_columns()
+        """Read the command's own columns, and those of --group, --cluster, --weight, --count.
+
+        `more` holds columns that, like those, go to keywords of the report.
+        """
+        extras = {**self.shared.extra_columns(), **(more or {})}
         options = replace(self.shared.reading(), **reading)
         found = self.table(files, truth, models, list(extras.values()), options)
         self.dropped, self._matched, self._filtered = found.dropped, found.matched, found.filtered

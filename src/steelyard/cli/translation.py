@@ -7,10 +7,13 @@ from steelyard.data.tables.columns import Column, error_in
 from steelyard.support.errors import InputError, MachineError
 
 _FLAGS = {
+    "amounts": "--amount",
     "base": "--base",
     "base_rate": "--base-rate",
     "clusters": "--cluster",
     "confidence": "--confidence",
+    "cost_fn": "--cost-fn",
+    "cost_fp": "--cost-fp",
     "costs": "--costs",
     "counts": "--count",
     "from_logits": "--from-logits",
@@ -21,7 +24,9 @@ _FLAGS = {
     "language": "--language",
     "level": "--level",
     "log_probs": "--log-prob",
+    "max_alerts": "--max-alerts",
     "max_fpr": "--max-fpr",
+    "min_recall": "--min-recall",
     "multioutput": "--multioutput",
     "n_bytes": "--bytes",
     "n_tokens": "--tokens",

@@ -21,6 +21,7 @@ from steelyard.inputs.runs import each_run
 from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.metrics.formula import PLAIN
 from steelyard.results import Comparison, Estimate, Undefined
+from steelyard.sources.source import out_of_core
 from steelyard.summaries.sample import Summary, rows_are_gone
 from steelyard.support.arrays import Array, Column
 from steelyard.support.errors import InputError, check_choice
@@ -191,6 +192,8 @@ def compare(
     request = read_request(measure, y_true, {"a": a, "b": b}, method, **design)
     if method in ("t", "mcnemar") and measure.metric.scale is not PLAIN:
         raise _unfit(measure, method)
+    if method == "permutation" and not request.samples[0].source.in_memory:
+        raise out_of_core("the permutation test", "method")
     each = {"bootstrap": "percentile", "permutation": "percentile", "mcnemar": "auto"}
     request = replace(request, paired=True, method=each.get(method, method))
     (test,) = between(_estimates(request, settings, method), [(0, 1)], method).comparisons()

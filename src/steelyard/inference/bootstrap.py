@@ -144,8 +144,7 @@ def _class_of_unit(sample: AnySample, units: Units) -> Ints:
 
 def swap_plan(a: AnySample, b: AnySample) -> Plan:
     """Swap two models' predictions at random, for each observation or each cluster."""
-    if not isinstance(a.source, MemorySource):
-        raise out_of_core("the permutation test", "method")
+    assert isinstance(a.source, MemorySource)
     if type(a) is not type(b):
         raise unlike_forms()
     units, sizes = _units(a, None)

@@ -276,7 +276,7 @@ class _Work:
             shifts,
             link,
             self._sorted_draws(settings) if is_plain.any() else None,
-            self._shares,
+            shares=self._shares,
         )
         reps = np.full(value.shape, settings.reps * (self.methods[0, 0] in RESAMPLED))
         sizes = self._sizes().effective_units[0] if self._sizes and source.clustered else None

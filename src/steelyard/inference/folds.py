@@ -13,6 +13,7 @@ from steelyard.inputs.runs import mean_of_runs, mean_value
 from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.results import Caveat, Undefined
 from steelyard.sources.source import MemorySource, Source
+from steelyard.sources.splits import Splits
 from steelyard.support.arrays import Array, Floats, sorted_keys
 
 CORRECTED_T = "corrected-t"
@@ -52,11 +53,28 @@ def _without_pooled_doubts(caveat: Caveat | None) -> Caveat | None:
 
 def over_folds(request: Request, pooled: Estimates, folds: list[MemorySource]) -> Estimates:
     """`pooled` are the estimates of all rows as one sample, which give the facts about them."""
-    splits = request.samples[0].source.splits
-    assert splits is not None
-    each, baselines = fold_values(request, folds)
+    source, count = request.samples[0].source, request.samples[0].group_count
+    assert source.splits is not None
+    if count is None:
+        return _means(*fold_values(request, folds), pooled, source.splits)
+    # Models × folds × groups, for samples that are summarised by group, as classes are.
+    views = [MemorySource(fold.chunk, source.groups) for fold in folds]
+    each = [[own.on(view, by_group=True).summary for view in views] for own in request.samples]
+    numbers = np.array([[request.measure.values(summary) for summary in own] for own in each])
+    values = numbers.astype(object)
+    values[np.isnan(numbers)] = Undefined("it has no value")
+    parts = []
+    for group in np.arange(count)[:, None]:
+        own = pooled.of_groups(group)
+        baselines = np.broadcast_to(own.baseline, values.shape[:2])
+        parts.append((group, _means(values[..., group[0]], baselines, own, source.splits)))
+    return Estimates.assembled(parts, count)
+
+
+def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) -> Estimates:
+    """From each model's value and baseline in each fold."""
     values = np.array([[mean_value(own, splits.names)] for own in each.tolist()], object)
-    value, count, numbers = values.astype(np.float64), len(folds), each.astype(np.float64)
+    value, count, numbers = values.astype(np.float64), len(splits.names), each.astype(np.float64)
     # Training sets overlap, so the folds' variance over their number is far too small.
     factor = (1 / count + 1 / (splits.folds - 1)) * (count - 1) / count
 

@@ -12,6 +12,7 @@ from steelyard.render.content import Content, Section
 from steelyard.render.plots import canvas, confusion, detection, dots, regression, spread
 from steelyard.render.plots.calibration import calibration
 from steelyard.render.plots.curves import Curve
+from steelyard.render.plots.decisions import decision_curve
 from steelyard.summaries.edits import EDITS
 from steelyard.support.display import literal
 
@@ -102,6 +103,9 @@ def summary_figures(content: Content) -> Iterator[Figure]:
         caption = "Below the diagonal, the stated probability is too high."
         draw = partial(calibration, curves=stated)
         yield Figure("Calibration", caption, draw)
+    if benefits := drawn_evidence(content, "decisions"):
+        caption = "A model is worth using at the thresholds where it is above both references."
+        yield Figure("Decision curve", caption, partial(decision_curve, curves=benefits))
     if content.task in ("wer", "perplexity", "bleu"):
         yield from _spread(drawn_evidence(content, "edits"), drawn_evidence(content, "log_probs"))
         yield _headline(content, models)

@@ -24,11 +24,13 @@ from steelyard.reports.shared import Models, Shared, by_argument, named_models, 
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
 from steelyard.summaries.class_scores import ClassScoreRows, ClassScores
-from steelyard.summaries.confusion import cells_of
+from steelyard.summaries.confusion import ConfusionMatrix, cells_of
 from steelyard.summaries.labels import LabelRows, Labels, no_label_in_common
+from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.probabilities import (
     Probabilities,
     ProbabilityRows,
+    ProbabilitySums,
     probabilities_of,
     probability_keys,
 )
@@ -112,6 +114,9 @@ def classification_report(
         _add_classes(draft, model, sample)
         _add_confusions(draft, model, sample)
     groups.add_groups(draft, by_group, slow)
+    draft.offer(ConfusionMatrix, samples, pos_label=pos_label)
+    draft.offer((), guessed)
+    draft.offer((OperatingPoints, ProbabilitySums), stated, **reading, base=base)
     labelled = samples[draft.models[0]]
     sizes = labelled.class_totals(0)
     if rare := [

@@ -20,7 +20,9 @@ from steelyard.reports.operating import Choice, Point, Target
 from steelyard.reports.report import Report
 from steelyard.reports.shared import Shared, by_argument, named_models, with_shared_keywords
 from steelyard.sources.streamed import source_of
-from steelyard.summaries.probabilities import probabilities_of, probability_keys
+from steelyard.summaries.confusion import ConfusionMatrix
+from steelyard.summaries.operating_points import OperatingPoints
+from steelyard.summaries.probabilities import ProbabilitySums, probabilities_of, probability_keys
 from steelyard.summaries.scores import Scores
 from steelyard.support.arrays import Column, Label
 from steelyard.support.display import number, plural
@@ -105,6 +107,9 @@ def detection_report(
     detection_groups.add_groups(
         draft, points, [ranking[0], prevalence, *calibration], calibration, seen
     )
+
+    draft.offer((OperatingPoints, ProbabilitySums), models, pos_label=first.pos_label)
+    draft.offer(ConfusionMatrix, lambda measure: [p.line(measure) for p in points if p.flagged])
 
     in_memory = draft.source.in_memory
     draft.evidence["scores"] = {

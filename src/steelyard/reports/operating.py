@@ -113,7 +113,7 @@ class Point:
 
     def line(self, measure: Measure) -> Line:
         """A label metric at this point, allowing for a threshold that was chosen on these rows."""
-        return replace(self.fixed_line(measure), samples=self._chosen)
+        return replace(self.fixed_line(measure), samples=self._chosen, group_samples=self.flagged)
 
     def fixed_line(self, measure: Measure) -> Line:
         """A label metric at these very thresholds."""

@@ -20,6 +20,7 @@ from steelyard.reports.lines import Line, Samples, counted
 from steelyard.reports.probabilities import impossible_rows
 from steelyard.reports.report import Report
 from steelyard.reports.shared import Shared, by_argument, named_models, with_shared_keywords
+from steelyard.reports.training import model_of
 from steelyard.summaries.log_probs import BYTE_COUNTS, LogProbSample, log_probs_of, share_tokens
 from steelyard.summaries.probabilities import LogProbSums
 from steelyard.support.arrays import Column
@@ -87,7 +88,8 @@ def perplexity_report(
     draft.settings["unit"] = "nats"
 
     # A line compares its models, so those with different tokens get a line each.
-    comparable = [samples] if alike else [{model: sample} for model, sample in samples.items()]
+    apart = [{k: s for k, s in samples.items() if model_of(k) == model} for model in draft.names]
+    comparable = [samples] if alike else apart
     per_byte = [] if n_bytes is None else [_add_bytes(draft, samples)]
     # Bits per byte need no count of tokens, and a perplexity that takes sums for tokens is absurd.
     losses, per_token = ([], []) if per_byte and summed else _add_tokens(draft, comparable)

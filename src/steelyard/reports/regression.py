@@ -23,7 +23,12 @@ from steelyard.reports.shared import (
     with_shared_keywords,
 )
 from steelyard.sources.chunk import Chunk
-from steelyard.summaries.regression import Regression, RegressionRows, regressions_of
+from steelyard.summaries.regression import (
+    Regression,
+    RegressionRows,
+    RegressionSums,
+    regressions_of,
+)
 from steelyard.summaries.terms import weighed
 from steelyard.support.arrays import Column
 from steelyard.support.display import number, percent, plural
@@ -83,6 +88,7 @@ def regression_report(
     by_group = groups.add_groups(draft, [lines["rmse"], lines["mae"]])
     if any(own.line is lines["mae"] and np.isnan(own.estimates.baseline).all() for own in by_group):
         draft.leave_out("the baseline of each group's MAE")
+    draft.offer(RegressionSums, models, multioutput=multioutput)
     draft.keep_rows("regression", samples)
     draft.settings["multioutput"] = multioutput
     if outputs > 1:

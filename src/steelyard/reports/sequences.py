@@ -27,7 +27,7 @@ from steelyard.reports.transcript_findings import (
     normalization_sentence,
     reference_findings,
 )
-from steelyard.summaries.edits import COUNTS, EDITS, EditRows, edits_of, plain_settings
+from steelyard.summaries.edits import COUNTS, EDITS, EditCounts, EditRows, edits_of, plain_settings
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
 
@@ -90,6 +90,7 @@ def sequence_report(
     draft.compare([rate], announce=True)
     draft.compare_with_nothing(rate, "an empty transcript")
     groups.add_groups(draft, [rate])
+    draft.offer(EditCounts, models, **settings)
     for code, sentence in reference_findings(said, settings):
         draft.find(code, None, sentence)
     for model, sample in draft.evidence["edits"].items():

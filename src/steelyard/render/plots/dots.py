@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from steelyard.metrics.declaration import find_metric
 from steelyard.render.content import Content, Section
 from steelyard.render.plots import canvas
-from steelyard.render.plots.curves import mark_label
 from steelyard.render.plots.names import LONGEST, short_names
+from steelyard.render.points import point_label
 from steelyard.results import Contrast, Result
 from steelyard.support.display import count, percent
 from steelyard.support.errors import InputError
@@ -54,7 +54,7 @@ def panels(content: Content, models: Sequence[str]) -> list[Panel]:
             continue
         for label, result in block.results:
             if "threshold" in result.at:
-                label += f" at {mark_label(result.at.get('max_fpr'), result.at['threshold'])}"
+                label += f" at {point_label(result.at)}"
             if result.model in models:
                 panel = found.setdefault((label, block.by), Panel(label, block.by))
                 panel.results.setdefault(str(result.model), []).append(result)

@@ -1,0 +1,122 @@
+"""`metrics=` adds the user's own metrics to any report."""
+
+import pickle
+from functools import partial
+
+import numpy as np
+import pytest
+from report_lookup import result, results, said
+from sklearn import metrics as sk
+
+import steelyard as sy
+
+RNG = np.random.default_rng(1)
+TRUTH = RNG.integers(0, 2, 300)
+SCORES = {"new": TRUTH + RNG.normal(0, 0.5, 300), "old": TRUTH + RNG.normal(0, 1.2, 300)}
+LABELS = {name: (scores > 0.5).astype(int) for name, scores in SCORES.items()}
+GROUPS = np.repeat(["a", "b", "c"], 100)
+F2 = partial(sk.fbeta_score, beta=2)
+
+
+def compared(report, metric):
+    return [row for row in report.to_dict()["comparisons"] if row["metric"] == metric]
+
+
+def worst_error(y_true, y_pred):
+    return np.abs(y_true - y_pred).max()
+
+
+@pytest.mark.parametrize("given", ["f_beta[beta=2]", [partial(sy.f_beta, beta=2)]])
+def test_a_metric_gets_intervals_comparisons_groups_and_gates(given):
+    report = sy.classification_report(TRUTH, LABELS, metrics=given, groups=GROUPS, reps=100)
+    row = result(report, "f_beta", model="new")
+    assert row["at"] == {"beta": 2}
+    assert row["low"] < row["value"] == pytest.approx(F2(TRUTH, LABELS["new"]))
+    in_b = result(report, "f_beta", model="old", group="b")["value"]
+    assert in_b == pytest.approx(F2(TRUTH[100:200], LABELS["old"][100:200]))
+    first = report.to_dict()["comparisons"][0]
+    assert first["difference"] == pytest.approx(F2(TRUTH, LABELS["new"]) - F2(TRUTH, LABELS["old"]))
+    assert "(beta 2)" in said(report, "better-model")
+    assert "accuracy" not in said(report, "better-model")
+    assert len(report.check("f_beta[beta=2, group=*] > 0.999")) == 6
+
+
+def test_in_detection_a_label_metric_is_measured_at_each_operating_point():
+    report = sy.detection_report(
+        TRUTH, SCORES, max_fpr=0.1, threshold=0.5, metrics="jaccard", groups=GROUPS, reps=50
+    )
+    rows = results(report, "jaccard", model="new")
+    assert len(rows) == 2 * 4
+    for row in rows:
+        own = (row["group"] == GROUPS) | (row["group"] is None)
+        flags = SCORES["new"][own] >= row["threshold"]
+        assert row["value"] == pytest.approx(sk.jaccard_score(TRUTH[own], flags))
+
+
+def test_without_a_positive_class_the_average_is_macro():
+    truth, guess = list("aabbcc") * 5, list("abbbca") * 5
+    report = sy.classification_report(truth, guess, metrics=["jaccard"], reps=20)
+    expected = sk.jaccard_score(truth, guess, average="macro")
+    assert result(report, "jaccard", average="macro")["value"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("make", "metric", "value"),
+    [
+        (partial(sy.detection_report, [1, 0, 1], [0.5, 0.5, 1]), "brier_score", 0.5 / 3),
+        (partial(sy.classification_report, [1, 0], y_prob=[0.4, 0.3]), "equal_error_rate", 0),
+        (partial(sy.sequence_report, ["AB cd"], ["ab ce"], normalize="case"), "CER", 1 / 5),
+        (partial(sy.regression_report, [1, 2, 3], [1, 2, 6]), worst_error, 3),
+        (partial(sy.perplexity_report, [-1, -3], base=2), "perplexity", 4),
+    ],
+)
+def test_every_task_takes_metrics_under_its_own_options(make, metric, value):
+    report = make(metrics=[metric], reps=20)
+    assert report.to_dict()["results"][0]["value"] == pytest.approx(value)
+
+
+def test_a_metric_that_the_report_has_becomes_the_headline_and_is_not_repeated():
+    report = sy.regression_report(TRUTH, SCORES, metrics=["RMSE"], reps=50)
+    assert len(results(report, "rmse")) == 2
+    assert report.to_dict()["comparisons"][0]["metric"] == "rmse"
+
+
+def test_a_plain_function_knows_which_way_is_better():
+    def hits(y_true, y_pred):
+        return np.mean(np.abs(y_true - y_pred) < 0.5)
+
+    def misses(y_true, y_pred):
+        return 1 - hits(y_true, y_pred)
+
+    def told(y_true, y_pred):
+        return misses(y_true, y_pred)
+
+    told.greater_is_better = True
+    metrics = {"good": hits, "bad": misses, "told": told}
+    report = sy.regression_report(TRUTH, SCORES, metrics=metrics, groups=GROUPS, reps=100)
+    assert [compared(report, name)[0]["winner"] for name in metrics] == ["new", "new", "old"]
+    assert "but old beats new on told" in said(report, "metrics-disagree")
+    assert pickle.loads(pickle.dumps(report)).to_dict() == report.to_dict()
+
+
+def test_metrics_that_agree_make_no_finding():
+    assert not said(sy.regression_report(TRUTH, SCORES, metrics="r2", reps=50), "metrics-disagree")
+
+
+@pytest.mark.parametrize(
+    ("metrics", "message"),
+    [
+        (["mae", sy.mae], "used twice"),
+        ([worst_error, worst_error], "used twice"),
+        ([lambda y, p: 1, lambda y, p: 2], "used twice"),
+        ({"rmse": worst_error}, "used twice"),
+        ("roc_auc", "cannot be measured"),
+        ("rmes", "Did you mean"),
+        ("mae[bta=2]", "takes no argument 'bta'"),
+        ("mae[2]", "write a metric like"),
+        ([3], "not a metric"),
+    ],
+)
+def test_mistakes(metrics, message):
+    with pytest.raises(sy.InputError, match=f"^metrics: .*{message}"):
+        sy.regression_report(TRUTH, SCORES, metrics=metrics, reps=20)
