@@ -187,8 +187,11 @@ def _as_text(values: pl.Series) -> pl.Series:
 
 
 def as_names(values: pl.Series, has_nulls: bool) -> pl.Series:
-    text = _as_text(values).str.strip_chars().str.normalize("NFC")
-    text = text.str.replace_all("\xa0", " ", literal=True)
+    if values.dtype.is_integer():
+        return values.cast(pl.String)
+    text = _as_text(values).str.strip_chars()
+    if (text.str.len_bytes() > text.str.len_chars()).any():
+        text = text.str.normalize("NFC").str.replace_all("\xa0", " ", literal=True)
     return _without(text, [""] if has_nulls else ["", *_MISSING])
 
 
@@ -231,7 +234,8 @@ def _labels(column: Column, has_nulls: bool, nan_is_missing: bool | None) -> pl.
 
 
 def _refuse_spreadsheet_errors(column: Column, names: pl.Series) -> None:
-    if names.dtype == pl.String and len(errors := names.filter(names.str.contains(_SHEET_ERROR))):
+    has_hashes = names.dtype == pl.String and names.str.starts_with("#").any()
+    if has_hashes and len(errors := names.filter(names.str.contains(_SHEET_ERROR))):
         raise column.error(
             f"{errors[0]!r} is a spreadsheet's error. Correct it, or pass --na {errors[0]!r} to "
             "take it for a missing value.",

@@ -10,13 +10,21 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, numbered
 from steelyard.data.tables.field_counts import count_whole_rows
-from steelyard.data.tables.layout import SPACES, Content, Layout, refuse_totals, single_spaced
+from steelyard.data.tables.layout import (
+    SPACES,
+    Content,
+    Layout,
+    mentions_totals,
+    refuse_totals,
+    single_spaced,
+)
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.data.text import decoded, file_name
 from steelyard.support.errors import InputError
@@ -43,19 +51,19 @@ def read_rows(
     if content.find(b"\n", layout.start) < 0:
         # Polars does not know lines that end in CR alone.
         content, stored_at = content[:].replace(b"\r", b"\n"), None
-    sample = sample_rows(content, layout)
+    sample = cache(partial(sample_rows, content, layout))
     attempts = _types_to_try(positions, sample, parse_numbers)
     cells, lines = _read_whole_lines(content, layout, attempts, stored_at) or _read_row_by_row(
         content, layout, sorted(set(positions.values()))
     )
     places = numbered(file_name(layout.path), lines)
-    if lines and whole:
-        refuse_totals(sample, layout.names, places, len(lines))
+    if lines and whole and mentions_totals(_tail(content, layout)):
+        refuse_totals(sample(), layout.names, places, len(lines))
     return {want: Column(layout.names[i], cells[i], places) for want, i in positions.items()}
 
 
 def _types_to_try(
-    positions: Mapping[Wanted, int], sample: Sequence[Sequence[str]], parse_numbers: bool
+    positions: Mapping[Wanted, int], sample: Callable[[], list[list[str]]], parse_numbers: bool
 ) -> list[dict[int, Any]]:
     """The quickest types first. Polars refuses a cell that does not fit its type."""
     kinds = {
@@ -65,9 +73,9 @@ def _types_to_try(
     numbers = {i: pl.Float64 for i in kinds if kinds[i] == {Kind.NUMBER} and parse_numbers}
     known = {}
     for i in (i for i in kinds if kinds[i] == {Kind.LABEL}):
-        counts = Counter(row[i] for row in sample if len(row) > i)
+        counts = Counter(row[i] for row in sample() if len(row) > i)
         # Ids given as labels would make a Categorical slow to refuse.
-        if len(counts) < 0.9 * len(sample):
+        if len(counts) < 0.9 * len(sample()):
             text[i] = pl.Categorical
         # If no label occurs just once in the sample, the file is unlikely to hold others.
         if min(counts.values(), default=0) > 1:
@@ -259,11 +267,15 @@ def sample_rows(content: Content, layout: Layout) -> list[list[str]]:
         lines = [
             line for at in starts for line in content[at : at + _WINDOW_BYTES].splitlines()[1:-1]
         ]
-        # However wide the rows are, the last two are whole.
-        back = max(len(content) - content.rfind(b"\n", 0, len(content) - 2), _WINDOW_BYTES * 4)
-        tail = content[max(len(content) - min(4 * back, 1 << 24), layout.start) :]
-        lines += tail.splitlines()[1:][-200:]
-    texts = (line.decode(errors="replace") for line in lines)
+        lines += _tail(content, layout).splitlines()[1:][-200:]
+    texts = b"\n".join(lines).decode(errors="replace").split("\n")
     separator = None if layout.separator == SPACES else layout.separator
-    rows = (text.replace('"', "").split(separator) for text in texts if not layout.is_comment(text))
+    texts = [text for text in texts if text[:1] != "#" or not layout.is_comment(text)]
+    rows = [text.replace('"', "").split(separator) for text in texts]
     return [row for row in rows if "".join(row).strip()] or [[]]
+
+
+def _tail(content: Content, layout: Layout) -> bytes:
+    """The end of the text. However wide the rows are, the last two are whole."""
+    back = max(len(content) - content.rfind(b"\n", 0, len(content) - 2), _WINDOW_BYTES * 4)
+    return content[max(len(content) - min(4 * back, 1 << 24), layout.start) :]

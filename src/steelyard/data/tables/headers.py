@@ -231,7 +231,11 @@ def find_header(
         rows_as_wide = widths[len(row)] if len(row) > 1 else 0
         return count_matches(row, wanted), rows_as_wide, min(len(row) - row.count(""), 2)
 
-    fits = [fit(row) for row in rows]
+    fits, every = [], max(len({folded_name(want.name) for want in wanted}), 2)
+    for row in rows:
+        fits.append(fit(row))
+        if fits[-1][0] >= every:
+            break
     best = max(fits)
     # Among rows that hold the names, a later one is data even if it is of a commoner width.
     if best[0] > 1:

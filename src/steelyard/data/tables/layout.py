@@ -66,6 +66,12 @@ def row_at(lines: Sequence[str], start: int, separator: str) -> tuple[list[str],
     return list(map(str.strip, next(reader))), start + reader.line_num
 
 
+def mentions_totals(text: bytes) -> bool:
+    """Whether `refuse_totals` could find anything in this text. This is much quicker."""
+    lowered = text.lower()
+    return any(word in lowered for word in (b"total", b"sum", b"average", b"mean"))
+
+
 def refuse_totals(
     rows: Sequence[Sequence[str]], names: Sequence[str], places: Places, count: int
 ) -> None:

@@ -16,6 +16,8 @@ _MISSING = (
     r"|-?1\.#(ind|qnan)0*)$"
 )
 
+_BOOLEANS = ("false", "true"), ("False", "True"), ("FALSE", "TRUE")
+
 # tensor(0.93, device='cuda:0'), np.float32(0.93), array([0.93]) and [0.93], but not [0.1, 0.9].
 _CALL = r"^(?:tensor|tf\.Tensor|[aA]rray|(?:np|numpy)\.\w+)\(([^,]*)(?:, ?\w+=.*)?\)$"
 _BRACKETS = r"^\[+\s*([^\s,\[\]]+)\s*\]+$"
@@ -78,7 +80,7 @@ def plain_numbers(column: Column) -> Column | None:
         text = values.cast(pl.String)
         values = _cast(text)
         if values.null_count() > text.null_count():
-            return None
+            return _plain_booleans(column.holding(text))
     elif values.dtype == pl.Boolean:
         values = values.cast(pl.Int8)
     elif values.dtype.is_decimal():
@@ -89,6 +91,15 @@ def plain_numbers(column: Column) -> Column | None:
     if values.dtype.is_float() and values.is_nan().any():
         values = values.fill_nan(None)
     return column.holding(values)
+
+
+def _plain_booleans(column: Column) -> Column | None:
+    for words in _BOOLEANS:
+        if column.values[0] in words:
+            is_true = column.values == words[1]
+            if (is_true | (column.values == words[0])).all():
+                return column.holding(is_true.cast(pl.Float64))
+    return None
 
 
 def _is_text(values: pl.Series) -> bool:

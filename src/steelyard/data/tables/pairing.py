@@ -21,7 +21,9 @@ def compound_key(columns: Sequence[Column]) -> Column:
     return Column("/".join(column.name for column in columns), values, columns[0].places)
 
 
-def split_by_model(sources: Mapping[str, Table], by: Wanted) -> dict[str, Table]:
+def split_by_model(
+    sources: Mapping[str, Table], by: Wanted, most: int = MAX_MODELS
+) -> dict[str, Table]:
     solution = next(iter(sources.values()))
     split = {} if by in solution else {"": solution}
     long = [table for table in sources.values() if by in table]
@@ -30,9 +32,9 @@ def split_by_model(sources: Mapping[str, Table], by: Wanted) -> dict[str, Table]
     column = table[by]
     _refuse_missing(column, "model")
     names = column.values.unique(maintain_order=True)
-    if len(names) > MAX_MODELS:
+    if len(names) > most:
         raise column.error(
-            f"it has {len(names):,} different values, and the limit is {MAX_MODELS} models. "
+            f"it has {len(names):,} different values, and the limit is {most} models. "
             "Name the column that says which model made each row."
         )
     for name in names:

@@ -228,11 +228,17 @@ def _following(found: Selected, keys: Column) -> Selected:
 
 
 def name_models(
-    sources: Mapping[str, Table], models: Mapping[str, Sequence[Wanted]], by_source: bool
+    sources: Mapping[str, Table],
+    models: Mapping[str, Sequence[Wanted]],
+    by_source: bool,
+    along: Sequence[Wanted] = (),
 ) -> dict[str, Table]:
-    """A model is called after its column, or after its file or --model value if need be."""
+    """A model is called after its column, or after its file or --model value if need be.
+
+    Its table has its own columns, and those that go `along` with each.
+    """
     found = [
-        (source, model, {want: table[want] for want in wants})
+        (source, model, {want: table[want] for want in (*wants, *along)})
         for source, table in sources.items()
         for model, wants in models.items()
         if all(want in table for want in wants)

@@ -1,6 +1,6 @@
 """Each FILE argument as one table of checked columns. Nothing here pairs rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,8 @@ from steelyard.data.text import file_name
 from steelyard.support.errors import InputError
 
 _EXAMPLE_ROWS, _EXAMPLE_BYTES = 10_000, 10**7
+
+Opener = Callable[[str, Sequence[Wanted], ReadOptions, int | None], OpenFile | None]
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,10 @@ class OpenTable:
 
 
 def open_tables(
-    patterns: Sequence[str], wanted: Sequence[Wanted], options: ReadOptions
+    patterns: Sequence[str],
+    wanted: Sequence[Wanted],
+    options: ReadOptions,
+    opener: Opener = open_file,
 ) -> list[OpenTable]:
     """Read each file as far as its header. Raises TooLarge past `options.memory`."""
     wanted = [*wanted, *(condition.column for condition in options.where)]
@@ -77,7 +82,7 @@ def open_tables(
     for argument, name in zip(arguments, model_names(arguments), strict=True):
         files = []
         for path in argument.files:
-            if file := open_file(path, wanted, options, room):
+            if file := opener(path, wanted, options, room):
                 files.append(file)
                 room = None if room is None else room - file.held
             elif not _may_be_empty(path, argument.path):

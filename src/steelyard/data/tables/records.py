@@ -51,8 +51,8 @@ def read_records(text: str, file: str, wanted: Sequence[Wanted], within: str | N
     if within is not None:
         documents = (document for _, document in _records(text, file, _DOCUMENT_DECODER))
         found = (record for own in documents for record in records_at(own, within, file))
-        return _read_one_by_one(enumerate(found, 1), file, wanted, "record")
-    return _read_with_polars(text, file, wanted) or _read_one_by_one(
+        return read_decoded(enumerate(found, 1), file, wanted, "record")
+    return _read_with_polars(text, file, wanted) or read_decoded(
         _records(text, file), file, wanted, "line"
     )
 
@@ -75,7 +75,7 @@ def _read_with_polars(text: str, file: str, wanted: Sequence[Wanted]) -> Records
     return Records(names, frame.to_dict(), numbered(file, range(1, frame.height + 1)))
 
 
-def _read_one_by_one(
+def read_decoded(
     records: Iterable[tuple[int, dict[str, Any]]], file: str, wanted: Sequence[Wanted], unit: str
 ) -> Records:
     used = {folded_name(want.name) for want in wanted}
