@@ -50,7 +50,7 @@ def test_a_page_of_many_long_curves_is_under_2_mb(tmp_path):
     report = sy.detection_report(truth, scores, max_fpr=0.01, reps=10)
     markup = saved(report, tmp_path / "r.html")
     assert len(markup.encode()) < 2_000_000
-    assert "The plots show the first 7 of the 8 models." in markup
+    assert "The plots show the best 7 of the 8 models." in markup
 
 
 @pytest.mark.parametrize("clusters", [None, 10])

@@ -9,6 +9,7 @@ import numpy as np
 
 from steelyard.metrics.declaration import find_metric
 from steelyard.render.content import Content, Section
+from steelyard.render.leaderboard import best_models
 from steelyard.render.plots import canvas, confusion, detection, dots, regression, spread
 from steelyard.render.plots.calibration import calibration
 from steelyard.render.plots.curves import Curve
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Past the number of colours, a plot no longer tells models apart.
 MOST_MODELS = len(canvas.COLORS)
+_TASKS_WITH_OWN_PLOTS = "detect", "classify", "regress"
 _MOST_REGRESSION_PAIRS = 8
 _MOST_GROUP_PLOTS = 4
 # A series is one model in one plot by group.
@@ -39,7 +41,7 @@ class Figure:
 
 def drawn_evidence(content: Content, kind: str) -> dict[str, Any]:
     held = content.evidence.get(kind, {})
-    return {model: held[model] for model in content.models[:MOST_MODELS] if model in held}
+    return {model: held[model] for model in best_models(content, MOST_MODELS) if model in held}
 
 
 def curve_figures(curves: Sequence[Curve]) -> list[Figure]:
@@ -96,9 +98,16 @@ def model_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]
     yield from _regression(drawn_evidence(content, "regression"), titled)
 
 
+def ranking_figures(content: Content) -> Iterator[Figure]:
+    if ranks := content.ranks:
+        caption = "Intervals may overlap though the paired tests, and so the ranks, are clear."
+        draw = partial(dots.ranking, ranks=ranks, level=content.settings["level"])
+        yield Figure("The ranking", caption, draw, dots.size(len(ranks), most=dots.MOST_RANKED))
+
+
 def summary_figures(content: Content) -> Iterator[Figure]:
     """Plots of all the models together, of any height."""
-    models = content.models[:MOST_MODELS]
+    models = best_models(content, MOST_MODELS)
     if stated := drawn_evidence(content, "calibration"):
         caption = "Below the diagonal, the stated probability is too high."
         draw = partial(calibration, curves=stated)
@@ -106,8 +115,8 @@ def summary_figures(content: Content) -> Iterator[Figure]:
     if benefits := drawn_evidence(content, "decisions"):
         caption = "A model is worth using at the thresholds where it is above both references."
         yield Figure("Decision curve", caption, partial(decision_curve, curves=benefits))
-    if content.task in ("wer", "perplexity", "bleu"):
-        yield from _spread(drawn_evidence(content, "edits"), drawn_evidence(content, "log_probs"))
+    yield from _spread(drawn_evidence(content, "edits"), drawn_evidence(content, "log_probs"))
+    if content.task not in _TASKS_WITH_OWN_PLOTS and not content.ranks:
         yield _headline(content, models)
     yield from _dots(content, models)
 
@@ -157,7 +166,8 @@ def _headline(content: Content, models: Sequence[str]) -> Figure:
     label = section.results[0][0]
     results = [result for _, result in section.results[: len(models)]]
     draw = partial(dots.estimates, label=label, results=results, level=content.settings["level"])
-    caption = f"{find_metric(results[0].metric).better.capitalize()} is better."
+    better = content.settings.get("better") or find_metric(results[0].metric).better
+    caption = f"{better.capitalize()} is better."
     if len(models) > 1:
         caption += " Intervals may overlap though the paired difference is clear."
     return Figure(label[0].upper() + label[1:], caption, draw, dots.size(len(models), 3))

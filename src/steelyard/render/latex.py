@@ -7,12 +7,14 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from steelyard.render.content import Content, Section
+from steelyard.render.ranks import Rank
 from steelyard.results import Result, reason_of
 from steelyard.support.display import literal, percent, width
 
 # In characters of \small type, across and down a page of LaTeX's article class.
 _PAGE_WIDTH = 76
 _PAGE_LINES = 44
+_PAGE_ROWS = _PAGE_LINES - 3
 _LONGEST_NAME = 30
 _GAP = 3
 # Outside these powers of ten, a cell is written as a multiple of one.
@@ -129,7 +131,7 @@ def _reasons(results: Sequence[tuple[str, Result]]) -> Iterator[str]:
             yield f"No interval for {label}: {reason}."
 
 
-def _tables(section: Section, level: float) -> Iterator[str]:
+def _tables(section: Section, level: float, ranks: Sequence[Rank]) -> Iterator[str]:
     results = [
         (label, result)
         for label, result in section.results
@@ -138,14 +140,25 @@ def _tables(section: Section, level: float) -> Iterator[str]:
     if not results:
         return
     models = list(dict.fromkeys(str(result.model) for _, result in results))
+    place = {rank.model: index for index, rank in enumerate(ranks)}
+    models.sort(key=lambda model: place.get(model, 0))
     found = {(label, result.model): result for label, result in results}
     columns = [
         [_words(label), *(_estimate(found.get((label, model))) for model in models)]
         for label in dict.fromkeys(label for label, _ in results)
     ]
-    runs = _column_runs([[_words("model"), *map(_model, models)], *columns])
-    sentences = f"{section.title}.", f"Brackets hold {percent(level)} confidence intervals."
+    sentences = [f"{section.title}.", f"Brackets hold {percent(level)} confidence intervals."]
+    if ranks and len(models) == len(ranks) and ranks[0].result in found.values():
+        spans = (_Cell(rank.places.replace("–", "--"), len(rank.places)) for rank in ranks)
+        columns.insert(0, [_words("ranks"), *spans])
+        sentences.append(f"The ranges of ranks, by {ranks[0].label}, hold together at that level.")
     caption = _text(" ".join([*sentences, *dict.fromkeys(_reasons(results))]))
+    columns.insert(0, [_words("model"), *map(_model, models)])
+    runs = [
+        run
+        for top in range(1, len(models) + 1, _PAGE_ROWS)
+        for run in _column_runs([[own[0], *own[top : top + _PAGE_ROWS]] for own in columns])
+    ]
     together = max(_PAGE_LINES // (len(models) + 3), 1)
     for start in range(0, len(runs), together):
         body = "\n\\par\\medskip\n".join(map(_tabular, runs[start : start + together]))
@@ -163,7 +176,7 @@ def report_latex(content: Content) -> str:
         table
         for block in content.blocks
         if isinstance(block, Section) and block.by is None
-        for table in _tables(block, content.settings["level"])
+        for table in _tables(block, content.settings["level"], content.ranks)
     ]
     preamble = "\n".join(f"% {literal(comment)}" for comment in comments if comment)
     return "\n\n".join([preamble, *tables]) + "\n"

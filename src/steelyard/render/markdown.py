@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from steelyard.render.content import Content
-from steelyard.render.tables import Table, method_paragraph, tables
+from steelyard.render.leaderboard import abridged
+from steelyard.render.tables import Table, method_paragraph, ranking, tables
 from steelyard.support.display import literal
 
 _MOST_ROWS = 25
+_LINES_OF_TABLES = 120
 # A backslash stops markup. Only a code span stops mentions, references, links, emoji and maths.
 _PIECE = re.compile(r"[^\s`|\\]+|[`|\\]")
 _ACTIVE = re.compile(
@@ -50,8 +52,10 @@ def _table(table: Table) -> Iterator[str]:
 
 
 def report_markdown(content: Content) -> str:
+    shown = abridged(content, _MOST_ROWS, _LINES_OF_TABLES)
     parts = [f"## {_inline(content.title)}"]
-    if content.findings:
-        parts.append("\n".join(f"- {_paragraph(finding.message)}" for finding in content.findings))
-    parts += [part for table in tables(content, _MOST_ROWS) for part in _table(table)]
+    parts += [part for table in ranking(content, shown) for part in _table(table)]
+    if shown.findings:
+        parts.append("\n".join(f"- {_paragraph(finding.message)}" for finding in shown.findings))
+    parts += [part for table in tables(shown, _MOST_ROWS) for part in _table(table)]
     return "\n\n".join([*parts, "### Method", _paragraph(method_paragraph(content))]) + "\n"

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from html import escape
 
 from steelyard.render.content import Content
-from steelyard.render.tables import Table, is_numbers, method_paragraph, tables
+from steelyard.render.leaderboard import abridged
+from steelyard.render.tables import Table, is_numbers, method_paragraph, ranking, tables
 from steelyard.results import Finding
 from steelyard.support.display import literal, width
 
 _MOST_NOTEBOOK_ROWS = 25
+_NOTEBOOK_LINES = 120
 _LONGEST_WORD = 14
 # A longer word may break at any letter, down to these widths, which page.css also gives.
 _NARROWEST_CELL, _NARROWEST_HEADER = 14, 9
@@ -76,12 +78,19 @@ def finding_html(finding: Finding) -> str:
     return f"<li>{message}<details>{summary}<p>{names}</p></details></li>"
 
 
+def _titled(table: Table) -> str:
+    notes = f"<p><small>{escape(' '.join(table.notes))}</small></p>" * bool(table.notes)
+    return f"<h4>{escape(table.title)}</h4>{table_html(table)}{notes}"
+
+
 def notebook_html(content: Content) -> str:
-    findings = "".join(map(finding_html, content.findings))
-    parts = [f"<h3>{escape(literal(content.title))}</h3>", findings and f"<ul>{findings}</ul>"]
-    for table in tables(content, _MOST_NOTEBOOK_ROWS):
-        parts += [f"<h4>{escape(table.title)}</h4>", table_html(table)]
-        parts += [f"<p><small>{escape(' '.join(table.notes))}</small></p>"] * bool(table.notes)
+    shown = abridged(content, _MOST_NOTEBOOK_ROWS, _NOTEBOOK_LINES)
+    findings = "".join(map(finding_html, shown.findings))
+    parts = [f"<h3>{escape(literal(content.title))}</h3>", *map(_titled, ranking(content, shown))]
+    parts += [
+        findings and f"<ul>{findings}</ul>",
+        *map(_titled, tables(shown, _MOST_NOTEBOOK_ROWS)),
+    ]
     parts.append(f"<p><small>{escape(method_paragraph(content))}</small></p>")
     # The classes stop a notebook from typesetting dollar signs in users' text.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

@@ -9,9 +9,10 @@ from steelyard.render import figures
 from steelyard.render.content import Content, Listing, Section
 from steelyard.render.explorer import Stops
 from steelyard.render.figures import MOST_MODELS
+from steelyard.render.leaderboard import among_best
 from steelyard.render.markup import finding_html, least_width, table_html
 from steelyard.render.pictures import picture
-from steelyard.render.tables import Table, method_paragraph, tables
+from steelyard.render.tables import Table, method_paragraph, ranking, tables
 from steelyard.render.utterances import alignment_html
 from steelyard.render.verdict import adjustment_note, verdict
 from steelyard.support.display import literal, plural, width
@@ -98,13 +99,17 @@ def _template() -> "jinja2.Template":
 def report_page(content: Content) -> str:
     statements = verdict(content)
     in_verdict = {id(finding) for statement in statements for finding in statement.findings}
+    others = [finding for finding in content.findings if id(finding) not in in_verdict]
+    shown = among_best(replace(content, findings=others), MOST_MODELS)
     alignments = figures.drawn_evidence(content, "alignments")
     return _template().render(
         content=content,
         verdict=statements,
         adjustment=adjustment_note(content),
-        findings=[finding for finding in content.findings if id(finding) not in in_verdict],
-        cards=_cards(content, list(alignments)),
+        findings=shown.findings,
+        ranking=[_Card(table) for table in ranking(content, shown)],
+        ranking_plots=[picture(figure) for figure in figures.ranking_figures(content)],
+        cards=_cards(shown, list(alignments)),
         alignments=alignments,
         method=method_paragraph(content),
         **_plots(content),

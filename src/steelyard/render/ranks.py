@@ -25,6 +25,11 @@ class Rank:
     def model(self) -> str:
         return str(self.result.model)
 
+    @property
+    def places(self) -> str:
+        """The range as people read it: 2–5, or 2 if there is no doubt."""
+        return "–".join(str(end) for end in dict.fromkeys((self.low, self.high)) if end)
+
     def record(self) -> dict[str, Any]:
         places = {"rank": self.rank, "low": self.low, "high": self.high}
         return {"model": self.model, "metric": self.result.metric, **places, "at": self.result.at}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from steelyard.render.content import Content, Listing, Section
+from steelyard.render.leaderboard import models_in, other_metrics
 from steelyard.results import Contrast, Result, Undefined, p_number
 from steelyard.support.display import count, digits_beside, literal, number, percent
 
@@ -31,6 +32,8 @@ class Table:
     # Whether each column holds words, which are set flush left and may wrap.
     wordy: Sequence[bool]
     notes: Sequence[str] = ()
+    # So many of the last columns may be left out for lack of room.
+    optional: int = 0
 
 
 def tables(content: Content, most_rows: int) -> list[Table]:
@@ -48,6 +51,39 @@ def tables(content: Content, most_rows: int) -> list[Table]:
     if content.contrasts:
         made.insert(1 if several else len(made), _contrasts(content.contrasts, level))
     return [_literal(table) for table in made]
+
+
+def ranking(content: Content, shown: Content) -> list[Table]:
+    """The table that opens a report on three or more models, of which `shown` is what follows."""
+    if not content.ranks:
+        return []
+    level, first = percent(content.settings["level"]), content.ranks[0]
+    detailed = {model for block in shown.blocks for model in models_in(block)}
+    others = other_metrics(content) if len(detailed) < len(content.models) else {}
+    rows = [
+        [
+            *(rank.model, value_text(rank.result), _interval_text(rank.result), rank.places),
+            *(value_text(own[rank.model]) if rank.model in own else "" for own in others.values()),
+        ]
+        for rank in content.ranks
+    ]
+    note = f"With {level} confidence, every model's true rank is within its range."
+    if first.result.baseline is not None:
+        note += f" The baseline is {number(first.result.baseline)}."
+    if 0 < len(detailed) < len(content.models):
+        best = "model" if len(detailed) == 1 else f"{len(detailed)} models"
+        note += f" The other tables show only the best {best}."
+    if len(shown.contrasts) < len(content.contrasts):
+        note += " The JSON has every result and every pair of models."
+    table = Table(
+        f"Leaderboard: {first.label}, best first",
+        ["model", "value", f"{level} interval", "ranks", *others],
+        rows,
+        [True, False, True, True, *[False] * len(others)],
+        [note, *_caveat_notes(rank.result.caveat for rank in content.ranks)],
+        len(others),
+    )
+    return [_literal(_with_long_reasons_below(table, 2))]
 
 
 def is_numbers(cell: str) -> bool:
@@ -75,6 +111,7 @@ def _literal(table: Table) -> Table:
         [[literal(cell) for cell in row] for row in table.rows],
         table.wordy,
         [literal(note) for note in table.notes if note],
+        table.optional,
     )
 
 
@@ -154,7 +191,8 @@ def _compact(result: Result) -> str:
         return "undefined"
     if result.low is None or result.high is None or math.isnan(result.low):
         return _short(result.value)
-    return f"{_short(result.value)} {_short(result.low)}–{_short(result.high)}{_MARK * bool(result.caveat)}"
+    bounds = f"{_short(result.low)}–{_short(result.high)}{_MARK * bool(result.caveat)}"
+    return f"{_short(result.value)} {bounds}"
 
 
 def _pivot(section: Section, level: str, most_rows: int) -> Table:
@@ -261,6 +299,8 @@ def method_paragraph(content: Content) -> str:
             f"Bootstraps drew {settings['reps']:,} resamples of the {units} "
             f"with seed {settings['seed']}."
         )
+    if content.ranks:
+        sentences.append("Ranges of ranks follow from paired tests, adjusted by Holm's method.")
     if settings["clusters"]:
         sentences.append(f"Intervals allow for the {settings['clusters']:,} clusters of rows.")
     if settings["weighted"]:

@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
 from steelyard.render.content import Content
-from steelyard.render.tables import Table, is_numbers, method_paragraph, tables
+from steelyard.render.leaderboard import abridged
+from steelyard.render.tables import Table, is_numbers, method_paragraph, ranking, tables
 from steelyard.support.display import literal, pad, width
 
 _MOST_ROWS = 15
+# With the findings and the method, a report on many models then takes about 100 lines.
+_LINES_OF_TABLES = 70
 _GAP = "  "
 # Words are not wrapped into a column narrower than this.
 _NARROWEST = 11
@@ -20,17 +23,21 @@ def report_text(content: Content, color: bool, columns: int) -> str:
     def styled(lines: list[str], code: int) -> list[str]:
         return [f"\x1b[{code}m{line}\x1b[0m" for line in lines] if color else lines
 
+    def laid_out(table: Table) -> Iterator[str]:
+        yield from ["", *styled(wrapped(table.title, columns), 1)]
+        yield from (f"  {line}".rstrip() for line in table_lines(table, columns - 2))
+        notes = (line for note in table.notes for line in wrapped(note, columns - 2))
+        yield from styled([f"  {line}" for line in notes], 2)
+
+    shown = abridged(content, _MOST_ROWS, _LINES_OF_TABLES)
     lines = styled(wrapped(literal(content.title), columns), 1)
-    if content.findings:
+    lines += [line for table in ranking(content, shown) for line in laid_out(table)]
+    if shown.findings:
         lines += ["", *styled(["Findings"], 1)]
-    for finding in content.findings:
+    for finding in shown.findings:
         first, *rest = wrapped(literal(finding.message), columns - 4)
         lines += [f"  - {first}", *(f"    {line}" for line in rest)]
-    for table in tables(content, _MOST_ROWS):
-        lines += ["", *styled(wrapped(table.title, columns), 1)]
-        lines += [f"  {line}".rstrip() for line in table_lines(table, columns - 2)]
-        notes = (line for note in table.notes for line in wrapped(note, columns - 2))
-        lines += styled([f"  {line}" for line in notes], 2)
+    lines += [line for table in tables(shown, _MOST_ROWS) for line in laid_out(table)]
     return "\n".join([*lines, "", *styled(wrapped(method_paragraph(content), columns), 2)])
 
 
@@ -60,6 +67,9 @@ def table_lines(table: Table, columns: int) -> Iterator[str]:
     """Wrap the widest words until the table fits, and go on below with any columns left over."""
     rows = [table.header, *table.rows]
     widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    for _ in range(table.optional):
+        if sum(widths) + len(_GAP) * (len(widths) - 1) > columns:
+            widths.pop()
     # An interval reads badly when broken, so names give way first.
     keep = [
         max((width(c) for c in column if is_numbers(c)), default=0)

@@ -1,5 +1,6 @@
 """What a report comes to, in plain words. It reads findings and comparisons, and knows no task."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -9,7 +10,7 @@ from steelyard.support.display import number, percent
 
 Tone = Literal["good", "bad", "open"]
 
-_COMPARISON_CODES = "better-model", "cannot-tell"
+COMPARISON_CODES = "better-model", "cannot-tell"
 _MOST_NAMED = 4
 # By the code of a finding, in order of importance.
 _SENTENCES: dict[str, tuple[Tone, str]] = {
@@ -42,11 +43,11 @@ class Statement(NamedTuple):
 
 def verdict(content: Content) -> list[Statement]:
     """A failed requirement comes first, then who wins. Without a comparison, a score comes last."""
-    judgements, comparison = list(_judgements(content)), _comparison(content)
-    if not comparison:
+    judgements, winner = list(_judgements(content)), comparison(content)
+    if not winner:
         return [*judgements, *_score(content)]
     place = sum(each.findings[0].code == "requirement-unmet" for each in judgements)
-    return [*judgements[:place], *comparison, *judgements[place:]]
+    return [*judgements[:place], *winner, *judgements[place:]]
 
 
 def adjustment_note(content: Content) -> str:
@@ -83,10 +84,10 @@ def _judgements(content: Content) -> Iterator[Statement]:
         yield Statement(tone, sentence.format(models=inside, Models=first, the=the), findings)
 
 
-def _comparison(content: Content) -> list[Statement]:
+def comparison(content: Content) -> list[Statement]:
     """Who wins on the first metric that the models are compared on."""
     between = [pair for pair in content.contrasts if pair[1].b is not None]
-    findings = [finding for finding in content.findings if finding.code in _COMPARISON_CODES]
+    findings = [finding for finding in content.findings if finding.code in COMPARISON_CODES]
     if not between:
         return []
     label = between[0][0]
@@ -105,9 +106,9 @@ def _ranking(label: str, contrasts: Sequence[Contrast]) -> tuple[Tone, str]:
         return "open", f"The data cannot tell which model is better on {label}."
     if len(models) == 2:
         return "good", f"{wins[0][0]} is better than {wins[0][1]} on {label}."
-    for model in unbeaten:
-        if sum(winner == model for winner, _ in wins) == len(models) - 1:
-            return "good", f"{model} is the best of the {len(models)} models on {label}."
+    ((leader, beaten),) = Counter(winner for winner, _ in wins).most_common(1)
+    if beaten == len(models) - 1:
+        return "good", f"{leader} is the best of the {len(models)} models on {label}."
     rest = f": {_named(unbeaten)} lost to no other" if unbeaten else ""
     return "open", f"No model is clearly the best on {label}{rest}."
 

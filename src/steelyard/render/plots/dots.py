@@ -11,6 +11,7 @@ from steelyard.render.content import Content, Section
 from steelyard.render.plots import canvas
 from steelyard.render.plots.names import LONGEST, short_names
 from steelyard.render.points import point_label
+from steelyard.render.ranks import Rank
 from steelyard.results import Contrast, Result
 from steelyard.support.display import count, percent
 from steelyard.support.errors import InputError
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_LINES = 40
+MOST_RANKED = 60
 _LONGEST_ON_PHONE = 18
 _BASELINE = "doing nothing"
 _NEUTRAL = canvas.Look(canvas.INK, "-", "o")
@@ -43,8 +45,8 @@ class Panel:
         return size(len(self.first), len(self.results))
 
 
-def size(lines: int, models: int = 1) -> canvas.Size:
-    return canvas.SIZE[0], 1.6 + max(min(lines, MOST_LINES), 2) * (0.12 + 0.09 * min(models, 6))
+def size(lines: int, models: int = 1, most: int = MOST_LINES) -> canvas.Size:
+    return canvas.SIZE[0], 1.6 + max(min(lines, most), 2) * (0.12 + 0.09 * min(models, 6))
 
 
 def panels(content: Content, models: Sequence[str]) -> list[Panel]:
@@ -134,6 +136,21 @@ def estimates(ax: "Axes", label: str, results: Sequence[Result], level: float) -
         _dot(ax, line, (result.value, result.low, result.high), canvas.look(line), True)
     names = short_names((result.model for result in results), _longest(ax))
     return _finish(ax, names, f"{label}, {percent(level)} interval")
+
+
+def ranking(ax: "Axes", ranks: Sequence[Rank], level: float) -> "Axes":
+    """The models, best first, each named with the ranks that it may have."""
+    lines = ranks[:MOST_RANKED]
+    for line, rank in enumerate(lines):
+        result = rank.result
+        _dot(ax, line, (result.value, result.low, result.high), _NEUTRAL, rank.low == 1)
+    _marker(ax, [], [], _NEUTRAL, True, "may be the best")
+    short = short_names((rank.model for rank in lines), _longest(ax))
+    names = [
+        f"{name} ({rank.places or 'no rank'})" for name, rank in zip(short, lines, strict=True)
+    ]
+    note = f"The best {len(lines)} of {len(ranks):,}" if len(ranks) > len(lines) else ""
+    return _finish(ax, names, f"{ranks[0].label}, {percent(level)} interval", note)
 
 
 def _is_bounded(metric: str) -> bool:
