@@ -1,0 +1,50 @@
+"""steelyard benchmark"""
+
+from typing import Annotated
+
+from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.data.benchmarks.request import Missing, ScoreOptions
+from steelyard.inputs.columns import check_whole
+
+
+def benchmark(
+    files: Files,
+    shared: Shared,
+    score: Annotated[
+        list[str] | None,
+        option("--score", "COL", "Each item's score. Repeat if each model has a column."),
+    ] = None,
+    samples: Annotated[
+        bool, switch("--samples", "Rows with the same --id are samples of one item.")
+    ] = False,
+    pass_at: Annotated[
+        list[int] | None,
+        option("--pass-at", "K", "Report pass@K, and rank by the first K. Implies --samples."),
+    ] = None,
+    missing: Annotated[
+        Missing, switch("--missing", "For items that some models lack: drop them, or score zero.")
+    ] = Missing.ERROR,
+    lower_is_better: Annotated[
+        bool, switch("--lower-is-better", "The scores are losses or errors.")
+    ] = False,
+) -> None:
+    """How well models score on a benchmark, from a row for each item or sample.
+
+    Each file is a model. Logs of Inspect (.json or .eval) and samples files of
+    lm-evaluation-harness need neither --id nor --score.
+
+    \b
+    Examples:
+      steelyard benchmark results/*.jsonl --id id --score is_correct
+      steelyard benchmark samples.csv --id task --score passed --pass-at 5
+      steelyard benchmark old=logs/a.eval new=logs/b.eval
+    """
+    from steelyard.cli.benchmark_run import BenchmarkRun
+    from steelyard.cli.evaluation import refuse_repeats
+
+    refuse_repeats(score or (), "--score")
+    for k in pass_at or ():
+        check_whole(k, "--pass-at", 1)
+    run = BenchmarkRun(shared, files, ScoreOptions(score or (), samples, pass_at or (), missing))
+    run.read(files, [], {})
+    run.report(run.make_report, better="lower" if lower_is_better else "higher")

@@ -1,0 +1,35 @@
+"""A run of `steelyard benchmark`, whose rows are lined up by item and not one to one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from steelyard.cli.evaluation import Evaluation
+from steelyard.cli.options import Shared
+from steelyard.cli.terminal import progress_bar
+from steelyard.data.benchmarks.request import ScoreOptions
+from steelyard.data.benchmarks.scores import Benchmark, read_benchmark
+from steelyard.data.tables.request import ReadOptions, Wanted
+from steelyard.reports.benchmark import benchmark_report
+from steelyard.reports.report import Report
+
+
+class BenchmarkRun(Evaluation):
+    def __init__(self, shared: Shared, files: Sequence[str], asked: ScoreOptions) -> None:
+        super().__init__(shared, files)
+        self._asked = asked
+
+    def table(
+        self,
+        files: Sequence[str],
+        truth: Sequence[Wanted],
+        models: Mapping[str, Sequence[Wanted]],
+        extras: Sequence[Wanted],
+        options: ReadOptions,
+    ) -> Benchmark:
+        with progress_bar():
+            self._found = read_benchmark(files, self._asked, extras, options)
+        return self._found
+
+    def make_report(self, **keywords: Any) -> Report:
+        report = benchmark_report(self._found.scores, k=self._asked.pass_at, **keywords)
+        return report._with_notes(self._found.findings, {"missing": self._asked.missing.value})

@@ -1,0 +1,1 @@
+"""Per-item scores from tables and from the logs of evaluation harnesses."""

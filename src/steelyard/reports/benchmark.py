@@ -1,0 +1,103 @@
+"""The report on a benchmark's per-item scores."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Literal, Unpack
+
+from steelyard.inputs.columns import refuse_chunked
+from steelyard.metrics.declaration import Measure, measure
+from steelyard.metrics.item_scores import mean_score, pass_at_k
+from steelyard.render.content import Section
+from steelyard.reports import groups
+from steelyard.reports.draft import Draft
+from steelyard.reports.group_means import mean_over_groups
+from steelyard.reports.lines import Labelled, Line, Samples, counted
+from steelyard.reports.report import Report
+from steelyard.reports.shared import Shared, by_argument, named_models, with_shared_keywords
+from steelyard.summaries.item_scores import ItemSums
+from steelyard.support.arrays import Column
+from steelyard.support.display import plural
+from steelyard.support.errors import check_choice
+from steelyard.support.limits import MAX_BENCHMARK_MODELS
+
+
+@with_shared_keywords
+def benchmark_report(
+    scores: Column,
+    *,
+    k: int | Iterable[int] | None = None,
+    better: Literal["higher", "lower"] = "higher",
+    **shared: Unpack[Shared],
+) -> Report:
+    """Models' scores on a benchmark, with intervals over its items and paired comparisons.
+
+    Parameters
+    ----------
+    scores : array-like or mapping
+        One model's score on each item, or a list of scores for each item's samples. To compare
+        up to 500 models, map their names to such scores, with the items in the same order.
+    k : int or list of int, optional
+        Also report pass@k. The models are then ranked on the first `k`.
+    better : {"higher", "lower"}
+        Which scores are the better ones.
+    groups, cross, reference_group : optional
+        Each item's group, such as its subject. The report then has each group's value, and the
+        mean over groups.
+    clusters, sample_weight, counts : array-like, optional
+        How the items were sampled. Questions on one passage are a cluster.
+    reps, seed, level, require : optional
+        As in every report.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> benchmark_report([[1, 0], [0, 0]], k=2).check(["mean_score == 0.25", "pass_at_k == 0.5"])
+    []
+    """
+    check_choice(better, ("higher", "lower"), "better")
+    each_k = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
+    passes = {own.options["k"]: own for own in (measure(pass_at_k, k=own) for own in each_k)}
+    models = named_models(scores, "scores", MAX_BENCHMARK_MODELS)
+    for _, argument, values in models:
+        refuse_chunked(values, argument)
+    draft = Draft("benchmark", [name for name, _, _ in models], by_argument(models), shared)
+    # All measures read the rows once, as the strictest of them needs.
+    first = next(iter(passes.values()), measure(mean_score))
+
+    def read(own: Measure) -> Samples:
+        each = own.samples_in(draft.source, list(by_argument(models)))
+        return dict(zip((name for name, _, _ in models), each, strict=True))
+
+    def line_of(own: Measure, samples: Samples) -> Line:
+        turned, at = replace(own, metric=replace(own.metric, better=better)), own.own_options
+        # With a name, its direction is used against a stored report too.
+        return Line(turned, samples, at, f"pass@{at['k']}" if at else "", own.metric.name)
+
+    samples = read(first)
+    lines = [line_of(own, samples) for own in (*passes.values(), measure(mean_score))]
+    draft.offer(ItemSums, lambda own: [line_of(own, read(own))])
+    draft.estimate([], compared=lines)
+    means = [mean_over_groups(draft, own, line) for own in draft.groupings for line in lines]
+    draft.estimate([], compared=means)
+    results = draft.results([*lines, *means])
+    draft.blocks.append(Section("Scores", [*results, *_sample_counts(draft, samples)]))
+    draft.compare([*lines, *means], announce=True)
+    groups.add_groups(draft, lines)
+    draft.settings["better"] = better
+    if passes:
+        draft.conventions.append("pass@k is the unbiased estimator.")
+    if better == "lower":
+        draft.conventions.append("Lower scores are better.")
+    return draft.finish(f"Benchmark of {plural(draft.source.observations, 'item')}")
+
+
+def _sample_counts(draft: Draft, samples: Samples) -> Labelled:
+    """Each model's number of samples, where any item has several."""
+    totals = {model: own.total(("samples",), power=0)[0] for model, own in samples.items()}
+    if max(totals.values()) <= draft.source.observations:
+        return []
+    draft.conventions.append("Each item counts once, however many samples it has.")
+    return [("samples", counted(model, "samples", total)) for model, total in totals.items()]
