@@ -1,7 +1,9 @@
 """Columns of every library, and numbers of every width, give the same answers."""
 
+import uuid
 from datetime import datetime
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -190,3 +192,113 @@ def test_dates_as_groups_stay_dates():
 
 def test_text_is_put_in_nfc_and_nothing_else():
     assert sy.word_error_rate("caf\u00e9 Noir.", "cafe\u0301 noir") == 0.5
+
+
+def test_lists_of_tensors_that_need_gradients():
+    assert sy.roc_auc(list(Tensor(TRUTH)), list(Tensor(SCORES))) == 0.75
+    rows = Tensor([[0.5, 0.5], [0.75, 0.25]])
+    for stated in (list(rows), [list(row) for row in rows]):
+        assert sy.cross_entropy([0, 1], stated, base=2) == 1.5
+    assert (
+        sy.cross_entropy(
+            [Tensor([0, 1, -100])], [Tensor([*rows.values, [0, 0]])], base=2, ignore_index=-100
+        )
+        == 1.5
+    )
+
+
+def test_bfloat16():
+    class Brain(Tensor):
+        """NumPy cannot take such a tensor until it is widened."""
+
+        def detach(self):
+            self.dtype = "torch.bfloat16"
+            return self
+
+        def float(self):
+            return Tensor(self.values, attached=False)
+
+    for kind in (Brain, lambda values: np.array(values, ml_dtypes.bfloat16)):
+        assert sy.roc_auc(kind(TRUTH), kind(SCORES)) == 0.75
+        assert sy.mae(kind([1, 2]), list(kind([1.5, 2])) if kind is not Brain else [1.5, 2]) == 0.25
+        assert sy.perplexity(
+            [[0, 1]], kind(np.ones((1, 2, 2000))), from_logits=True
+        ) == pytest.approx(2000)
+
+
+MONTHS = pd.period_range("2020-01", periods=2, freq="M").repeat(2)
+IDS = [uuid.UUID(int=number) for number in (1, 1, 2, 2)]
+ARROW_IDS = pa.array([own.bytes for own in IDS], pa.uuid())
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        MONTHS,
+        pd.Series(MONTHS),
+        IDS,
+        pd.Series(IDS),
+        ARROW_IDS,
+        pd.Series(pd.arrays.ArrowExtensionArray(ARROW_IDS)),
+    ],
+)
+def test_periods_and_uuids_name_groups_clusters_and_rows(names):
+    design = dict.fromkeys(("groups", "clusters", "row_names"), names)
+    report = sy.regression_report([1, 2, 3, 4], [1, 2, 3, 9], reps=10, **design).to_dict()
+    last = "2020-02" if isinstance(names[0], pd.Period) else str(IDS[-1])
+    found = {row["group"]: row["value"] for row in report["results"] if row["metric"] == "mae"}
+    assert (found[last], report["settings"]["clusters"]) == (2.5, 2)
+    assert report["details"][0]["rows"][0][0] == last
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize(
+    ("classes", "names"),
+    [
+        (["ham", "spam"], ["p_ham", "p_spam"]),
+        (["ham", "spam"], ["Ham prob", "Spam prob"]),
+        (["ham", "spam"], ["probHam", "probSpam"]),
+        (["ham", "spam"], ["p_other", "p_spam"]),
+        (["not spam", "spam"], ["P(not_spam)", "P(spam)"]),
+        (["<=50K", ">50K"], [".pred_<=50K", ".pred_>50K"]),
+        ([-1, 1], ["p_-1", "p_1"]),
+        ([False, True], ["p_false", "p_true"]),
+        ([2, 10], ["class2", "class10"]),
+    ],
+)
+def test_columns_are_never_read_against_their_names(frame, classes, names):
+    columns = dict(zip(names, ([0.5, 0.75], [0.5, 0.25]), strict=True))
+    assert sy.cross_entropy(classes, frame(columns), base=2) == 1.5
+    swapped = frame(dict(reversed(columns.items())))
+    assert sy.cross_entropy(classes, swapped, labels=classes[::-1], base=2) == 1.5
+    for metric in (sy.cross_entropy, sy.roc_auc):
+        with pytest.raises(sy.InputError, match="and are read as"):
+            metric(classes, swapped)
+
+
+def test_columns_counted_from_1_do_not_name_classes_counted_from_0():
+    stated = pd.DataFrame([[0.5, 0.25, 0.25]] * 3, columns=["V1", "V2", "V3"])
+    assert sy.cross_entropy([0, 1, 2], stated, base=2) == pytest.approx(5 / 3)
+
+
+def test_outputs_are_never_read_against_their_names():
+    with pytest.raises(sy.InputError, match="and are read as"):
+        sy.mse(pd.DataFrame({"x": [1], "y": [2]}), pd.DataFrame({"y_hat": [2], "x_hat": [1]}))
+
+
+def test_the_truth_may_be_column_numbers_where_a_class_is_absent():
+    stated = [[0.5, 0.25, 0.25]] * 2
+    assert sy.cross_entropy([0, 2], stated, base=2) == 1.5
+    assert sy.cross_entropy([1, 2], pd.DataFrame(stated, columns=["p0", "p1", "p2"]), base=2) == 2
+    assert sy.cross_entropy([1, 2], stated, base=2, ignore_index=-100) == 2
+    # These might as well count from 1.
+    with pytest.raises(sy.InputError, match=r"labels=range\(3\)"):
+        sy.cross_entropy([1, 2], stated)
+
+
+def test_a_probability_within_float32_rounding_of_the_range_is_in_range():
+    assert sy.cross_entropy([1, 0], [1.0000001, -1e-8]) == 0
+    assert sy.cross_entropy([0], [1.0000001]) == np.inf
+    assert sy.brier_score([0], np.float32([[1.0000001, 0]])) == 0
+    with pytest.raises(sy.InputError, match=r"1\.00001 is not a probability"):
+        sy.brier_score([1], [1.00001])

@@ -7,6 +7,7 @@ from typing import Any
 
 from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
 from steelyard.cli.terminal import complain
+from steelyard.data.tables.columns import Column
 from steelyard.data.tables.labels import (
     Labels,
     Name,
@@ -16,6 +17,7 @@ from steelyard.data.tables.labels import (
     unify,
 )
 from steelyard.data.tables.request import Kind, Wanted
+from steelyard.inputs.labels import PADDING, is_padding
 from steelyard.support.errors import InputError, listing
 
 # Not one colon, which class names such as Weka's 1:yes hold.
@@ -29,7 +31,8 @@ class ClassColumns:
     probabilities: dict[str, Any]
     classes: list[Name]
     # The class of a single column of probabilities.
-    positive: Name | None
+    positive: Name | None = None
+    ignored: Name | None = None
 
 
 def read_classes(
@@ -38,6 +41,7 @@ def read_classes(
     truth: Sequence[str],
     pred: Sequence[str],
     prob: Sequence[str],
+    ignore_index: str | None,
 ) -> ClassColumns:
     models = one_column_each(pred, Kind.LABEL, "--pred")
     classes, probability_columns = _probability_columns(prob, pred)
@@ -62,9 +66,10 @@ def read_classes(
         for want, column in table.items()
         if want.kind is Kind.LABEL
     }
-    labels = unify([true_column, *predicted.values()], classes, run.shared.letter_case)
+    label_columns = [true_column, *predicted.values()]
+    labels, ignored = _unified(run, label_columns, classes, ignore_index)
     if numbers := _as_column_numbers(labels, prob):
-        labels = unify([true_column, *predicted.values()], numbers, run.shared.letter_case)
+        labels, ignored = _unified(run, label_columns, numbers, ignore_index)
         read_as = [f"{number}={name}" for number, name in zip(numbers, classes, strict=True)]
         complain(f"the labels are read as the numbers of the --prob columns: {listing(read_as)}.")
     check_comparable(labels)
@@ -82,7 +87,20 @@ def read_classes(
         probabilities,
         _all_classes(labels),
         labels.named[0] if len(labels.named) == 1 else None,
+        ignored,
     )
+
+
+def _unified(
+    run: Evaluation, columns: Sequence[Column], named: Sequence[str], ignore_index: str | None
+) -> tuple[Labels, Name | None]:
+    """The labels without the ignored one, and that one as the columns now spell it."""
+    if ignore_index is None:
+        return unify(columns, named, run.shared.letter_case), None
+    labels = unify(columns, [*named, ignore_index], run.shared.letter_case)
+    *others, ignored = labels.named
+    classes = [own - {ignored} or own for own in labels.classes]
+    return Labels(labels.columns, classes, others), ignored
 
 
 def _as_column_numbers(labels: Labels, prob: Sequence[str]) -> list[str] | None:
@@ -152,6 +170,13 @@ def _one_hot_columns(truth: Sequence[str], classes: Sequence[str]) -> dict[str, 
 
 def _all_classes(labels: Labels) -> list[Name]:
     named = labels.named
+    if named and is_padding(list(labels.classes[0]), named):
+        padding = labels.classes[0] & {PADDING, str(PADDING)}
+        raise labels.columns[0].error(
+            f"{PADDING} has no probabilities. If it marks rows that are not to be scored, pass "
+            f"--ignore-index {PADDING}.",
+            labels.first_row(0, padding),
+        )
     if len(named) == 1:
         return [other_class(labels, named[0]), *named]
     for index, column in enumerate(labels.columns if named else []):

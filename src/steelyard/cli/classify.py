@@ -46,6 +46,14 @@ def classify(
             "--top-k", metavar="K", max=10**9, help="Also report top-k accuracy. Repeatable."
         ),
     ] = None,
+    ignore_index: Annotated[
+        str | None,
+        option("--ignore-index", "LABEL", "Leave out rows with this true label, such as -100."),
+    ] = None,
+    multilabel: Annotated[
+        str | None,
+        option("--multilabel", "SEP", "A cell lists labels, as in a;b with SEP ';', or is a list."),
+    ] = None,
 ) -> None:
     """How well labels or class probabilities match the truth.
 
@@ -63,7 +71,14 @@ def classify(
     if not prob and (from_logits or top_k):
         raise InputError("--from-logits and --top-k need probabilities: add --prob CLASS=COL.")
     run = Evaluation(shared, files, scale)
-    found = read_classes(run, files, truth, pred or [], prob or [])
+    if multilabel is None:
+        found = read_classes(run, files, truth, pred or [], prob or [], ignore_index)
+    elif prob or len(truth) > 1 or ignore_index is not None:
+        raise InputError("--multilabel takes one --truth and --pred, not --prob or --ignore-index.")
+    else:
+        from steelyard.cli.label_sets import read_label_sets
+
+        found = read_label_sets(run, files, truth[0], pred or [], multilabel)
     run.report(
         classification_report,
         found.truth,
@@ -74,4 +89,5 @@ def classify(
         from_logits=from_logits,
         base=_BASES[unit],
         k=top_k or None,
+        ignore_index=found.ignored,
     )

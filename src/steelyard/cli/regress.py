@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.cli.options import Files, Shared, option, rate, switch
 from steelyard.cli.scale import Scale
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
@@ -28,6 +28,10 @@ def regress(
     multioutput: Annotated[
         Multioutput, switch("--multioutput", "How a vector's errors combine.")
     ] = Multioutput.SUM,
+    quantile: Annotated[
+        float | None,
+        rate("--quantile", "Q", "Score --pred as forecasts of this quantile, such as 0.9."),
+    ] = None,
 ) -> None:
     """How far predicted numbers are from the true ones.
 
@@ -49,6 +53,7 @@ def regress(
         run.argument("y_true", *(found.shared[want] for want in targets)),
         run.by_model("y_pred", found),
         multioutput=multioutput.value,
+        quantile=quantile,
         row_names=found.row_names(),
     )
 

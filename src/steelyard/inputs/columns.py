@@ -1,12 +1,12 @@
 """Columns of any library as NumPy arrays, and checks on numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from numbers import Integral, Real
 
 import numpy as np
 
 from steelyard.support.arrays import Array, Bools, Column, Floats
-from steelyard.support.errors import InputError, listing
+from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_COUNT
 
 MISSING = "the value is missing. Fill it in, or leave that row out of every argument."
@@ -81,13 +81,20 @@ def _length(values: Column, argument: str) -> int:
     raise InputError(problem, argument)
 
 
+def shape_of(values: Column) -> tuple[int, ...]:
+    """The shape of a column, found without converting it. Lists are known by their first entry."""
+    if isinstance(values, list | tuple):
+        return (len(values), *shape_of(values[0])) if values else (0,)
+    if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
+        return ()
+    return tuple(values.shape) if hasattr(values, "shape") else (len(values),)
+
+
 def as_array(values: Column, argument: str) -> Array:
     """One value or one vector per row. The result may share memory with the input."""
-    if type(values) is np.ndarray:
-        array = values
-    else:
-        _length(values, argument)
-        array = _converted(values, argument)
+    array = converted(values, argument)
+    if array.dtype.name == "bfloat16":
+        array = array.astype(np.float32)
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]
     if array.ndim not in (1, 2) or 0 in array.shape[1:]:
@@ -95,11 +102,33 @@ def as_array(values: Column, argument: str) -> Array:
     return array
 
 
-def _converted(values: Column, argument: str) -> Array:
-    if hasattr(values, "detach"):
-        values = values.detach()
-        if str(values.dtype) == "torch.bfloat16":
-            values = values.float()
+def _detached(values: Column) -> Column:
+    """A tensor, or lists of them, in a form that NumPy converts."""
+    if isinstance(values, list | tuple):
+        innermost = values
+        while isinstance(innermost, list | tuple) and innermost:
+            innermost = innermost[0]
+        return [_detached(entry) for entry in values] if _is_tensor(innermost) else values
+    if not _is_tensor(values):
+        return values
+    values = values.detach()
+    return np.asarray(values.float() if str(values.dtype) == "torch.bfloat16" else values)
+
+
+def _is_tensor(values: Column) -> bool:
+    return hasattr(type(values), "detach")
+
+
+def converted(values: Column, argument: str) -> Array:
+    """An array of any shape."""
+    if type(values) is np.ndarray:
+        return values
+    _length(values, argument)
+    # Arrow would give the bytes that it stores.
+    if "arrow.uuid" in str(
+        getattr(values, "type" if library_of(values) == "pyarrow" else "dtype", "")
+    ):
+        values = values.tolist() if library_of(values) == "pandas" else values.to_pylist()
     if str(getattr(values, "dtype", "")).endswith("Int128"):
         values = values.to_list()
     if hasattr(values, "mask") and library_of(values) == "numpy" and np.any(values.mask):
@@ -107,7 +136,7 @@ def _converted(values: Column, argument: str) -> Array:
     if library_of(values) == "pyarrow" and getattr(values, "null_count", None):
         raise InputError(MISSING, argument, first_row(np.asarray(values.is_null())))
     try:
-        array = np.asarray(values)
+        array = np.asarray(values := _detached(values))
         if array.dtype.kind == "O" and array.size and isinstance(array.flat[0], list | np.ndarray):
             array = np.array(array.tolist())
     except ValueError:
@@ -149,14 +178,6 @@ def raw_numbers(values: Column, argument: str, *, matrix: bool = False) -> Array
     problem = "is too large to hold exactly. Subtract a constant from the column."
     refuse_where(whole & (floats.astype(object) != array), array, problem, argument)
     return floats
-
-
-def check_column_order(values: Column, expected: Sequence[object], argument: str) -> None:
-    """Refuse a frame whose column names show that pairing by position would be wrong."""
-    names, wanted = (list(map(str, side)) for side in (getattr(values, "columns", ()), expected))
-    if names != wanted and sorted(names) == sorted(wanted):
-        problem = f"its columns are {listing(names)}, and are read as {listing(wanted)}."
-        raise InputError(f"{problem} Put them in that order.", argument)
 
 
 def _is_number(value: object) -> bool:

@@ -20,6 +20,9 @@ from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
 # Integers that span no more than this are counted, not sorted.
 _DENSE_SPAN = 1 << 20
+# What PyTorch and Hugging Face put in the positions that are not to be scored.
+PADDING = -100
+PADDING_ADVICE = f"If {PADDING} marks rows that are not to be scored, pass ignore_index={PADDING}."
 
 
 @dataclass(frozen=True)
@@ -193,11 +196,20 @@ def label_list(labels: Column) -> tuple[Label, ...]:
     return tuple(coded.values[code] for code in coded.codes)
 
 
+def is_padding(classes: Sequence[Label], named: Iterable[Label] = ()) -> bool:
+    """Whether −100 is the only negative label and is not `named`, so that it is hardly a class."""
+    if PADDING not in classes and str(PADDING) not in classes:
+        return False
+    is_alone = sum(str(label).startswith("-") for label in classes) == 1
+    return is_alone and {PADDING, str(PADDING)}.isdisjoint(named)
+
+
 def check_listed(coded: Coded, labels: Sequence[Label], argument: str) -> None:
     known = set(labels)
     for value in coded.values:
         if value not in known:
             problem = f"the class {value!r} is not among labels ({listing(labels)}). Add it there."
+            problem += f" {PADDING_ADVICE}" * is_padding([value])
             raise InputError(problem, argument, first_row(coded.rows_of(value)))
 
 
@@ -214,7 +226,7 @@ def binary_pair(
     """The negative and the positive class. A negative class that never occurs may be None."""
     if len(classes) > 2:
         problem = f"there are {len(classes):,} labels ({listing(classes)}) where two are expected."
-        raise InputError(f"{problem} {mend}", "y_true")
+        raise InputError(f"{problem} {PADDING_ADVICE if is_padding(classes) else mend}", "y_true")
     inferred = inferred_pair(classes)
     if pos_label is None:
         if inferred is None:

@@ -16,8 +16,10 @@ from steelyard.inputs.runs import each_run, mean_of_runs
 from steelyard.metrics.formula import PLAIN, NoValue, Outcome, Ratio, Scale, quotient, resolve
 from steelyard.metrics.options import check_options, is_summary
 from steelyard.results import Infinite, Undefined
+from steelyard.sources.kept import Kept
 from steelyard.sources.source import Source
 from steelyard.sources.streamed import source_of
+from steelyard.summaries.label_sets import refuse_streamed_sets
 from steelyard.summaries.rules import Rule
 from steelyard.summaries.sample import Sample, Summary
 from steelyard.support.arrays import Column, Floats, Numbers
@@ -200,15 +202,29 @@ class Measure:
         inputs = [(y_true, own) if has_truth else (own, None) for own in models.values()]
         if not has_truth and not any(isinstance(first, Summary) for first, _ in inputs):
             inputs = []
-        if inputs and all([is_summary(a, b, kind, **design) for a, b in inputs]):  # noqa: C419
+        ignored = self.options.get("ignore_index")
+        held = {**design, "ignore_index": ignored}
+        if inputs and all([is_summary(a, b, kind, **held) for a, b in inputs]):  # noqa: C419
             return [family.read_summary(summary, self.options) for summary, _ in inputs]
         columns = {"y_true": y_true if has_truth else None, **models}
         columns = {name: family.as_column(values) for name, values in columns.items()}
-        return self.samples_in(
-            source_of({**columns, **design}, family.classes_among(columns)), list(models)
-        )
+        classes, columns = family.classes_among(columns), {**columns, **design}
+        if "ignore_index" not in self.options:
+            return self.samples_in(source_of(columns, classes), list(models))
+        kept = Kept(columns, models, ignored)
+        refuse_streamed_sets([kept.columns[name] for name in classes])
+        with kept.naming_given_rows():
+            source = source_of(kept.columns, classes)
+            samples = self.but(ignore_index=None).samples_in(source, list(models))
+            for sample in samples if kept.is_changed and not source.in_memory else ():
+                # This reads every chunk, so that a fault in a late one is named by its given row.
+                sample.class_totals(1)
+        return samples
 
     def samples_in(self, source: Source, arguments: Sequence[str]) -> Sequence[AnySample]:
+        if self.options.get("ignore_index") is not None:
+            problem = "it holds for all metrics alike, so pass it to classification_report."
+            raise InputError(problem, "ignore_index")
         samples = self.metric.family.read(source, arguments, self.options)
         for sample in samples:
             self.expect(sample)

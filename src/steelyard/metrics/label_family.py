@@ -1,42 +1,79 @@
 """How label metrics read their input, average over classes and find their baselines."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from steelyard.inputs.labels import label_list
-from steelyard.metrics.declaration import Baseline, Family, Keywords, Measure, Options
-from steelyard.metrics.formula import NoValue, Outcome, average, check_parts
+from steelyard.inputs.labels import PADDING, PADDING_ADVICE, is_padding, label_list
+from steelyard.metrics.declaration import (
+    AnySample,
+    Baseline,
+    Family,
+    Keywords,
+    Measure,
+    Metric,
+    Options,
+)
+from steelyard.metrics.formula import NoValue, Outcome, average, check_parts, divide, only_where
 from steelyard.sources.source import Source
 from steelyard.summaries.confusion import Confusion, ConfusionMatrix, Counts
+from steelyard.summaries.label_sets import LabelSets, SetConfusion, SetRows, dense, holds_sets
 from steelyard.summaries.labels import Labels, no_label_in_common
 from steelyard.support.arrays import Column, Floats, Label, Numbers
 from steelyard.support.errors import InputError
 
-Average: TypeAlias = Literal["binary", "macro", "micro", "weighted"] | None
+Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples"] | None
 
 
 class MatrixOptions(Options, total=False):
     pos_label: Label
 
 
-class ClassOptions(MatrixOptions, total=False):
+class LabelOptions(MatrixOptions, total=False):
+    ignore_index: Label
+
+
+class ClassOptions(LabelOptions, total=False):
     labels: Column
     average: Average
 
 
 def _positive_label(options: Keywords) -> Label:
     binary = options.get("average", "binary") == "binary"
-    if binary and options.get("labels") is not None:
+    if options.get("average") == "binary" and options["labels"] is not None:
         problem = "it picks the classes to average over. Pass average= too, or use pos_label."
         raise InputError(problem, "labels")
     return options["pos_label"] if binary else None
 
 
-def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[Labels]:
-    return [Labels.of(source, argument, _positive_label(options)) for argument in arguments]
+def warn_of_padding(classes: Sequence[Label], options: Keywords) -> None:
+    if is_padding(classes):
+        named = () if options.get("labels") is None else label_list(options["labels"])
+        if is_padding(classes, [*named, options.get("pos_label")]):
+            warnings.warn(f"{PADDING} is scored as a class. {PADDING_ADVICE}", stacklevel=2)
+
+
+def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[AnySample]:
+    if not holds_sets(source, arguments):
+        labels = [Labels.of(source, argument, _positive_label(options)) for argument in arguments]
+        for sample in labels:
+            warn_of_padding(sample.classes, options)
+        return list(labels)
+    samples = [LabelSets.of(source, argument, options.get("labels")) for argument in arguments]
+    if options.get("average") == "binary":
+        problem = "for multilabel matrices pass 'micro', 'macro', 'weighted', 'samples' or None."
+        raise InputError(problem, "average")
+    return list(samples)
+
+
+def _of_one_label_a_row(measure: Measure, matrix: Confusion) -> Outcome:
+    if isinstance(matrix, SetConfusion):
+        problem = f"{measure.metric.title} needs one label a row, and has no multilabel form."
+        raise InputError(f"{problem} For one-hot rows, pass argmax(axis=1).", "y_true")
+    return measure.formula(matrix)
 
 
 def _read_matrix(matrix: ConfusionMatrix, options: Keywords) -> Labels:
@@ -54,6 +91,9 @@ def combine_classes(
 ) -> Numbers:
     """Each class's value, or their average. `alone` gives the summary of one class."""
     how = measure.options["average"]
+    if how == "samples":
+        problem = "'samples' is for multilabel predictions, given as two matrices of 0 and 1."
+        raise InputError(problem, "average")
     if measure.options["if_undefined"] is None and values.ndim == 1:
         try:
             check_parts(
@@ -70,7 +110,7 @@ def combine_classes(
 
 
 def _classes_counted(measure: Measure, matrix: Confusion) -> tuple[tuple[Label, ...], Counts]:
-    if measure.options["labels"] is None:
+    if measure.options["labels"] is None or isinstance(matrix, SetConfusion):
         return matrix.classes, matrix.by_class
     classes = label_list(measure.options["labels"])
     if {isinstance(label, str) for label in classes}.isdisjoint(
@@ -80,13 +120,30 @@ def _classes_counted(measure: Measure, matrix: Confusion) -> tuple[tuple[Label, 
     return classes, matrix.for_classes(classes)
 
 
+def _of_each_row(rows: SetRows, metric: Metric, *options: tuple[str, Any]) -> Floats:
+    """Two terms: the value on each row's own labels where it has one, and whether it has none."""
+    measure = Measure(metric, dict(options))
+    values = measure.filled(measure.resolved(measure.formula(rows.by_row())))
+    return np.column_stack([np.nan_to_num(values), np.isnan(values)])
+
+
+def _mean_of_rows(measure: Measure, matrix: SetConfusion) -> Numbers:
+    options = {**measure.own_options, "if_undefined": measure.options["if_undefined"]}
+    totals = matrix.totals((_of_each_row, measure.metric, *options.items()))
+    mean = divide(totals[..., 0], matrix.total, "no rows")
+    return only_where(totals[..., 1] == 0, mean, "a row lacks the labels that it needs")
+
+
 def _apply_to_classes(measure: Measure, matrix: Confusion) -> Outcome:
     how = measure.options["average"]
     if how == "binary":
         return measure.formula(matrix.two_by_two(measure.options["pos_label"]))
+    of_sets = isinstance(matrix, SetConfusion)
+    if how == "samples" and isinstance(matrix, SetConfusion):
+        return _mean_of_rows(measure, matrix)
     classes, counts = _classes_counted(measure, matrix)
     # Unless they are named, the classes are those that occur, in each resample anew.
-    named = how is None or measure.options["labels"] is not None
+    named = how is None or of_sets or measure.options["labels"] is not None
     counted = named or counts.positives + counts.fp > 0
     if how == "micro":
         pooled = Counts(*((part * counted).sum(axis=-1, keepdims=True) for part in counts))
@@ -113,6 +170,8 @@ def smaller_classes(sizes: Numbers) -> list[Numbers]:
 
 
 def _matrix_supports(measure: Measure, matrix: Confusion) -> list[Numbers]:
+    if isinstance(matrix, SetConfusion):
+        return [matrix.total]
     return smaller_classes(matrix.by_class.positives)
 
 
@@ -128,22 +187,24 @@ def _macro_sizes(measure: Measure, matrix: Confusion) -> Numbers | None:
     return _classes_counted(measure, matrix)[1].positives if is_macro else None
 
 
+_DEFAULTS = {"pos_label": None, "ignore_index": None}
 _family = partial(
     Family,
     "Labels",
     read=_read,
+    apply=_of_one_label_a_row,
+    as_column=dense,
     summary_type=ConfusionMatrix,
     read_summary=_read_matrix,
+    supports=_matrix_supports,
     class_inputs=("y_true", "y_pred"),
 )
-MATRIX = _family({"pos_label": None}, supports=_matrix_supports)
-EVEN_MATRIX = _family(
-    {"pos_label": None},
-    supports=_matrix_supports,
-    averaged=lambda measure, matrix: matrix.by_class.positives,
-)
+MATRIX = _family(_DEFAULTS)
+EVEN_MATRIX = _family(_DEFAULTS, averaged=lambda measure, matrix: matrix.by_class.positives)
+# These two also take multilabel matrices.
+ROWS_RIGHT = _family(_DEFAULTS, apply=lambda measure, matrix: measure.formula(matrix))
 CLASSES = _family(
-    {"pos_label": None, "labels": None, "average": "binary"},
+    {**_DEFAULTS, "labels": None, "average": "binary"},
     supports=_class_supports,
     apply=_apply_to_classes,
     averaged=_macro_sizes,

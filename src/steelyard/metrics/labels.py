@@ -1,11 +1,12 @@
 """Metrics of predicted labels."""
 
-from typing import Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import Baseline, Metric, constant, metric
-from steelyard.metrics.formula import Outcome, Scale, Share, average, divide, only_where
+from steelyard.inputs.labels import label_list
+from steelyard.metrics.declaration import Baseline, Measure, Metric, constant, metric
+from steelyard.metrics.formula import Outcome, Ratio, Scale, Share, average, divide, only_where
 from steelyard.metrics.label_family import (
     CLASSES,
     EVEN_MATRIX,
@@ -13,13 +14,18 @@ from steelyard.metrics.label_family import (
     FLAG_AT_RANDOM,
     LARGEST_CLASS,
     MATRIX,
+    ROWS_RIGHT,
     ClassOptions,
-    MatrixOptions,
+    LabelOptions,
+    warn_of_padding,
 )
+from steelyard.sources.kept import Kept
 from steelyard.sources.streamed import source_of
 from steelyard.summaries.confusion import Confusion, ConfusionMatrix, Counts
+from steelyard.summaries.label_sets import SetConfusion
 from steelyard.summaries.labels import Labels
-from steelyard.support.arrays import Column, Floats, Label
+from steelyard.support.arrays import Column, Floats, Label, Numbers
+from steelyard.support.errors import InputError, listing
 
 # F1 rises with the Jaccard index, which is a plain share of rows and so has an exact interval.
 _JACCARD = Scale(lambda f1: f1 / (2 - f1), lambda jaccard: 2 * jaccard / (1 + jaccard))
@@ -32,6 +38,7 @@ def confusion_matrix(
     *,
     pos_label: Label = None,
     labels: Column = None,
+    ignore_index: Label = None,
     sample_weight: Column = None,
 ) -> ConfusionMatrix:
     """Count how often each true class (a row) was predicted as each class (a column).
@@ -46,15 +53,20 @@ def confusion_matrix(
     total              3  2      5
     """
     columns = {"y_true": y_true, "y_pred": y_pred, "sample_weight": sample_weight}
-    return Labels.of(source_of(columns, ["y_true", "y_pred"]), "y_pred", pos_label, labels).matrix
+    kept = Kept(columns, ["y_pred"], ignore_index)
+    with kept.naming_given_rows():
+        source = source_of(kept.columns, ["y_true", "y_pred"])
+        sample = Labels.of(source, "y_pred", pos_label, labels)
+    warn_of_padding(sample.classes, {"labels": labels, "pos_label": pos_label})
+    return sample.matrix
 
 
-@metric(MATRIX, "accuracy", (0, 1), "higher", LARGEST_CLASS)
-def accuracy(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
+@metric(ROWS_RIGHT, "accuracy", (0, 1), "higher", LARGEST_CLASS)
+def accuracy(matrix: Confusion, **_: Unpack[LabelOptions]) -> Outcome:
     """The share of rows whose label is right.
 
     right rows / all rows. With a rare class, doing nothing scores high: read it beside its
-    baseline.
+    baseline. For multilabel matrices it is the exact match: every label of a row must be right.
 
     >>> accuracy(["a", "b", "b", "c"], ["a", "b", "c", "c"])
     0.75
@@ -62,8 +74,8 @@ def accuracy(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
     return Share(matrix.correct, matrix.total)
 
 
-@metric(MATRIX, "error rate", (0, 1), "lower", LARGEST_CLASS, ("misclassification rate",))
-def error_rate(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
+@metric(ROWS_RIGHT, "error rate", (0, 1), "lower", LARGEST_CLASS, ("misclassification rate",))
+def error_rate(matrix: Confusion, **_: Unpack[LabelOptions]) -> Outcome:
     """The share of rows whose label is wrong.
 
     1 − accuracy.
@@ -74,6 +86,30 @@ def error_rate(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
     return Share(matrix.wrong, matrix.total)
 
 
+def _fewest_mistakes(measure: Measure, matrix: Confusion) -> Numbers:
+    if not isinstance(matrix, SetConfusion):
+        return LARGEST_CLASS.value(measure, matrix)
+    counts = matrix.by_class
+    return np.minimum(counts.positives, counts.negatives).mean(axis=-1) / matrix.total
+
+
+_COMMONER_ANSWER = Baseline("always giving the commonest answer for each label", _fewest_mistakes)
+
+
+@metric(ROWS_RIGHT, "Hamming loss", (0, 1), "lower", _COMMONER_ANSWER)
+def hamming_loss(matrix: Confusion, **_: Unpack[LabelOptions]) -> Outcome:
+    """The share of the cells of a multilabel matrix that are wrong.
+
+    (FP + FN) / (rows × labels). With one label a row, it is the error rate.
+
+    >>> hamming_loss([[1, 0, 1, 0], [0, 1, 0, 0]], [[1, 0, 0, 0], [0, 1, 0, 0]])
+    0.125
+    """
+    if isinstance(matrix, SetConfusion):
+        return Ratio(matrix.wrong_cells / len(matrix.classes), matrix.total, most=1)
+    return Share(matrix.wrong, matrix.total)
+
+
 _ONE_IN_C = Baseline(
     "1/C for C classes (any constant guess)",
     lambda measure, matrix: 1 / np.count_nonzero(matrix.by_class.positives, axis=-1),
@@ -81,7 +117,7 @@ _ONE_IN_C = Baseline(
 
 
 @metric(EVEN_MATRIX, "balanced accuracy", (0, 1), "higher", _ONE_IN_C, ("UAR",))
-def balanced_accuracy(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
+def balanced_accuracy(matrix: Confusion, **_: Unpack[LabelOptions]) -> Outcome:
     """The mean recall of the classes in the truth.
 
     Every class counts the same, however rare.
@@ -240,7 +276,7 @@ _CHANCE = constant(0, "guessing at random")
 
 
 @metric(MATRIX, "MCC", (-1, 1), "higher", _CHANCE, ("Matthews correlation", "phi"))
-def mcc(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
+def mcc(matrix: Confusion, **_: Unpack[LabelOptions]) -> Outcome:
     """The correlation between true and predicted labels, for any number of classes.
 
     (TP·TN − FP·FN) / √((TP+FP)(TP+FN)(TN+FP)(TN+FN)) for two classes. Undefined when the truth
@@ -256,19 +292,62 @@ def mcc(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
     return divide(_agreement_past_chance(counts), spread, "one class in the predictions")
 
 
+def _class_order(matrix: Confusion, labels: Column) -> tuple[Label, ...]:
+    if labels is not None:
+        order = label_list(labels)
+        if unlisted := sorted(set(matrix.classes) - set(order), key=matrix.classes.index):
+            raise InputError(f"it lacks {listing(unlisted)}. List every class.", "labels")
+        return order
+    if matrix.ordered or all(isinstance(label, int | float) for label in matrix.classes):
+        return matrix.classes
+    problem = f"the classes {listing(matrix.classes)} are names, whose order is not known."
+    raise InputError(f"{problem} List them in order with labels=.", "weights")
+
+
+def _steps_by_chance(matrix: Confusion, order: tuple[Label, ...], power: int) -> Numbers:
+    """The sum of `steps_apart` over every pair of a true and a predicted label."""
+    counts = matrix.for_classes(order)
+    true, predicted = counts.positives, counts.flagged
+    # Each boundary between two classes is a step for the pairs that lie on both sides of it.
+    crossing = 0
+    for low, high in ((true, predicted), (predicted, true)):
+        below, above = np.cumsum(low, -1)[..., :-1], np.cumsum(high[..., ::-1], -1)[..., -2::-1]
+        # A square of d steps is the sum of the first d odd numbers.
+        reach = below if power == 1 else 2 * np.cumsum(below, -1) - below
+        crossing += (reach * above).sum(axis=-1)
+    return crossing
+
+
 @metric(MATRIX, "Cohen's kappa", (-1, 1), "higher", _CHANCE, ("kappa",))
-def cohen_kappa(matrix: Confusion, **_: Unpack[MatrixOptions]) -> Outcome:
+def cohen_kappa(
+    matrix: Confusion,
+    *,
+    weights: Literal["linear", "quadratic"] | None = None,
+    labels: Column = None,
+    **_: Unpack[LabelOptions],
+) -> Outcome:
     """How much of the room above chance agreement the predictions take up.
 
     (accuracy − chance) / (1 − chance), where chance is the accuracy of the same predictions
     shuffled. Undefined when truth and predictions hold one and the same class.
 
+    For ordered classes, `weights="linear"` counts a mistake by how many classes apart it is, and
+    `"quadratic"` by the square of that. Numbers are in their own order. Names need `labels`, which
+    lists every class in order and may add some that do not occur.
+
     >>> cohen_kappa([1, 1, 0, 0], [1, 0, 0, 0])
     0.5
+    >>> cohen_kappa([1, 2, 3], [1, 3, 2], weights="quadratic")
+    0.5
     """
-    counts = matrix.by_class
-    room = _unlike_pairs(counts.positives, counts.flagged)
-    return divide(_agreement_past_chance(counts), room, "one class only")
+    if weights is None:
+        counts = matrix.by_class
+        room = _unlike_pairs(counts.positives, counts.flagged)
+        return divide(_agreement_past_chance(counts), room, "one class only")
+    order, power = _class_order(matrix, labels), 1 if weights == "linear" else 2
+    steps = matrix.totals(("steps_apart", order, power))[..., 0]
+    by_chance = _steps_by_chance(matrix, order, power)
+    return 1 - divide(steps * matrix.total, by_chance, "one class only")
 
 
 def _prevalence(counts: Counts) -> Share:

@@ -21,17 +21,20 @@ from steelyard.metrics.declaration import (
     metric,
 )
 from steelyard.metrics.formula import LOG, Outcome, Ratio, Share, Total, divide
+from steelyard.metrics.label_family import warn_of_padding
 from steelyard.metrics.options import check_options
 from steelyard.sources.source import Source
 from steelyard.summaries.probabilities import (
     CALIBRATION_SUMS,
     ProbabilitySums,
+    in_quantile_bins,
     nats_per_unit,
     probabilities_of,
     probability_keys,
 )
 from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column, Floats, Label
+from steelyard.support.errors import InputError
 from steelyard.support.traced import untraced
 
 N_BINS = 10
@@ -41,9 +44,11 @@ class ProbabilityOptions(Options, total=False):
     pos_label: Label
     labels: Column
     from_logits: bool
+    ignore_index: Label
 
 
-_DEFAULTS = {"pos_label": None, "labels": None, "from_logits": False}
+_READING = {"pos_label": None, "labels": None, "from_logits": False}
+Strategy = Literal["uniform", "quantile"]
 
 
 def _read(
@@ -51,12 +56,28 @@ def _read(
 ) -> list[AnySample]:
     ranks = np.atleast_1d(options.get("k", ())).tolist()
     keys = probability_keys(options.get("eps"), ranks, options.get("n_bins", N_BINS))
-    settings = {name: options[name] for name in _DEFAULTS}
-    return [probabilities_of(source, own, keys, scores=scores, **settings) for own in arguments]
+    settings = {name: options[name] for name in _READING}
+    samples = [probabilities_of(source, own, keys, scores=scores, **settings) for own in arguments]
+    warn_of_padding(samples[0].classes, options)
+    if options.get("strategy") == "quantile":
+        return [in_quantile_bins(sample, options["n_bins"]) for sample in samples]
+    return list(samples)
+
+
+def _read_sums(sums: ProbabilitySums, options: Keywords) -> AnySample:
+    if options.get("strategy") == "quantile":
+        problem = "a summary holds bins of equal width only. Pass the two arrays."
+        raise InputError(problem, "strategy")
+    return stored(sums)
 
 
 PROBABILITIES = Family(
-    "Probabilities", _DEFAULTS, _read, ProbabilitySums, stored, class_inputs=("y_true",)
+    "Probabilities",
+    {**_READING, "ignore_index": None},
+    _read,
+    ProbabilitySums,
+    _read_sums,
+    class_inputs=("y_true",),
 )
 _RANKED_CLASSES = replace(PROBABILITIES, read=partial(_read, scores=True))
 
@@ -76,6 +97,7 @@ def probability_sums(
     eps: float | None = None,
     k: int | Iterable[int] = (1, 2, 3, 5),
     n_bins: int = N_BINS,
+    ignore_index: Label = None,
     sample_weight: Column = None,
 ) -> ProbabilitySums:
     """A summary that stands in for the two arrays in every probability metric, and adds up.
@@ -93,6 +115,7 @@ def probability_sums(
     check_options({"eps": eps, "n_bins": n_bins})
     options = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits}
     options |= {"eps": eps, "k": ranks, "n_bins": n_bins, "sample_weight": sample_weight}
+    options["ignore_index"] = ignore_index
     return _sums(y_true, y_pred, options).holding(probability_keys(eps, ranks, n_bins))
 
 
@@ -193,11 +216,16 @@ def brier_score(sums: ProbabilitySums, **_: Unpack[ProbabilityOptions]) -> Outco
     shape=Shape.FOLDED,
 )
 def expected_calibration_error(
-    sums: ProbabilitySums, *, n_bins: int = N_BINS, **_: Unpack[ProbabilityOptions]
+    sums: ProbabilitySums,
+    *,
+    n_bins: int = N_BINS,
+    strategy: Strategy = "uniform",
+    **_: Unpack[ProbabilityOptions],
 ) -> Outcome:
     """How far stated probabilities are from how often things happen.
 
-    The mean gap between the two over `n_bins` bins of equal width, each weighted by its rows.
+    The mean gap between the two over `n_bins` bins, each weighted by its rows. The bins have equal
+    width or, with `strategy="quantile"`, about as many rows each, which rare outcomes need.
     For a matrix, the probability is that of the most probable class. Noise alone keeps it above
     0, and the class frequencies score 0 while telling nothing, so it has no baseline to beat.
 
@@ -240,22 +268,27 @@ def calibration_curve(
     y_pred: Column = None,
     *,
     n_bins: int = N_BINS,
+    strategy: Strategy = "uniform",
     pos_label: Label = None,
     labels: Column = None,
     from_logits: bool = False,
+    ignore_index: Label = None,
     sample_weight: Column = None,
 ) -> CalibrationCurve:
-    """How often things happen against the probability stated, in bins of equal width.
+    """How often things happen against the probability stated, bin by bin.
 
-    A bin includes its upper edge, and empty bins are left out. For a matrix, the probability is
-    that of the most probable class.
+    The bins have equal width or, with `strategy="quantile"`, about as many rows each. A bin
+    includes its upper edge, and empty bins are left out. For a matrix, the probability is that of
+    the most probable class.
 
     >>> calibration_curve([0, 1, 1, 1], [0.25, 0.25, 0.75, 0.75], n_bins=2).observed.tolist()
     [0.5, 1.0]
     """
-    check_options({"n_bins": n_bins})
+    bins = {"n_bins": n_bins, "strategy": strategy}
+    check_options(bins)
     options = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits}
-    sums = _sums(y_true, y_pred, {**options, "n_bins": n_bins, "sample_weight": sample_weight})
+    options |= {"ignore_index": ignore_index, "sample_weight": sample_weight}
+    sums = _sums(y_true, y_pred, options | bins)
     rows, stated, observed = (sums.sum(name, n_bins) for name in CALIBRATION_SUMS)
     filled = rows > 0
     return CalibrationCurve(

@@ -21,6 +21,7 @@ from steelyard.metrics.formula import (
     Outcome,
     Ratio,
     Scale,
+    Share,
     Total,
     check_parts,
     divide,
@@ -55,8 +56,15 @@ class Errors:
         if self.of_constant and term == "squared":
             return self.spread("truth")
         if self.of_constant:
-            return 2 * self._select(self.sums.sum(FROM_QUANTILE, 0.5))
+            return 2 * self.pinball(0.5)
         return self._select(self.sums.sum(term))
+
+    def pinball(self, alpha: float) -> Any:
+        if self.of_constant:
+            return self._select(self.sums.sum(FROM_QUANTILE, alpha))
+        # Half of the absolute error, tilted by the signed one. Stored summaries hold both.
+        signed = self._select(self.sums.mean("error")) * self.sums.weight
+        return np.maximum(self.total("absolute") / 2 + (0.5 - alpha) * signed, 0)
 
     def mean(self, term: str) -> Ratio:
         return Ratio(self.total(term), self.sums.weight)
@@ -175,6 +183,26 @@ def mae(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     return errors.mean("absolute")
 
 
+@metric(
+    REGRESSION,
+    "pinball loss",
+    _NON_NEGATIVE,
+    "lower",
+    _best_constant("`alpha` quantile"),
+    ("quantile loss", "mean pinball loss"),
+)
+def pinball_loss(errors: Errors, *, alpha: float = 0.5, **_: Unpack[RegressionOptions]) -> Outcome:
+    """The mean error of a forecast of the `alpha` quantile.
+
+    A prediction that is too low costs `alpha` for each unit, and one that is too high costs
+    1 − `alpha`. So the true quantile scores best. At 0.5 it is half of the MAE.
+
+    >>> pinball_loss([10, 10], [6, 12], alpha=0.75)
+    1.75
+    """
+    return Ratio(errors.pinball(alpha), errors.sums.weight)
+
+
 _ALWAYS_ZERO = Baseline(
     "1 for each output (always predicting 0)",
     lambda m, sums: len(sums.settings["truth"]) if m.options["multioutput"] == "sum" else 1,
@@ -233,7 +261,14 @@ def _mean_error(errors: Errors, *, output: int) -> Ratio:
     return Ratio(errors.sums.mean("error")[..., output] * weight, weight)
 
 
-# Neither direction is better, so it describes a model in a report and is no public function.
+def _share_covered(errors: Errors, *, output: int) -> Share:
+    return Share(errors.sums.sum("covered")[..., output], errors.sums.weight)
+
+
+# Neither direction is better for these, so they describe a model in a report and are not public.
+SHARE_COVERED = Metric(
+    "share_covered", "truth at or below prediction", REGRESSION, _share_covered, (0, 1), "higher"
+)
 MEAN_ERROR = Metric(
     "mean_error", "mean error", REGRESSION, _mean_error, (-math.inf, math.inf), "lower"
 )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 
 from steelyard.inputs.columns import check_whole
 from steelyard.metrics.options import check_options, is_summary
-from steelyard.metrics.probabilities import N_BINS
+from steelyard.metrics.probabilities import N_BINS, Strategy
 from steelyard.plot import _input
 from steelyard.render.plots import calibration as reliability
 from steelyard.render.plots import confusion as matrices
@@ -15,7 +15,7 @@ from steelyard.reports.shared import by_argument
 from steelyard.sources.source import MemorySource
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.labels import Labels
-from steelyard.summaries.probabilities import probabilities_of
+from steelyard.summaries.probabilities import in_quantile_bins, probabilities_of
 from steelyard.summaries.regression import RegressionRows
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import check_choice
@@ -65,6 +65,7 @@ def calibration(
     y_pred: Column = None,
     *,
     n_bins: int = N_BINS,
+    strategy: Strategy = "uniform",
     pos_label: Label = None,
     labels: Column = None,
     from_logits: bool = False,
@@ -73,10 +74,11 @@ def calibration(
 ) -> "Axes":
     """How often things happen against the probability stated, with an interval for each bin.
 
-    For a matrix, the probability is that of the most probable class.
+    The bins have equal width or, with `strategy="quantile"`, about as many rows each. For a matrix,
+    the probability is that of the most probable class.
     """
     _input.check_keywords(options, _input.Resampling)
-    check_options({"n_bins": n_bins})
+    check_options({"n_bins": n_bins, "strategy": strategy})
     reading = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits or None}
     if content := _input.content_of(y_true, y_pred=y_pred, **reading, **options):
         samples = _input.evidence(content, "probabilities", "rows of probabilities")
@@ -87,6 +89,8 @@ def calibration(
             {"y_true": y_true, **by_argument(models), **_input.design_of(options)}
         )
         samples = {model: probabilities_of(source, own, (), **reading) for model, own, _ in models}
+    if strategy == "quantile":
+        samples = {model: in_quantile_bins(sample, n_bins) for model, sample in samples.items()}
     return reliability.calibration(axes(ax), plotted.reliabilities(samples, settings, n_bins))
 
 

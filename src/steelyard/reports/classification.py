@@ -2,45 +2,54 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import Any, Unpack
 
 import numpy as np
 
-from steelyard.inference.caveats import FEW_ROWS
-from steelyard.inference.estimation import estimate
-from steelyard.inputs.labels import Coded, in_order
+from steelyard.inputs.labels import (
+    PADDING,
+    PADDING_ADVICE,
+    Coded,
+    in_order,
+    is_padding,
+    label_list,
+    plain,
+)
 from steelyard.metrics.declaration import named
 from steelyard.metrics.options import check_options
 from steelyard.metrics.probabilities import N_BINS
 from steelyard.render.content import Listing, Section
 from steelyard.reports import groups
 from steelyard.reports import probabilities as probability_rows
+from steelyard.reports.classes import add_classes, averaged, find_rare
 from steelyard.reports.draft import Draft
-from steelyard.reports.findings import some
-from steelyard.reports.lines import Labelled, Line, Samples, lines_of, worst_first
+from steelyard.reports.kept import KeptArguments
+from steelyard.reports.lines import Labelled, Line, lines_of
+from steelyard.reports.multilabel import add_multilabel
 from steelyard.reports.report import Report
 from steelyard.reports.shared import Models, Shared, by_argument, named_models, with_shared_keywords
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
 from steelyard.summaries.class_scores import ClassScoreRows, ClassScores
 from steelyard.summaries.confusion import ConfusionMatrix, cells_of
+from steelyard.summaries.label_sets import dense, holds_sets, refuse_streamed_sets
 from steelyard.summaries.labels import LabelRows, Labels, no_label_in_common
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.probabilities import (
     Probabilities,
     ProbabilityRows,
     ProbabilitySums,
+    VocabularyRows,
     probabilities_of,
     probability_keys,
 )
 from steelyard.summaries.scores import ScoreRows, Scores
-from steelyard.support.arrays import Column, Label
+from steelyard.support.arrays import Column, Ints, Label, distinct
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
 
 OVERALL = "accuracy", "balanced_accuracy", "mcc", "cohen_kappa"
-BY_CLASS = "recall", "precision", "f1"
 RANKING = "roc_auc", "average_precision"
 # These averages are the accuracy by another name, and so share its interval.
 _ACCURACY = {("precision", "micro"), ("recall", "micro"), ("f1", "micro"), ("recall", "weighted")}
@@ -61,6 +70,7 @@ def classification_report(
     from_logits: bool = False,
     base: float | None = None,
     k: int | Sequence[int] | None = None,
+    ignore_index: Label = None,
     **shared: Unpack[Shared],
 ) -> Report:
     """How good a classifier is, overall and class by class, and what it confuses.
@@ -69,6 +79,9 @@ def classification_report(
     `labels` or else of the sorted classes; a single column is the probability of `pos_label`. Each
     is one model's or a mapping from names. Without `y_pred`, the prediction is the most probable
     class. `base` sets the unit of cross-entropy, and `k` the top-k accuracies.
+
+    Rows whose true label is `ignore_index` are left out. Two matrices of 0 and 1 are multilabel,
+    and `labels` then names their columns.
 
     >>> report = classification_report(["a", "b", "b", "c"], ["a", "b", "c", "c"])
     >>> report.check("accuracy >= 0.75")
@@ -79,26 +92,47 @@ def classification_report(
     if not guessed and not stated:
         raise InputError("pass predicted labels, or probabilities as y_prob.", "y_pred")
     reading = {"labels": labels, "pos_label": pos_label, "from_logits": from_logits}
-    about = reading | {"from_logits": from_logits or None, "base": base, "k": k}
-    for name, given in about.items():
-        if given is not None and not stated:
-            raise InputError("it is about probabilities, so it needs y_prob.", name)
     # Labels or probabilities that come without a name belong to the one model that has one.
     if len(guessed) == len(stated) == 1 and not isinstance(y_prob, Mapping):
         stated = [(guessed[0][0], *stated[0][1:])]
     elif len(guessed) == len(stated) == 1 and not isinstance(y_pred, Mapping):
         guessed = [(stated[0][0], *guessed[0][1:])]
     models = dict.fromkeys(name for name, _, _ in guessed + stated)
-    columns = {"y_true": y_true, **by_argument(guessed + stated)}
-    draft = Draft("classify", list(models), columns, shared, ["y_true", *by_argument(guessed)])
+    guessed = [(name, argument, dense(values)) for name, argument, values in guessed]
+    kept = KeptArguments(dense(y_true), guessed + stated, shared, ignore_index)
+    guessed, stated = kept.models(guessed), kept.models(stated)
+    columns = {"y_true": kept.y_true, **by_argument(guessed + stated)}
+    classes = ["y_true", *by_argument(guessed)]
+    refuse_streamed_sets([columns[name] for name in classes])
+    with kept.naming_given_rows():
+        draft = Draft("classify", list(models), columns, kept.shared, classes)
+        multilabel = not stated and holds_sets(draft.source, classes[1:])
+        about = reading | {"from_logits": from_logits or None, "base": base, "k": k}
+        for name, given in about.items():
+            if given is not None and not stated and not (multilabel and name == "labels"):
+                raise InputError("it is about probabilities, so it needs y_prob.", name)
+        if ignore_index is not None:
+            draft.settings |= {"ignore_index": plain(ignore_index), "ignored_rows": kept.ignored}
+            left = f"{plural(kept.ignored, 'row')} whose true label is {ignore_index}"
+            draft.conventions.append(f"The report leaves out {left}.")
+        if multilabel:
+            return draft.finish(add_multilabel(draft, guessed, labels))
+        return draft.finish(_add_tables(draft, guessed, stated, reading, base, k))
+
+
+def _add_tables(
+    draft: Draft,
+    guessed: Models,
+    stated: Models,
+    reading: Mapping[str, Any],
+    base: float | None,
+    k: int | Sequence[int] | None,
+) -> str:
+    """Add every table for one label a row, and give the report's title."""
     probable = _probabilities(draft.source, stated, k, reading)
     first = next(iter(probable.values()), None)
     samples = {name: _guessed(draft.source, argument, first) for name, argument, _ in guessed}
-    for name, own in probable.items():
-        samples.setdefault(
-            name,
-            Labels(own.source, partial(_likeliest, own.read), own.names, in_order(own.classes)),
-        )
+    samples |= {name: _likeliest(own) for name, own in probable.items() if name not in samples}
 
     by_group, slow = _add_labels(draft, samples)
     if first:
@@ -111,26 +145,21 @@ def classification_report(
             ]
         )
     for model, sample in samples.items():
-        _add_classes(draft, model, sample)
+        add_classes(draft, model, sample, "By class")
         _add_confusions(draft, model, sample)
     groups.add_groups(draft, by_group, slow)
-    draft.offer(ConfusionMatrix, samples, pos_label=pos_label)
+    draft.offer(ConfusionMatrix, samples, pos_label=reading["pos_label"])
     draft.offer((), guessed)
     draft.offer((OperatingPoints, ProbabilitySums), stated, **reading, base=base)
     labelled = samples[draft.models[0]]
     sizes = labelled.class_totals(0)
-    if rare := [
-        c for c, size in zip(labelled.classes, sizes.tolist(), strict=True) if 0 < size < FEW_ROWS
-    ]:
-        message = (
-            f"fewer than {FEW_ROWS} rows are of class {some(rare)}, so class averages are rough."
-        )
-        draft.find("rare-classes", None, message, rare)
-    rows, classes = (
-        plural(draft.source.observations, "row"),
-        plural(np.count_nonzero(sizes), "class"),
-    )
-    return draft.finish(f"Classification of {rows} in {classes}")
+    find_rare(draft, labelled.classes, sizes)
+    names = () if reading["labels"] is None else label_list(reading["labels"])
+    if any(is_padding(own.classes, [*names, reading["pos_label"]]) for own in samples.values()):
+        advice = f"{PADDING_ADVICE} The command has --ignore-index."
+        draft.find("padding-scored", None, f"{PADDING} is scored as a class. {advice}")
+    rows, classes = draft.source.observations, np.count_nonzero(sizes)
+    return f"Classification of {plural(rows, 'row')} in {plural(classes, 'class')}"
 
 
 def _probabilities(
@@ -140,14 +169,17 @@ def _probabilities(
         check_options({"k": rank})
     keys = probability_keys(None, top_ranks(k, 0) or (2, 5), N_BINS)
     return {
-        name: probabilities_of(source, argument, keys, **reading) for name, argument, _ in stated
+        name: probabilities_of(source, argument, keys, ranked=True, **reading)
+        for name, argument, _ in stated
     }
 
 
 def _guessed(source: Source, argument: str, stated: Probabilities | None) -> Labels:
     """The labels in a column. The truth is read as the probabilities read it, if there are any."""
     guesses = source.check_labels(argument, lambda coded: coded.values)
-    truth = stated.classes if stated else source.check_labels("y_true", lambda coded: coded.values)
+    truth = (
+        _classes_of(stated) if stated else source.check_labels("y_true", lambda coded: coded.values)
+    )
     if min(len(truth), len(guesses)) > 1 and set(truth).isdisjoint(guesses):
         raise no_label_in_common(truth, guesses, argument)
     if stated is None:
@@ -162,18 +194,43 @@ def _beside(
     read: ReadProbabilities, argument: str, classes: tuple[Label, ...], chunk: Chunk
 ) -> LabelRows:
     rows = chunk.read(read)
-    return LabelRows.of(Coded(rows.columns["true"], rows.labels), chunk.coded(argument), classes)
+    return LabelRows.of(_coded(rows, rows.columns["true"]), chunk.coded(argument), classes)
 
 
-def _likeliest(read: ReadProbabilities, chunk: Chunk) -> LabelRows:
+def _is_vocabulary(sample: Probabilities) -> bool:
+    return sample.source.first(partial(_has_vocabulary, sample.read), sample.names)
+
+
+def _has_vocabulary(read: ReadProbabilities, chunk: Chunk) -> bool:
+    return isinstance(chunk.read(read), VocabularyRows)
+
+
+def _classes_of(sample: Probabilities, *, likeliest: bool = False) -> tuple[Label, ...]:
+    """Every column's class or, of a vocabulary, those that are ever true or `likeliest`."""
+    if not _is_vocabulary(sample):
+        return in_order(sample.classes)
+    held = reduce(np.union1d, sample.each(partial(_held_columns, likeliest)))
+    return in_order(sample.classes[column] for column in held.tolist())
+
+
+def _held_columns(likeliest: bool, chunk: Chunk, rows: ProbabilityRows) -> Ints:
+    return np.union1d(rows.columns["true"], rows.likeliest() if likeliest else np.zeros(0, np.intp))
+
+
+def _coded(rows: ProbabilityRows, columns: Ints) -> Coded:
+    held, codes = distinct(columns)
+    return Coded(codes, tuple(rows.labels[column] for column in held.tolist()))
+
+
+def _likeliest(sample: Probabilities) -> Labels:
+    classes = _classes_of(sample, likeliest=True)
+    read = partial(_read_likeliest, sample.read, classes)
+    return Labels(sample.source, read, sample.names, classes)
+
+
+def _read_likeliest(read: ReadProbabilities, classes: tuple[Label, ...], chunk: Chunk) -> LabelRows:
     rows = chunk.read(read)
-    codes = rows.columns["true"], rows.class_probabilities().argmax(axis=1)
-    return LabelRows.of(*(Coded(own, rows.labels) for own in codes), in_order(rows.labels))
-
-
-def _averaged(name: str, how: str, samples: Samples) -> Line:
-    averaged = named(name, average=how)
-    return Line(averaged, samples, {"average": how}, f"{how} {averaged.metric.title}")
+    return LabelRows.of(_coded(rows, rows.columns["true"]), _coded(rows, rows.likeliest()), classes)
 
 
 def _add_labels(draft: Draft, samples: Mapping[str, Labels]) -> tuple[list[Line], list[Line]]:
@@ -181,7 +238,7 @@ def _add_labels(draft: Draft, samples: Mapping[str, Labels]) -> tuple[list[Line]
     draft.evidence["labels"] = {model: sample.matrix for model, sample in samples.items()}
     overall = lines_of(OVERALL, samples)
     averages = {
-        (name, how): _averaged(name, how, samples)
+        (name, how): averaged(name, how, samples)
         for how in ("macro", "weighted", "micro")
         for name in ("precision", "recall", "f1")
     }
@@ -210,36 +267,6 @@ def _add_labels(draft: Draft, samples: Mapping[str, Labels]) -> tuple[list[Line]
     return [accuracy, macro_f1], [macro_f1]
 
 
-def _add_classes(draft: Draft, model: str, sample: Labels) -> None:
-    classes, against_rest = sample.classes, sample.by_class()
-    lines = lines_of(BY_CLASS, {model: against_rest.on(against_rest.source, by_group=True)})
-    found = estimate([line.request() for line in lines], draft.inference)
-    columns = []
-    for line, estimates in zip(lines, found, strict=True):
-        # Only the baselines read the true negatives.
-        baseline = line.measure.but(average=None).baseline(sample.summary)[None]
-        columns.append(line.results(replace(estimates, baseline=baseline), 0, classes))
-    places = [{"class": label} for label in classes]
-    for column in columns:
-        for result, at in zip(column, places, strict=True):
-            result.at, result.group = at, None
-    recalls, precisions, scores = columns
-    results = [
-        (line.label, column[index])
-        for index in worst_first(scores, lines[2].measure)
-        for line, column in zip(lines, columns, strict=True)
-    ]
-    draft.blocks.append(Section(draft.of("By class, worst F1 first", model), results, by="class"))
-    sizes = [(c, r.n, p.n) for c, r, p in zip(classes, recalls, precisions, strict=True)]
-    if never := [c for c, true, predicted in sizes if true and not predicted]:
-        draft.find(
-            "class-never-predicted", model, f"the model never predicts {some(never)}.", never
-        )
-    if invented := [c for c, true, predicted in sizes if predicted and not true]:
-        message = f"the model predicts {some(invented)}, which the truth never has."
-        draft.find("class-not-in-truth", model, message, invented)
-
-
 def _add_confusions(draft: Draft, model: str, sample: Labels) -> None:
     matrix = sample.matrix
     if len(sample.classes) <= _MOST_CLASSES_IN_MATRIX:
@@ -252,7 +279,7 @@ def _add_confusions(draft: Draft, model: str, sample: Labels) -> None:
         draft.blocks.append(
             Listing("confusion_matrix", title, model, ["truth", *names], rows, note)
         )
-    classes, true, predicted, counts, _ = cells_of(matrix)
+    classes, true, predicted, counts, *_ = cells_of(matrix)
     wrong = np.flatnonzero(true != predicted)
     if len(wrong) and len(classes) > 2:
         most = wrong[np.argsort(-counts[wrong], kind="stable")[:_MOST_CONFUSIONS]]
@@ -285,8 +312,11 @@ def _rankings(draft: Draft, probable: Mapping[str, Probabilities]) -> Labelled:
     if not source.in_memory:
         draft.leave_out("ROC AUC and average precision of each class against the rest")
         return []
+    if any(map(_is_vocabulary, probable.values())):
+        draft.conventions.append("ROC AUC and average precision are not given for a vocabulary.")
+        return []
     ranked = {m: ClassScores(source, partial(_class_scores, s.read)) for m, s in probable.items()}
-    lines = [_averaged(name, "macro", ranked) for name in RANKING]
+    lines = [averaged(name, "macro", ranked) for name in RANKING]
     classes = next(iter(ranked.values())).classes
     # Of two classes, the larger one's value is high for any model, and lifts the average.
     for code, label in enumerate(classes if len(classes) == 2 else ()):

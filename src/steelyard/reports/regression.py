@@ -7,8 +7,9 @@ from typing import Any, Literal, Unpack
 import numpy as np
 
 from steelyard.inference.compare import against_constant, holm
-from steelyard.metrics.declaration import named
-from steelyard.metrics.regression import MEAN_ERROR
+from steelyard.inputs.columns import check_between
+from steelyard.metrics.declaration import Metric, named
+from steelyard.metrics.regression import MEAN_ERROR, SHARE_COVERED
 from steelyard.render.content import Listing, Section
 from steelyard.reports import groups
 from steelyard.reports.draft import Draft
@@ -47,33 +48,64 @@ def regression_report(
     *,
     multioutput: Literal["sum", "uniform_average"] = "sum",
     row_names: Column = None,
+    quantile: float | None = None,
     **shared: Unpack[Shared],
 ) -> Report:
     """How large a regressor's errors are beside the best constant's, and where they come from.
 
     `y_pred` is one model's predictions or a mapping from names to predictions. The outputs of a
     vector target are summed unless `multioutput` says otherwise. The worst rows are named by
-    `row_names`, or else by their position from 0.
+    `row_names`, or else by their position from 0. With `quantile`, the predictions are forecasts of
+    that quantile, and are judged by the pinball loss.
 
     >>> regression_report([2, 4, 6, 8, 10], [3, 5, 7, 9, 11]).check("r2 >= 0.9")
     ["'r2 >= 0.9' fails: r2.value is 0.875."]
     """
     check_choice(multioutput, ("sum", "uniform_average"), "multioutput")
+    if quantile is not None:
+        check_between(quantile, "quantile", ends=False)
     models = named_models(y_pred, "y_pred")
     columns = {"y_true": y_true, **by_argument(models), "row_names": row_names}
     draft = Draft("regress", [name for name, _, _ in models], columns, shared)
     samples = dict(
         zip(draft.models, regressions_of(draft.source, list(by_argument(models))), strict=True)
     )
-    worst = {model: _worst_rows(sample) for model, sample in samples.items()}
     outputs = samples[draft.models[0]].width
-    lines = dict(zip(ERRORS, lines_of(ERRORS, samples, multioutput=multioutput), strict=True))
-    offsets = [
-        Line(MEAN_ERROR.under(output=i), samples, {"output": i}, f"mean error of output {i}")
-        if outputs > 1
-        else Line(MEAN_ERROR.under(output=i), samples)
+    if quantile is None:
+        _add_errors(draft, samples, multioutput)
+    else:
+        _add_quantile_forecasts(draft, samples, multioutput, float(quantile))
+    draft.offer(RegressionSums, models, multioutput=multioutput)
+    draft.keep_rows("regression", samples)
+    draft.settings["multioutput"] = multioutput
+    if outputs > 1:
+        combined = "summed" if multioutput == "sum" else "averaged"
+        draft.conventions.append(f"Each metric is {combined} over the {outputs} outputs.")
+    return draft.finish(f"Regression on {plural(draft.source.observations, 'row')}")
+
+
+def _of_each_output(metric: Metric, samples: Mapping[str, Regression]) -> list[Line]:
+    outputs = next(iter(samples.values())).width
+    if outputs == 1:
+        return [Line(metric.under(output=0), samples)]
+    return [
+        Line(metric.under(output=i), samples, {"output": i}, f"{metric.title} of output {i}")
         for i in range(outputs)
     ]
+
+
+def _add_groups(draft: Draft, lines: list[Line]) -> None:
+    """The baseline of the last line is a quantile, which takes a group's rows in memory."""
+    for own in groups.add_groups(draft, lines):
+        if own.line is lines[-1] and np.isnan(own.estimates.baseline).all():
+            draft.leave_out(f"the baseline of each group's {own.line.label}")
+            return
+
+
+def _add_errors(draft: Draft, samples: Mapping[str, Regression], multioutput: str) -> None:
+    worst = {model: _worst_rows(sample) for model, sample in samples.items()}
+    lines = dict(zip(ERRORS, lines_of(ERRORS, samples, multioutput=multioutput), strict=True))
+    offsets = _of_each_output(MEAN_ERROR, samples)
     every, compared = [*lines.values(), *offsets], [lines["mse"], lines["mae"]]
     draft.estimate(every, compared, compared[:1])
     note = "Baselines predict the truth's mean, its median for MAE, and 0 for MAPE."
@@ -85,16 +117,28 @@ def regression_report(
     draft.compare_with_nothing(lines["mse"], "always predicting the mean")
     for model, sample in samples.items():
         _add_worst_rows(draft, model, sample, worst[model])
-    by_group = groups.add_groups(draft, [lines["rmse"], lines["mae"]])
-    if any(own.line is lines["mae"] and np.isnan(own.estimates.baseline).all() for own in by_group):
-        draft.leave_out("the baseline of each group's MAE")
-    draft.offer(RegressionSums, models, multioutput=multioutput)
-    draft.keep_rows("regression", samples)
-    draft.settings["multioutput"] = multioutput
-    if outputs > 1:
-        combined = "summed" if multioutput == "sum" else "averaged"
-        draft.conventions.append(f"Each metric is {combined} over the {outputs} outputs.")
-    return draft.finish(f"Regression on {plural(draft.source.observations, 'row')}")
+    _add_groups(draft, [lines["rmse"], lines["mae"]])
+
+
+def _add_quantile_forecasts(
+    draft: Draft, samples: Mapping[str, Regression], multioutput: str, quantile: float
+) -> None:
+    measure = named("pinball_loss", alpha=quantile, multioutput=multioutput)
+    loss, shares = (
+        Line(measure, samples, {"alpha": quantile}),
+        _of_each_output(SHARE_COVERED, samples),
+    )
+    draft.estimate([loss, *shares], [loss], [loss])
+    constant = f"always predicting the {quantile:g} quantile"
+    note = (
+        f"The baseline is {constant} of the truth. For a good forecast, the truth is at or below "
+        f"the prediction in about {percent(quantile)} of rows."
+    )
+    draft.blocks.append(Section("Quantile forecasts", draft.results([loss, *shares]), note))
+    draft.compare([loss], announce=True)
+    draft.compare_with_nothing(loss, constant)
+    _add_groups(draft, [loss])
+    draft.settings["quantile"] = quantile
 
 
 def _worst_rows(sample: Regression) -> list[list[Any]]:

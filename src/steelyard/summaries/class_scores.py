@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from steelyard.inputs.columns import check_column_order, numbers
+from steelyard.inputs.columns import numbers
 from steelyard.inputs.probabilities import truth_by_column
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import MemorySource, Source, out_of_core
@@ -132,6 +132,5 @@ class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
 
 def _read(argument: str, labels: Column, chunk: Chunk) -> ClassScoreRows:
     scores = numbers(chunk[argument], argument, matrix=True)
-    truth = truth_by_column(chunk["y_true"], scores.shape[1], labels, argument)
-    check_column_order(chunk[argument], truth.values, argument)
+    truth = truth_by_column(chunk["y_true"], chunk[argument], scores.shape[1], labels, argument)
     return ClassScoreRows(truth.values, truth.codes, scores)

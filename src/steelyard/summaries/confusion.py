@@ -32,6 +32,12 @@ class Counts(NamedTuple):
     fp: Numbers
     tn: Numbers
 
+    @classmethod
+    def out_of(cls, total: Numbers, tp: Numbers, fn: Numbers, fp: Numbers) -> Self:
+        tn = total - tp - fn - fp
+        # Fractional weights leave rounding error where there are no true negatives.
+        return cls(tp, fn, fp, np.where(tn > 1e-14 * total, tn, 0.0))
+
     @property
     def positives(self) -> Numbers:
         return self.tp + self.fn
@@ -48,8 +54,16 @@ class Counts(NamedTuple):
 class Confusion:
     """What a label formula reads. Classes are on the last axis of the totals."""
 
-    def __init__(self, classes: tuple[Label, ...], totals: Totals, pos_label: Label = None) -> None:
+    def __init__(
+        self,
+        classes: tuple[Label, ...],
+        totals: Totals,
+        pos_label: Label = None,
+        ordered: bool = False,
+    ) -> None:
+        """`ordered` says that the user gave the classes in this order."""
         self.classes, self.totals, self.pos_label = classes, totals, pos_label
+        self.ordered = ordered
 
     @classmethod
     def binary(cls, counts: Counts) -> Self:
@@ -85,10 +99,7 @@ class Confusion:
         if len(self.classes) == 2:
             return Counts(tp, fn, fn[..., ::-1], tp[..., ::-1])
         fp = self.totals(BY_PREDICTION)[..., :-1]
-        total = (tp + fn).sum(axis=-1, keepdims=True)
-        tn = total - tp - fn - fp
-        # Fractional weights leave rounding error where there are no true negatives.
-        return Counts(tp, fn, fp, np.where(tn > 1e-14 * total, tn, 0.0))
+        return Counts.out_of((tp + fn).sum(axis=-1, keepdims=True), tp, fn, fp)
 
     def two_by_two(self, pos_label: Label = None) -> Counts:
         named = self.pos_label if pos_label is None else pos_label
@@ -125,11 +136,12 @@ class MatrixCells(NamedTuple):
     predicted: Ints
     counts: Array
     pos_label: Label
+    ordered: bool
 
 
 def cells_of(matrix: "ConfusionMatrix") -> MatrixCells:
     columns = matrix._true, matrix._predicted, matrix._counts
-    return MatrixCells(matrix._classes, *columns, matrix._pos_label)
+    return MatrixCells(matrix._classes, *columns, matrix._pos_label, matrix._ordered)
 
 
 class ConfusionMatrix(Summary):

@@ -13,6 +13,7 @@ from steelyard.inputs.labels import (
     in_order,
     label_list,
     plain,
+    positions,
 )
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import MemorySource, Source
@@ -68,6 +69,11 @@ class LabelRows(Rows):
         size = len(self.labels)
         return Term(size + 1, np.where(self.right, np.intp(size), self.columns["predicted"]))
 
+    def steps_apart(self, order: tuple[Label, ...], power: int) -> Floats:
+        """A power of how far the predicted class is from the true one in this order."""
+        place = positions(self.labels, order).astype(np.float64)
+        return np.abs(place[self.columns["true"]] - place[self.columns["predicted"]]) ** power
+
     def cells(self) -> Term:
         """The cell of the whole confusion matrix."""
         slots = np.multiply(self.columns["true"], len(self.labels), dtype=np.intp)
@@ -117,15 +123,15 @@ class Labels(Sample[LabelRows, Confusion]):
     @classmethod
     def of_matrix(cls, matrix: ConfusionMatrix) -> Self:
         """A row for each cell, which stands for its count."""
-        classes, true, predicted, counts, pos_label = cells_of(matrix)
+        classes, true, predicted, counts, pos_label, ordered = cells_of(matrix)
         chunk = Chunk.of_amounts(counts)
         read = chunk.hold(LabelRows(classes, true, predicted))
-        sample = cls(MemorySource(chunk), read, (), classes, pos_label)
+        sample = cls(MemorySource(chunk), read, (), classes, pos_label, ordered)
         sample.has_rows = not sample.source.weighted
         return sample
 
     def summary_from(self, totals: Totals) -> Confusion:
-        return Confusion(self.classes, totals, self.pos_label)
+        return Confusion(self.classes, totals, self.pos_label, self._ordered)
 
     @cached_property
     def matrix(self) -> ConfusionMatrix:
@@ -161,6 +167,8 @@ class Labels(Sample[LabelRows, Confusion]):
     def unseen_pull(
         self, gradient: dict[Key, Floats], share: Floats
     ) -> tuple[Floats, Floats] | None:
+        if gradient.keys() - {HITS, BY_TRUTH, BY_PREDICTION}:
+            return None
         size, nothing = len(self.classes), np.zeros(2 * len(self.classes) + 1)
         hits, by_truth, by_prediction = (
             gradient.get(key, nothing[:width])

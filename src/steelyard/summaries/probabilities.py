@@ -1,28 +1,39 @@
 """Sums over predicted probabilities."""
 
+import copy
 import math
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from steelyard.inputs.columns import check_between, check_column_order, numbers
+from steelyard.inputs.columns import check_between, converted, numbers, shape_of
 from steelyard.inputs.labels import (
+    Coded,
     absent_positive,
     binary_pair,
     check_listed,
     encode_classes,
+    is_padding,
     label_list,
     positive_rows,
 )
-from steelyard.inputs.probabilities import check_logits, check_probabilities, truth_by_column
+from steelyard.inputs.positions import MatrixRows
+from steelyard.inputs.probabilities import (
+    WIDE,
+    check_logits,
+    checked_probabilities,
+    truth_by_column,
+)
 from steelyard.sources.chunk import Chunk
-from steelyard.sources.source import Source
+from steelyard.sources.source import MemorySource, Source, out_of_core
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.summaries.terms import Key, Term
+from steelyard.summaries.vocabulary import row_statistics
 from steelyard.support.arrays import Array, Column, Floats, Ints, Label, Numbers
 from steelyard.support.errors import InputError
+from steelyard.support.limits import MAX_CLASSES
 
 CALIBRATION_SUMS = "bin_weight", "bin_stated", "bin_observed"
 
@@ -48,9 +59,8 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
     summary_type = ProbabilitySums
     from_logits = False
 
-    @classmethod
+    @staticmethod
     def read(
-        cls,
         argument: str,
         chunk: Chunk,
         *,
@@ -58,23 +68,35 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
         pos_label: Label = None,
         from_logits: bool = False,
         scores: bool = False,
-    ) -> Self:
-        """With `scores`, a matrix need not hold probabilities, as only its order will be read."""
-        stated = numbers(chunk[argument], argument, matrix=True)
+        ranked: bool = False,
+    ) -> "ProbabilityRows":
+        """With `scores`, a matrix need not hold probabilities, as only its order will be read.
+
+        With `ranked`, a wide matrix is kept whole unless it is surely of a vocabulary.
+        """
+        column = chunk[argument]
+        shape, of_tokens = shape_of(column), isinstance(column, MatrixRows)
+        if len(shape) == 2 and shape[1] > (MAX_CLASSES if ranked and not of_tokens else WIDE):
+            truth = _matrix_truth(chunk, argument, shape[1], labels, pos_label)
+            matrix = column if of_tokens else converted(column, argument)
+            found = row_statistics(
+                matrix, truth.codes, argument, from_logits=from_logits, scores=scores
+            )
+            wide = VocabularyRows({"labels": truth.values}, true=truth.codes, **found)
+            wide.labels = truth.values
+            return wide
+        stated = numbers(column, argument, matrix=True)
         if from_logits:
             check_logits(stated, argument)
         elif not scores or stated.ndim == 1:
-            check_probabilities(stated, argument)
+            stated = checked_probabilities(stated, argument)
         if stated.ndim == 2:
-            truth = truth_by_column(chunk["y_true"], stated.shape[1], labels, argument)
+            truth = _matrix_truth(chunk, argument, stated.shape[1], labels, pos_label)
             true, classes = truth.codes, truth.values
-            check_column_order(chunk[argument], classes, argument)
-            if pos_label is not None and pos_label not in classes:
-                raise absent_positive(pos_label, classes)
         else:
             true, classes = _binary_truth(chunk.coded("y_true"), labels, pos_label)
         # One column of probabilities is about the positive class, whatever the other is called.
-        rows = cls(
+        rows = ProbabilityRows(
             {"labels": classes if stated.ndim == 2 else classes[1:]}, true=true, stated=stated
         )
         rows.from_logits, rows.labels = from_logits, classes
@@ -102,20 +124,23 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
     def classes(self) -> Term:
         return Term(len(self.labels), self.columns["true"])
 
+    def likeliest(self) -> Ints:
+        return np.asarray(self.class_probabilities().argmax(axis=1))
+
+    def log_of_truth(self) -> Floats:
+        true, stated = self.columns["true"], self.columns["stated"]
+        if stated.ndim == 2 and self.from_logits:
+            return _pick(_log_softmax(stated.astype(np.float64)), true)
+        if stated.ndim == 2:
+            return np.asarray(np.log(_pick(stated, true), dtype=np.float64))
+        stated = stated.astype(np.float64)
+        if self.from_logits:
+            return np.asarray(-np.logaddexp(0, np.where(true, -stated, stated)))
+        return np.where(true, np.log(stated), np.log1p(-stated))
+
     def surprise(self, eps: float | None = None) -> Floats:
         """Minus the log of the probability on the true class, which `eps` keeps from 0 and 1."""
-        true, stated = self.columns["true"], self.columns["stated"]
-        logs: Floats
-        if stated.ndim == 2 and self.from_logits:
-            logs = _pick(_log_softmax(stated.astype(np.float64)), true)
-        elif stated.ndim == 2:
-            logs = np.log(_pick(stated, true), dtype=np.float64)
-        else:
-            stated = stated.astype(np.float64)
-            if self.from_logits:
-                logs = -np.logaddexp(0, np.where(true, -stated, stated))
-            else:
-                logs = np.where(true, np.log(stated), np.log1p(-stated))
+        logs = self.log_of_truth()
         return 0.0 - logs if eps is None else np.clip(-logs, -np.log1p(-eps), -np.log(eps))
 
     def impossible(self) -> Array:
@@ -124,10 +149,17 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
     def squared(self) -> Floats:
         return _squared_distance(self.probabilities(), self.columns["true"])
 
-    def top_k(self, k: int) -> Floats:
+    def rivals(self) -> tuple[Ints, Ints]:
+        """How many classes are above the true one, and how many are level with it or are it."""
         stated = self.columns["stated"]
         by_class = stated if stated.ndim == 2 else self.class_probabilities()
-        return _top_k_credit(by_class, self.columns["true"], k)
+        own = _pick(by_class, self.columns["true"])[:, None]
+        return (by_class > own).sum(axis=1), (by_class == own).sum(axis=1)
+
+    def top_k(self, k: int) -> Floats:
+        """Classes that tie across the k-th place share it, so that column order does not matter."""
+        above, level = self.rivals()
+        return np.asarray(np.clip((k - above) / level, 0, 1))
 
     def confidence(self) -> Floats:
         """The probability of the positive class or, in a matrix, of the most probable one."""
@@ -136,10 +168,12 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
 
     def happened(self) -> Floats:
         """Whether the class that `confidence` is about came true."""
-        true, stated = self.columns["true"], self.columns["stated"]
-        return true.astype(np.float64) if stated.ndim == 1 else self.top_k(1)
+        is_matrix = len(self.settings["labels"]) > 1
+        return self.top_k(1) if is_matrix else self.columns["true"].astype(np.float64)
 
     def bin_weight(self, n_bins: int) -> Term:
+        if "bins" in self.columns:
+            return Term(n_bins, self.columns["bins"])
         return Term(n_bins, np.searchsorted(np.arange(1, n_bins) / n_bins, self.confidence()))
 
     def bin_stated(self, n_bins: int) -> Term:
@@ -149,7 +183,50 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
         return self.bin_weight(n_bins)._replace(values=self.happened())
 
 
+class VocabularyRows(ProbabilityRows):
+    """The columns of `row_statistics`, in place of a matrix that is too wide to copy."""
+
+    def likeliest(self) -> Ints:
+        return self.columns["likeliest"]
+
+    def log_of_truth(self) -> Floats:
+        return self.columns["log_of_truth"]
+
+    def squared(self) -> Floats:
+        return self.columns["squared"]
+
+    def rivals(self) -> tuple[Ints, Ints]:
+        return self.columns["above"], self.columns["level"]
+
+    def confidence(self) -> Floats:
+        return self.columns["confidence"]
+
+
 Probabilities = Terms[ProbabilityRows, ProbabilitySums]
+
+
+def in_quantile_bins(sample: Probabilities, n_bins: int) -> Probabilities:
+    """The same model, with `n_bins` calibration bins that hold about as many rows each."""
+    source = sample.source
+    if not isinstance(source, MemorySource):
+        raise out_of_core("a calibration bin at a quantile", "strategy")
+    rows = copy.copy(sample.rows(source.chunk))
+    stated = rows.confidence()
+    edges = _quantiles(stated, np.linspace(0, 1, n_bins + 1)[1:-1], source.chunk)
+    rows.columns = {**rows.columns, "bins": np.searchsorted(edges, stated)}
+    return Terms(source, source.chunk.hold(rows), ())
+
+
+def _quantiles(values: Floats, shares: Floats, chunk: Chunk) -> Floats:
+    mass, weights = chunk.mass(), chunk.weights
+    if mass is None:
+        return np.asarray(np.percentile(values, shares * 100))
+    # With the lightest row as the unit, whole weights split as repeated rows do.
+    unit = 1 if weights is None else weights[mass > 0].min()
+    order = np.argsort(values)
+    through = np.cumsum(mass[order])
+    places = shares * (through[-1] - unit) * (1 + 1e-12)
+    return np.asarray(values[order[np.searchsorted(through, places, "right")]])
 
 
 def probabilities_of(
@@ -166,10 +243,21 @@ def probabilities_of(
     return Terms(source, read, ["y_true", argument], keys)
 
 
+def _matrix_truth(
+    chunk: Chunk, argument: str, columns: int, labels: Column, pos_label: Label
+) -> Coded:
+    truth = truth_by_column(chunk["y_true"], chunk[argument], columns, labels, argument)
+    if pos_label is not None and pos_label not in truth.values:
+        raise absent_positive(pos_label, truth.values)
+    return truth
+
+
 def _binary_truth(
     y_true: Column, labels: Column, pos_label: Label
 ) -> tuple[Ints, tuple[Label, ...]]:
     truth = encode_classes(y_true, "y_true")
+    if len(truth.values) > 2 and is_padding(truth.values):
+        binary_pair(truth.values, pos_label)
     if labels is not None:
         names = label_list(labels)
         if len(names) != 2:
@@ -210,13 +298,6 @@ def _squared_distance(stated: Floats, true: Ints) -> Floats:
     gaps = stated.copy()
     gaps[np.arange(len(true)), true] -= 1
     return np.asarray(np.einsum("ij,ij->i", gaps, gaps))
-
-
-def _top_k_credit(stated: Array, true: Ints, k: int) -> Floats:
-    """Classes that tie across the k-th place share it, so that column order does not matter."""
-    own = _pick(stated, true)[:, None]
-    above, level = (stated > own).sum(axis=1), (stated == own).sum(axis=1)
-    return np.asarray(np.clip((k - above) / level, 0, 1))
 
 
 # Stored pickles name this class in this module.

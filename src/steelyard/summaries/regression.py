@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from steelyard.inputs.columns import check_column_order, check_finite, raw_numbers
+from steelyard.inputs.column_names import check_column_order, column_names
+from steelyard.inputs.columns import check_finite, raw_numbers
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
 from steelyard.summaries.quantiles import Quantiles
@@ -76,7 +77,7 @@ class RegressionRows(TermRows[RegressionSums]):
         if truth.shape != guess.shape:
             problem = f"it has {guess.shape[1]} columns and y_true has {truth.shape[1]}."
             raise InputError(f"{problem} Predict each output once.", argument)
-        check_column_order(y_pred, getattr(y_true, "columns", ()), argument)
+        check_column_order(y_pred, column_names(y_true), argument)
         rows = cls({}, truth=truth, guess=guess)
         rows.argument = argument
         # Otherwise a value that is not finite shows in the sums, and needs no pass of its own.
@@ -100,6 +101,9 @@ class RegressionRows(TermRows[RegressionSums]):
     def relative(self) -> Floats:
         truth = self.columns["truth"]
         return np.asarray(np.abs(self.error() / np.where(truth == 0, 1, truth)))
+
+    def covered(self) -> Array:
+        return np.asarray(self.columns["truth"] <= self.columns["guess"])
 
     def zero_truth(self) -> Array:
         return np.asarray(self.columns["truth"] == 0)

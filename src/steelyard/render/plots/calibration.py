@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from steelyard.render.plots import canvas
 from steelyard.render.plots.names import short_names
 from steelyard.support.arrays import Floats
@@ -10,6 +12,8 @@ from steelyard.support.display import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_ZOOM_BELOW = 0.4
 
 
 class Reliability(NamedTuple):
@@ -32,7 +36,10 @@ def calibration(ax: "Axes", curves: Mapping[str, Reliability]) -> "Axes":
     ax.plot([0, 1], [0, 1], **canvas.GUIDE, label="perfect calibration")
     label = f"{percent(curve.level)} interval"
     ax.plot([], [], "|", color=canvas.INK, alpha=0.55, ms=10, mew=2, label=label)
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    # The bins of a rare outcome would all lie in one corner.
+    reach = max(np.nanmax([own.predicted, own.observed, own.high]) for own in curves.values())
+    top = 1.1 * reach if 0 < reach < _ZOOM_BELOW else 1
+    ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(canvas.as_percent)
     if any(curve.of_likeliest_class for curve in curves.values()):
