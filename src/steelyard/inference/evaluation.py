@@ -44,7 +44,7 @@ class Evaluation:
         self.most = min(scaled_range(measure)[1], self.outcome.most if self.is_ratio else math.inf)
 
     def _plain(self, numbers: Numbers) -> Floats:
-        return np.broadcast_to(np.asarray(untraced(numbers), np.float64), self._shape)
+        return np.full(self._shape, untraced(numbers), np.float64)
 
     @cached_property
     def values(self) -> list[float]:
