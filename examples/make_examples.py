@@ -8,6 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from sklearn import datasets
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, cross_val_predict
@@ -15,6 +16,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+import steelyard as sy
 
 HERE = Path(__file__).parent
 FOLDS = KFold(5, shuffle=True, random_state=0)
@@ -50,6 +53,13 @@ def tumours():
     order = np.random.default_rng(0).permutation(len(radius))
     for name, rows in {"tumours_validation.csv": order[:200], "tumours.csv": order[200:]}.items():
         write(name, {key: values[rows] for key, values in columns.items()})
+
+
+def last_release():
+    rows = pl.read_csv(HERE / "tumours_validation.csv")
+    scores = {"bayes": rows["bayes"]}
+    report = sy.detection_report(rows["diagnosis"], scores, pos_label="malignant", threshold=0.5)
+    report.save(HERE / "last_release.json")
 
 
 def wines():
@@ -123,5 +133,5 @@ def letters():
 
 
 if __name__ == "__main__":
-    for make in (tumours, wines, diabetes, digit_strings, letters):
+    for make in (tumours, last_release, wines, diabetes, digit_strings, letters):
         make()

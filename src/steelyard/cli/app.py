@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from steelyard.cli import terminal
 from steelyard.cli.bleu import bleu
 from steelyard.cli.classify import classify
 from steelyard.cli.conduct import Command, Program, exit_on_termination
@@ -14,7 +15,7 @@ from steelyard.cli.metrics import metrics
 from steelyard.cli.options import command
 from steelyard.cli.perplexity import perplexity
 from steelyard.cli.regress import regress
-from steelyard.cli.terminal import show
+from steelyard.cli.show import show
 from steelyard.cli.wer import wer
 from steelyard.support.version import VERSION
 
@@ -27,13 +28,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-for function in (detect, classify, regress, perplexity, wer, bleu, metrics):
+for function in (detect, classify, regress, perplexity, wer, bleu, show, metrics):
     app.command(cls=Command)(command(function))
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        show(f"steelyard {VERSION}")
+        terminal.show(f"steelyard {VERSION}")
         raise typer.Exit
 
 

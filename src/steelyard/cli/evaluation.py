@@ -1,18 +1,15 @@
 """The steps that every evaluating command takes: read, call the report, deliver it."""
 
-import os
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import typer
 
-from steelyard.cli.conduct import UNMET
+from steelyard.cli.delivery import check_outputs, deliver
 from steelyard.cli.options import Shared
 from steelyard.cli.scale import Scale
-from steelyard.cli.terminal import complain, progress_bar, show, text_width, wants_color
+from steelyard.cli.terminal import complain, progress_bar
 from steelyard.cli.translation import in_command_terms
 from steelyard.data.tables.columns import Column
 from steelyard.data.tables.files import TooLarge, can_stream
@@ -20,12 +17,13 @@ from steelyard.data.tables.labels import group_names
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import Predictions, read_predictions
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.stacked_runs import read_runs
 from steelyard.data.tables.stream import stream_predictions, streamed
-from steelyard.data.text import STANDARD_INPUT, file_name
-from steelyard.render.files import check_target
+from steelyard.data.text import file_name
 from steelyard.reports.report import Report
+from steelyard.reports.training import run_name
 from steelyard.results import Finding
-from steelyard.support.errors import InputError, MachineError, listing
+from steelyard.support.errors import InputError, listing
 
 
 class Evaluation:
@@ -44,10 +42,11 @@ class Evaluation:
         self._matched = self._filtered = 0
         arguments = (found for pattern in inputs if pattern for found in file_arguments([pattern]))
         paths = [path for argument in arguments for path in argument.files]
-        if paths.count(STANDARD_INPUT) > 1:
-            raise InputError("standard input (-) can be read only once. Name a file instead.")
-        for output in shared.output or ():
-            _check_output(output, paths)
+        self._files = paths
+        refuse_repeats(shared.group or (), "--group")
+        if shared.repeat is not None and shared.fold is None:
+            raise InputError("--repeat: it counts the repeats of a cross-validation. Add --fold.")
+        check_outputs(shared.output, [*paths, *filter(None, [shared.against])])
 
     def read(
         self,
@@ -57,7 +56,7 @@ class Evaluation:
         more: Mapping[str, Wanted] | None = None,
         **reading: Any,
     ) -> Predictions:
-        """Read the command's own columns, and those of --group, --cluster, --weight, --count.
+        """Read the command's own columns, and those that describe the sample.
 
         `more` holds columns that, like those, go to keywords of the report.
         """
@@ -72,11 +71,18 @@ class Evaluation:
             )
         for keyword, want in extras.items():
             column = found.shared[want]
-            if keyword == "groups":
-                column = group_names(column, self.shared.letter_case)
-                self.groups = column.values.unique().to_list()
-            self._keywords[keyword] = self.argument(keyword, column)
+            self._keywords[keyword] = self.argument(keyword, self._settled(want, column))
+        if self.shared.group:
+            groups = {name: self._keywords.pop(f"groups[{name!r}]") for name in self.shared.group}
+            self._keywords["groups"] = groups
         return found
+
+    def _settled(self, want: Wanted, column: Column) -> Column:
+        if want.flag != "--group":
+            return column
+        column = group_names(column, self.shared.letter_case)
+        self.groups = self.groups or column.values.unique().to_list()
+        return column
 
     def table(
         self,
@@ -89,6 +95,8 @@ class Evaluation:
         """The rows in memory if they fit there, and otherwise a stream of them."""
         scale, asked = self.scale, (files, truth, models, extras)
         with progress_bar():
+            if self.shared.run is not None:
+                return self._runs(asked, options)
             if scale is None:
                 return read_predictions(*asked, options)
             paths = (path for argument in file_arguments(files) for path in argument.files)
@@ -106,6 +114,20 @@ class Evaluation:
             _refuse_unless_streamable(whole, options, mend)
             self.streaming = True
             return stream_predictions(*asked, options, scale.runner)
+
+    def _runs(self, asked: tuple[Any, Any, Any, Any], options: ReadOptions) -> Predictions:
+        scale, run = self.scale, Wanted(str(self.shared.run), Kind.LABEL, "--run")
+        refusal = InputError(
+            "--run pairs rows in memory, and cannot do so in chunks. Raise --memory, and leave out "
+            "--scheduler and --workers."
+        )
+        if scale is not None and scale.on_cluster:
+            raise refusal
+        try:
+            options = replace(options, memory=None if scale is None else scale.bytes)
+            return read_runs(*asked, options, run, run_name)
+        except TooLarge:
+            raise refusal from None
 
     def argument(self, name: str, *columns: Column, model: str | None = None) -> Any:
         """The values to pass as an argument: NumPy for numbers, a matrix for several columns."""
@@ -126,11 +148,17 @@ class Evaluation:
     def report(self, make_report: Callable[..., Report], *arguments: Any, **keywords: Any) -> None:
         """Make the report, print and save it, and exit 1 if a requirement is not met."""
         shared = self.shared
+        # A command may know groups of its own, such as speakers, beside those in columns.
+        groups = {**keywords.get("groups", {}), **self._keywords.get("groups", {})}
         try:
             with progress_bar():
                 report = make_report(
                     *arguments,
-                    **(self._keywords | keywords),
+                    **(self._keywords | keywords | ({"groups": groups} if groups else {})),
+                    metrics=shared.metric,
+                    cross=shared.cross,
+                    reference_group=shared.reference_group,
+                    against=shared.against,
                     reps=shared.reps,
                     seed=shared.seed,
                     level=shared.level,
@@ -142,21 +170,7 @@ class Evaluation:
             report = report.with_dropped_rows(self.dropped)
         if shared.where:
             report = _with_filter(report, shared.where, self._matched, self._filtered)
-        show(
-            report.to_json()
-            if shared.json
-            else report.to_text(color=wants_color(), width=text_width())
-        )
-        for output in shared.output or ():
-            try:
-                report.save(output)
-            except InputError as error:
-                # The path was checked before the work began.
-                raise MachineError(str(error)) from None
-        for sentence in report.unmet:
-            complain(sentence)
-        if report.unmet:
-            raise typer.Exit(UNMET)
+        deliver(report, report.unmet, self._files, as_json=shared.json, outputs=shared.output)
 
 
 def _refuse_unless_streamable(whole: str | None, options: ReadOptions, mend: str) -> None:
@@ -194,20 +208,3 @@ def refuse_repeats(names: Sequence[object], flag: str) -> None:
         if name in seen:
             raise InputError(f"{flag}: {name!r} is named twice. Name it once.")
         seen.add(name)
-
-
-def _check_output(output: str, inputs: Sequence[str]) -> None:
-    if os.path.exists(output) and any(_is_same_file(output, source) for source in inputs):
-        raise InputError(f"--output: {output} is one of the inputs. Name another file.")
-    try:
-        check_target(output)
-    except InputError as error:
-        raise InputError(f"--output: {error}") from None
-
-
-def _is_same_file(output: str, source: str) -> bool:
-    try:
-        status = os.fstat(sys.stdin.fileno()) if source == STANDARD_INPUT else os.stat(source)
-    except OSError:
-        return False
-    return os.path.samestat(os.stat(output), status)

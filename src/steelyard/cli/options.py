@@ -52,13 +52,57 @@ Files = Annotated[
         "NAME=FILE names the model.",
     ),
 ]
+Require = Annotated[
+    list[str] | None,
+    option(
+        "--require",
+        "TEST",
+        "Exit 1 unless this holds: 'recall.low >= 0.6', or for a difference "
+        "'roc_auc[model=new, against=old].low > -0.005'. Repeatable.",
+    ),
+]
+Against = Annotated[
+    str | None, option("--against", "FILE", "Say what changed since this stored JSON report.")
+]
+Json = Annotated[bool, switch("--json", "Print JSON instead of text.")]
+Output = Annotated[
+    list[str] | None,
+    option("--output", "FILE", "Also save as .html, .md, .csv, .json or .tex. Repeatable."),
+]
 
 
 @dataclass(frozen=True)
 class Shared:
     """Each field is an option of any command that has a parameter `shared`."""
 
-    group: Annotated[str | None, option("--group", "COL", "Also report each group.")] = None
+    metric: Annotated[
+        list[str] | None,
+        option(
+            "--metric",
+            "NAME",
+            "Also report this metric, such as 'f_beta[beta=2]'. Repeatable; the first is the "
+            "headline.",
+        ),
+    ] = None
+    group: Annotated[
+        list[str] | None, option("--group", "COL", "Also report each group. Repeatable.")
+    ] = None
+    cross: Annotated[
+        bool, switch("--cross", "Also report the combinations of the --group columns.")
+    ] = False
+    reference_group: Annotated[
+        str | None,
+        option("--reference-group", "NAME", "Measure gaps from this group, not from the rest."),
+    ] = None
+    run: Annotated[
+        str | None, option("--run", "COL", "Which training run made each row of a stacked file.")
+    ] = None
+    fold: Annotated[
+        str | None, option("--fold", "COL", "The test fold of each cross-validation prediction.")
+    ] = None
+    repeat: Annotated[
+        str | None, option("--repeat", "COL", "The repeat of the cross-validation, with --fold.")
+    ] = None
     cluster: Annotated[
         str | None,
         option("--cluster", "COL", "Resample rows that share this value (a patient) together."),
@@ -111,22 +155,19 @@ class Shared:
     reps: Annotated[int, option("--reps", "N", "Bootstrap resamples.")] = REPS
     seed: Annotated[int, option("--seed", "N", "The seed of the resamples.")] = SEED
     level: Annotated[float, rate("--level", "P", "The intervals' confidence level.")] = LEVEL
-    require: Annotated[
-        list[str] | None,
-        option("--require", "TEST", "Exit 1 unless this holds: 'recall.low >= 0.6'. Repeatable."),
-    ] = None
-    json: Annotated[bool, switch("--json", "Print JSON instead of text.")] = False
-    output: Annotated[
-        list[str] | None,
-        option("--output", "FILE", "Also save as .html, .md, .csv, .json or .tex. Repeatable."),
-    ] = None
+    require: Require = None
+    against: Against = None
+    json: Json = False
+    output: Output = None
 
     def extra_columns(self) -> dict[str, Wanted]:
         """The columns that describe the sample, by the reports' keywords."""
         return {
             keyword: Wanted(name, kind, flag)
             for keyword, name, kind, flag in (
-                ("groups", self.group, Kind.LABEL, "--group"),
+                *((f"groups[{name!r}]", name, Kind.LABEL, "--group") for name in self.group or ()),
+                ("folds", self.fold, Kind.LABEL, "--fold"),
+                ("repeats", self.repeat, Kind.LABEL, "--repeat"),
                 ("clusters", self.cluster, Kind.KEY, "--cluster"),
                 ("sample_weight", self.weight, Kind.NUMBER, "--weight"),
                 ("counts", self.count, Kind.NUMBER, "--count"),
@@ -137,6 +178,8 @@ class Shared:
     def reading(self) -> ReadOptions:
         if self.by_row and self.id_column:
             raise InputError("--by-row and --id both say how to pair the rows. Pass one.")
+        # Each repeat of a cross-validation holds every id again.
+        repeat = [self.repeat] if self.id_column and self.repeat else []
         return ReadOptions(
             encoding=self.encoding,
             sheet=self.sheet,
@@ -145,7 +188,7 @@ class Shared:
             records=self.records,
             missing=tuple(self.na or ()),
             where=_conditions(self.where or ()),
-            id_columns=tuple(self.id_column or ()),
+            id_columns=(*(self.id_column or ()), *repeat),
             by_row=self.by_row,
             model_column=self.model_column,
             drop_missing=self.drop_missing,

@@ -61,9 +61,8 @@ class Clusters:
             raise InputError(f"{' and '.join(self.flags)} both give the {self.noun}s. Pass one.")
         if shared.cluster not in (None, self.noun):
             raise InputError(f"--cluster: the {self.noun}s are already the clusters. Leave it out.")
-        return replace(
-            shared, cluster=None, group=None if shared.group == self.noun else shared.group
-        )
+        columns = [name for name in shared.group or () if name != self.noun]
+        return replace(shared, cluster=None, group=columns)
 
     def keywords(self, shared: Shared, names: Any, *, has_ids: bool = True) -> dict[str, Any]:
         """The report's `clusters`, and its `groups` if they are the same."""
@@ -77,7 +76,8 @@ class Clusters:
             found = speakers.speakers_by_line(self.file, len(names), shared.encoding, self.noun)
         else:
             found = speakers.speakers_from_file(self.file, names, shared.encoding, self.noun)
-        return {"clusters": found} | ({"groups": found} if shared.group == self.noun else {})
+        groups = {"groups": {self.noun: found}} if self.noun in (shared.group or ()) else {}
+        return {"clusters": found, **groups}
 
 
 @dataclass(frozen=True)
@@ -160,6 +160,7 @@ class Texts:
 def _refuse_table_options(shared: Shared, clusters: Clusters) -> None:
     for flag, value in (
         *((wanted.flag, True) for wanted in shared.extra_columns().values()),
+        ("--run", shared.run),
         ("--id", shared.id_column),
         ("--by-row", shared.by_row),
         ("--where", shared.where),

@@ -7,6 +7,7 @@ from steelyard.data.tables.columns import Column, error_in
 from steelyard.support.errors import InputError, MachineError
 
 _FLAGS = {
+    "against": "--against",
     "amounts": "--amount",
     "base": "--base",
     "base_rate": "--base-rate",
@@ -16,6 +17,8 @@ _FLAGS = {
     "cost_fp": "--cost-fp",
     "costs": "--costs",
     "counts": "--count",
+    "cross": "--cross",
+    "folds": "--fold",
     "from_logits": "--from-logits",
     "groups": "--group",
     "ignore_spaces": "--ignore-spaces",
@@ -26,6 +29,7 @@ _FLAGS = {
     "log_probs": "--log-prob",
     "max_alerts": "--max-alerts",
     "max_fpr": "--max-fpr",
+    "metrics": "--metric",
     "min_recall": "--min-recall",
     "multioutput": "--multioutput",
     "n_bytes": "--bytes",
@@ -33,6 +37,8 @@ _FLAGS = {
     "normalize": "--normalize",
     "pos_label": "--positive",
     "probabilities": "--probabilities",
+    "reference_group": "--reference-group",
+    "repeats": "--repeat",
     "reps": "--reps",
     "require": "--require",
     "sample_weight": "--weight",

@@ -1,0 +1,36 @@
+"""steelyard show"""
+
+from typing import Annotated
+
+import typer
+
+from steelyard.cli.options import Against, Json, Output, Require
+
+
+def show(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="A report's JSON, or - for standard input.")
+    ],
+    against: Against = None,
+    require: Require = None,
+    json: Json = False,
+    output: Output = None,
+) -> None:
+    """Print a stored report, check requirements on it, or save it in another form.
+
+    \b
+    Examples:
+      steelyard show report.json --require 'recall.low >= 0.6' --output report.md
+      steelyard show report.json --against last.json
+    """
+    from steelyard.cli.delivery import check_outputs, deliver
+    from steelyard.cli.translation import in_command_terms
+    from steelyard.reports.report import reopened
+    from steelyard.support.errors import InputError
+
+    check_outputs(output, [file, *filter(None, [against])])
+    try:
+        report, unmet = reopened(file, against, require or ())
+    except InputError as error:
+        raise in_command_terms(error, {}) from None
+    deliver(report, unmet, [file], as_json=json, outputs=output)

@@ -1,0 +1,101 @@
+"""Files that stack the predictions of several training runs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from steelyard.data.tables.columns import Table
+from steelyard.data.tables.pairing import agreed, compound_key, pair, split_by_model
+from steelyard.data.tables.paths import file_arguments
+from steelyard.data.tables.predictions import Predictions, name_models, read_predictions
+from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.support.errors import InputError
+from steelyard.support.limits import MAX_RUNS
+
+_KEY = Wanted("", Kind.KEY, "--id")
+
+
+def read_runs(
+    patterns: Sequence[str],
+    truth: Sequence[Wanted],
+    models: Mapping[str, Sequence[Wanted]],
+    extras: Sequence[Wanted],
+    options: ReadOptions,
+    run: Wanted,
+    run_name: Callable[[str, int], str],
+) -> Predictions:
+    """`read_predictions`, with a table for each run. Without ids, rows pair by their order."""
+    ids = [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(options.id_columns)]
+    by = Wanted(options.model_column, Kind.LABEL, "--model") if options.model_column else None
+    more = [*extras, *ids, run, *([by] if by else [])]
+    plain = replace(options, id_columns=(), model_column=None, by_row=False)
+    names = [file_arguments([pattern])[0].name for pattern in patterns]
+    if any(names) and (by or not all(names) or len(set(names)) < len(names)):
+        raise InputError("--run: name each model once, either as NAME=FILE or with --model.")
+    files = [[pattern] for pattern in patterns] if any(names) else [patterns]
+    read = [read_predictions(own, truth, models, more, plain) for own in files]
+    dropped = sum(found.dropped for found in read)
+    if dropped and not ids:
+        raise InputError("--drop-missing: with --run, also pass --id, which pairs the runs' rows.")
+    sources = {name or "": _one_table(found) for name, found in zip(names, read, strict=False)}
+    sources = split_by_model(sources, by) if by else sources
+    runs = {source: _split(table, run, ids) for source, table in sources.items()}
+    tables = {f"{s} run {k}".strip(): own for s, each in runs.items() for k, own in each.items()}
+    if dropped:
+        tables = _with_common_ids(tables)
+    tables = pair(tables, _KEY, options.missing_is_empty) if ids else _of_one_length(tables, run)
+    paired = iter(tables.values())
+    by_run: dict[str, list[Table]] = {}
+    stacked = {source: [next(paired) for _ in each] for source, each in runs.items()}
+    named = name_models({s: each[0] for s, each in stacked.items()}, models, bool(by) or any(names))
+    owners = [each for each in stacked.values() for _ in models]
+    for (name, columns), each in zip(named.items(), owners, strict=True):
+        by_run[name] = [{want: table[want] for want in columns} for table in each]
+    return Predictions(
+        {want: agreed(tables, want) for want in [*truth, *extras]},
+        {run_name(name, k): own for name, each in by_run.items() for k, own in enumerate(each)},
+        next(iter(tables.values())).get(_KEY),
+        dropped,
+        matched=sum(found.matched for found in read),
+        filtered=sum(found.filtered for found in read),
+    )
+
+
+def _one_table(found: Predictions) -> Table:
+    return found.shared | {w: c for table in found.models.values() for w, c in table.items()}
+
+
+def _split(table: Table, run: Wanted, ids: Sequence[Wanted]) -> dict[str, Table]:
+    column = table[run]
+    names = column.values.unique(maintain_order=True)
+    if len(names) > MAX_RUNS:
+        raise column.error(
+            f"it has {len(names):,} different values, and the limit is {MAX_RUNS} runs. "
+            "Name the column that says which run made each row."
+        )
+    if ids:
+        table = {**table, _KEY: compound_key([table[want] for want in ids])}
+    rows = {name: column.rows_holding(name) for name in names}
+    return {name: {w: cells.take(own) for w, cells in table.items()} for name, own in rows.items()}
+
+
+def _with_common_ids(tables: Mapping[str, Table]) -> dict[str, Table]:
+    """A row that one run lacks a value for is left out of all."""
+    every = pl.concat([table[_KEY].values.unique() for table in tables.values()]).alias("id")
+    common = every.value_counts().filter(pl.col("count") == len(tables))["id"].implode()
+    rows = {
+        name: own[_KEY].values.is_in(common).arg_true().to_numpy() for name, own in tables.items()
+    }
+    return {name: {w: c.take(rows[name]) for w, c in own.items()} for name, own in tables.items()}
+
+
+def _of_one_length(tables: Mapping[str, Table], run: Wanted) -> dict[str, Table]:
+    (first, size), *others = ((name, len(own[run].values)) for name, own in tables.items())
+    for name, own in others:
+        if own != size:
+            raise tables[name][run].error(
+                f"{name} has {own:,} rows and {first} has {size:,}. Every run must predict the "
+                "same rows; for the test folds of a cross-validation, use --fold."
+            )
+    return dict(tables)
