@@ -223,7 +223,9 @@ def main():
     options.output.parent.mkdir(exist_ok=True)
     with ProcessPoolExecutor(options.workers) as pool, options.output.open("w", newline="") as file:
         jobs = [
-            pool.submit(simulate_population, options.seed, index, options.trials, options.all_trials)
+            pool.submit(
+                simulate_population, options.seed, index, options.trials, options.all_trials
+            )
             for index, own in enumerate(populations(options.seed))
             if wanted(own.name, own.situation)
         ]

@@ -98,6 +98,11 @@ def log_probs(rng, size):
     return Rows(None, -rng.gamma(3, 0.5, size), -rng.gamma(3, 0.7, size), np.zeros(size))
 
 
+def item_scores(rng, size):
+    passed = (1.0 * (rng.random((size, 4)) < rng.beta(skill, 2, (size, 1))) for skill in (2, 1))
+    return Rows(None, *passed, np.ones((size, 4)))
+
+
 @dataclass(frozen=True)
 class Case:
     function: object
@@ -129,6 +134,8 @@ def plain_case(function, declared):
     options = {name: REQUIRED[name] for name, v in declared.own_defaults.items() if v is empty}
     if declared.family.inputs == ("log_probs",):
         return Case(function, log_probs, sy.log_prob_sums, options)
+    if declared.family.title == "Benchmarks":
+        return Case(function, item_scores, None, options)
     if declared.family.title == "Sequences":
         unit = declared.name.partition("_")[0]
         make = partial(transcripts, join=list) if unit == "token" else transcripts

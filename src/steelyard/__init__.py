@@ -23,6 +23,7 @@ from steelyard.metrics.decisions import (
     positive_likelihood_ratio,
 )
 from steelyard.metrics.groups import recall_by_group, unseen_groups
+from steelyard.metrics.item_scores import mean_score, pass_at_k
 from steelyard.metrics.labels import (
     accuracy,
     balanced_accuracy,
@@ -99,6 +100,7 @@ from steelyard.support.version import VERSION as __version__
 
 if _typing.TYPE_CHECKING:
     from steelyard import plot
+    from steelyard.reports.benchmark import benchmark_report
     from steelyard.reports.classification import classification_report
     from steelyard.reports.control import shuffled_label_control
     from steelyard.reports.detection import detection_report
@@ -110,6 +112,7 @@ if _typing.TYPE_CHECKING:
 else:
     # Reports and plots are half of the package, so they load on first use.
     _REPORT_MODULES = {
+        "benchmark_report": "benchmark",
         "classification_report": "classification",
         "shuffled_label_control": "control",
         "detection_report": "detection",
@@ -149,6 +152,7 @@ __all__ = [
     "at_threshold",
     "average_precision",
     "balanced_accuracy",
+    "benchmark_report",
     "best_threshold",
     "bits_per_byte",
     "bleu",
@@ -182,6 +186,7 @@ __all__ = [
     "mae",
     "mape",
     "mcc",
+    "mean_score",
     "mse",
     "negative_likelihood_ratio",
     "negative_predictive_value",
@@ -189,6 +194,7 @@ __all__ = [
     "observed_expected_ratio",
     "operating_points",
     "partial_roc_auc",
+    "pass_at_k",
     "percentile",
     "perplexity",
     "perplexity_from_log_probs",

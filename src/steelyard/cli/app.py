@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from steelyard.cli import terminal
+from steelyard.cli.benchmark import benchmark
 from steelyard.cli.bleu import bleu
 from steelyard.cli.classify import classify
 from steelyard.cli.conduct import Command, Program, exit_on_termination
@@ -28,7 +29,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-for function in (detect, classify, regress, perplexity, wer, bleu, show, metrics):
+for function in (detect, classify, regress, benchmark, perplexity, wer, bleu, show, metrics):
     app.command(cls=Command)(command(function))
 
 

@@ -8,7 +8,15 @@ from steelyard.render.tables import Table
 from steelyard.render.text import table_lines, wrapped
 
 _COLUMNS = 80
-_FAMILIES = "Labels", "Scores", "Probabilities", "Regression", "Sequences", "Translation"
+_FAMILIES = (
+    "Labels",
+    "Scores",
+    "Probabilities",
+    "Regression",
+    "Sequences",
+    "Translation",
+    "Benchmarks",
+)
 
 
 def _by_family() -> list[tuple[str, list[Metric]]]:

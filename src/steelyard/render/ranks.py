@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,9 +36,9 @@ class Rank:
 
 
 def ranked(
-    label: str, results: Sequence[Result], contrasts: Sequence[Contrast], better: str
+    label: str, results: Sequence[Result], contrasts: Sequence[Contrast], merit: Callable[..., Any]
 ) -> list[Rank]:
-    """Best first. A model ranks below all that beat it, and above all that it beats.
+    """Best first, by `merit`. A model ranks below all that beat it, and above all that it beats.
 
     A range misses the true rank only if some pair has the wrong winner. Holm's adjustment bounds
     the chance of that, so the ranges hold together.
@@ -48,7 +48,7 @@ def ranked(
     decided = [(c.a, c.b) if c.winner == "a" else (c.b, c.a) for c in contrasts if c.winner]
     wins, losses = (Counter(pair[side] for pair in decided) for side in (0, 1))
     known = [result for result in results if not math.isnan(result.value)]
-    known.sort(key=lambda result: result.value, reverse=better == "higher")
+    known.sort(key=lambda result: -merit(result.value))
     ranks: list[Rank] = []
     for place, own in enumerate(known, 1):
         # The same terms added in another order may differ by rounding.

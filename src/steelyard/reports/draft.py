@@ -154,9 +154,9 @@ class Draft:
         self.contrasts.sort(key=lambda pair: (pair[1].metric, pair[1].at) != place)
         others = [found for found in self.findings if found.code not in findings.VERDICTS]
         self.findings[:] = [*findings.verdicts(line.long_label, line.measure, contrasts), *others]
-        found, better, self._headline = self.of_models(line), line.measure.metric.better, line
+        found, self._headline = self.of_models(line), line
         results = [line.of_models().results(found, index)[0] for index in range(len(line.models))]
-        self.ranks = ranked(line.long_label, results, contrasts, better)
+        self.ranks = ranked(line.long_label, results, contrasts, line.measure.metric.merit)
 
     def test_baseline(self, line: Line) -> list[Contrast]:
         """Each model against the line's baseline. One model's test joins the comparisons."""

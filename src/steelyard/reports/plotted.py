@@ -13,6 +13,7 @@ from steelyard.inference.settings import REPS, Settings
 from steelyard.metrics.probabilities import N_BINS, OBSERVED_RATE, calibration_curve
 from steelyard.render.content import Content
 from steelyard.render.figures import MOST_MODELS
+from steelyard.render.leaderboard import best_models
 from steelyard.render.plots.calibration import Reliability
 from steelyard.render.plots.curves import (
     SMALLEST_RATE,
@@ -39,7 +40,7 @@ def settings_of(content: Content) -> Settings:
 
 def with_plots(content: Content) -> Content:
     """The content, with what the page draws."""
-    models = content.models[:MOST_MODELS]
+    models = best_models(content, MOST_MODELS)
     stated = content.evidence.get("probabilities", {})
     drawn = {model: stated[model] for model in models if model in stated}
     plots = {
