@@ -11,6 +11,7 @@ import pytest
 import steelyard as sy
 from steelyard.metrics.decisions import DECISIONS
 from steelyard.metrics.declaration import DECLARED
+from steelyard.metrics.label_family import CLASSES, ROWS_RIGHT
 from steelyard.metrics.risks import FITTED_RISKS, RISKS
 
 REQUIRED = {"beta": 2, "k": 2, "max_fpr": 0.3, "min_precision": 0.6, "min_recall": 0.7}
@@ -46,6 +47,17 @@ def labels(rng, size, count=2):
         np.where(rng.random(size) < skill, truth, rng.integers(count, size=size))
         for skill in (0.6, 0.4)
     )
+    return Rows(truth, *guesses, truth)
+
+
+def label_sets(rng, size):
+    # Every row has a label and lacks one, so that averages over rows have a value.
+    def sets(matrix):
+        alike = matrix.all(axis=1) | ~matrix.any(axis=1)
+        return (matrix ^ (alike[:, None] & np.eye(4, dtype=bool)[np.arange(size) % 4])) * 1
+
+    truth = sets(rng.random((size, 4)) < 0.45)
+    guesses = (sets((truth == 1) ^ (rng.random(truth.shape) < slips)) for slips in (0.2, 0.3))
     return Rows(truth, *guesses, truth)
 
 
@@ -165,6 +177,15 @@ def variants(case):
             yield f"-{how}", averaged
     elif family == "Labels" and case.declared.family is not DECISIONS:
         yield "-multiclass", replace(case, make=several)
+    if case.declared.family in (CLASSES, ROWS_RIGHT):
+        for how in ("macro", "micro", "samples") if "average" in keywords else (None,):
+            options = {**case.options, "average": how} if how else case.options
+            multilabel = replace(case, options=options, make=label_sets, summarise=None)
+            yield f"-multilabel-{how or 'rows'}", multilabel
+    for weights in ("linear", "quadratic") if "weights" in keywords else ():
+        yield f"-{weights}", replace(case, options={"weights": weights}, make=several)
+    if "alpha" in keywords:
+        yield "-upper", replace(case, options={"alpha": 0.8})
     if "multioutput" in keywords:
         for how in ("sum", "uniform_average"):
             options = {**case.options, "multioutput": how}

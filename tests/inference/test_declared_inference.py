@@ -59,10 +59,10 @@ def test_a_model_against_itself_differs_by_nothing(case):
 
 
 # The closed-form tests that each metric must take. It must refuse the others.
-MEANS = {"cross_entropy", "brier_score", "sse", "mse", "mae", "mape"}
+MEANS = {"cross_entropy", "brier_score", "sse", "mse", "mae", "mape", "pinball_loss"}
 MEANS |= {"word_error_rate", "character_error_rate", "token_error_rate"}
 SAME_ROWS = {"accuracy", "error_rate", "recall", "specificity", "false_positive_rate"}
-SAME_ROWS |= {"top_k_accuracy"}
+SAME_ROWS |= {"top_k_accuracy", "hamming_loss"}
 TAKERS = {
     "delong": {"roc_auc"},
     "mcnemar": SAME_ROWS,

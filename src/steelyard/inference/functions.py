@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.inputs.columns import as_array, check_no_nan, check_same_rows
+from steelyard.inputs.columns import as_array, check_no_nan, check_same_rows, shape_of
 from steelyard.inputs.labels import encode_classes
 from steelyard.metrics.declaration import Family, Keywords, Measure, Metric, measure_of
 from steelyard.metrics.formula import NoValue
@@ -65,17 +65,24 @@ class _Calls(Sample[_Arguments, Any]):
         return lambda drawn: [self._repeated(times[unit_of_row] * each) for times in drawn], size
 
 
-def _column(values: Column, argument: str) -> Array:
+def _entries(values: Column, argument: str) -> Array:
     if isinstance(values, list | tuple) and len({np.shape(row) for row in values}) > 1:
         return np.fromiter(values, object, len(values))
-    array = as_array(values, argument)
+    return as_array(values, argument)
+
+
+def _column(values: Column, argument: str) -> Array:
+    array = _entries(values, argument)
     check_no_nan(array, argument)
     return array
 
 
-def _has_entry_a_row(value: object, rows: int) -> bool:
+def _has_entry_a_row(name: str, value: Any, rows: int) -> bool:
     is_column = hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | Set)
-    return is_column and getattr(value, "ndim", 1) > 0 and len(value) == rows  # type: ignore[arg-type]
+    if not (is_column and getattr(value, "ndim", 1) > 0 and len(value) == rows):
+        return False
+    # scikit-learn's list of classes may be as long as a few rows by chance.
+    return not (name == "labels" and len(shape_of(value)) == 1 and len(set(value)) == rows)
 
 
 def _read(name: str, source: Source, arguments: Sequence[str], options: Keywords) -> list[_Calls]:
@@ -87,10 +94,10 @@ def _read(name: str, source: Source, arguments: Sequence[str], options: Keywords
         )
         raise InputError(f"{problem} Use one of steelyard's metrics.", "counts")
     chunk = source.chunk
-    by_row = {k: v for k, v in options["keywords"].items() if _has_entry_a_row(v, len(chunk))}
+    by_row = {k: v for k, v in options["keywords"].items() if _has_entry_a_row(k, v, len(chunk))}
     check_same_rows({"y_true": chunk["y_true"], **by_row})
     shared = {
-        key: np.asarray(values) if np.ndim(values) > 1 else as_array(values, key)
+        key: np.asarray(values) if getattr(values, "ndim", 1) > 1 else _entries(values, key)
         for key, values in by_row.items()
     }
     shared["y_true"] = _column(chunk["y_true"], "y_true")

@@ -31,8 +31,15 @@ def _count_or_share(value: Any, name: str) -> None:
         raise InputError(f"{problem} Write 1.5% as 0.015.", name)
 
 
+def _kappa_weights(value: Any, name: str) -> None:
+    if not isinstance(value, str | None):
+        raise InputError("pass 'linear' or 'quadratic'. Weights of rows are sample_weight.", name)
+    check_choice(value, ("linear", "quadratic", None), name)
+
+
 _CHECKS: dict[str, Callable[[Any, str], None]] = {
-    "average": _one_of("binary", "macro", "micro", "weighted", None),
+    "alpha": partial(check_between, ends=False),
+    "average": _one_of("binary", "macro", "micro", "weighted", "samples", None),
     "base_rate": check_between,
     "beta": partial(check_between, high=math.inf, ends=False),
     "confidence": _optional(partial(check_between, ends=False)),
@@ -48,7 +55,9 @@ _CHECKS: dict[str, Callable[[Any, str], None]] = {
     "multioutput": _one_of("sum", "uniform_average", "raw_values"),
     "n_bins": partial(check_whole, low=1, high=1000),
     "reduction": _one_of("mean", "sum"),
+    "strategy": _one_of("uniform", "quantile"),
     "threshold": partial(check_between, low=-math.inf, high=math.inf),
+    "weights": _kappa_weights,
 }
 
 

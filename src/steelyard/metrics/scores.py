@@ -131,7 +131,9 @@ SCORES = Family(
     expect=_expect,
 )
 CLASS_SCORES = replace(
-    SCORES, defaults={"pos_label": None, "labels": None, "average": "macro"}, averaged=_macro_sizes
+    SCORES,
+    defaults={"pos_label": None, "labels": None, "average": "macro", "ignore_index": None},
+    averaged=_macro_sizes,
 )
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, error_in, folded_name, plain_name
 from steelyard.data.tables.numbers import decimal_marks, parse_numbers, plain_numbers, telling_rows
-from steelyard.data.tables.request import DecimalMark, Kind, Wanted
+from steelyard.data.tables.request import LIST_MARK, DecimalMark, Kind, Wanted
 from steelyard.data.tables.stored_types import bytes_as_text, without_extension
 from steelyard.support.arrays import Ints
 from steelyard.support.errors import InputError, quoted
@@ -68,6 +68,9 @@ def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) 
         elif want.kind is Kind.LABEL:
             gaps = want in settled.nan_is_missing if settled else None
             table[want] = column.holding(_labels(column, notation.has_nulls, gaps))
+        elif want.kind is Kind.LABEL_SET:
+            _refuse_spreadsheet_errors(column, column.values)
+            table[want] = column.holding(_label_sets(column.values, notation))
         elif want.kind is Kind.KEY:
             _refuse_spreadsheet_errors(column, column.values)
             table[want] = column.holding(as_names(column.values, notation.has_nulls))
@@ -162,11 +165,23 @@ def scalars(column: Column) -> Column:
     return column.holding(bytes_as_text(column)) if values.dtype == pl.Binary else column
 
 
+def _joined(column: Column) -> Column:
+    """A list of labels as one text."""
+    values = column.values
+    if not isinstance(values.dtype, pl.List | pl.Array) or values.dtype.inner.is_nested():
+        return column
+    lists = values.cast(pl.List(pl.String))
+    return column.holding(LIST_MARK + lists.list.join(LIST_MARK, ignore_nulls=False))
+
+
 def _plain_cells(raw: Table, notation: Notation) -> Table:
-    table = {want: scalars(column) for want, column in raw.items()}
+    table = {
+        want: scalars(_joined(column) if want.kind is Kind.LABEL_SET else column)
+        for want, column in raw.items()
+    }
     for want, column in table.items():
-        # In a hypothesis, a null is a transcript of no words.
-        if notation.missing and want.kind is not Kind.HYPOTHESIS:
+        # In these, a null may be a transcript of no words or a set of no labels.
+        if notation.missing and want.kind not in (Kind.HYPOTHESIS, Kind.LABEL_SET):
             table[want] = column.holding(_without_marks(column.values, notation.missing, want.kind))
     return table
 
@@ -248,6 +263,13 @@ def _transcripts(values: pl.Series, kind: Kind, notation: Notation) -> pl.Series
     if kind is Kind.HYPOTHESIS:
         return _without(text.fill_null(""), [*notation.missing, *["NA"] * (not notation.has_nulls)])
     return _without(text, [] if notation.has_nulls else ["", "NA"])
+
+
+def _label_sets(values: pl.Series, notation: Notation) -> pl.Series:
+    text = _as_text(values).str.strip_chars(" ")
+    if notation.has_nulls:
+        return _without(text, [*notation.missing])
+    return _without(text.fill_null(""), [*notation.missing, *_MISSING])
 
 
 def sum_and_terms(column: Column) -> tuple[float, int]:

@@ -25,7 +25,7 @@ from steelyard.data.tables.layout import (
     refuse_totals,
     single_spaced,
 )
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Kind, Wanted, may_be_all_empty
 from steelyard.data.text import decoded, file_name
 from steelyard.support.errors import InputError
 
@@ -54,7 +54,10 @@ def read_rows(
     sample = cache(partial(sample_rows, content, layout))
     attempts = _types_to_try(positions, sample, parse_numbers)
     cells, lines = _read_whole_lines(content, layout, attempts, stored_at) or _read_row_by_row(
-        content, layout, sorted(set(positions.values()))
+        content,
+        layout,
+        sorted(set(positions.values())),
+        may_be_all_empty(positions, len(layout.names)),
     )
     places = numbered(file_name(layout.path), lines)
     if lines and whole and mentions_totals(_tail(content, layout)):
@@ -161,20 +164,22 @@ def _has_blank_row(frame: pl.DataFrame) -> bool:
 
 
 def _read_row_by_row(
-    content: Content, layout: Layout, positions: Sequence[int]
+    content: Content, layout: Layout, positions: Sequence[int], with_empty: bool
 ) -> tuple[dict[int, pl.Series], Sequence[int]]:
     text = decoded(content[layout.start :], layout.path, "utf-8", layout.first_line)
     cells: dict[int, list[str]] = {position: [] for position in positions}
     lines = []
-    for line, fields in _even_rows(_split_rows(text, layout), layout):
+    for line, fields in _even_rows(_split_rows(text, layout, with_empty), layout):
         lines.append(line)
         for position, column in cells.items():
             column.append(fields[position])
     return {i: pl.Series(column, dtype=pl.String) for i, column in cells.items()}, lines
 
 
-def _split_rows(text: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the line on which it starts."""
+def _split_rows(
+    text: str, layout: Layout, with_empty: bool = False
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, and its first line. `with_empty` keeps bare separators."""
     separator = layout.separator
     text = re.sub(f'"(?<!"") +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
     lines = io.StringIO(text, newline=None).readlines()
@@ -202,8 +207,10 @@ def _split_rows(text: str, layout: Layout) -> Iterator[tuple[int, list[str]]]:
                     "what the printed table leaves out. Save the whole table."
                 )
             # A table of one column writes its missing value as "".
-            if "".join(fields).strip() or (
-                len(layout.names) == 1 and fields and '"' in lines[done]
+            if (
+                "".join(fields).strip()
+                or (with_empty and len(fields) > 1)
+                or (len(layout.names) == 1 and fields and '"' in lines[done])
             ):
                 yield layout.first_line + done, fields
             done = reader.line_num

@@ -9,7 +9,7 @@ import polars as pl
 from steelyard.data.tables.columns import Column, Table, numbered
 from steelyard.data.tables.headers import HEADER_SEARCH_LINES, find_header, numbered_names
 from steelyard.data.tables.layout import CLOSING_ROWS, refuse_totals
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Kind, ReadOptions, Wanted, may_be_all_empty
 from steelyard.data.tables.sheet_survey import survey_sheet
 from steelyard.support.errors import InputError, listing, suggestion
 
@@ -45,6 +45,7 @@ def read_sheet(
         header, _ = find_header(text.head(HEADER_SEARCH_LINES).rows(), wanted)
         names = tuple(name.strip() for name in text.row(header))
     filled = text.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series()
+    filled |= may_be_all_empty(wanted, text.width)
     rows = filled.arg_true().filter(filled.arg_true() > header)
     text = text[rows]
     places = numbered(where, (rows + 1).to_list(), "row")

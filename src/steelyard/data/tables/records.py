@@ -16,7 +16,7 @@ from steelyard.data.tables.nested import (
     records_at,
     with_repeats_marked,
 )
-from steelyard.data.tables.request import Wanted
+from steelyard.data.tables.request import LIST_MARK, Kind, Wanted
 from steelyard.support.errors import InputError
 
 # Numbers stay as they were written, so that one parser reads them for every format.
@@ -37,12 +37,15 @@ class Records:
 
     def read(self, positions: Mapping[Wanted, int]) -> Table:
         columns = {}
+        of_sets = {self.names[i] for want, i in positions.items() if want.kind is Kind.LABEL_SET}
         for name in {self.names[i] for i in positions.values()}:
             values = self.values.get(name, [None] * len(self.places.parts[0].numbers))
             if isinstance(values, pl.Series):
                 columns[name] = Column(name, values, self.places)
             else:
-                columns[name] = _column(name, values, self.places)
+                columns[name] = _column(
+                    name, [*map(_joined, values)] if name in of_sets else values, self.places
+                )
         return {want: columns[self.names[i]] for want, i in positions.items()}
 
 
@@ -119,6 +122,14 @@ def _column(name: str, values: Sequence[Any], places: Places) -> Column:
                 row,
             )
     return column
+
+
+def _joined(value: Any) -> Any:
+    """A list of labels as one text, which is missing if one of them is."""
+    if not isinstance(value, list) or any(isinstance(item, dict | list) for item in value):
+        return value
+    items = [_cell(item) for item in value]
+    return None if None in items else LIST_MARK + LIST_MARK.join(map(str, items))
 
 
 def _only(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """What a command asks of the reader. Light to import, so that the command starts quickly."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 
@@ -12,6 +13,11 @@ class Kind(Enum):
     KEY = auto()  # Up to one value a row: ids, clusters.
     REFERENCE = auto()  # A transcript; an empty cell is a missing value.
     HYPOTHESIS = auto()  # A transcript; an empty cell has no words.
+    LABEL_SET = auto()  # Any number of labels; an empty cell has none.
+
+
+# A stored list of labels is read as a text with this before each of them.
+LIST_MARK = "\x1f"
 
 
 class DecimalMark(StrEnum):
@@ -31,6 +37,11 @@ class Wanted:
     name: str
     kind: Kind
     flag: str
+
+
+def may_be_all_empty(wanted: Collection[Wanted], columns: int) -> bool:
+    """Whether a row of empty cells is a case, as it is where every column lists labels."""
+    return len(wanted) == columns and all(want.kind is Kind.LABEL_SET for want in wanted)
 
 
 @dataclass(frozen=True)
