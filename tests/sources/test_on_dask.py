@@ -27,7 +27,8 @@ TABLE = pd.DataFrame({"y": rng.random(ROWS) < 0.4, "kind": rng.choice(["a", "b"]
 TABLE["score"] = rng.normal(size=ROWS) + TABLE["y"]
 TABLE["guess"] = TABLE["score"] > 0.5
 TABLE["value"] = TABLE["score"] + rng.normal(size=ROWS)
-INEXACT = {"low", "high", "method", "conventions", "findings", "p_value", "p_adjusted"}
+TABLE["customer"] = rng.integers(900, size=ROWS)
+INEXACT = {"low", "high", "standard_error", "p_value", "p_adjusted"}
 
 
 @pytest.fixture
@@ -54,8 +55,9 @@ def client(tmp_path_factory):
 
 
 def detection(table):
-    options = {"groups": table["kind"], "max_fpr": 0.01, "reps": 50}
-    return sy.detection_report(table["y"], table["score"], **options).to_dict()
+    options = {"groups": table["kind"], "clusters": table["customer"], "max_fpr": 0.01, "reps": 50}
+    models = {name: table[name] for name in ("score", "value")}
+    return sy.detection_report(table["y"], models, **options).to_dict()
 
 
 def test_series_and_arrays(frame, spill):

@@ -228,7 +228,8 @@ class Sample(ABC, Generic[R, S]):
 
     def __getstate__(self) -> dict[str, Any]:
         # A worker needs to know only how to read a chunk.
-        left = ["summary"] if self.source.in_memory else ["summary", "source", "_totals"]
+        in_memory = isinstance(vars(self).get("source"), MemorySource)
+        left = ["summary"] if in_memory else ["summary", "source", "_totals"]
         return {name: value for name, value in vars(self).items() if name not in left}
 
 
