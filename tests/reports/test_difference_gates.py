@@ -117,3 +117,9 @@ def test_without_the_rows_a_gate_says_what_is_lacking(report):
 def test_mistakes(report, requirement, message):
     with pytest.raises(sy.InputError, match=f"^require: .*{message}"):
         report.check(requirement)
+
+
+def test_models_that_cannot_be_compared_have_no_difference():
+    made = sy.perplexity_report({"a": [[-1, -2], [-1]], "b": [[-1], [-2]]}, reps=20)
+    with pytest.raises(sy.InputError, match="cannot be compared"):
+        made.check("perplexity[against=b] < 0")

@@ -120,3 +120,10 @@ def test_metrics_that_agree_make_no_finding():
 def test_mistakes(metrics, message):
     with pytest.raises(sy.InputError, match=f"^metrics: .*{message}"):
         sy.regression_report(TRUTH, SCORES, metrics=metrics, reps=20)
+
+
+def test_with_weights_a_function_must_take_them():
+    make = partial(sy.regression_report, [0, 0], [1, 2], sample_weight=[3, 1], reps=20)
+    assert make(metrics={"l0.5": sk.mean_absolute_error}).check("l0.5 == 1.25") == []
+    with pytest.raises(sy.InputError, match="worst_error must take sample_weight"):
+        make(metrics=worst_error)

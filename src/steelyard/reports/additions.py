@@ -68,16 +68,22 @@ def _same(first: object, second: object) -> bool:
 
 
 def _has_paired_baseline(line: Line) -> bool:
-    return line.measure.metric.baseline is not None and "max_fpr" not in line.at
+    has_one = line.measure.metric.baseline is not None
+    return has_one and "max_fpr" not in line.at and not _is_at_chosen_threshold(line)
+
+
+def _is_at_chosen_threshold(line: Line) -> bool:
+    return bool(line.model_at) and "threshold" not in line.at
 
 
 def _show(draft: "Draft", lines: Sequence[Line], title: str, place: int) -> None:
-    new = [line for line in lines if line not in draft.shown]
-    results = [(line.long_label, own) for line in new for _, own in draft.results([line])]
-    for _, result in results:
-        # Flagging everything, the usual baseline of a label metric, is not open to a rule.
-        if "threshold" in result.at and Places(draft.rows).is_chosen(result.at):
-            result.baseline = None
+    new, results = [line for line in lines if line not in draft.shown], []
+    draft.estimate(new)
+    for line in new:
+        for _, result in draft.results([line]):
+            # Flagging everything, the usual baseline of a label metric, is not open to a rule.
+            result.baseline = None if _is_at_chosen_threshold(line) else result.baseline
+            results.append((line.long_label, result))
     if results:
         draft.blocks.insert(place, Section(title, results))
 
@@ -143,6 +149,10 @@ def serve(draft: "Draft", requirement: Requirement) -> None:
         if requirement.against == REST:
             _add_gaps_to_rest(draft, [(line.metric, line.at) for line in lines])
     elif requirement.against in draft.names:
+        if any(
+            requirement.against not in line.models for line in lines if None not in line.samples
+        ):
+            raise requirement.refusal(f"the models cannot be compared on {requirement.name}.")
         lines += _class_lines(draft, results, lines)
         lacking = [line for line in lines if not _contrasts_of(draft, line)]
         draft.estimate([], lacking)
@@ -186,6 +196,6 @@ def _class_lines(
 def _add_gaps_to_rest(draft: "Draft", places: Sequence[object]) -> None:
     for own in draft.grouped:
         wanted = own.grouping.reference is not None and (own.line.metric, own.line.at) in places
-        if wanted and id(own) not in draft.with_gaps_to_rest:
-            draft.with_gaps_to_rest.append(id(own))
+        if wanted and own not in draft.with_gaps_to_rest:
+            draft.with_gaps_to_rest.append(own)
             draft.gaps.append(Deferred(own.gaps_to_rest))

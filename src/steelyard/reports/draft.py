@@ -67,8 +67,8 @@ class Draft:
         self.shown: list[Line] = []
         self.offers: list[Offer] = []
         self.grouped: list[ByGroup] = []
-        # The ids of those whose gaps are given both to a reference group and to the rest.
-        self.with_gaps_to_rest: list[int] = []
+        # Those whose gaps are given both to a reference group and to the rest.
+        self.with_gaps_to_rest: list[ByGroup] = []
         self._headline: Line | None = None
         self._baseline_tests: dict[Line, list[Contrast]] = {}
 

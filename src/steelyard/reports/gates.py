@@ -30,7 +30,7 @@ _TESTS = {
 _FIELDS = "value", "low", "high"
 _GROUP_KEYS = "group", "group_by", "seen", "pooled", "min_n"
 _FORM = re.compile(
-    r"\s*(?P<name>[\w@ -]+?)\s*(?:\[(?P<only>.*)\])?(?:\.(?P<field>\w+))?\s*"
+    r"\s*(?P<name>[\w@/%+. -]+?)\s*(?:\[(?P<only>.*)\])?(?:\.(?P<field>[a-zA-Z]\w*))?\s*"
     r"(?P<test>>=|<=|==|>|<)\s*"
     r"(?P<limit>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)(?P<percent>%?)\s*"
 )
@@ -257,7 +257,8 @@ class _Differences:
         if found := self._overall.get(self._key(result, result.model, None)):
             return _Checked.of(found)
         is_fixed = result.group is not None or not {"class", "max_fpr"}.isdisjoint(result.at)
-        ends = (result.low, result.high) if is_fixed or result.metric == "roc_auc" else ()
+        is_fixed |= result.metric == "roc_auc" or self.places.is_chosen(result.at)
+        ends = (result.low, result.high) if is_fixed else ()
         shift = result.baseline or 0
         moved: Any = (
             own if own is None or math.isnan(own) else own - shift for own in (result.value, *ends)

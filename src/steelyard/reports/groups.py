@@ -26,7 +26,7 @@ MOST_RESAMPLED_GROUPS = 100
 _MOST_GROUP_COMPARISONS = 200_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ByGroup:
     """One line in each group of a grouping."""
 

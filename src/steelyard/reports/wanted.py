@@ -1,6 +1,7 @@
 """The metrics that a user asks for, and how a task gets their lines."""
 
 import functools
+import inspect
 import json
 import re
 import warnings
@@ -169,6 +170,9 @@ class Offer:
         if isinstance(source, MemorySource) and "y_true" not in source.chunk.columns:
             problem = "a plain function takes the truth and the predictions, and this task has no"
             raise InputError(f"{problem} truth. Use one of steelyard's metrics.", _ARGUMENT)
+        if source.weighted and not _takes_weights(function):
+            problem = f"the rows have weights, so {measure.metric.name} must take sample_weight."
+            raise InputError(problem, _ARGUMENT)
         rows = measure.samples_in(source, [argument])[0].summary.columns
         truth, guess = rows["y_true"], rows["y_pred"]
         higher = getattr(function, "greater_is_better", None)
@@ -182,6 +186,16 @@ class Offer:
                 higher = not function(truth, perfect) < function(truth, shuffled)
         better: Literal["higher", "lower"] = "higher" if higher else "lower"
         return replace(measure, metric=replace(measure.metric, better=better))
+
+
+def _takes_weights(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind_partial(sample_weight=None)
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # A compiled function may have no signature.
+    return True
 
 
 def _perfect(truth: Any, guess: Any, options: Mapping[str, Any]) -> Any:
