@@ -1,5 +1,6 @@
 """steelyard detect"""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.display import plural
+from steelyard.support.errors import InputError
 
 
 def detect(
@@ -25,15 +27,39 @@ def detect(
         list[float] | None,
         rate("--max-fpr", "RATE", "A false-alarm budget. Repeatable; 0.01 and 0.001 if none."),
     ] = None,
+    max_alerts: Annotated[
+        list[float] | None,
+        rate("--max-alerts", "N", "Flag at most N rows, or that share if below 1. Repeatable."),
+    ] = None,
+    min_recall: Annotated[
+        list[float] | None,
+        rate("--min-recall", "RATE", "Find at least this share of the positives. Repeatable."),
+    ] = None,
+    cost_fp: Annotated[
+        float | None, option("--cost-fp", "PRICE", "The price of a false alarm.")
+    ] = None,
+    cost_fn: Annotated[
+        float | None,
+        option("--cost-fn", "PRICE", "The price of a miss. Adds the cheapest threshold."),
+    ] = None,
     threshold: Annotated[
-        list[float] | None, option("--threshold", "SCORE", "Flag scores from this up. Repeatable.")
+        list[str] | None,
+        option(
+            "--threshold",
+            "SCORE",
+            "Flag scores from this up. Repeatable. NAME=SCORE gives each model its own.",
+        ),
+    ] = None,
+    amount: Annotated[
+        str | None,
+        option("--amount", "COL", "Each row's money: also give the share of it that is caught."),
     ] = None,
     validation: Annotated[
         list[str] | None,
         option("--validation", "FILE", "Choose the thresholds on these rows. Repeatable."),
     ] = None,
     confidence: Annotated[
-        float | None, rate("--confidence", "P", "Keep within the budget with this probability.")
+        float | None, rate("--confidence", "P", "Keep each budget or limit with this probability.")
     ] = None,
     base_rate: Annotated[
         float | None, rate("--base-rate", "RATE", "Also give precision at this prevalence.")
@@ -42,10 +68,11 @@ def detect(
         str | None, option("--seen-groups", "FILE", "The groups seen in training, one a line.")
     ] = None,
     probabilities: Annotated[
-        bool, switch("--probabilities", "The scores are probabilities: report calibration.")
+        bool,
+        switch("--probabilities", "The scores are probabilities: add calibration and net benefit."),
     ] = False,
 ) -> None:
-    """How much a detector catches within a false-alarm budget.
+    """How much a detector catches within a false-alarm budget or another limit.
 
     \b
     Example:
@@ -58,10 +85,12 @@ def detect(
     from steelyard.data.tables.names import read_names
     from steelyard.reports.detection import detection_report
 
+    thresholds = _thresholds(threshold or ())
     run = Evaluation(shared, [*files, *(validation or ()), seen_groups], scale)
     label = Wanted(truth, Kind.LABEL, "--truth")
     models = one_column_each(score, Kind.NUMBER, "--score")
-    test = run.read(files, [label], models)
+    money = None if amount is None else {"amounts": Wanted(amount, Kind.NUMBER, "--amount")}
+    test = run.read(files, [label], models, money)
     truths = [test.shared[label]]
     if validation:
         extras = {
@@ -111,10 +140,32 @@ def detect(
         run.by_model("y_pred", test),
         pos_label=binary_positive(labels),
         max_fpr=max_fpr or None,
-        threshold=threshold or None,
+        max_alerts=[int(n) if n >= 1 and n % 1 == 0 else n for n in max_alerts or ()] or None,
+        min_recall=min_recall or None,
+        cost_fp=cost_fp,
+        cost_fn=cost_fn,
+        threshold=thresholds or None,
         validation=held_out,
         confidence=confidence,
         base_rate=base_rate,
         seen_groups=seen,
         probabilities=probabilities,
     )
+
+
+def _thresholds(given: Sequence[str]) -> list[Any]:
+    """Each plain number, and then one mapping of all that name a model."""
+    plain: list[float] = []
+    own: dict[str, float] = {}
+    for text in given:
+        model, equals, score = text.rpartition("=")
+        try:
+            value = float(score)
+        except ValueError:
+            problem = f"{text!r} is neither a number nor NAME=NUMBER, such as old=0.7."
+            raise InputError(problem, "--threshold") from None
+        if not equals:
+            plain.append(value)
+        elif own.setdefault(model, value) is not value:
+            raise InputError(f"{model!r} is named twice. Give it one threshold.", "--threshold")
+    return [*plain, own] if own else plain

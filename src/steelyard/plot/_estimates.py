@@ -15,7 +15,6 @@ from steelyard.reports.detection import detection_report, seen_names
 from steelyard.reports.draft import Draft
 from steelyard.reports.groups import by_group
 from steelyard.reports.lines import Line, worst_first
-from steelyard.reports.operating import Target
 from steelyard.reports.report import content_of
 from steelyard.reports.shared import by_argument
 from steelyard.support.arrays import Column, Label
@@ -37,7 +36,7 @@ def _read(
     if metric is None:
         raise InputError("name the metric to draw, such as metric=sy.accuracy.", "metric")
     models = _input.predictions_of(y_pred)
-    shared = {
+    shared: Any = {
         n: options.pop(n) for n in ("reps", "seed", "level", "clusters", "counts") if n in options
     }
     measure = named(metric, **options) if isinstance(metric, str) else as_measure(metric, options)
@@ -46,7 +45,7 @@ def _read(
     shared |= {"groups": groups, "sample_weight": options.get("sample_weight")}
     draft = Draft(
         "plot", [name for name, _, _ in models], columns, shared, family.classes_among(columns)
-    )  # type: ignore[arg-type]
+    )
     samples = (single(measure, own) for own in measure.samples_in(draft.source, list(arguments)))
     return draft, Line(measure, dict(zip(draft.models, samples, strict=True)))
 
@@ -81,7 +80,8 @@ def groups(
     three choose among the results by group, and the first is the default. `options` are
     `clusters`, `reps`, `seed`, `level` and the metric's own, as in `interval`.
     """
-    at = Target(max_fpr, threshold).at
+    asked = {"max_fpr": max_fpr, "threshold": threshold}
+    at: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     given = {"groups": groups, "seen_groups": seen_groups, **options}
     content = _input.content_of(y_true, y_pred=y_pred, **given)
     if content is None and groups is None:

@@ -1,20 +1,21 @@
 """Plots of a detector's scores."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Unpack
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from steelyard.inputs.columns import as_array, refuse_chunked
 from steelyard.metrics.curves import scores_of
 from steelyard.metrics.declaration import named
-from steelyard.metrics.thresholds import at_threshold, threshold_at_fpr
+from steelyard.metrics.thresholds import threshold_by
 from steelyard.plot import _input
 from steelyard.render.plots import detection
 from steelyard.render.plots.canvas import axes
 from steelyard.render.plots.curves import Curve, Mark, thinned
 from steelyard.reports.plotted import bands, curves_of
-from steelyard.summaries.operating_points import OperatingPoints
+from steelyard.reports.targets import LIMITS, Threshold, targets_of
+from steelyard.summaries.scores import Scores
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError
 
@@ -27,25 +28,23 @@ _ONE_CLASS = "it holds one class only, so there is no curve."
 class CurveOptions(_input.Resampling, total=False):
     pos_label: Label
     max_fpr: float | Sequence[float] | None
-    threshold: float | Sequence[float] | None
+    max_alerts: float | Sequence[float] | None
+    min_recall: float | Sequence[float] | None
+    threshold: Threshold | Sequence[Threshold] | None
 
 
-def _each(given: float | Sequence[float] | None) -> list[float]:
-    return [] if given is None else np.ravel(given).tolist()
-
-
-def _marks(points: OperatingPoints, options: CurveOptions) -> list[Mark]:
-    chosen: list[tuple[float | None, float]] = [
-        (budget, threshold_at_fpr(points, max_fpr=budget))
-        for budget in _each(options.get("max_fpr"))
-    ]
-    chosen += [(None, threshold) for threshold in _each(options.get("threshold"))]
-    return [
-        Mark(budget, threshold, point.tp, point.fp)
-        for budget, threshold in chosen
-        if budget is None or not np.isnan(threshold)
-        for point in [at_threshold(points, threshold=threshold)]
-    ]
+def _marks(
+    sample: Scores, model: str, models: Sequence[str], options: Mapping[str, Any]
+) -> list[Mark]:
+    limits = {keyword: options.get(keyword, ()) for keyword in LIMITS}
+    marks = []
+    for target in targets_of(models, limits, {}, options.get("threshold")):
+        given = target.thresholds or {}
+        threshold = threshold_by(sample, target.rule) if target.rule else given[model]
+        if not np.isnan(threshold):
+            counts = sample.flagging(threshold).summary.two_by_two()
+            marks.append(Mark({**target.at, "threshold": threshold}, counts.tp, counts.fp))
+    return marks
 
 
 def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -> list[Curve]:
@@ -56,7 +55,9 @@ def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -
             return curves
         raise InputError(_ONE_CLASS, "y_true")
     curves, settings = [], _input.settings_of(options)
-    for model, argument, truth, scores in _input.models_of(y_true, y_pred):
+    models = _input.models_of(y_true, y_pred)
+    names = [name for name, *_ in models]
+    for model, argument, truth, scores in models:
         refuse_chunked(scores, argument)
         if scores is not None and as_array(scores, argument).ndim == 2:
             raise InputError("it has a column for each class. Pass one class's column.", argument)
@@ -69,12 +70,14 @@ def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -
         area, precision = (named(n).value(sample.summary) for n in ("roc_auc", "average_precision"))
         drawn = thinned(points)
         around = bands(sample, drawn, settings) if band else None
-        curves.append(Curve(model, drawn, area, precision, _marks(points, options), around))
+        curves.append(
+            Curve(model, drawn, area, precision, _marks(sample, model, names, options), around)
+        )
     return curves
 
 
 def _with_budgets(ax: "Axes", place: detection.Place, curves: Sequence[Curve]) -> "Axes":
-    budgets = {mark.max_fpr for curve in curves for mark in curve.marks if mark.max_fpr is not None}
+    budgets = {m.at["max_fpr"] for curve in curves for m in curve.marks if "max_fpr" in m.at}
     detection.add_budgets(ax, place, sorted(budgets))
     return ax
 
@@ -90,8 +93,9 @@ def roc(
 ) -> "Axes":
     """Recall against the false positive rate, with the chance diagonal and a bootstrap band.
 
-    Each `max_fpr` or `threshold` marks an operating point. `log_fpr` spreads out the low false
-    positive rates. `operating_points`, or a mapping of them, may stand in for the two arrays.
+    Each `max_fpr`, `max_alerts`, `min_recall` or `threshold` marks an operating point. `log_fpr`
+    spreads out the low false positive rates. `operating_points`, or a mapping of them, may stand in
+    for the two arrays.
     """
     curves = _curves(y_true, y_pred, band, options)
     return _with_budgets(detection.roc(axes(ax), curves, log_fpr), detection.roc_place, curves)

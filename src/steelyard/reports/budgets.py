@@ -1,68 +1,80 @@
-"""Verdicts at thresholds from a validation set: whether a budget held, and who wins under it."""
+"""Verdicts at thresholds from a validation set: whether a limit held, and who wins under it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from steelyard.metrics.declaration import named
+from steelyard.inference.compare import against_baseline
 from steelyard.metrics.thresholds import rows_needed
 from steelyard.reports.draft import Draft
 from steelyard.reports.lines import Line
+from steelyard.reports.targets import Target
 from steelyard.results import Result, Undefined
-from steelyard.summaries.scores import Scores
-from steelyard.support.display import count, percent_beside
+from steelyard.support.display import count, number, percent_beside
 
 
 def verdicts(
-    name: str, budget: float, fpr: Result, level: float, confidence: float | None
+    target: Target, limit: float, rate: Result, level: float, confidence: float | None
 ) -> Iterator[tuple[str, str]]:
-    """The code and sentence of each finding on the budget called `name`."""
-    if fpr.low is None or fpr.high is None or isinstance(fpr.low, Undefined):
-        yield "budget-unclear", f"too few negatives to tell if {name} held."
+    """The code and sentence of each finding on a target, whose `limit` is on `rate`."""
+    assert target.rule is not None
+    assert target.limit is not None
+    rule, code = target.rule, target.limit.code
+    unclear = f"too few {rule.noun}s to tell if {target} held"
+    if rate.low is None or rate.high is None or isinstance(rate.low, Undefined):
+        yield f"{code}-unclear", f"{unclear}."
         return
-    value, low, high = (percent_beside(rate, budget) for rate in (fpr.value, fpr.low, fpr.high))
-    actual = f"the false positive rate is {value} ({low} to {high})"
-    if fpr.low > budget:
-        yield "budget-broken", f"{name} broke: {actual}."
+    value, low, high = (percent_beside(own, limit) for own in (rate.value, rate.low, rate.high))
+    actual = f"the {rule.rate_name} is {value} ({low} to {high})"
+    if target.at.get("max_alerts", 0) >= 1:
+        total = rate.n or 0
+        alerts, low, high = (count(round(own * total)) for own in (rate.value, rate.low, rate.high))
+        actual = f"there are {alerts} alerts (for such rows, {low} to {high} on average)"
+    if rate.low > limit if rule.is_cap else rate.high < limit:
+        yield f"{code}-broken", f"{target} broke: {actual}."
         if confidence is not None:
-            message = (
-                f"even a guaranteed threshold broke {name}, so the validation and test sets differ."
-            )
-            yield "sets-differ", message
-    elif fpr.high <= budget:
-        yield "budget-held", f"{name} held: {actual}."
+            message = f"even a guaranteed threshold broke {target}"
+            yield "sets-differ", f"{message}, so the validation and test sets differ."
+    elif rate.high <= limit if rule.is_cap else rate.low >= limit:
+        yield f"{code}-held", f"{target} held: {actual}."
     else:
-        least = rows_needed(budget, (1 + level) / 2) if budget else 0
-        rows = fpr.observations or 0
+        tolerated, rows = limit if rule.is_cap else 1 - limit, rate.observations or 0
+        least = rows_needed(tolerated, (1 + level) / 2) if tolerated else 0
         needed = f", and it takes {least:,} at least" if least > rows else ""
-        yield (
-            "budget-unclear",
-            f"too few negatives to tell if {name} held: {actual} among {count(rows)}{needed}.",
+        yield f"{code}-unclear", f"{unclear}: {actual} among {count(rows)}{needed}."
+
+
+def judge_saving(draft: Draft, cost: Line) -> None:
+    """Whether each model still costs less than the better of flagging everything and nothing."""
+    estimates, sides = draft.estimates[cost], [(model, None) for model in cost.samples]
+    for index, contrast in enumerate(cost.contrasts(against_baseline(estimates), sides)):
+        code, verdict = {
+            "a": ("saving-held", "lowers the cost"),
+            "b": ("saving-broken", "raises the cost"),
+            None: ("saving-unclear", "does not clearly lower the cost"),
+        }[contrast.winner]
+        value, baseline = (number(own[index, 0]) for own in (estimates.values, estimates.baseline))
+        message = (
+            f"the threshold from the validation rows {verdict}: a row costs {value}, against "
+            f"{baseline} for the cheaper of flagging everything and flagging nothing."
         )
+        draft.find(code, contrast.a, message)
 
 
-def equal_rate_line(
-    flagged_rates: Sequence[float], budget: float, samples: Mapping[str, Scores]
-) -> Line:
-    """Recall with every model's threshold moved to one false positive rate, near those they have."""
-    known = [rate for rate in flagged_rates if rate == rate]
-    rate = max(budget, sum(known) / len(known)) if known else budget
-    line = Line(named("recall_at_fpr", max_fpr=rate), samples)
-    for sample in samples.values():
-        line.measure.expect(sample)
-    return line
+def compare_fairly(draft: Draft, target: Target, at_equal_rate: Mapping[Line, Line]) -> None:
+    """A lead that is bought with another operating point is no win.
 
-
-def compare_fairly(draft: Draft, lines: Sequence[Line], equal_rate: Line) -> None:
-    """Compare on recall and FPR. One bought with the other is no win, so a winner must also win
-    at an equal false positive rate."""
-    winners = {(c.a, c.b): c.winner for c in draft.tested(equal_rate)}
-    for line in lines:
+    So the winner of each line must also win that line's counterpart at an equal rate.
+    """
+    assert target.rule is not None
+    assert target.limit is not None
+    sentence = (
+        "At thresholds from the validation rows, a model wins only if it is also ahead at an "
+        f"equal {target.rule.rate_name}."
+    )
+    for line, counterpart in at_equal_rate.items():
+        winners = {(c.a, c.b): c.winner for c in draft.tested(counterpart)}
         for contrast in draft.tested(line):
             if contrast.winner not in (None, winners[contrast.a, contrast.b]):
                 contrast = replace(contrast, winner=None)
-                sentence = (
-                    "Under a budget, a model wins on recall or FPR only if it also has the better "
-                    "recall at an equal false positive rate."
-                )
                 draft.conventions += [sentence] * (sentence not in draft.conventions)
             draft.contrasts.append((line.long_label, contrast))

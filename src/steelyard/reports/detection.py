@@ -4,22 +4,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Unpack
 
-import numpy as np
-
 from steelyard.inputs.columns import refuse_chunked
 from steelyard.inputs.labels import Coded, absent_positive, encode, positive_rows
 from steelyard.metrics.labels import PREVALENCE
-from steelyard.metrics.options import check_options
 from steelyard.metrics.probabilities import N_BINS
 from steelyard.render.content import Section
-from steelyard.reports import budgets, detection_groups, operating
+from steelyard.reports import budgets, detection_groups, operating, risks
 from steelyard.reports import probabilities as probability_rows
 from steelyard.reports.draft import Draft
 from steelyard.reports.lines import Labelled, Line, counted, lines_of
-from steelyard.reports.operating import Choice, Point, Target
+from steelyard.reports.points import COST, Choice, Point, at_equal_rates, points_of
 from steelyard.reports.report import Report
 from steelyard.reports.shared import Shared, by_argument, named_models, with_shared_keywords
+from steelyard.reports.targets import Threshold, costs_of, targets_of
 from steelyard.sources.streamed import source_of
+from steelyard.summaries.amounts import AMOUNTS
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.probabilities import ProbabilitySums, probabilities_of, probability_keys
@@ -28,7 +27,6 @@ from steelyard.support.arrays import Column, Label
 from steelyard.support.display import number, plural
 from steelyard.support.errors import InputError, listing
 
-BUDGETS = 0.01, 0.001
 RANKING = "roc_auc", "average_precision"
 
 
@@ -39,7 +37,12 @@ def detection_report(
     *,
     pos_label: Label = None,
     max_fpr: float | Sequence[float] | None = None,
-    threshold: float | Sequence[float] | None = None,
+    max_alerts: float | Sequence[float] | None = None,
+    min_recall: float | Sequence[float] | None = None,
+    cost_fp: float | None = None,
+    cost_fn: float | None = None,
+    threshold: Threshold | Sequence[Threshold] | None = None,
+    amounts: Column = None,
     validation: tuple[Column, ...] | None = None,
     confidence: float | None = None,
     base_rate: float | None = None,
@@ -47,21 +50,59 @@ def detection_report(
     probabilities: bool = False,
     **shared: Unpack[Shared],
 ) -> Report:
-    """How much a detector catches within false-alarm budgets, how sure that is, and what it misses.
+    """How much a detector catches at its operating points, how sure that is, and what it misses.
 
-    `y_pred` is one model's scores or a mapping from names to scores. Each `max_fpr` (by default
-    0.01 and 0.001) or `threshold` is an operating point. With `validation`, which is
-    `(y_true, y_pred)` and then perhaps `sample_weight` and `counts`, thresholds are chosen there and
-    measured here; `confidence` gives them a guarantee. `base_rate` carries precision over to
-    another prevalence, `seen_groups` names the groups that training saw, and `probabilities`
-    says that the scores are probabilities, whose calibration is then measured.
+    Each limit, threshold or pair of costs is an operating point. If none is given, they are the
+    false-alarm budgets 0.01 and 0.001.
 
+    Parameters
+    ----------
+    y_true : array
+        The true labels, of two classes.
+    y_pred : array or mapping
+        One model's scores, higher if positive, or a mapping from names to scores.
+    pos_label : label, optional
+        The positive class. Needed unless the labels are booleans, 0 and 1, or −1 and 1.
+    max_fpr : float or list, optional
+        The highest false positive rate allowed.
+    max_alerts : float or list, optional
+        The most rows that may be flagged: a number of these rows, or a share if below 1.
+    min_recall : float or list, optional
+        The share of the positives that must be found.
+    cost_fp, cost_fn : float, optional
+        The prices of a false alarm and of a miss. They add the cheapest threshold, and the
+        expected cost at every operating point.
+    threshold : float, mapping or list, optional
+        Flag scores from this up. A mapping from the models' names gives each its own.
+    amounts : array, optional
+        What is at stake in each row. It adds the share of the positives' amount that is flagged.
+    validation : tuple, optional
+        `(y_true, y_pred)`, and then perhaps `sample_weight` and `counts`. Thresholds are chosen on
+        those rows and measured on these.
+    confidence : float, optional
+        Choose thresholds that keep their limits on new rows with this probability.
+    base_rate : float, optional
+        Also give the precision where this share of the rows is positive.
+    seen_groups : iterable, optional
+        The groups that training saw. Recall is then given for seen and unseen groups apart.
+    probabilities : bool
+        The scores are probabilities. It adds their calibration, net benefit and likelihood ratios.
+    **shared
+        The keywords of every report: `groups`, `cross`, `reference_group`, `clusters`,
+        `sample_weight`, `counts`, `reps`, `seed`, `level` and `require`.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
     >>> report = detection_report([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], max_fpr=0.5)
     >>> [row["value"] for row in report.to_dict()["results"] if row["metric"] == "threshold"]
     [0.7]
     """
     models = named_models(y_pred, "y_pred")
-    columns = {"y_true": y_true, **by_argument(models)}
+    columns = {"y_true": y_true, **by_argument(models), AMOUNTS: amounts}
     draft = Draft("detect", [name for name, _, _ in models], columns, shared, ["y_true"])
     samples = {name: Scores.of(draft.source, argument, pos_label) for name, argument, _ in models}
     first = samples[draft.models[0]]
@@ -76,34 +117,45 @@ def detection_report(
         raise InputError("it needs groups, the group of each row.", "seen_groups")
     seen = None if seen_groups is None else seen_names(seen_groups)
     chosen_on = None if validation is None else _validation(validation, samples)
-    choice = Choice(_targets(max_fpr, threshold), chosen_on, confidence, base_rate)
+    costs = costs_of(cost_fp, cost_fn)
+    limits = {"max_fpr": max_fpr, "max_alerts": max_alerts, "min_recall": min_recall}
+    targets = targets_of(draft.models, limits, costs, threshold)
+    choice = Choice(
+        targets, chosen_on, confidence, base_rate, costs, amounts is not None, probabilities
+    )
 
     ranking = lines_of(RANKING, samples)
     for line in ranking:
         for sample in samples.values():
             line.measure.expect(sample)
     prevalence = Line(PREVALENCE.under(), {None: first.flagging(None)})
-    points = _points(draft, samples, choice)
-    equal_rates = {point: _equal_rate(point) for point in points if point.is_validated}
-    compared = [*ranking, *(line for point in points for line in point.compared)]
-    lines = [prevalence, *(line for point in points for line in point.rates.values())]
-    draft.estimate(lines, [*compared, *filter(None, equal_rates.values())], ranking[:1])
+    points = _points(samples, choice)
+    equal_rates = at_equal_rates(points)
+    compared = [*ranking, *(line for point in points for line in point.compared.values())]
+    compared += [line for counterparts in equal_rates.values() for line in counterparts.values()]
+    lines = [prevalence, *(line for point in points for line in point.lines.values())]
+    savings = [p.lines[COST] for p in points if p.target.is_cheapest and p.is_validated]
+    draft.estimate(lines, compared, [ranking[0], *savings])
 
     _add_ranking(draft, first, draft.results([prevalence, *ranking]))
     draft.compare(ranking, announce=True)
     for point in points:
         operating.add_point(draft, point)
-        if equal_rate := equal_rates.get(point):
-            budgets.compare_fairly(draft, point.compared, equal_rate)
+        if point in equal_rates:
+            budgets.compare_fairly(draft, point.target, equal_rates[point])
         else:
-            draft.compare(point.compared)
+            draft.compare(list(point.compared.values()))
     operating.add_notes(draft, points, choice)
     for contrast in draft.compare_with_nothing(ranking[0], "a random score"):
         if contrast.winner == "b":
             area = number(0.5 + contrast.comparison.difference)
             message = f"ROC AUC is {area}, below one half: check the sign of the score."
             draft.find("reversed-score", contrast.a, message)
-    calibration = [probability_rows.add(draft, stated, base=None)["calibration"]] if stated else []
+    calibration = []
+    if probabilities:
+        calibration = [probability_rows.add(draft, stated, base=None)["calibration"]]
+        given = [target.at["threshold"] for target in targets if "threshold" in target.at]
+        calibration += risks.add(draft, list(by_argument(models)), pos_label, given)
     detection_groups.add_groups(
         draft, points, [ranking[0], prevalence, *calibration], calibration, seen
     )
@@ -124,21 +176,14 @@ def detection_report(
     return draft.finish(f"Detection of the class {first.pos_label!r} in {rows}")
 
 
-def _points(draft: Draft, samples: Mapping[str, Scores], choice: Choice) -> list[Point]:
+def _points(samples: Mapping[str, Scores], choice: Choice) -> list[Point]:
     if choice.validation is None:
-        return operating.points_of(draft, samples, choice)
-    # Scores in chunks are checked as they are ranked, and an error must name its set.
+        return points_of(samples, choice)
+    # Scores in chunks are checked as they are read, and an error must name its set.
+    for sample in samples.values():
+        sample.class_totals(1)
     with _in_validation():
-        return operating.points_of(draft, samples, choice)
-
-
-def _equal_rate(point: Point) -> Line | None:
-    if len(point.flagged) < 2:
-        return None
-    fpr = point.rates["false_positive_rate"]
-    rates = [fpr.measure.value(sample.summary) for sample in fpr.samples.values()]
-    samples = {model: point.samples[model] for model in point.flagged}
-    return budgets.equal_rate_line(rates, point.target.max_fpr or 0, samples)
+        return points_of(samples, choice)
 
 
 def _add_ranking(draft: Draft, sample: Scores, estimated: Labelled) -> None:
@@ -158,17 +203,6 @@ def seen_names(seen_groups: Iterable[Label]) -> frozenset[str]:
     refuse_chunked(seen_groups, "seen_groups")
     names = [seen_groups] if isinstance(seen_groups, str) else list(seen_groups)
     return frozenset(map(str, encode(names, "seen_groups").values))
-
-
-def _targets(max_fpr: Any, threshold: Any) -> list[Target]:
-    if max_fpr is None and threshold is None:
-        max_fpr = BUDGETS
-    targets = []
-    for name, given in (("max_fpr", max_fpr), ("threshold", threshold)):
-        for value in dict.fromkeys(() if given is None else given if np.ndim(given) else [given]):
-            check_options({name: value})
-            targets.append(Target(**{name: value}))
-    return targets
 
 
 @contextmanager

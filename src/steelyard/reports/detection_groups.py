@@ -10,7 +10,7 @@ from steelyard.reports import groups
 from steelyard.reports.draft import Draft
 from steelyard.reports.groupings import UNNAMED, Grouping
 from steelyard.reports.lines import Labelled, Line
-from steelyard.reports.operating import Point
+from steelyard.reports.points import Point
 from steelyard.support.display import percent
 
 _HALVES = "seen groups", "unseen groups"

@@ -1,178 +1,56 @@
 """The part of a detection report about each operating point."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from steelyard.inference.bounds import ratio_bounds
 from steelyard.inference.caveats import FEW_ROWS
-from steelyard.metrics.declaration import Measure, named
-from steelyard.metrics.labels import SHARE_FLAGGED
-from steelyard.metrics.options import check_options
-from steelyard.metrics.thresholds import carried_over, guaranteed, threshold_by
+from steelyard.metrics.declaration import Measure
+from steelyard.metrics.thresholds import carried_over
 from steelyard.render.content import Section
 from steelyard.reports import budgets
 from steelyard.reports.draft import Draft
 from steelyard.reports.findings import some
-from steelyard.reports.lines import Labelled, Line, counted
+from steelyard.reports.lines import Labelled, counted
+from steelyard.reports.points import AMOUNT, COST, RATIOS, Choice, Point
 from steelyard.results import Result, Undefined
 from steelyard.summaries.confusion import Confusion, Counts
-from steelyard.summaries.labels import Labels
-from steelyard.summaries.rules import Budget, Rule
-from steelyard.summaries.scores import Scores
-from steelyard.support.display import exact_percent, percent, plural
-from steelyard.support.errors import InputError
+from steelyard.support.display import percent, plural
 
-RATES = "recall", "false_positive_rate", "precision", "f1", "mcc", "accuracy"
 _COUNTS = {"tp": "found (TP)", "fn": "missed (FN)", "fp": "false alarms (FP)", "tn": "passed (TN)"}
-_SHORT_TITLES = {"false_positive_rate": "FPR"}
-
-
-@dataclass(frozen=True)
-class Target:
-    """What the caller asked of an operating point: a budget, or else a threshold."""
-
-    max_fpr: float | None = None
-    threshold: float | None = None
-
-    @property
-    def at(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value is not None}
-
-    @property
-    def short(self) -> str:
-        return (
-            f"{self.threshold}" if self.max_fpr is None else f"{exact_percent(self.max_fpr)} budget"
-        )
-
-    def __str__(self) -> str:
-        return f"threshold {self.threshold}" if self.max_fpr is None else f"the {self.short}"
-
-
-@dataclass(frozen=True)
-class Choice:
-    """Which operating points to report, and how."""
-
-    targets: Sequence[Target]
-    validation: Mapping[str, Scores] | None
-    confidence: float | None
-    base_rate: float | None
-
-    def __post_init__(self) -> None:
-        check_options({"confidence": self.confidence})
-        if self.base_rate is not None:
-            check_options({"base_rate": self.base_rate})
-        for name in ("validation", "confidence"):
-            if getattr(self, name) is not None and all(t.max_fpr is None for t in self.targets):
-                raise InputError("it is for choosing a threshold, so it needs max_fpr.", name)
-
-    def settings(self) -> dict[str, Any]:
-        chosen_on = "same rows" if self.validation is None else "validation"
-        return {"chosen_on": chosen_on, "confidence": self.confidence, "base_rate": self.base_rate}
-
-
-class Point:
-    """One operating point of every model: its thresholds, and the lines measured at them."""
-
-    def __init__(
-        self,
-        target: Target,
-        samples: Mapping[str, Scores],
-        choice: Choice,
-        rule: Rule | Undefined | None,
-    ) -> None:
-        self.target, self.samples, self.choice = target, samples, choice
-        chosen_on = choice.validation or samples
-        self.thresholds: dict[str, Any] = {
-            model: target.threshold
-            if rule is None
-            else rule
-            if isinstance(rule, Undefined)
-            else threshold_by(chosen_on[model], rule)
-            for model in samples
-        }
-        self.flagged: dict[str, Labels] = {
-            model: sample.flagging(self.thresholds[model])
-            for model, sample in samples.items()
-            if not math.isnan(self.thresholds[model])
-        }
-        self.is_validated = target.max_fpr is not None and choice.validation is not None
-        self.is_on_same_rows = isinstance(rule, Budget) and not self.is_validated
-        self._chosen = self.flagged
-        if isinstance(rule, Budget) and self.is_on_same_rows:
-            self._chosen = {model: samples[model].chosen(rule) for model in self.flagged}
-        self.rates = {name: self.line(named(name)) for name in RATES if self.flagged}
-        if self.flagged:
-            # The rule holds this rate, so what is uncertain is that of the threshold on new rows.
-            exact = self.is_validated and next(iter(samples.values())).source.independent
-            fpr = self.fixed_line(named("false_positive_rate"))
-            self.rates["false_positive_rate"] = replace(fpr, method="exact") if exact else fpr
-
-    def line(self, measure: Measure) -> Line:
-        """A label metric at this point, allowing for a threshold that was chosen on these rows."""
-        return replace(self.fixed_line(measure), samples=self._chosen, group_samples=self.flagged)
-
-    def fixed_line(self, measure: Measure) -> Line:
-        """A label metric at these very thresholds."""
-        title = _SHORT_TITLES.get(measure.metric.name, measure.metric.title)
-        at = {model: {"threshold": self.thresholds[model]} for model in self.flagged}
-        long_title = f"{title} at {self.target.short}"
-        return Line(measure, self.flagged, self.target.at, model_at=at, long_title=long_title)
-
-    @property
-    def compared(self) -> list[Line]:
-        names = RATES[: 1 if self.is_on_same_rows else 2]
-        return [self.rates[name] for name in names if self.rates]
-
-    def group_lines(self) -> list[Line]:
-        own = [self.rates[name] for name in RATES[:3]]
-        fixed = [
-            line if line.samples is self.flagged else self.fixed_line(line.measure) for line in own
-        ]
-        return [*fixed, self.fixed_line(SHARE_FLAGGED.under())]
-
-
-def points_of(draft: Draft, samples: Mapping[str, Scores], choice: Choice) -> list[Point]:
-    chosen_on = choice.validation or samples
-    first = next(iter(chosen_on.values()))
-    if choice.confidence is not None and (draft.source.clustered or first.source.weighted):
-        problem = "the guarantee holds only for independent rows, without clusters or weights."
-        raise InputError(problem, "confidence")
-    rules = [
-        None if t.max_fpr is None else guaranteed(first, Budget(t.max_fpr), choice.confidence)
-        for t in choice.targets
-    ]
-    for sample in chosen_on.values():
-        for rule in rules:
-            if isinstance(rule, Budget):
-                sample.expect_rule(rule)
-    return [Point(t, samples, choice, rule) for t, rule in zip(choice.targets, rules, strict=True)]
 
 
 def add_point(draft: Draft, point: Point) -> None:
     """The table of an operating point whose lines have been estimated, and its findings."""
-    target = point.target
-    rates = draft.results(list(point.rates.values()))
+    rates = draft.results(list(point.lines.values()))
     each = [_results(draft, point, model, rates) for model in point.samples]
     order = dict.fromkeys(label for results in each for label in results)
     results = [(label, own[label]) for label in order for own in each if label in own]
-    title = f"At {target}"
-    if target.max_fpr is not None:
-        title = f"At a false-alarm budget of {exact_percent(target.max_fpr)}"
-    draft.blocks.append(Section(title, results, _note(point)))
+    draft.blocks.append(Section(f"At {point.target.title}", results, _note(point)))
+    if point.target.is_cheapest and point.is_validated:
+        budgets.judge_saving(draft, point.lines[COST])
 
 
 def _note(point: Point) -> str:
-    if point.target.max_fpr is None:
+    target, confidence = point.target, point.choice.confidence
+    if not target.is_chosen:
         return ""
-    confidence = point.choice.confidence
-    guarantee = f", to hold with {percent(confidence)} confidence" if confidence else ""
+    how = f", to hold with {percent(confidence)} confidence" if confidence and target.rule else ""
     if point.is_validated:
-        return f"The threshold was chosen on the validation rows{guarantee}."
-    return f"The threshold was chosen on these same rows{guarantee}. The intervals allow for that."
+        if target.at.get("max_alerts", 0) >= 1:
+            how = f" for the same share of alerts, {percent(point.limit)}{how}"
+        return f"The threshold was chosen on the validation rows{how}."
+    if target.is_cheapest:
+        return "The threshold was chosen on these same rows, which flatters the model."
+    note = f"The threshold was chosen on these same rows{how}. The intervals allow for that"
+    others = [line.label for name, line in point.lines.items() if name in (*RATIOS, AMOUNT)]
+    return (
+        f"{note}. Those of {some(others)} hold for this very threshold." if others else f"{note}."
+    )
 
 
 def _results(draft: Draft, point: Point, model: str, rates: Labelled) -> dict[str, Result]:
@@ -180,65 +58,82 @@ def _results(draft: Draft, point: Point, model: str, rates: Labelled) -> dict[st
     at = {**target.at, "threshold": threshold}
     results = {"threshold": Result(model, "threshold", threshold, at=at)}
     if model not in point.flagged:
+        assert isinstance(threshold, Undefined)
         draft.find("no-threshold", model, f"{target} has no threshold: {threshold.reason}.")
-        for measure in map(named, RATES):
-            name = measure.metric.name
-            results[measure.metric.title] = Result(
-                model, name, threshold, threshold, threshold, at=at
-            )
+        titles = {name: measure.metric.title for name, measure in point.measures.items()}
+        titles |= {AMOUNT: "amount caught"} if point.choice.has_amounts else {}
+        for name, title in titles.items():
+            results[title] = Result(model, name, threshold, threshold, threshold, at=at)
         return results
     counts = point.flagged[model].summary.two_by_two()
+    if "max_alerts" in at:
+        results["alerts"] = counted(model, "alerts", counts.flagged, **at)
     for name, label in _COUNTS.items():
         results[label] = counted(model, name, getattr(counts, name), **at)
-    own = {label: result for label, result in rates if result.model == model}
-    for line in point.rates.values() if target.max_fpr is not None else ():
-        own[line.label].baseline = _baseline_within(line.measure, counts, target.max_fpr or 0)
-    recall, fpr, precision = (own[point.rates[name].label] for name in RATES[:3])
-    fpr.baseline = None
-    results |= own
-    results["alerts per find"] = _alerts_per_find(precision)
+    results |= {label: result for label, result in rates if result.model == model}
+    own = {name: results[line.label] for name, line in point.lines.items()}
+    for name, measure in point.measures.items() if target.rule else ():
+        own[name].baseline = _baseline_within(point, measure, counts)
+    for name in (*point.held, "false_positive_rate"):
+        own[name].baseline = None
+    if AMOUNT in own:
+        own[AMOUNT].baseline = own["recall"].baseline
+    results["alerts per find"] = _alerts_per_find(own["precision"])
     if (base_rate := point.choice.base_rate) is not None:
-        carried = _at_base_rate(recall, fpr, base_rate)
+        carried = _at_base_rate(own["recall"], own["false_positive_rate"], base_rate)
         results[f"precision at {percent(base_rate)}"] = carried
         results[f"alerts per find at {percent(base_rate)}"] = _alerts_per_find(carried)
-    if point.is_validated and target.max_fpr is not None:
+    if point.is_validated and target.rule:
         for code, message in budgets.verdicts(
-            str(target), target.max_fpr, fpr, draft.inference.level, point.choice.confidence
+            target, point.limit, own[point.held[0]], draft.inference.level, point.choice.confidence
         ):
             draft.find(code, model, message)
-    if threshold == math.inf and target.max_fpr is not None:
+    if threshold == math.inf and target.rule and target.rule.is_cap and not counts.tp:
         draft.find("nothing-fits", model, f"no threshold finds anything within {target}.")
     return results
 
 
-def _baseline_within(measure: Measure, counts: Counts, max_fpr: float) -> float | None:
-    """The better of flagging nothing, and flagging at random as many rows as the budget allows."""
-    shares, positives, negatives = np.array([0, max_fpr]), counts.positives, counts.negatives
+def _baseline_within(point: Point, measure: Measure, counts: Counts) -> float | None:
+    """The better of flagging at random as few rows as the limit allows, and as many."""
+    assert point.target.rule is not None
+    shares = np.array([0 if point.target.rule.is_cap else 1, point.limit])
+    positives, negatives = counts.positives, counts.negatives
     random = Counts(
         positives * shares, positives * (1 - shares), negatives * shares, negatives * (1 - shares)
     )
     values = measure.values(Confusion.binary(random))
     values = np.where(np.abs(values) < 1e-12, 0, values)
-    best = np.fmax if measure.metric.better == "higher" else np.fmin
-    return None if np.isnan(values).all() else float(f"{best.reduce(values):.15g}")
+    if np.isnan(values).all():
+        return None
+    return float(f"{values[np.nanargmax(measure.metric.merit(values))]:.15g}")
+
+
+# A limit that tolerates few errors rests on them: its keyword, their class, and their names.
+_THIN_LIMITS = (
+    ("max_fpr", 0, "negative", "false alarms", "recall"),
+    ("min_recall", 1, "positive", "misses", "specificity"),
+)
 
 
 def add_notes(draft: Draft, points: Sequence[Point], choice: Choice) -> None:
     """The findings and conventions that concern several operating points."""
-    if same_rows := [point for point in points if point.is_on_same_rows and point.flagged]:
-        if choice.confidence is None:
+    same_rows = [point for point in points if point.is_on_same_rows and point.flagged]
+    if any(choice.confidence is None or point.target.is_cheapest for point in same_rows):
+        what = "the budgets" if all("max_fpr" in p.target.at for p in same_rows) else "they"
+        message = (
+            "thresholds were chosen on these same rows, so only a validation set can show if "
+            f"{what} hold."
+        )
+        draft.find("threshold-on-same-rows", None, message)
+    for keyword, side, noun, errors, gain in _THIN_LIMITS:
+        own = [point for point in same_rows if keyword in point.target.at]
+        rows = next(iter(own[0].samples.values())).class_totals(0)[side] if own else 0
+        if thin := [p.target for p in own if abs(side - p.limit) * rows < FEW_ROWS - 1e-9]:
             message = (
-                "thresholds were chosen on these same rows, so only a validation set can show if "
-                "the budgets hold."
+                f"with {plural(rows, noun)}, fewer than {FEW_ROWS} {errors} fit "
+                f"{some(thin, last='or')}, so the threshold and {gain} there are poorly known."
             )
-            draft.find("threshold-on-same-rows", None, message)
-        negatives = next(iter(same_rows[0].samples.values())).class_totals(0)[0]
-        if thin := [p.target for p in same_rows if (p.target.max_fpr or 0) * negatives < FEW_ROWS]:
-            message = (
-                f"with {plural(negatives, 'negative')}, fewer than {FEW_ROWS} false alarms fit "
-                f"{some(thin, last='or')}, so the threshold and recall there are poorly known."
-            )
-            draft.find("few-negatives", None, message, thin)
+            draft.find(f"few-{noun}s", None, message, thin)
     if choice.base_rate is not None:
         draft.conventions.append(
             f"Figures at a base rate of {percent(choice.base_rate)} assume that recall and "

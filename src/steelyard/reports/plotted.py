@@ -10,9 +10,11 @@ from steelyard.inference.bands import curve_bounds
 from steelyard.inference.estimates import Request
 from steelyard.inference.estimation import estimate
 from steelyard.inference.settings import REPS, Settings
+from steelyard.metrics.declaration import named
 from steelyard.metrics.probabilities import N_BINS, OBSERVED_RATE, calibration_curve
+from steelyard.metrics.risks import benefit_of_treating_all
 from steelyard.render.content import Content
-from steelyard.render.figures import MOST_MODELS
+from steelyard.render.figures import MOST_MODELS, drawn_evidence
 from steelyard.render.leaderboard import best_models
 from steelyard.render.plots.calibration import Reliability
 from steelyard.render.plots.curves import (
@@ -25,12 +27,16 @@ from steelyard.render.plots.curves import (
     smallest_rate,
     thinned,
 )
+from steelyard.render.plots.decisions import Benefits
 from steelyard.sources.chunk import Chunk
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.probabilities import Probabilities
+from steelyard.summaries.risks import Risks
 from steelyard.summaries.scores import Scores
+from steelyard.support.arrays import Floats
 
 _BAND_POINTS = 100
+_DECISION_POINTS = 51
 
 
 def settings_of(content: Content) -> Settings:
@@ -41,11 +47,12 @@ def settings_of(content: Content) -> Settings:
 def with_plots(content: Content) -> Content:
     """The content, with what the page draws."""
     models = best_models(content, MOST_MODELS)
-    stated = content.evidence.get("probabilities", {})
-    drawn = {model: stated[model] for model in models if model in stated}
     plots = {
         "curves": curves_of(content, models),
-        "calibration": reliabilities(drawn, settings_of(content)),
+        "calibration": reliabilities(
+            drawn_evidence(content, "probabilities"), settings_of(content)
+        ),
+        "decisions": benefits(drawn_evidence(content, "risks"), settings_of(content)),
     }
     return replace(content, evidence={**content.evidence, **plots})
 
@@ -77,10 +84,7 @@ def curves_of(content: Content, models: Sequence[str], *, band: bool = True) -> 
         own = [r for r in content.results if r.model == model and r.group is None]
         value = {result.metric: result.value for result in own}
         counts = ([result for result in own if result.metric == name] for name in ("tp", "fp"))
-        marks = [
-            Mark(tp.at.get("max_fpr"), tp.at["threshold"], tp.value, fp.value)
-            for tp, fp in zip(*counts, strict=True)
-        ]
+        marks = [Mark(tp.at, tp.value, fp.value) for tp, fp in zip(*counts, strict=True)]
         curves.append(
             Curve(model, points, value["roc_auc"], value["average_precision"], marks, around)
         )
@@ -109,3 +113,25 @@ def _by_bin(sample: Probabilities, n_bins: int, chunk: Chunk) -> Chunk:
     bins = sample.rows(chunk).bin_weight(n_bins).slots
     assert bins is not None
     return chunk.regrouped(bins)
+
+
+def benefits(
+    samples: Mapping[str, Risks], settings: Settings, thresholds: Floats | None = None
+) -> dict[str, Benefits]:
+    """By default, the thresholds go up to where few rows are left to treat."""
+    if not samples:
+        return {}
+    if thresholds is None:
+        held = (sample.rows_in_memory for sample in samples.values())
+        top = max(np.quantile(rows.expected(), 0.995) for rows in held if rows is not None)
+        thresholds = np.linspace(0, np.clip(top, 0.01, 0.95), _DECISION_POINTS)
+    each, risks = list(samples.values()), thresholds.tolist()
+    found = estimate([Request(named("net_benefit", threshold=t), each) for t in risks], settings)
+    ends = np.array([[own.spread.value, *own.numeric_bounds] for own in found])[..., 0]
+    prevalence, *treating_all = (benefit_of_treating_all(each[0].summary, t) for t in (0, *risks))
+    return {
+        model: Benefits(
+            thresholds, value, low, high, np.array(treating_all), prevalence, settings.level
+        )
+        for model, (value, low, high) in zip(samples, ends.T, strict=True)
+    }

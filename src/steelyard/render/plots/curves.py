@@ -1,14 +1,14 @@
 """A detector's curve made ready to draw: thinned, with its band and its chosen points."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from steelyard.render.points import point_label
 from steelyard.summaries.operating_points import OperatingPoints, only_at
 from steelyard.support.arrays import Floats
-from steelyard.support.display import exact_percent
 
 MOST_POINTS = 1200
 # Many models share this many points, which bounds the size of a page.
@@ -17,16 +17,20 @@ SMALLEST_RATE = 1e-9
 
 
 class Mark(NamedTuple):
-    """A chosen operating point."""
+    """A chosen operating point. `at` holds its threshold, and whatever chose that."""
 
-    max_fpr: float | None
-    threshold: float
+    at: Mapping[str, Any]
     tp: float
     fp: float
 
     @property
+    def threshold(self) -> float:
+        threshold: float = self.at["threshold"]
+        return threshold
+
+    @property
     def label(self) -> str:
-        return mark_label(self.max_fpr, self.threshold)
+        return point_label(self.at)
 
 
 class Band(NamedTuple):
@@ -60,10 +64,6 @@ class Curve:
     @property
     def negatives(self) -> float:
         return float(self.points.fp[-1])
-
-
-def mark_label(max_fpr: float | None, threshold: float) -> str:
-    return f"threshold {threshold}" if max_fpr is None else f"{exact_percent(max_fpr)} budget"
 
 
 def smallest_rate(counts: Floats) -> float:

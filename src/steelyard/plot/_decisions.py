@@ -1,0 +1,77 @@
+"""The plot of what acting on predicted risks is worth."""
+
+from typing import TYPE_CHECKING, Any, Unpack
+
+import numpy as np
+
+from steelyard.inputs.columns import numbers, refuse_chunked
+from steelyard.metrics.declaration import named
+from steelyard.plot import _input
+from steelyard.render.plots import decisions
+from steelyard.render.plots.canvas import axes
+from steelyard.reports.plotted import benefits, settings_of
+from steelyard.reports.shared import by_argument
+from steelyard.support.arrays import Column, Label
+from steelyard.support.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class DecisionOptions(_input.Resampling, total=False):
+    pos_label: Label
+    from_logits: bool
+
+
+def decision_curve(
+    y_true: Column,
+    y_pred: Column = None,
+    *,
+    thresholds: Column = None,
+    band: bool = True,
+    ax: "Axes | None" = None,
+    **options: Unpack[DecisionOptions],
+) -> "Axes":
+    """Net benefit against the risk from which one would treat, beside treating all and none.
+
+    Parameters
+    ----------
+    y_true : array or Report
+        The true labels, or a detection report that was made with `probabilities=True`.
+    y_pred : array or mapping
+        One model's probabilities of the positive class, or a mapping from names to them.
+    thresholds : array, optional
+        The risks to draw, from 0 to below 1. By default they span the predicted risks.
+    band : bool
+        Whether to shade the interval at each threshold.
+    ax : Axes, optional
+        Where to draw. By default, on a new figure.
+    **options
+        `pos_label`, `from_logits`, `sample_weight`, `counts`, `clusters` and `level`.
+
+    Returns
+    -------
+    Axes
+    """
+    _input.check_keywords(options, DecisionOptions)
+    if thresholds is not None:
+        thresholds = np.unique(numbers(thresholds, "thresholds")).astype(np.float64)
+        if not (len(thresholds) and thresholds[0] >= 0 and thresholds[-1] < 1):
+            raise InputError("pass probabilities from 0 to below 1.", "thresholds")
+    samples: Any
+    if content := _input.content_of(y_true, y_pred=y_pred, **options):
+        samples = _input.evidence(content, "risks", "probabilities")
+        settings = settings_of(content)
+    else:
+        models, design = _input.predictions_of(y_pred), _input.design_of(options)
+        for _, argument, values in models:
+            refuse_chunked(values, argument)
+        own = {
+            name: value for name, value in options.items() if name in ("pos_label", "from_logits")
+        }
+        read = named("net_benefit", threshold=0, **own).read_all(
+            y_true, by_argument(models), **design
+        )
+        samples = {name: sample for (name, _, _), sample in zip(models, read, strict=True)}
+        settings = _input.settings_of(options)
+    return decisions.decision_curve(axes(ax), benefits(samples, settings, thresholds), band)

@@ -1,0 +1,209 @@
+"""Each operating point of a detection report: its thresholds, and the lines measured at them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from steelyard.metrics.decisions import amount_caught
+from steelyard.metrics.declaration import Measure, named
+from steelyard.metrics.labels import SHARE_FLAGGED
+from steelyard.metrics.options import check_options
+from steelyard.metrics.thresholds import cheapest_threshold, guaranteed, threshold_by
+from steelyard.reports.lines import Line, Samples
+from steelyard.reports.targets import Target
+from steelyard.results import Undefined
+from steelyard.summaries.amounts import amounts_of
+from steelyard.summaries.labels import Labels
+from steelyard.summaries.rules import Rule
+from steelyard.summaries.scores import Scores
+from steelyard.support.errors import InputError
+
+COST, AMOUNT = "expected_cost", "amount_caught"
+_RATES = "recall", "false_positive_rate", "precision", "specificity", "negative_predictive_value"
+_SUMMARIES = "f1", "mcc", "accuracy"
+RATIOS = "positive_likelihood_ratio", "negative_likelihood_ratio"
+_SHORT_TITLES = {"false_positive_rate": "FPR", "negative_predictive_value": "NPV"}
+_SHORT_TITLES |= dict(zip(RATIOS, ("LR+", "LR−"), strict=True))
+_NOT_ALLOWED_FOR = "they do not allow for a threshold that was chosen on these same rows"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Which operating points to report, and how."""
+
+    targets: Sequence[Target]
+    validation: Mapping[str, Scores] | None
+    confidence: float | None
+    base_rate: float | None
+    costs: Mapping[str, float] = field(default_factory=dict)
+    has_amounts: bool = False
+    is_clinical: bool = False
+
+    def __post_init__(self) -> None:
+        check_options({"confidence": self.confidence})
+        if self.base_rate is not None:
+            check_options({"base_rate": self.base_rate})
+        problem = "it is for choosing a threshold, so it needs max_fpr, max_alerts"
+        if self.validation is not None and not any(t.is_chosen for t in self.targets):
+            raise InputError(f"{problem}, min_recall, or cost_fp and cost_fn.", "validation")
+        if self.confidence is not None and not any(t.rule for t in self.targets):
+            raise InputError(f"{problem} or min_recall.", "confidence")
+
+    def settings(self) -> dict[str, Any]:
+        chosen_on = "same rows" if self.validation is None else "validation"
+        given = {"confidence": self.confidence, "base_rate": self.base_rate, **self.costs}
+        return {"chosen_on": chosen_on, **given}
+
+
+class Point:
+    """One operating point of every model. `rule` is the one to follow on the choosing rows."""
+
+    def __init__(
+        self,
+        target: Target,
+        samples: Mapping[str, Scores],
+        choice: Choice,
+        rule: Rule | Undefined | None,
+    ) -> None:
+        self.target, self.samples, self.choice = target, samples, choice
+        self.is_validated = target.is_chosen and choice.validation is not None
+        self.is_on_same_rows = target.is_chosen and not self.is_validated
+        self.thresholds = {model: self._threshold(model, rule) for model in samples}
+        self.flagged: dict[str, Labels] = {
+            model: sample.flagging(self.thresholds[model])
+            for model, sample in samples.items()
+            if not math.isnan(self.thresholds[model])
+        }
+        self._chosen = None
+        if isinstance(rule, Rule) and self.is_on_same_rows:
+            self._chosen = {model: samples[model].chosen(rule) for model in self.flagged}
+        self.measures = {measure.metric.name: measure for measure in self._measures()}
+        self.lines = {name: self.line(own) for name, own in self.measures.items() if self.flagged}
+        self._amounts: Samples = {}
+        if choice.has_amounts and self.flagged:
+            self._amounts = {model: amounts_of(own) for model, own in self.flagged.items()}
+            measure = amount_caught(next(iter(self._amounts.values())).summary)
+            self.lines[AMOUNT] = self._fixed_line(self._with_caveat(measure), self._amounts)
+
+    def _threshold(self, model: str, rule: Rule | Undefined | None) -> float:
+        if self.target.thresholds is not None:
+            return self.target.thresholds[model]
+        rows = (self.choice.validation or self.samples)[model]
+        return (
+            cheapest_threshold(rows, **self.choice.costs)
+            if rule is None
+            else threshold_by(rows, rule)
+        )
+
+    def _measures(self) -> list[Measure]:
+        is_clinical = self.choice.is_clinical or "min_recall" in self.target.at
+        measures = [named(name) for name in (*_RATES, *RATIOS * is_clinical, *_SUMMARIES)]
+        measures += [SHARE_FLAGGED.under()] * ("max_alerts" in self.target.at)
+        return [*measures, named(COST, **self.choice.costs)] if self.choice.costs else measures
+
+    @property
+    def held(self) -> tuple[str, ...]:
+        return self.target.limit.held if self.target.limit else ()
+
+    @property
+    def limit(self) -> float:
+        """The target's limit, as a rate on the measured rows."""
+        return _limit_on(self.samples, self.target)
+
+    def line(self, measure: Measure) -> Line:
+        """A label metric at this point. A threshold chosen on these rows widens or qualifies it."""
+        line = self._fixed_line(measure, self.flagged)
+        if measure.metric.name in self.held:
+            # The rule holds this rate, so what is uncertain is that of the threshold on new rows.
+            exact = self.is_validated and next(iter(self.samples.values())).source.independent
+            return replace(line, method="exact") if exact else line
+        if self._chosen is None:
+            return replace(line, measure=self._with_caveat(measure))
+        # Likelihood ratios describe a test as it will be used: at this very threshold.
+        is_fixed = measure.metric.name in RATIOS
+        return line if is_fixed else replace(line, samples=self._chosen, group_samples=self.flagged)
+
+    def _with_caveat(self, measure: Measure) -> Measure:
+        qualified = replace(measure, metric=replace(measure.metric, caveat=_NOT_ALLOWED_FOR))
+        return qualified if self.is_on_same_rows else measure
+
+    def _fixed_line(self, measure: Measure, samples: Samples) -> Line:
+        title = _SHORT_TITLES.get(measure.metric.name, measure.metric.title)
+        at = {model: {"threshold": self.thresholds[model]} for model in self.flagged}
+        long_title = f"{title} at {self.target.short}"
+        return Line(measure, samples, self.target.at, model_at=at, long_title=long_title)
+
+    @property
+    def compared(self) -> dict[str, Line]:
+        names = [] if self.target.is_cheapest else list(_RATES[:2])
+        if limit := self.target.limit:
+            names = [limit.gain, *limit.held[: self.is_validated]]
+        return {name: self.lines[name] for name in (*names, COST, AMOUNT) if name in self.lines}
+
+    def group_lines(self) -> list[Line]:
+        """Groups are measured at the thresholds of the whole sample."""
+        measures = {name: self.measures[name] for name in _RATES[:3]}
+        measures[SHARE_FLAGGED.name] = SHARE_FLAGGED.under()
+        measures |= {
+            name: self.lines[name].measure for name in (COST, AMOUNT) if name in self.lines
+        }
+        lines = []
+        for name, measure in measures.items():
+            samples = self._amounts if name == AMOUNT else self.flagged
+            is_fixed = name in self.lines and self.lines[name].samples is samples
+            lines.append(self.lines[name] if is_fixed else self._fixed_line(measure, samples))
+        return lines
+
+
+def _limit_on(samples: Mapping[str, Scores], target: Target) -> float:
+    assert target.rule is not None
+    return target.rule.limit(target.rule.counted(*next(iter(samples.values())).class_totals(1)))
+
+
+def points_of(samples: Mapping[str, Scores], choice: Choice) -> list[Point]:
+    chosen_on = choice.validation or samples
+    first = next(iter(chosen_on.values()))
+    is_clustered = next(iter(samples.values())).source.clustered
+    if choice.confidence is not None and (is_clustered or first.source.weighted):
+        problem = "the guarantee holds only for independent rows, without clusters or weights."
+        raise InputError(problem, "confidence")
+    rules: list[Rule | Undefined | None] = []
+    for target in choice.targets:
+        rule = target.rule
+        if rule and choice.validation:
+            # A number of alerts is meant for the measured rows, and other rows keep its share.
+            rule = type(rule)(_limit_on(samples, target))
+        rules.append(rule and guaranteed(first, rule, choice.confidence))
+    for sample in chosen_on.values():
+        for own in rules:
+            if isinstance(own, Rule):
+                sample.expect_rule(own)
+    return [Point(t, samples, choice, rule) for t, rule in zip(choice.targets, rules, strict=True)]
+
+
+def at_equal_rates(points: Sequence[Point]) -> dict[Point, dict[Line, Line]]:
+    """The counterparts of the compared lines, at each limit that was met on validation rows.
+
+    They move every model's threshold to one rate on the measured rows, near those that they have.
+    """
+    limited = [p for p in points if p.is_validated and p.target.rule and len(p.flagged) > 1]
+    if not limited:
+        return {}
+    targets = [_at_mean_rate(point) for point in limited]
+    choice = replace(limited[0].choice, targets=targets, validation=None, confidence=None)
+    found = {}
+    for point, equal in zip(limited, points_of(limited[0].samples, choice), strict=True):
+        if equal.flagged.keys() == point.flagged.keys():
+            gain = next(iter(equal.compared.values()))
+            found[point] = {own: equal.compared.get(n, gain) for n, own in point.compared.items()}
+    return found
+
+
+def _at_mean_rate(point: Point) -> Target:
+    rule, held = point.target.rule, point.lines[point.held[0]]
+    assert rule is not None
+    rates = [held.measure.value(sample.summary) for sample in held.samples.values()]
+    known = [rate for rate in rates if not math.isnan(rate)] or [point.limit]
+    looser = max if rule.is_cap else min
+    return replace(point.target, rule=type(rule)(looser(point.limit, sum(known) / len(known))))
