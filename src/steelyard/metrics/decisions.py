@@ -127,8 +127,8 @@ def negative_likelihood_ratio(counts: Counts, **_: Unpack[MatrixOptions]) -> Out
     return _likelihood_ratio(counts, counts.fn, counts.tn, "no negative predictions")
 
 
-def _amount_caught(sums: Sums, *, typical: float) -> Outcome:
-    part, whole = (sums.scalar(name) / typical for name in ("caught", "at_stake"))
+def _amount_caught(sums: Sums, *, largest: float) -> Outcome:
+    part, whole = (sums.scalar(name) / largest for name in ("caught", "at_stake"))
     return Ratio(part, whole, "the positives have no amount")
 
 
@@ -136,11 +136,10 @@ _AMOUNTS = Family("Amounts", {}, lambda source, arguments, options: (), Sums, st
 _CAUGHT = Metric("amount_caught", "amount caught", _AMOUNTS, _amount_caught, (0, 1), "higher")
 
 
-def amount_caught(sums: Sums) -> Measure:
+def amount_caught(largest: float) -> Measure:
     """The share of the positives' amount that is flagged, as a report gives it.
 
-    Its interval allows for a positive that the sample missed. That one has the typical amount of
-    these sums: the mean, with each positive weighted by its amount.
+    Amounts have a long tail. So the interval allows for a positive that the sample missed and that
+    has as much at stake as the `largest` that it holds.
     """
-    whole = sums.scalar("at_stake")
-    return _CAUGHT.under(typical=float(sums.scalar("squared_stake") / whole) if whole else 1.0)
+    return _CAUGHT.under(largest=largest or 1.0)

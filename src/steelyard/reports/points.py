@@ -13,7 +13,7 @@ from steelyard.metrics.thresholds import cheapest_threshold, guaranteed, thresho
 from steelyard.reports.lines import Line, Samples
 from steelyard.reports.targets import Target
 from steelyard.results import Undefined
-from steelyard.summaries.amounts import amounts_of
+from steelyard.summaries.amounts import amounts_of, largest_stake
 from steelyard.summaries.labels import Labels
 from steelyard.summaries.rules import Rule
 from steelyard.summaries.scores import Scores
@@ -83,7 +83,7 @@ class Point:
         self._amounts: Samples = {}
         if choice.has_amounts and self.flagged:
             self._amounts = {model: amounts_of(own) for model, own in self.flagged.items()}
-            measure = amount_caught(next(iter(self._amounts.values())).summary)
+            measure = amount_caught(largest_stake(next(iter(self._amounts.values()))))
             self.lines[AMOUNT] = self._fixed_line(self._with_caveat(measure), self._amounts)
 
     def _threshold(self, model: str, rule: Rule | Undefined | None) -> float:

@@ -27,9 +27,6 @@ class AmountRows(TermRows[Sums]):
         stake: Floats = self.columns["amount"] * self.columns["positive"]
         return stake
 
-    def squared_stake(self) -> Floats:
-        return np.square(self.at_stake())
-
     def caught(self) -> Floats:
         caught: Floats = self.at_stake() * self.columns["flagged"]
         return caught
@@ -37,8 +34,17 @@ class AmountRows(TermRows[Sums]):
 
 def amounts_of(flagged: Labels) -> Terms[AmountRows, Sums]:
     """The source's column of amounts, in rows that a detector has flagged or not."""
-    keys = [("at_stake",), ("squared_stake",), ("caught",)]
+    keys = [("at_stake",), ("caught",)]
     return Terms(flagged.source, partial(_read, flagged.read), [*flagged.names, AMOUNTS], keys)
+
+
+def largest_stake(sample: Terms[AmountRows, Sums]) -> float:
+    return max(sample.each(_largest))
+
+
+def _largest(chunk: Chunk, rows: AmountRows) -> float:
+    mass = chunk.mass()
+    return float(rows.at_stake().max(initial=0, where=True if mass is None else mass > 0))
 
 
 def _checked(chunk: Chunk) -> Floats:
