@@ -38,9 +38,9 @@ def with_changes(content: Content, stored: Content, better: Mapping[str, str]) -
         raise InputError(f"{problem} Its models are {listing(stored.models)}.", "against")
     tests = [_difference(new, old, level, stored.settings["level"]) for new, old in pairs]
     adjusted = holm(np.array([test.p_value for test in tests], np.float64)).tolist()
-    changes = []
+    changes, of_task = [], content.settings.get("better")
     for (new, old), test, p in zip(pairs, tests, adjusted, strict=True):
-        direction = _direction(new, better) if p < 1 - level else None
+        direction = _direction(new, better, of_task) if p < 1 - level else None
         rose = "higher" if test.difference > 0 else "lower"
         winner = None if direction not in ("higher", "lower") else "a" if direction == rose else "b"
         model: Any = new.model
@@ -102,12 +102,13 @@ def _difference(new: Result, old: Result, level: float, old_level: float) -> Com
     return Comparison(gap, gap - down, gap + up, p_value, level, "mover", 0, 0, error, caveat)
 
 
-def _direction(result: Result, better: Mapping[str, str]) -> str | None:
+def _direction(result: Result, better: Mapping[str, str], of_task: Any) -> str | None:
     """None for a fact about the data, and for a value such as the share flagged."""
     if result.metric in better or result.model is None:
         return better.get(result.metric)
     with suppress(InputError):
-        return find_metric(result.metric).better
+        if (declared := find_metric(result.metric)).name == result.metric:
+            return of_task if of_task in ("higher", "lower") else declared.better
     return None
 
 

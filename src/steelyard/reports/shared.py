@@ -7,8 +7,9 @@ from typing import Any, ParamSpec, TypedDict, TypeVar
 
 from steelyard.inference.settings import LEVEL, REPS, SEED
 from steelyard.inputs.runs import each_run
-from steelyard.reports.training import LaterRun, run_name, without_later_runs
+from steelyard.reports.training import LaterRun, run_counts, run_name, without_later_runs
 from steelyard.support.arrays import Column, Label
+from steelyard.support.display import plural
 from steelyard.support.errors import InputError, suggestion
 from steelyard.support.limits import MAX_MODELS
 
@@ -78,6 +79,24 @@ def named_models(predictions: Column, argument: str, most: int = MAX_MODELS) -> 
     if len({name for name, _, _ in models} - {""}) < len(models):
         raise InputError("give each model a name of its own.", argument)
     return models
+
+
+def renamed(models: Models, like: Models) -> Models:
+    """One model's entries under the name of another's, if each list is of just one model."""
+    names = [run_counts(name for name, _, _ in own) for own in (models, like)]
+    if not len(names[0]) == len(names[1]) == 1:
+        return models
+    (name,) = names[1]
+    return [(run_name(name, index), *own[1:]) for index, own in enumerate(models)]
+
+
+def check_same_runs(first: Models, second: Models) -> None:
+    """Two kinds of predictions of one model must come from the same runs."""
+    counts, others = (run_counts(name for name, _, _ in own) for own in (first, second))
+    for name, argument, _ in second:
+        if name in counts and counts[name] != others[name]:
+            runs = f"{plural(others[name], 'run')}, and its other predictions have {counts[name]}"
+            raise InputError(f"this model has {runs}. Give both for every run.", argument)
 
 
 def by_argument(models: Models) -> dict[str, Column]:
