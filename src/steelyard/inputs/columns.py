@@ -93,7 +93,8 @@ def shape_of(values: Column) -> tuple[int, ...]:
 def as_array(values: Column, argument: str) -> Array:
     """One value or one vector per row. The result may share memory with the input."""
     array = converted(values, argument)
-    if array.dtype.name == "bfloat16":
+    # NumPy itself does not know bfloat16 and its narrower relatives as numbers.
+    if array.dtype.type.__module__ == "ml_dtypes":
         array = array.astype(np.float32)
     if array.ndim == 2 and array.shape[1] == 1:
         return array[:, 0]

@@ -17,7 +17,15 @@ from steelyard.metrics.declaration import (
     Metric,
     Options,
 )
-from steelyard.metrics.formula import NoValue, Outcome, average, check_parts, divide, only_where
+from steelyard.metrics.formula import (
+    NoValue,
+    Outcome,
+    Ratio,
+    average,
+    check_parts,
+    divide,
+    only_where,
+)
 from steelyard.sources.source import Source
 from steelyard.summaries.confusion import Confusion, ConfusionMatrix, Counts
 from steelyard.summaries.label_sets import LabelSets, SetConfusion, SetRows, dense, holds_sets
@@ -131,7 +139,9 @@ def _mean_of_rows(measure: Measure, matrix: SetConfusion) -> Numbers:
     options = {**measure.own_options, "if_undefined": measure.options["if_undefined"]}
     totals = matrix.totals((_of_each_row, measure.metric, *options.items()))
     mean = divide(totals[..., 0], matrix.total, "no rows")
-    return only_where(totals[..., 1] == 0, mean, "a row lacks the labels that it needs")
+    of_nothing = measure.formula(Counts(*np.zeros((4, 1))))
+    lacking = of_nothing.reason if isinstance(of_nothing, Ratio) else "no labels"
+    return only_where(totals[..., 1] == 0, mean, f"{lacking} in a row")
 
 
 def _apply_to_classes(measure: Measure, matrix: Confusion) -> Outcome:

@@ -43,9 +43,31 @@ def confusion_matrix(
 ) -> ConfusionMatrix:
     """Count how often each true class (a row) was predicted as each class (a column).
 
-    `labels` sets the order of the classes and must hold them all. A binary matrix is always
-    2×2 with the negative class first, and has `.tp`, `.fn`, `.fp` and `.tn`.
+    A binary matrix is always 2×2 with the negative class first, and has `.tp`, `.fn`, `.fp` and
+    `.tn`.
 
+    Parameters
+    ----------
+    y_true : array-like
+        The true labels.
+    y_pred : array-like
+        The predicted labels.
+    pos_label : label, optional
+        The positive class, where there are two.
+    labels : array-like, optional
+        Every class, in the order of the rows and columns.
+    ignore_index : label, optional
+        Leave out the rows with this true label, such as -100.
+    sample_weight : array-like, optional
+        Each row's weight.
+
+    Returns
+    -------
+    ConfusionMatrix
+        It stands in for the two arrays in every label metric, and adds up over batches.
+
+    Examples
+    --------
     >>> confusion_matrix([1, 1, 0, 0, 0], [1, 0, 1, 0, 0])
     truth \\ predicted  0  1  total
     0                  2  1      3

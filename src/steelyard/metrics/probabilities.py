@@ -105,6 +105,36 @@ def probability_sums(
     It answers for the `eps`, `k` and `n_bins` that it was made with. Pass `labels` if a batch
     may lack a class.
 
+    Parameters
+    ----------
+    y_true : array-like
+        The true labels, column numbers or one-hot rows.
+    y_pred : array-like
+        The probability of the positive class, or a column of probabilities for each class.
+    pos_label : label, optional
+        The positive class, where there are two.
+    labels : array-like, optional
+        The class of each column. The default is the sorted classes.
+    from_logits : bool
+        Whether the predictions are logits.
+    eps : float, optional
+        Keep probabilities this far from 0 and 1 in the cross-entropy.
+    k : int or iterable of int
+        The top-k accuracies to keep.
+    n_bins : int
+        The number of calibration bins, which have equal width.
+    ignore_index : label, optional
+        Leave out the rows with this true label, such as -100.
+    sample_weight : array-like, optional
+        Each row's weight.
+
+    Returns
+    -------
+    ProbabilitySums
+        The sums of these rows.
+
+    Examples
+    --------
     >>> total = probability_sums([1], [0.5]) + probability_sums([0], [0.5])
     >>> cross_entropy(total, base=2)
     1.0
@@ -281,6 +311,34 @@ def calibration_curve(
     includes its upper edge, and empty bins are left out. For a matrix, the probability is that of
     the most probable class.
 
+    Parameters
+    ----------
+    y_true : array-like
+        The true labels, column numbers or one-hot rows.
+    y_pred : array-like
+        The probability of the positive class, or a column of probabilities for each class.
+    n_bins : int
+        The number of bins.
+    strategy : {"uniform", "quantile"}
+        Bins of equal width, or with about as many rows each.
+    pos_label : label, optional
+        The positive class, where there are two.
+    labels : array-like, optional
+        The class of each column. The default is the sorted classes.
+    from_logits : bool
+        Whether the predictions are logits.
+    ignore_index : label, optional
+        Leave out the rows with this true label, such as -100.
+    sample_weight : array-like, optional
+        Each row's weight.
+
+    Returns
+    -------
+    CalibrationCurve
+        The arrays `predicted`, `observed` and `count`, with an entry for each bin that has rows.
+
+    Examples
+    --------
     >>> calibration_curve([0, 1, 1, 1], [0.25, 0.25, 0.75, 0.75], n_bins=2).observed.tolist()
     [0.5, 1.0]
     """

@@ -36,11 +36,9 @@ def add_classes(draft: Draft, model: str, sample: Labels | LabelSets, title: str
         for result, at in zip(column, places, strict=True):
             result.at, result.group = at, None
     recalls, precisions, scores = columns
-    results = [
-        (line.label, column[index])
-        for index in worst_first(scores, lines[2].measure)
-        for line, column in zip(lines, columns, strict=True)
-    ]
+    labelled = [(line.label, column) for line, column in zip(lines, columns, strict=True)]
+    order = worst_first(scores, lines[2].measure)
+    results = [(label, column[index]) for index in order for label, column in labelled]
     draft.blocks.append(Section(draft.of(f"{title}, worst F1 first", model), results, by="class"))
     sizes = [(c, r.n, p.n) for c, r, p in zip(classes, recalls, precisions, strict=True)]
     if never := [c for c, true, predicted in sizes if true and not predicted]:

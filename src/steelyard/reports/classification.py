@@ -75,14 +75,39 @@ def classification_report(
 ) -> Report:
     """How good a classifier is, overall and class by class, and what it confuses.
 
-    `y_pred` holds labels and `y_prob` a column of probabilities for each class, in the order of
-    `labels` or else of the sorted classes; a single column is the probability of `pos_label`. Each
-    is one model's or a mapping from names. Without `y_pred`, the prediction is the most probable
-    class. `base` sets the unit of cross-entropy, and `k` the top-k accuracies.
+    Each of `y_pred` and `y_prob` is one model's predictions or a mapping from names to them.
 
-    Rows whose true label is `ignore_index` are left out. Two matrices of 0 and 1 are multilabel,
-    and `labels` then names their columns.
+    Parameters
+    ----------
+    y_true : array-like
+        The true labels, or a multilabel matrix of 0 and 1.
+    y_pred : array-like or mapping, optional
+        Predicted labels in the same form. The default is the most probable class.
+    y_prob : array-like or mapping, optional
+        The probability of `pos_label`, or a column of probabilities for each class.
+    labels : array-like, optional
+        The class of each column of `y_prob` or of a multilabel matrix.
+    pos_label : label, optional
+        The class of a single column of probabilities.
+    from_logits : bool
+        Whether `y_prob` holds logits.
+    base : float, optional
+        The base of the cross-entropy's logarithm. The default gives nats.
+    k : int or sequence of int, optional
+        The top-k accuracies to report.
+    ignore_index : label, optional
+        Leave out the rows with this true label, such as -100.
+    **shared
+        The keywords of every report: `groups`, `cross`, `reference_group`, `clusters`,
+        `sample_weight`, `counts`, `reps`, `seed`, `level`, `require`, `metrics` and `against`.
 
+    Returns
+    -------
+    Report
+        Print it, save it or check it.
+
+    Examples
+    --------
     >>> report = classification_report(["a", "b", "b", "c"], ["a", "b", "c", "c"])
     >>> report.check("accuracy >= 0.75")
     []

@@ -53,11 +53,29 @@ def regression_report(
 ) -> Report:
     """How large a regressor's errors are beside the best constant's, and where they come from.
 
-    `y_pred` is one model's predictions or a mapping from names to predictions. The outputs of a
-    vector target are summed unless `multioutput` says otherwise. The worst rows are named by
-    `row_names`, or else by their position from 0. With `quantile`, the predictions are forecasts of
-    that quantile, and are judged by the pinball loss.
+    Parameters
+    ----------
+    y_true : array-like
+        The true numbers, with a column for each output of a vector target.
+    y_pred : array-like or mapping
+        One model's predictions, or a mapping from names to predictions.
+    multioutput : {"sum", "uniform_average"}
+        How the errors of a vector's outputs combine.
+    row_names : array-like, optional
+        Names for the worst rows. The default is their position from 0.
+    quantile : float, optional
+        Judge the predictions as forecasts of this quantile, by the pinball loss.
+    **shared
+        The keywords of every report: `groups`, `cross`, `reference_group`, `clusters`,
+        `sample_weight`, `counts`, `reps`, `seed`, `level`, `require`, `metrics` and `against`.
 
+    Returns
+    -------
+    Report
+        Print it, save it or check it.
+
+    Examples
+    --------
     >>> regression_report([2, 4, 6, 8, 10], [3, 5, 7, 9, 11]).check("r2 >= 0.9")
     ["'r2 >= 0.9' fails: r2.value is 0.875."]
     """
@@ -124,10 +142,8 @@ def _add_quantile_forecasts(
     draft: Draft, samples: Mapping[str, Regression], multioutput: str, quantile: float
 ) -> None:
     measure = named("pinball_loss", alpha=quantile, multioutput=multioutput)
-    loss, shares = (
-        Line(measure, samples, {"alpha": quantile}),
-        _of_each_output(SHARE_COVERED, samples),
-    )
+    loss = Line(measure, samples, {"alpha": quantile})
+    shares = _of_each_output(SHARE_COVERED, samples)
     draft.estimate([loss, *shares], [loss], [loss])
     constant = f"always predicting the {quantile:g} quantile"
     note = (
