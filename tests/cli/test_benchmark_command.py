@@ -145,6 +145,18 @@ def test_an_absent_item_fails_at_any_k(command):
     assert report.values_of("pass_at_k") == {"a": 1, "b": 0.5}
 
 
+def test_training_runs_are_not_samples(command):
+    rows = [f"{item},{run},{int(item < 10 * run)}" for run in (1, 2, 3) for item in range(40)]
+    command.write(a_csv="\n".join(["id,seed,s", *rows]))
+    line = "benchmark a.csv --id id --score s"
+    runs, samples = (
+        command.report(f"{line} {f}")["results"][0] for f in ("--run seed", "--samples")
+    )
+    assert runs["value"] == samples["value"] == 0.5
+    # The runs score 0.25, 0.5 and 0.75.
+    assert runs["standard_error"] >= 0.25 / 3**0.5 > samples["standard_error"]
+
+
 def test_a_long_file_may_hold_hundreds_of_models(command):
     rows = [(f"m{m}", task, 7, m % 2 * task) for m in range(120) for task in (0, 1)]
     pl.DataFrame(rows, ["m", "task", "id", "s"], orient="row").write_parquet("all.parquet")

@@ -11,6 +11,7 @@ from steelyard.data.benchmarks.scores import Benchmark, read_benchmark
 from steelyard.data.tables.request import ReadOptions, Wanted
 from steelyard.reports.benchmark import benchmark_report
 from steelyard.reports.report import Report
+from steelyard.reports.training import run_name
 
 
 class BenchmarkRun(Evaluation):
@@ -27,7 +28,7 @@ class BenchmarkRun(Evaluation):
         options: ReadOptions,
     ) -> Benchmark:
         with progress_bar():
-            self._found = read_benchmark(files, self._asked, extras, options)
+            self._found = read_benchmark(files, self._asked, extras, options, run_name)
         return self._found
 
     def make_report(self, **keywords: Any) -> Report:

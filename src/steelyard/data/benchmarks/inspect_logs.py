@@ -45,7 +45,8 @@ def read_log(path: str, start: bytes, encoding: str) -> Log | None:
     is_archive = start.startswith(_ZIP_START) and (
         path.endswith(".eval") or start[30:].startswith(_FIRST_MEMBERS)
     )
-    if not (is_archive or all(key.search(start) for key in _JSON_KEYS)):
+    # Without its zero bytes, UTF-16 spells these keys as UTF-8 does.
+    if not (is_archive or all(key.search(start.replace(b"\0", b"")) for key in _JSON_KEYS)):
         return None
     try:
         if is_archive:

@@ -21,3 +21,4 @@ class ScoreOptions:
     samples: bool = False
     pass_at: Sequence[int] = ()
     missing: Missing = Missing.ERROR
+    run_column: str | None = None

@@ -1,6 +1,6 @@
 """Each model's scores on the same items, from a file, a column or a --model value for each."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,7 @@ from steelyard.data.tables.predictions import Predictions, name_models
 from steelyard.data.tables.reading import OpenTable, open_tables
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.data.tables.selection import Selected
+from steelyard.data.tables.stacked_runs import split_by_run
 from steelyard.data.text import file_name
 from steelyard.results import Finding
 from steelyard.summaries.item_scores import Sampled
@@ -45,34 +46,43 @@ class Benchmark(Predictions):
 
 
 def read_benchmark(
-    patterns: Sequence[str], asked: ScoreOptions, extras: Sequence[Wanted], options: ReadOptions
+    patterns: Sequence[str],
+    asked: ScoreOptions,
+    extras: Sequence[Wanted],
+    options: ReadOptions,
+    run_name: Callable[[str, int], str],
 ) -> Benchmark:
     harnesses, arguments = Harnesses(options), file_arguments(patterns)
     if len(arguments) > MAX_BENCHMARK_MODELS:
         raise _too_many(len(arguments))
     ids, scores, findings = _columns(harnesses, arguments[0].files[0], asked, options)
     by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
+    run = [Wanted(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
     _check_pairing(bool(ids), len(arguments), asked, options)
-    tables = open_tables(patterns, [*ids, *by, *scores, *extras], options, harnesses.open)
+    tables = open_tables(patterns, [*ids, *by, *run, *scores, *extras], options, harnesses.open)
     if by and any(table.is_named for table in tables):
         raise InputError("--model and NAME=FILE both name the models. Use one of them.")
-    names, read = harnesses.model_names(tables), _read(tables, ids, by, scores, extras)
+    names, read = harnesses.model_names(tables), _read(tables, ids, [*by, *run], scores, extras)
     rows = [found.table for found in read]
     items = number_items(rows)
-    sources = dict(zip(names, rows, strict=True))
-    origins = dict(zip(sources, tables, strict=True))
+    sources, origins = dict(zip(names, rows, strict=True)), dict(zip(names, tables, strict=True))
     if by:
         sources = split_by_model(sources, by[0], MAX_BENCHMARK_MODELS)
-    for name, own in sources.items() if not (asked.samples or asked.pass_at) else ():
+    for name, source in sources.items() if not (asked.samples or asked.pass_at) else ():
         table = origins.get(name, tables[0])
-        if np.bincount(own[ITEM].to_numpy()).max() > 1 and not harnesses.logs_of(table):
-            raise repeated_id(own[ID], table, [*ids, *by], scores)
+        for own in () if harnesses.logs_of(table) else _runs(source, run):
+            if np.bincount(own[ITEM].to_numpy()).max() > 1:
+                raise repeated_id(own[ID], table, [*ids, *by, *run], scores)
     by_column = len(tables) == 1 and not (by or tables[0].is_named or harnesses.logs_of(tables[0]))
-    models = name_models(sources, {w.name: [w] for w in scores}, not by_column, along=[ITEM])
+    models = name_models(sources, {w.name: [w] for w in scores}, not by_column, [ITEM, *run])
     if len(models) > MAX_BENCHMARK_MODELS:
         raise _too_many(len(models))
     shared = {want: of_each_item(rows, want, items) for want in extras}
-    scored = {model: _scored(own, asked, options) for model, own in models.items()}
+    scored = {
+        run_name(model, index): _scored(own, asked, options)
+        for model, table in models.items()
+        for index, own in enumerate(_runs(table, run))
+    }
     scored, kept, dropped, said = _lined_up(scored, items, asked)
     if (complete := complete_rows(list(shared.values()), options.drop_missing)) is not None:
         dropped += int(kept.sum() - kept[complete].sum())
@@ -90,6 +100,13 @@ def read_benchmark(
         matched=sum(found.size for found in read) - filtered,
         filtered=filtered,
     )
+
+
+def _runs(table: Table, run: Sequence[Wanted]) -> list[Table]:
+    if not run:
+        return [table]
+    complete_rows([table[run[0]]], drop_missing=False)
+    return list(split_by_run(table, run[0]).values())
 
 
 def _too_many(count: int) -> InputError:
@@ -117,7 +134,7 @@ def _columns(
 
 
 def _check_pairing(has_ids: bool, tables: int, asked: ScoreOptions, options: ReadOptions) -> None:
-    flags = {"--model": options.model_column, "--samples": asked.samples}
+    flags = {"--model": options.model_column, "--run": asked.run_column, "--samples": asked.samples}
     for flag, given in (flags | {"--pass-at": max(asked.pass_at, default=1) > 1}).items():
         if given and not has_ids:
             raise InputError(f"{flag}: also pass --id, the column that names each row's item.")
@@ -160,7 +177,7 @@ def _read(
 
 
 def _scored(table: Table, asked: ScoreOptions, options: ReadOptions) -> Scored:
-    (column,) = (own for want, own in table.items() if want != ITEM)
+    (column,) = (own for want, own in table.items() if want.flag == "--score")
     complete_rows([column], options.drop_missing or asked.missing is not Missing.ERROR)
     scores = column.values.cast(pl.Float64).to_numpy()
     _refuse(column, np.isinf(scores), "is not a finite number. Correct it.")

@@ -40,7 +40,7 @@ def read_runs(
         raise InputError("--drop-missing: with --run, also pass --id, which pairs the runs' rows.")
     sources = {name or "": _one_table(found) for name, found in zip(names, read, strict=False)}
     sources = split_by_model(sources, by) if by else sources
-    runs = {source: _split(table, run, ids) for source, table in sources.items()}
+    runs = {source: split_by_run(table, run, ids) for source, table in sources.items()}
     tables = {f"{s} run {k}".strip(): own for s, each in runs.items() for k, own in each.items()}
     if dropped:
         tables = _with_common_ids(tables)
@@ -66,7 +66,7 @@ def _one_table(found: Predictions) -> Table:
     return found.shared | {w: c for table in found.models.values() for w, c in table.items()}
 
 
-def _split(table: Table, run: Wanted, ids: Sequence[Wanted]) -> dict[str, Table]:
+def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[str, Table]:
     column = table[run]
     names = column.values.unique(maintain_order=True)
     if len(names) > MAX_RUNS:
