@@ -129,3 +129,18 @@ def test_a_class_has_the_mean_over_the_folds():
     (row,) = results(report, "precision", **{"class": 1})
     half = stats.t.ppf(0.975, 3) * np.sqrt((1 / 4 + 1 / 3) * np.var(each, ddof=1))
     assert [row["value"], row["low"]] == pytest.approx([np.mean(each), np.mean(each) - half])
+
+
+def test_labels_and_probabilities_come_from_the_same_runs():
+    labels = TASKS["classify"][2][:2]
+    stated = sy.Runs([0.2 + 0.6 * own for own in labels])
+    report = sy.classification_report(TRUTH, {"m": sy.Runs(labels)}, y_prob=stated, reps=20)
+    assert report.to_dict()["settings"]["runs"] == {"m": 2}
+    with pytest.raises(sy.InputError, match="2 runs, and its other predictions have 1"):
+        sy.classification_report(TRUTH, labels[0], y_prob=stated)
+
+
+def test_ignored_rows_leave_their_folds():
+    truth, guess, folds = [1, 0, 9, 1, 0, 1], [1, 1, 0, 1, 0, 1], list("xxxyyy")
+    report = sy.classification_report(truth, guess, folds=folds, ignore_index=9, reps=20)
+    assert result(report, "accuracy")["value"] == (1 / 2 + 1) / 2

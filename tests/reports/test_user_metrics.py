@@ -127,3 +127,9 @@ def test_with_weights_a_function_must_take_them():
     assert make(metrics={"l0.5": sk.mean_absolute_error}).check("l0.5 == 1.25") == []
     with pytest.raises(sy.InputError, match="worst_error must take sample_weight"):
         make(metrics=worst_error)
+
+
+def test_under_a_budget_the_baseline_keeps_to_it():
+    report = sy.detection_report([1, 0] * 50, range(100), max_fpr=0.2, metrics="jaccard", reps=20)
+    # Flagging a fifth at random finds 10 of the 50 positives, with 10 false alarms.
+    assert result(report, "jaccard")["baseline"] == pytest.approx(10 / 60)

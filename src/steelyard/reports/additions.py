@@ -81,8 +81,8 @@ def _show(draft: "Draft", lines: Sequence[Line], title: str, place: int) -> None
     draft.estimate(new)
     for line in new:
         for _, result in draft.results([line]):
-            # Flagging everything, the usual baseline of a label metric, is not open to a rule.
-            result.baseline = None if _is_at_chosen_threshold(line) else result.baseline
+            if line.baselines is not None:
+                result.baseline = line.baselines[str(result.model)]
             results.append((line.long_label, result))
     if results:
         draft.blocks.insert(place, Section(title, results))

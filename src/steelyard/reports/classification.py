@@ -28,7 +28,15 @@ from steelyard.reports.kept import KeptArguments
 from steelyard.reports.lines import Labelled, Line, lines_of
 from steelyard.reports.multilabel import add_multilabel
 from steelyard.reports.report import Report
-from steelyard.reports.shared import Models, Shared, by_argument, named_models, with_shared_keywords
+from steelyard.reports.shared import (
+    Models,
+    Shared,
+    by_argument,
+    check_same_runs,
+    named_models,
+    renamed,
+    with_shared_keywords,
+)
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
 from steelyard.summaries.class_scores import ClassScoreRows, ClassScores
@@ -118,10 +126,11 @@ def classification_report(
         raise InputError("pass predicted labels, or probabilities as y_prob.", "y_pred")
     reading = {"labels": labels, "pos_label": pos_label, "from_logits": from_logits}
     # Labels or probabilities that come without a name belong to the one model that has one.
-    if len(guessed) == len(stated) == 1 and not isinstance(y_prob, Mapping):
-        stated = [(guessed[0][0], *stated[0][1:])]
-    elif len(guessed) == len(stated) == 1 and not isinstance(y_pred, Mapping):
-        guessed = [(stated[0][0], *guessed[0][1:])]
+    if not isinstance(y_prob, Mapping):
+        stated = renamed(stated, like=guessed)
+    elif not isinstance(y_pred, Mapping):
+        guessed = renamed(guessed, like=stated)
+    check_same_runs(guessed, stated)
     models = dict.fromkeys(name for name, _, _ in guessed + stated)
     guessed = [(name, argument, dense(values)) for name, argument, values in guessed]
     kept = KeptArguments(dense(y_true), guessed + stated, shared, ignore_index)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Unpack
 
 from steelyard.inputs.columns import refuse_chunked
@@ -161,7 +162,7 @@ def detection_report(
     )
 
     draft.offer((OperatingPoints, ProbabilitySums), models, pos_label=first.pos_label)
-    draft.offer(ConfusionMatrix, lambda measure: [p.line(measure) for p in points if p.flagged])
+    draft.offer(ConfusionMatrix, partial(operating.asked_lines, points))
 
     in_memory = draft.source.in_memory
     draft.evidence["scores"] = {

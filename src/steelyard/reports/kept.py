@@ -9,7 +9,7 @@ from steelyard.reports.shared import Models, Shared, by_argument
 from steelyard.sources.kept import Kept
 from steelyard.support.arrays import Column, Label
 
-_BY_ROW = "sample_weight", "counts", "clusters", "groups"
+_BY_ROW = "sample_weight", "counts", "clusters", "folds", "repeats", "groups"
 
 
 class KeptArguments(Kept):

@@ -35,6 +35,8 @@ class Line:
     method: str = "auto"
     # The samples that groups are measured on, where the whole's choose their own threshold.
     group_samples: Samples | None = None
+    # Each model's baseline on the whole sample, where a limit rules out the metric's own.
+    baselines: Mapping[str, float | None] | None = None
 
     @property
     def label(self) -> str:

@@ -15,7 +15,7 @@ from steelyard.render.content import Section
 from steelyard.reports import budgets
 from steelyard.reports.draft import Draft
 from steelyard.reports.findings import some
-from steelyard.reports.lines import Labelled, counted
+from steelyard.reports.lines import Labelled, Line, counted
 from steelyard.reports.points import AMOUNT, COST, RATIOS, Choice, Point
 from steelyard.results import Result, Undefined
 from steelyard.summaries.confusion import Confusion, Counts
@@ -91,6 +91,19 @@ def _results(draft: Draft, point: Point, model: str, rates: Labelled) -> dict[st
     if threshold == math.inf and target.rule and target.rule.is_cap and not counts.tp:
         draft.find("nothing-fits", model, f"no threshold finds anything within {target}.")
     return results
+
+
+def asked_lines(points: Sequence[Point], measure: Measure) -> list[Line]:
+    """A label metric that the user names, at each operating point."""
+
+    def line(point: Point) -> Line:
+        if point.target.rule is None:
+            return point.line(measure)
+        counts = {model: own.summary.two_by_two() for model, own in point.flagged.items()}
+        baselines = {model: _baseline_within(point, measure, own) for model, own in counts.items()}
+        return replace(point.line(measure), baselines=baselines)
+
+    return [line(point) for point in points if point.flagged]
 
 
 def _baseline_within(point: Point, measure: Measure, counts: Counts) -> float | None:

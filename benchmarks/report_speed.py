@@ -1,0 +1,99 @@
+"""Whole reports with every interval, in calls of scikit-learn's `roc_auc_score` on 10^6 rows."""
+
+from functools import cache, partial
+
+import numpy as np
+from scipy.special import softmax
+from sklearn import metrics as sk
+from speed import SHARES, check_same, labelled, measured, one_call, peak_bytes, scored, show, timed
+
+import steelyard as sy
+
+ROWS = 10**6
+CALL = "one `roc_auc_score`"
+
+
+@cache
+def design(rows, groups=20):
+    rng = np.random.default_rng(2)
+    return {
+        "sample_weight": rng.lognormal(0, 0.5, rows),
+        "clusters": rng.integers(rows // 10, size=rows),
+        "groups": rng.integers(groups, size=rows),
+    }
+
+
+def detections(rows, share):
+    """Each kind of report, with its target."""
+    (truth, a), (_, b), full = scored(rows, share), scored(rows, share, seed=1), design(rows)
+    one, two = (partial(sy.detection_report, truth, own) for own in (a, {"a": a, "b": b}))
+    return {
+        "one model": (one, 1),
+        "two models": (two, 2),
+        "one model, weights": (partial(one, sample_weight=full["sample_weight"]), 2),
+        "one model, clusters": (partial(one, clusters=full["clusters"]), 2),
+        "two models, weights, clusters, 20 groups": (partial(two, **full), 2),
+        "the same with 10,000 groups": (partial(two, **design(rows, 10_000)), 12),
+    }
+
+
+def classification(rows):
+    truth, a = labelled(rows, 10)
+    b = np.where(np.random.default_rng(3).random(rows) < 0.8, truth, np.roll(a, 1))
+    return partial(sy.classification_report, truth, {"a": a, "b": b}, **design(rows))
+
+
+def regression(rows):
+    truth, a = measured(rows)
+    b = truth + np.random.default_rng(3).normal(size=rows) / 2
+    return partial(sy.regression_report, truth, {"a": a, "b": b}, **design(rows))
+
+
+def race(name, work, target, share, metric, peer):
+    seconds, report = timed(work)
+    truth, predictions = work.args
+    first = predictions["a"] if isinstance(predictions, dict) else predictions
+    value = next(row["value"] for row in report.to_dict()["results"] if row["metric"] == metric)
+    check_same(value, peer(truth, first, sample_weight=work.keywords.get("sample_weight")))
+    show(name, seconds / one_call(sk.roc_auc_score, share)[0], CALL, most=target)
+
+
+def reports():
+    for share in SHARES:
+        for name, (work, target) in detections(ROWS, share).items():
+            name = f"`detection_report`, {name}, {share:.0%} positive"
+            race(name, work, target, share, "roc_auc", sk.roc_auc_score)
+    full = "two models, weights, clusters, 20 groups"
+    work = classification(ROWS)
+    race(f"`classification_report`, {full}", work, 3, 0.5, "accuracy", sk.accuracy_score)
+    race(f"`regression_report`, {full}", regression(ROWS), 4, 0.5, "r2", sk.r2_score)
+
+
+def classes():
+    work = partial(sy.classification_report, *labelled(ROWS, 50_000))
+    race("`classification_report`, 50,000 classes", work, 10, 0.5, "accuracy", sk.accuracy_score)
+    rng = np.random.default_rng(0)
+    truth = rng.integers(100, size=10_000)
+    stated = softmax(rng.normal(size=(10_000, 100)) + 3 * np.eye(100)[truth], axis=1)
+    seconds, report = timed(partial(sy.classification_report, truth, y_prob=stated))
+    theirs, area = timed(partial(sk.roc_auc_score, truth, stated, multi_class="ovr"))
+    rows = report.to_dict()["results"]
+    check_same(next(row["value"] for row in rows if row["metric"] == "roc_auc"), area)
+    name = "`classification_report`, probabilities of 100 classes, 10^4 rows"
+    show(name, seconds / theirs, "one-against-rest `roc_auc_score`", most=2)
+
+
+def growth():
+    """With two models, weights, a cluster to ten rows and 20 groups."""
+    works = {
+        "`detection_report`": lambda rows: [*detections(rows, 0.5).values()][4][0],
+        "`classification_report`": classification,
+        "`regression_report`": regression,
+    }
+    for name, at_size in works.items():
+        small, large = at_size(ROWS), at_size(10 * ROWS)
+        work = f"{name}, ten times the rows"
+        show(work, timed(large, 1)[0] / timed(small)[0], "the time", most=13)
+        show(work, peak_bytes(large) / peak_bytes(small), "the memory", most=11)
+    for cached in (design, scored, labelled, measured):
+        cached.cache_clear()
