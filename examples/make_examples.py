@@ -62,6 +62,31 @@ def last_release():
     report.save(HERE / "last_release.json")
 
 
+def payments():
+    """Simulated. The newer model also sees whether the device is new."""
+    rng = np.random.default_rng(0)
+    for name in ("payments_validation.csv", "payments.csv"):
+        fraud = rng.random(4000) < 0.04
+        amount = rng.lognormal(3.5 + 0.7 * fraud, 0.9)
+        behaviour, device = rng.normal(1.8 * fraud), rng.normal(1.4 * fraud)
+        odds = {"old": 1.8 * behaviour - 3, "new": 1.8 * behaviour + 1.4 * device - 5.8}
+        scores = {model: (1 / (1 + np.exp(-own))).round(4) for model, own in odds.items()}
+        write(name, {"fraud": fraud.astype(int), "amount": amount.round(2), **scores})
+
+
+def progression():
+    """Two models fitted to 100 patients, and their risks for the others."""
+    data = datasets.load_diabetes()
+    fast, development = data.target > 200, np.arange(len(data.target)) < 100
+    columns = {"fast": fast[~development].astype(int)}
+    columns["sex"] = np.where(data.data[~development, 1] > 0, "b", "a")
+    for name, strength in {"shrunk": 0.2, "unpenalised": 1e6}.items():
+        model = make_pipeline(StandardScaler(), LogisticRegression(C=strength, max_iter=1000))
+        risks = model.fit(data.data[development], fast[development]).predict_proba(data.data)
+        columns[name] = [f"{risk:.6g}" for risk in risks[~development, 1]]
+    write("progression.csv", columns)
+
+
 def wines():
     data = datasets.load_wine()
     cultivar, features = np.array(["a", "b", "c"])[data.target], data.data[:, :4]
@@ -133,5 +158,14 @@ def letters():
 
 
 if __name__ == "__main__":
-    for make in (tumours, last_release, wines, diabetes, digit_strings, letters):
+    for make in (
+        tumours,
+        last_release,
+        payments,
+        progression,
+        wines,
+        diabetes,
+        digit_strings,
+        letters,
+    ):
         make()

@@ -12,7 +12,8 @@ from sklearn import metrics
 import steelyard as sy
 from steelyard.render.plots.curves import MOST_POINTS
 
-NAMES = "calibration comparison confusion det groups pr predicted_vs_true residuals roc thresholds"
+NAMES = "calibration comparison confusion decision_curve det groups pr predicted_vs_true"
+NAMES += " residuals roc thresholds"
 TRUTH, SCORES = [1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6]
 
 

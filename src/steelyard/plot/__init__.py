@@ -4,6 +4,7 @@ Each takes a report, or the truth and one model's predictions or a mapping from 
 predictions. It draws on `ax`, or else on a new pyplot figure, and returns the axes.
 """
 
+from steelyard.plot._decisions import decision_curve
 from steelyard.plot._estimates import comparison, groups
 from steelyard.plot._predictions import calibration, confusion, predicted_vs_true, residuals
 from steelyard.plot._scores import det, pr, roc, thresholds
@@ -12,6 +13,7 @@ __all__ = [
     "calibration",
     "comparison",
     "confusion",
+    "decision_curve",
     "det",
     "groups",
     "pr",
