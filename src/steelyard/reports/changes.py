@@ -24,7 +24,7 @@ CODES = "got-worse", "got-better", "changed", "no-change", "settings-differ"
 
 # Settings that leave the meaning of a value as it is.
 _HARMLESS = {"version", "reps", "seed", "level", "clusters", "dropped_rows", "filtered_rows"}
-_HARMLESS |= {"runs", "folds", "repeats"}
+_HARMLESS |= {"runs", "folds", "repeats", "ignored_rows"}
 _VERBS = {"got-worse": "worse than", "got-better": "better than", "changed": "not as"}
 
 
