@@ -97,6 +97,7 @@ from steelyard.metrics.translations import bleu, chrf
 from steelyard.results import Comparison, Estimate, Undefined
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.operating_points import OperatingPoints
+from steelyard.support.docstrings import complete_all as _complete_docstrings
 from steelyard.support.errors import InputError, UndefinedMetricWarning
 from steelyard.support.version import VERSION as __version__
 
@@ -130,7 +131,9 @@ else:
             return _importlib.import_module("steelyard.plot")
         if name not in _REPORT_MODULES:
             raise AttributeError(f"module 'steelyard' has no attribute {name!r}")
-        return getattr(_importlib.import_module(f"steelyard.reports.{_REPORT_MODULES[name]}"), name)
+        module = _importlib.import_module(f"steelyard.reports.{_REPORT_MODULES[name]}")
+        _complete_docstrings([getattr(module, name)])
+        return getattr(module, name)
 
     def __dir__():
         return __all__
@@ -237,3 +240,5 @@ __all__ = [
     "unseen_groups",
     "word_error_rate",
 ]
+
+_complete_docstrings(globals().get(name) for name in __all__)

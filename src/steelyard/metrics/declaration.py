@@ -22,6 +22,7 @@ from steelyard.sources.streamed import source_of
 from steelyard.summaries.label_sets import refuse_streamed_sets
 from steelyard.summaries.rules import Rule
 from steelyard.summaries.sample import Sample, Summary
+from steelyard.support import docstrings
 from steelyard.support.arrays import Column, Floats, Numbers
 from steelyard.support.errors import InputError, UndefinedMetricWarning, suggestion
 
@@ -331,6 +332,7 @@ def metric(
             return _announced(name, mean_of_runs(each))
 
         function.__signature__ = signature  # type: ignore[attr-defined]
+        docstrings.complete(function, family.title)
         DECLARED[function] = declared
         return cast(MetricFunction[P], function)
 

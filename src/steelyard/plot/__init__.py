@@ -8,6 +8,7 @@ from steelyard.plot._decisions import decision_curve
 from steelyard.plot._estimates import comparison, groups
 from steelyard.plot._predictions import calibration, confusion, predicted_vs_true, residuals
 from steelyard.plot._scores import det, pr, roc, thresholds
+from steelyard.support.docstrings import complete_all as _complete_docstrings
 
 __all__ = [
     "calibration",
@@ -22,3 +23,5 @@ __all__ = [
     "roc",
     "thresholds",
 ]
+
+_complete_docstrings((globals()[name] for name in __all__), "plot")

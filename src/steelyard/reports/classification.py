@@ -105,9 +105,6 @@ def classification_report(
         The top-k accuracies to report.
     ignore_index : label, optional
         Leave out the rows with this true label, such as -100.
-    **shared
-        The keywords of every report: `groups`, `cross`, `reference_group`, `clusters`,
-        `sample_weight`, `counts`, `reps`, `seed`, `level`, `require`, `metrics` and `against`.
 
     Returns
     -------

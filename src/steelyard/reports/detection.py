@@ -88,9 +88,6 @@ def detection_report(
         The groups that training saw. Recall is then given for seen and unseen groups apart.
     probabilities : bool
         The scores are probabilities. It adds their calibration, net benefit and likelihood ratios.
-    **shared
-        The keywords of every report: `groups`, `cross`, `reference_group`, `clusters`,
-        `sample_weight`, `counts`, `reps`, `seed`, `level` and `require`.
 
     Returns
     -------

@@ -56,9 +56,6 @@ def perplexity_report(
         Says that each of `log_probs` is the sum over a document of so many tokens.
     n_bytes : array-like, optional
         The length in bytes of each row's text. With it, models are compared on bits per byte.
-    **shared
-        The keywords of every report. The tokens of one document are not independent, so if each
-        row is a token, pass its document as `clusters`.
 
     Returns
     -------

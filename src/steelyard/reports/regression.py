@@ -65,9 +65,6 @@ def regression_report(
         Names for the worst rows. The default is their position from 0.
     quantile : float, optional
         Judge the predictions as forecasts of this quantile, by the pinball loss.
-    **shared
-        The keywords of every report: `groups`, `cross`, `reference_group`, `clusters`,
-        `sample_weight`, `counts`, `reps`, `seed`, `level`, `require`, `metrics` and `against`.
 
     Returns
     -------

@@ -86,6 +86,7 @@ class Report:
         return Report(replace(self._content, **fields), self._for_gates)
 
     def to_text(self, color: bool = False, width: int = 80) -> str:
+        """The report as it prints, in lines of at most `width`, with a terminal's colours or not."""
         return report_text(self._content, color, max(width, 40))
 
     def to_dict(self) -> dict[str, Any]:
@@ -93,6 +94,7 @@ class Report:
         return report_data(self._content)
 
     def to_json(self) -> str:
+        """The text that `save` writes to a .json file."""
         return files.report_json(self._content)
 
     def to_flat(self) -> dict[str, float]:

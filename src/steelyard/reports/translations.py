@@ -43,8 +43,6 @@ def translation_report(
         Each system's translation of each segment, not tokenized.
     tokenize : str, default "13a"
         The tokenizer of BLEU: one of sacreBLEU's, such as "intl", "zh", "char" or "none".
-    **shared
-        The keywords of every report. Pass each segment's document as `clusters`.
 
     Returns
     -------
