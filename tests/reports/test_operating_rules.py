@@ -148,6 +148,15 @@ def test_the_slope_that_is_nearer_to_1_wins(a, b, winner):
     assert row["winner"] == winner
 
 
+def test_the_runs_of_a_model_share_its_threshold():
+    models = {"old": sy.Runs([SCORES, SCORES + 0.1]), "new": SCORES}
+    validation = TRUTH, models
+    report = detect(TRUTH, models, threshold={"old": 2, "new": 1}, validation=validation, **PRICES)
+    row = result(report, "recall", model="old", thresholds="old=2, new=1")
+    assert row["value"] == pytest.approx(np.mean([SCORES[TRUTH] >= cut for cut in (2, 1.9)]))
+    assert said(report, "saving-held").count("lowers the cost") == 2
+
+
 def test_probabilities_add_what_a_clinical_paper_reports():
     risks, groups = expit(LOGITS), np.arange(4000) // 2000
     report = detect(TRUTH, risks, probabilities=True, threshold=0.2, groups=groups)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from steelyard.inference.compare import against_baseline
 from steelyard.metrics.thresholds import rows_needed
 from steelyard.reports.draft import Draft
 from steelyard.reports.lines import Line
@@ -45,8 +44,8 @@ def verdicts(
 
 def judge_saving(draft: Draft, cost: Line) -> None:
     """Whether each model still costs less than the better of flagging everything and nothing."""
-    estimates, sides = draft.estimates[cost], [(model, None) for model in cost.samples]
-    for index, contrast in enumerate(cost.contrasts(against_baseline(estimates), sides)):
+    contrasts, estimates = draft.test_baseline(cost), draft.of_models(cost)
+    for index, contrast in enumerate(contrasts):
         code, verdict = {
             "a": ("saving-held", "lowers the cost"),
             "b": ("saving-broken", "raises the cost"),

@@ -6,6 +6,7 @@ from typing import Any
 
 from steelyard.metrics.options import check_options
 from steelyard.render.points import point_label
+from steelyard.reports.training import model_of, without_later_runs
 from steelyard.summaries.rules import Alerts, Budget, RecallFloor, Rule
 from steelyard.support.display import exact_percent, plural
 from steelyard.support.errors import InputError, listing, suggestion
@@ -133,6 +134,7 @@ def _fixed(models: Sequence[str], given: Any) -> Target:
         check_options({"threshold": given})
         name = f"threshold {given}"
         return Target({"threshold": given}, name, name, thresholds=dict.fromkeys(models, given))
+    runs, models = models, without_later_runs(models)
     own = {str(model): value for model, value in given.items()}
     for model, value in own.items():
         if model not in models:
@@ -147,4 +149,5 @@ def _fixed(models: Sequence[str], given: Any) -> Target:
             f"it has none for {listing(lacking)}. Give one to each model.", "threshold"
         )
     at = {"thresholds": ", ".join(f"{model}={own[model]}" for model in models)}
-    return Target(at, "its own threshold", "each model's own threshold", thresholds=own)
+    thresholds = {run: own[model_of(run)] for run in runs}
+    return Target(at, "its own threshold", "each model's own threshold", thresholds=thresholds)
