@@ -9,7 +9,7 @@ import numpy as np
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.labels import Labels
 from steelyard.summaries.steps import Steps, along, leeway, moved_back
-from steelyard.support.arrays import Floats, Ints, Numbers
+from steelyard.support.arrays import Bools, Floats, Ints, Numbers
 from steelyard.support.traced import untraced
 
 # Where the curve is read, in standard errors from a limit: closely at first, then ever wider.
@@ -66,6 +66,15 @@ class Cap(Rule):
 
     is_cap = True
 
+    def best_within(self, steps: Steps, most: float, whole: Numbers) -> Ints:
+        def fits(tp: Floats, fp: Floats) -> Bools:
+            flagged = self.counted(fp, tp)
+            return np.asarray(flagged / whole <= most * leeway(flagged, whole))
+
+        best = along(steps.tp, steps.last_step(fits))
+        # A resample can leave steps without a positive, and those only add false alarms.
+        return np.where(best > 0, steps.last_step(lambda tp, fp: tp < best) + 1, 0)
+
     def steps_at(self, steps: Steps, limits: Floats) -> Ints:
         most = limits * self.whole(steps) * (1 + 1e-12)
         last = np.searchsorted(self.counted(steps.fp, steps.tp), most, "right") - 1
@@ -84,7 +93,7 @@ class Budget(Cap):
         return self.max_fpr
 
     def step(self, steps: Steps) -> Ints:
-        return steps.step_within(self.max_fpr)
+        return self.best_within(steps, self.max_fpr, steps.sizes[1])
 
 
 @dataclass(frozen=True)
@@ -105,10 +114,7 @@ class Alerts(Cap):
 
     def step(self, steps: Steps) -> Ints:
         whole = 1 if self.is_count else np.add(*steps.sizes)
-        last = steps.last_step(
-            lambda tp, fp: (tp + fp) / whole <= self.most * leeway(tp + fp, whole)
-        )
-        return _first_with(steps, along(steps.tp, last))
+        return self.best_within(steps, self.most, whole)
 
 
 @dataclass(frozen=True)
@@ -130,11 +136,6 @@ class RecallFloor(Rule):
 
     def steps_at(self, steps: Steps, limits: Floats) -> Ints:
         return np.asarray(np.searchsorted(steps.tp, limits * steps.positives * (1 - 1e-12)))
-
-
-def _first_with(steps: Steps, found: Floats) -> Ints:
-    """A resample can leave steps without a positive, and those only add false alarms."""
-    return np.where(found > 0, steps.last_step(lambda tp, fp: tp < found) + 1, 0)
 
 
 class Chosen(Labels):
