@@ -104,6 +104,13 @@ def test_a_report_on_sequences_takes_a_group_and_a_cluster_for_each(vocabulary):
     assert report["settings"]["clusters"] == 6
 
 
+def test_predicted_tokens_may_all_be_wrong():
+    report = sy.classification_report(
+        [5, 6], [7, 8], y_prob=np.zeros((2, 60_000)), from_logits=True
+    )
+    assert report.check("accuracy <= 0") == []
+
+
 def test_chunks_give_what_memory_does():
     labels, logits, _ = batch(7)
     labels[2:4] = -100
@@ -125,6 +132,7 @@ def test_an_error_names_the_row_as_it_was_given(kind):
 
 
 REFUSED = {
+    "limit of 50,000 classes": lambda: sy.roc_auc([0, 1], np.zeros((2, 50_001))),
     "row 2: -100 would be a class.*ignore_index": lambda: sy.cross_entropy([0, 1, -100], THIRDS),
     "-100 would be a class": lambda: sy.roc_auc([0, 1, -100], THIRDS),
     "would be a class": lambda: sy.classification_report([0, 1, -100], y_prob=THIRDS),

@@ -6,6 +6,8 @@ from functools import partial
 import dask.array as da
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 from sklearn import calibration, metrics
@@ -18,6 +20,7 @@ GUESSED = SETS ^ (RNG.random(SETS.shape) < [0.2, 0.1, 0.1, 0.1, 0.05, 0])
 WEIGHTS = RNG.uniform(0.2, 2, 200)
 GRADES = RNG.choice([1, 2, 3, 10, 20], 200)
 GRADED = np.where(RNG.random(200) < 0.5, GRADES, RNG.choice([1, 2, 3, 10], 200))
+LISTS = [lambda rows, kind=kind: kind(rows.tolist()) for kind in (pd.Series, pl.Series, pa.array)]
 weighted = pytest.mark.parametrize("sample_weight", [None, WEIGHTS], ids=["plain", "weighted"])
 
 
@@ -42,7 +45,9 @@ def test_multilabel_averages(ours, theirs, average, labels, sample_weight):
 
 
 @weighted
-@pytest.mark.parametrize("kind", [np.asarray, np.ndarray.tolist, pd.DataFrame, sparse.csr_array])
+@pytest.mark.parametrize(
+    "kind", [np.asarray, np.ndarray.tolist, pd.DataFrame, sparse.csr_array, *LISTS]
+)
 def test_exact_match_and_hamming_loss(kind, sample_weight):
     for ours, theirs in (
         (sy.accuracy, metrics.accuracy_score),

@@ -1,6 +1,6 @@
 """Columns of any library as NumPy arrays, and checks on numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from numbers import Integral, Real
 
 import numpy as np
@@ -83,11 +83,26 @@ def _length(values: Column, argument: str) -> int:
 
 def shape_of(values: Column) -> tuple[int, ...]:
     """The shape of a column, found without converting it. Lists are known by their first entry."""
+    if type(values) is np.ndarray and values.dtype.kind != "O":
+        return tuple(values.shape)
     if isinstance(values, list | tuple):
         return (len(values), *shape_of(values[0])) if values else (0,)
     if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
         return ()
-    return tuple(values.shape) if hasattr(values, "shape") else (len(values),)
+    shape = tuple(values.shape) if hasattr(values, "shape") else (len(values),)
+    if len(shape) == 1 and not is_chunked(values) and shape[0] and _may_hold_lists(values):
+        first = next(iter(values))
+        first = first.as_py() if library_of(first) == "pyarrow" else first
+        # A tuple may be one label.
+        return shape if isinstance(first, tuple | Set) else (*shape, *shape_of(first))
+    return shape
+
+
+def _may_hold_lists(values: Column) -> bool:
+    if isinstance(dtype := getattr(values, "dtype", None), np.dtype):
+        return dtype.kind == "O"
+    kind = str(getattr(values, "type", "") if library_of(values) == "pyarrow" else dtype).lower()
+    return kind.startswith(("list", "array", "large_list", "fixed_size_list"))
 
 
 def as_array(values: Column, argument: str) -> Array:

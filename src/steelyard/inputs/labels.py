@@ -147,7 +147,8 @@ def _encode_objects(array: Array, argument: str) -> Coded:
     try:
         distinct = dict.fromkeys(items)
     except TypeError:
-        raise InputError("each row must hold one label, not a list.", argument) from None
+        problem = "each row must hold one label, not a list. For several, pass a matrix of 0 and 1."
+        raise InputError(problem, argument) from None
     if any(map(is_missing, distinct)):
         raise InputError(MISSING, argument, next(i for i, v in enumerate(items) if is_missing(v)))
     values = in_order(map(plain, distinct))

@@ -210,14 +210,14 @@ class Measure:
         columns = {"y_true": y_true if has_truth else None, **models}
         columns = {name: family.as_column(values) for name, values in columns.items()}
         classes, columns = family.classes_among(columns), {**columns, **design}
-        if "ignore_index" not in self.options:
+        kept = Kept(columns, models, ignored) if "ignore_index" in self.options else None
+        if kept is None or not kept.is_changed:
+            refuse_streamed_sets([columns[name] for name in classes])
             return self.samples_in(source_of(columns, classes), list(models))
-        kept = Kept(columns, models, ignored)
-        refuse_streamed_sets([kept.columns[name] for name in classes])
         with kept.naming_given_rows():
             source = source_of(kept.columns, classes)
             samples = self.but(ignore_index=None).samples_in(source, list(models))
-            for sample in samples if kept.is_changed and not source.in_memory else ():
+            for sample in () if source.in_memory else samples:
                 # This reads every chunk, so that a fault in a late one is named by its given row.
                 sample.class_totals(1)
         return samples

@@ -208,14 +208,12 @@ def _probabilities(
 def _guessed(source: Source, argument: str, stated: Probabilities | None) -> Labels:
     """The labels in a column. The truth is read as the probabilities read it, if there are any."""
     guesses = source.check_labels(argument, lambda coded: coded.values)
-    truth = (
-        _classes_of(stated) if stated else source.check_labels("y_true", lambda coded: coded.values)
-    )
+    truth = stated.classes if stated else source.check_labels("y_true", lambda coded: coded.values)
     if min(len(truth), len(guesses)) > 1 and set(truth).isdisjoint(guesses):
         raise no_label_in_common(truth, guesses, argument)
     if stated is None:
         return Labels.of(source, argument)
-    classes = in_order(truth + guesses)
+    classes = in_order(_classes_of(stated) + guesses)
     return Labels(
         source, partial(_beside, stated.read, argument, classes), [*stated.names, argument], classes
     )

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from steelyard.inputs.columns import numbers
+from steelyard.inputs.columns import numbers, shape_of
 from steelyard.inputs.probabilities import truth_by_column
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import MemorySource, Source, out_of_core
@@ -16,7 +16,9 @@ from steelyard.summaries.sample import Sample, Tally, Units, twice
 from steelyard.summaries.steps import ClassSteps, Steps
 from steelyard.summaries.terms import Rows, Term, Totals
 from steelyard.support.arrays import Array, Bools, Column, Ints, Label
+from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
+from steelyard.support.limits import MAX_CLASSES
 
 _MANY_SCORES = 500_000
 
@@ -131,6 +133,9 @@ class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
 
 
 def _read(argument: str, labels: Column, chunk: Chunk) -> ClassScoreRows:
+    if (columns := shape_of(chunk[argument])[-1]) > MAX_CLASSES:
+        problem = f"it has {columns:,} columns, past ranking's limit of {MAX_CLASSES:,} classes."
+        raise InputError(f"{problem} Use top_k_accuracy for a vocabulary.", argument)
     scores = numbers(chunk[argument], argument, matrix=True)
     truth = truth_by_column(chunk["y_true"], chunk[argument], scores.shape[1], labels, argument)
     return ClassScoreRows(truth.values, truth.codes, scores)
