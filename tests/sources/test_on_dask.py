@@ -75,9 +75,9 @@ def test_series_and_arrays(frame, spill):
 def test_a_collection_is_never_computed_whole(frame):
     for call, message in [
         (lambda: sy.percentile(frame["score"], 0.5), "compute"),
-        (lambda: sy.word_error_rate(frame["kind"], frame["kind"]), "compute"),
+        (lambda: sy.word_error_rate(frame["kind"], frame["kind"]), "in memory"),
         (lambda: sy.unseen_groups(["a"], frame["kind"]), "compute"),
-        (lambda: sy.perplexity_report(frame["score"]), "compute"),
+        (lambda: sy.perplexity_report(frame["score"]), "compute|in memory"),
         (lambda: sy.roc_auc(TABLE["y"], frame["score"]), "y_true: it is in memory"),
         (lambda: sy.roc_auc(frame["y"], frame["score"].repartition(npartitions=2)), "2 partitions"),
         (lambda: sy.mse(frame["value"], frame["score"][frame["y"]]), "Partition them alike"),

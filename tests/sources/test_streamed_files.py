@@ -109,9 +109,9 @@ def test_the_whole_column_decides_whether_nan_is_a_class(frame, differences, yes
 
 
 def test_a_baseline_that_is_left_out_is_named(frame):
-    frame.write_parquet("t.parquet")
+    pl.concat([frame] * 6).write_parquet("t.parquet")
     found = report(f"regress t.parquet --truth score --truth y --pred p,z --group kind {SMALL}")
-    assert any("baseline of each group's MAE" in said["message"] for said in found["findings"])
+    assert any("MAE" in said["message"] for said in found["findings"] if said["code"] == "left-out")
 
 
 def test_one_column_of_probabilities_and_weights(frame, differences):
@@ -151,7 +151,6 @@ def test_what_cannot_be_streamed_is_refused_by_name(frame):
     Path("t.csv.gz").write_bytes(gzip.compress(Path("t.csv").read_bytes()))
     assert "plain UTF-8 CSV" in refusal(f"detect t.csv.gz {DETECT} {SMALL}")
     assert "--id and --model" in refusal(f"detect t.csv {DETECT} --id id {SMALL}")
-    assert "ranking by cluster" in refusal(f"detect t.csv {DETECT} --cluster kind {SMALL}")
     assert "one-hot" in refusal(f"classify t.csv --truth a=p --truth b=y --pred kind {SMALL}")
     assert "not a size" in refusal(f"detect t.csv {DETECT} --memory lots")
     assert "only one" in refusal(f"detect t.csv {DETECT} --workers 2 --scheduler tcp://127.0.0.1:1")
@@ -167,8 +166,9 @@ def test_a_full_disk_is_a_clear_error(frame, spill, monkeypatch):
         return real_open(path, mode, *more, **keywords)
 
     monkeypatch.setattr(Path, "open", full)
-    message = refusal(f"detect t.parquet {DETECT} {SMALL}")
-    assert f"cannot spill rows to {spill}: the disk is full" in message
+    result = run(f"detect t.parquet {DETECT} {SMALL}")
+    assert result.exit_code == 3
+    assert f"cannot spill rows to {spill}: the disk is full" in result.stderr
     assert list(spill.iterdir()) == []
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from steelyard.inference.basis import NARROW, Basis, column_products
 from steelyard.inference.influence import Influence
 from steelyard.metrics.declaration import AnySample
 from steelyard.sources.chunk import GROUPS, Chunk
@@ -29,8 +30,6 @@ from steelyard.support.parallel import in_threads
 
 # Rows are taken a cache-sized block at a time.
 _BLOCK_ROWS = 1 << 15
-# A term with so few totals is summed by cluster once, for every influence that reads it.
-_NARROW = 8
 _MANY_MODELS = 8
 
 
@@ -122,11 +121,14 @@ class _Block:
         self._mass = chunk.weights if first is None else chunk.mass()
         self._terms: dict[tuple[object, Key], Term] = {}
         self._tables: dict[tuple[object, Key], Floats] = {}
+        self._row_groups = chunk.groups.astype(np.intp) if by_group else np.zeros(0, np.intp)
         self.groups = None if not by_group else chunk.groups[... if first is None else first]
         # How many observations each unit stands for: none if it has no weight.
         self.times = chunk.mass(0)
         if self._unit is not None:
             self.times = None if self._mass is None else np.sign(self._by_unit(self._mass))
+        if self.times is not None and (self.times == 1).all():
+            self.times = None
         self.size = len(chunk) if self._unit is None else int(self._unit[-1]) + 1
 
     def _by_unit(self, values: Floats) -> Floats:
@@ -134,18 +136,35 @@ class _Block:
 
     def _term(self, sample: AnySample, key: Key) -> Term:
         if (sample.read, key) not in self._terms:
-            term = sample.term(sample.rows(self._chunk), key)
-            if term.slots is not None:
-                offset = self._chunk.groups.astype(np.intp) * term.width if self._by_group else 0
-                term = term._replace(slots=np.add(term.slots, offset, dtype=np.intp))
-            self._terms[sample.read, key] = term
+            self._terms[sample.read, key] = sample.term(sample.rows(self._chunk), key)
         return self._terms[sample.read, key]
+
+    def _table(self, sample: AnySample, key: Key) -> Floats:
+        """What each unit adds to a narrow term's totals (width × units)."""
+        if (sample.read, key) not in self._tables:
+            term, rows = self._term(sample, key), len(self._chunk)
+            if term.slots is not None:
+                cells = np.multiply(term.slots, self.size, dtype=np.intp)
+                cells += np.arange(rows) if self._unit is None else self._unit
+                table = np.bincount(cells, term.amounts(self._mass), term.width * self.size)
+            else:
+                amounts = term.amounts(self._mass)
+                lines = np.ones((1, rows)) if amounts is None else np.atleast_2d(amounts)
+                table = np.array([self._by_unit(line) for line in lines])
+            self._tables[sample.read, key] = table.reshape(term.width, self.size)
+        return self._tables[sample.read, key]
+
+    def products(self, basis: Basis) -> tuple[Ints, Floats]:
+        tables = [self._table(sample, key) for sample, key in basis.terms]
+        table = np.concatenate([*tables, np.ones((1, self.size))])
+        return column_products(table, self.groups, self.times)
 
     def _of_rows(self, term: Term, gradient: Floats) -> Floats:
         if term.slots is not None:
-            slopes: Floats = gradient.ravel().take(term.slots)
+            offset = self._row_groups * term.width if self._by_group else 0
+            slopes: Floats = gradient.ravel().take(np.add(term.slots, offset, dtype=np.intp))
             return slopes if term.values is None else slopes * term.values
-        slopes = gradient[self._chunk.groups].T if self._by_group else gradient.T
+        slopes = gradient[self._row_groups].T if self._by_group else gradient.T
         if term.values is None:
             return np.broadcast_to(slopes[0], len(self._chunk))
         products = slopes * term.values
@@ -155,13 +174,12 @@ class _Block:
         """Each unit's total influence."""
         of_units, of_rows = [], []
         for key, gradient in influence.gradient.items():
-            term, place = self._term(influence.sample, key), (influence.sample.read, key)
-            if self._unit is None or self._by_group or term.width > _NARROW:
+            term = self._term(influence.sample, key)
+            if self._unit is None or self._by_group or term.width > NARROW:
                 of_rows.append(self._of_rows(term, gradient))
-                continue
-            if place not in self._tables:
-                self._tables[place] = term.totals_by(self._unit, self.size, self._mass).T.copy()
-            of_units.append(np.einsum("w,wu->u", gradient[0], self._tables[place]))
+            else:
+                table = self._table(influence.sample, key)
+                of_units.append(np.einsum("w,wu->u", gradient[0], table))
         if of_rows:
             values = added(of_rows)
             of_units.append(
@@ -196,17 +214,33 @@ class _Job:
             starts = np.flatnonzero(first)
             edges = np.unique(starts[np.searchsorted(starts, edges, "right") - 1])
 
-        def of_block(run: slice) -> _Found:
+        basis = Basis(self.groups or 1)
+        is_narrow = [not own.skewed and basis.admits(own.influences) for own in self.bundles]
+        wide = [own for own, narrow in zip(self.bundles, is_narrow, strict=True) if not narrow]
+
+        def of_block(run: slice) -> tuple[_Found, tuple[Ints, Floats]]:
             rows = chunk.take(run if order is None else order[run])
             with np.errstate(all="ignore"):
                 block = _Block(rows, None if first is None else first[run], self.groups is not None)
-                totals = ([block.totals(own) for own in b.influences] for b in self.bundles)
-                return self._moments(totals, block.groups, block.times, block.size)
+                totals = ([block.totals(own) for own in b.influences] for b in wide)
+                found = self._moments(wide, totals, block.groups, block.times, block.size)
+                return found, block.products(basis)
 
         runs = [slice(*pair) for pair in pairwise([*edges.tolist(), len(chunk)])]
         # The first block reads whatever the others then share.
-        found: _Found = added([of_block(runs[0]), *in_threads(of_block, runs[1:])])
-        return found
+        parts = [of_block(runs[0]), *in_threads(of_block, runs[1:])]
+        products = np.zeros((basis.groups, basis.width, basis.width))
+        for _, (present, own) in parts:
+            products[present] += own
+        found: _Found = added(part for part, _ in parts)
+        others = iter(found.moments)
+        moments = [
+            Moments(*basis.moments(own.influences, products), np.zeros(0))
+            if narrow
+            else next(others)
+            for own, narrow in zip(self.bundles, is_narrow, strict=True)
+        ]
+        return _Found(found.units, moments)
 
     def partial(self, chunk: Chunk) -> _PartialClusters:
         order, first = self._arranged(chunk)
@@ -222,16 +256,22 @@ class _Job:
         ends = np.cumsum([1, *(len(bundle.influences) for bundle in self.bundles)])
         each = (totals.totals[start:stop] for start, stop in pairwise(ends))
         groups = None if self.groups is None else totals.groups
-        return self._moments(each, groups, np.sign(totals.totals[0]), len(totals.hashes))
+        return self._moments(
+            self.bundles, each, groups, np.sign(totals.totals[0]), len(totals.hashes)
+        )
 
     def _moments(
-        self, each: Iterable[Any], groups: Ints | None, times: Floats | None, size: int
+        self,
+        bundles: Sequence[Bundle],
+        each: Iterable[Any],
+        groups: Ints | None,
+        times: Floats | None,
+        size: int,
     ) -> _Found:
         summed = _Summing(groups, self.groups or 1)
         units = summed.plain(np.ones(size) if times is None else times)
-        times = None if times is None or (times == 1).all() else times
         moments = []
-        for bundle, totals in zip(self.bundles, each, strict=True):
+        for bundle, totals in zip(bundles, each, strict=True):
             counted = totals if times is None else [weighed(own, times) for own in totals]
             first = np.array([summed.plain(own) for own in counted])
             second = summed.products(counted, totals, symmetric=True)

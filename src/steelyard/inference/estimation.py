@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,14 +19,17 @@ from steelyard.inference.runs import over_runs
 from steelyard.inference.settings import Settings
 from steelyard.inference.spread import Form, Spread, scaled_range
 from steelyard.inference.thresholds import threshold_effect
-from steelyard.metrics.declaration import AnySample, Shape
+from steelyard.metrics.declaration import AnySample, Measure, Shape
 from steelyard.summaries.rules import Chosen
 from steelyard.summaries.sample import rows_are_gone
 from steelyard.summaries.scores import Scores
 from steelyard.summaries.terms import WEIGHT
 from steelyard.support.arrays import Array, Floats
+from steelyard.support.parallel import in_threads
 
 RESAMPLED = "bootstrap", "percentile"
+# From so many rows on, each model's ranking is worth a thread.
+_THREADED_ROWS = 1 << 17
 
 
 def estimate(requests: Sequence[Request], settings: Settings) -> list[Estimates]:
@@ -86,6 +89,16 @@ class _Asked:
         return self._known[-1][1]
 
 
+def _evaluated(
+    measure: Measure, tracers: Callable[[AnySample], Tracer], whole: bool, sample: AnySample
+) -> Evaluation:
+    """With `whole`, the gradients are found now, on this thread."""
+    with np.errstate(all="ignore"):
+        model = Evaluation(measure, sample, tracers)
+        _ = whole and (model.value, model.influence, model.support_influences)
+    return model
+
+
 def _stacked(models: Sequence[Evaluation], name: str) -> Any:
     return np.array([getattr(model, name) for model in models])
 
@@ -103,7 +116,12 @@ class _Work:
         self.request, self._sizes = request, sizes
         self.measure = request.measure.metric.family.narrowed(request.measure, request.samples)
         self._design, self.source = asked.design, request.samples[0].source
-        self.models = [Evaluation(self.measure, self._sample(s), tracers) for s in request.samples]
+        samples = [self._sample(own) for own in request.samples]
+        large = (
+            self.source.in_memory and self.source.size > _THREADED_ROWS and samples[0].is_ranking
+        )
+        evaluate = partial(_evaluated, self.measure, tracers, large)
+        self.models = list((in_threads if large else map)(evaluate, samples))
         first, ask = self.models[0], self._design.ask
         self._bounded = math.isfinite(first.most - scaled_range(self.measure)[0])
         # The variance of a count is known without a pass over the rows.

@@ -6,6 +6,7 @@ alarm at all.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -64,12 +65,17 @@ def _effective_rows(rate: float, of_rate: Moments, of_whole: Moments, design: De
     return float(rate * (1 - rate) / variance / factor**2)
 
 
+@lru_cache(256)
+def _order_statistics(share: float, rows: float) -> Floats:
+    return bounds.order_statistics(share, rows, QUANTILES)
+
+
 def _shifts(model: Evaluation, sample: Chosen, rows: float) -> Floats:
     # Ranks are found most precisely from the nearer end.
-    rates = bounds.order_statistics(min(sample.limit, 1 - sample.limit), rows, QUANTILES)
+    rates = _order_statistics(min(sample.limit, 1 - sample.limit), rows)
     rates = rates if sample.limit <= 0.5 else 1 + 1 / rows - rates
     # Under a cap, the threshold stops short of the row that would pass the limit.
-    rates -= sample.rule.is_cap / rows
+    rates = rates - sample.rule.is_cap / rows
     moves = model.measure.values(sample.shifted(rates, rows)) - model.value
     down, up = (np.fmax.reduce(sign * moves, axis=0, initial=0) for sign in (-1, 1))
     return np.maximum.accumulate([down, up], axis=1)[..., None]
