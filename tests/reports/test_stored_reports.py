@@ -143,3 +143,10 @@ def test_flat_names_stay_the_same_from_run_to_run():
     assert flat["a_minus_b/roc_auc"] == pytest.approx(flat["a/roc_auc"] - flat["b/roc_auc"])
     assert all(type(value) is float and re.fullmatch(r"[\w./ -]+", k) for k, value in flat.items())
     assert sy.regression_report([1, 2], [2, 3], reps=20).to_flat()["mae"] == 1
+
+
+def test_many_groups_do_not_hide_a_change_in_the_headline():
+    make = partial(detect, names="a", groups=np.arange(600) // 60)
+    changes = make(against=make(seed=1, shift=1.6)).to_dict()["changes"]
+    (headline,) = (c for c in changes if (c["metric"], c["group"]) == ("roc_auc", None))
+    assert headline["p_adjusted"] == pytest.approx(2 * headline["p_value"])

@@ -25,6 +25,7 @@ CODES = "got-worse", "got-better", "changed", "no-change", "settings-differ"
 # Settings that leave the meaning of a value as it is.
 _HARMLESS = {"version", "reps", "seed", "level", "clusters", "dropped_rows", "filtered_rows"}
 _HARMLESS |= {"runs", "folds", "repeats", "ignored_rows"}
+_SHARES_OF_RISK = {"headline": 2, "others": 1, "parts": 1}
 _VERBS = {"got-worse": "worse than", "got-better": "better than", "changed": "not as"}
 
 
@@ -37,7 +38,7 @@ def with_changes(content: Content, stored: Content, better: Mapping[str, str]) -
         problem = "it has no model in common with this report."
         raise InputError(f"{problem} Its models are {listing(stored.models)}.", "against")
     tests = [_difference(new, old, level, stored.settings["level"]) for new, old in pairs]
-    adjusted = holm(np.array([test.p_value for test in tests], np.float64)).tolist()
+    adjusted = _adjusted(content, [new for new, _ in pairs], tests)
     changes, of_task = [], content.settings.get("better")
     for (new, old), test, p in zip(pairs, tests, adjusted, strict=True):
         direction = _direction(new, better, of_task) if p < 1 - level else None
@@ -52,6 +53,26 @@ def with_changes(content: Content, stored: Content, better: Mapping[str, str]) -
     kept = [found for found in content.findings if found.code not in CODES]
     said = [*_unlike_settings(content, stored), *_findings(changed)]
     return replace(changed, findings=[*said, *kept], blocks=[*blocks, *tables(changed)])
+
+
+def _adjusted(
+    content: Content, results: Sequence[Result], tests: Sequence[Comparison]
+) -> list[float]:
+    """Holm's p-values within each kind of result, so that many groups cannot hide the headline."""
+    places = Places(content.results)
+    headline = [places.key(first.metric, first.at) for _, first in content.contrasts[:1]]
+
+    def kind(result: Result) -> str:
+        if result.group is not None or "class" in result.at:
+            return "parts"
+        return "headline" if places.key(result.metric, result.at) in headline else "others"
+
+    kinds = np.array([kind(result) for result in results])
+    p_values = np.array([test.p_value for test in tests], np.float64)
+    shares = {name: share for name, share in _SHARES_OF_RISK.items() if name in kinds}
+    for name, share in shares.items():
+        p_values[kinds == name] = holm(p_values[kinds == name]) * sum(shares.values()) / share
+    return [float(p) for p in np.minimum(p_values, 1)]
 
 
 def check_task(task: str, stored: Content) -> None:
@@ -174,7 +195,7 @@ def tables(content: Content) -> list[Listing]:
             )
     interval = f"{percent(content.settings['level'])} interval"
     columns = ["metric", *["model"] * several, "stored", "change", interval, "p"]
-    note = "The two samples are taken as independent, and p-values are adjusted by Holm's method."
+    note = "The two samples are taken as independent, and p-values are adjusted for their number."
     return [Listing(LISTING, "Changes since the stored report", "", columns, rows, note)] * bool(
         rows
     )
