@@ -144,3 +144,12 @@ def test_ignored_rows_leave_their_folds():
     truth, guess, folds = [1, 0, 9, 1, 0, 1], [1, 1, 0, 1, 0, 1], list("xxxyyy")
     report = sy.classification_report(truth, guess, folds=folds, ignore_index=9, reps=20)
     assert result(report, "accuracy")["value"] == (1 / 2 + 1) / 2
+
+
+def test_a_models_own_threshold_and_validation_rows_serve_its_runs():
+    runs = TASKS["detect"][2][:2]
+    models = {"a": sy.Runs(runs)}
+    limits = {"threshold": {"a": 0.5}, "max_fpr": 0.1, "validation": (TRUTH, sy.Runs(runs))}
+    report = sy.detection_report(TRUTH, models, reps=20, **limits)
+    expected = np.mean([sk.recall_score(TRUTH, own >= 0.5) for own in runs])
+    assert result(report, "recall", thresholds="a=0.5")["value"] == pytest.approx(expected)

@@ -133,3 +133,11 @@ def test_under_a_budget_the_baseline_keeps_to_it():
     report = sy.detection_report([1, 0] * 50, range(100), max_fpr=0.2, metrics="jaccard", reps=20)
     # Flagging a fifth at random finds 10 of the 50 positives, with 10 false alarms.
     assert result(report, "jaccard")["baseline"] == pytest.approx(10 / 60)
+
+
+def test_a_page_may_lead_with_a_plain_function(tmp_path):
+    pytest.importorskip("matplotlib")
+    metrics = {"exact": lambda said, heard: np.mean(said == heard)}
+    report = sy.sequence_report(["a b", "c"], ["a b", "d"], metrics=metrics, reps=20)
+    report.save(tmp_path / "page.html")
+    assert "Lower is better" not in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from steelyard.metrics.declaration import find_metric
+from steelyard.metrics.declaration import DECLARED
 from steelyard.render.content import Content, Section
 from steelyard.render.leaderboard import best_models
 from steelyard.render.plots import canvas, confusion, detection, dots, regression, spread
@@ -166,11 +166,13 @@ def _headline(content: Content, models: Sequence[str]) -> Figure:
     label = section.results[0][0]
     results = [result for _, result in section.results[: len(models)]]
     draw = partial(dots.estimates, label=label, results=results, level=content.settings["level"])
-    better = content.settings.get("better") or find_metric(results[0].metric).better
-    caption = f"{better.capitalize()} is better."
+    # The direction of a user's own metric is not known here.
+    declared = {metric.name: metric.better for metric in DECLARED.values()}
+    better = content.settings.get("better") or declared.get(results[0].metric)
+    caption = f"{better.capitalize()} is better." if better in ("higher", "lower") else ""
     if len(models) > 1:
         caption += " Intervals may overlap though the paired difference is clear."
-    return Figure(label[0].upper() + label[1:], caption, draw, dots.size(len(models), 3))
+    return Figure(label[0].upper() + label[1:], caption.strip(), draw, dots.size(len(models), 3))
 
 
 def _dots(content: Content, models: Sequence[str]) -> Iterator[Figure]:

@@ -16,7 +16,13 @@ from steelyard.reports.draft import Draft
 from steelyard.reports.lines import Labelled, Line, counted, lines_of
 from steelyard.reports.points import COST, Choice, Point, at_equal_rates, points_of
 from steelyard.reports.report import Report
-from steelyard.reports.shared import Shared, by_argument, named_models, with_shared_keywords
+from steelyard.reports.shared import (
+    Shared,
+    by_argument,
+    named_models,
+    renamed,
+    with_shared_keywords,
+)
 from steelyard.reports.targets import Threshold, costs_of, targets_of
 from steelyard.sources.streamed import source_of
 from steelyard.summaries.amounts import AMOUNTS
@@ -220,8 +226,8 @@ def _validation(validation: Any, samples: Mapping[str, Scores]) -> dict[str, Sco
         )
     y_true, y_pred, weights, counts = (*validation, None, None)[:4]
     models = named_models(y_pred, "y_pred")
-    if len(samples) == 1 and not isinstance(y_pred, Mapping):
-        models = [(next(iter(samples)), *models[0][1:])]
+    if not isinstance(y_pred, Mapping):
+        models = renamed(models, like=[(name, "y_pred", None) for name in samples])
     if missing := [name for name in samples if name not in [model[0] for model in models]]:
         raise InputError(f"it has no scores for {listing(missing)}.", "validation")
     test = next(iter(samples.values()))
