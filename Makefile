@@ -2,13 +2,13 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test wheel-check bench bench-scale bench-coverage docs
+.PHONY: demo test wheel-check bench bench-scale bench-coverage docs site
 
 demo: $(VENV)/with-plot
 	@mkdir -p build
 	$(BIN)/steelyard detect examples/tumours.csv --truth diagnosis --positive malignant \
-	    --score logistic --validation examples/tumours_validation.csv --max-fpr 0.05 \
-	    --group size --output build/report.html
+	    --score logistic --score bayes --validation examples/tumours_validation.csv \
+	    --max-fpr 0.05 --group size --output build/report.html
 	@echo
 	$(BIN)/steelyard regress examples/diabetes.csv --truth progression --pred linear --pred neighbours
 	@echo
@@ -19,7 +19,7 @@ test: $(VENV)/with-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 wheel-check:
 	PYTHON=$(PYTHON) bash .ci/check-wheel
@@ -31,11 +31,15 @@ bench-scale: $(VENV)/with-bench
 	$(BIN)/python benchmarks/scale.py
 
 bench-coverage: $(VENV)/with-test
-	$(BIN)/python benchmarks/coverage.py
+	$(BIN)/python benchmarks/coverage.py $(OPTIONS)
 
 docs: $(VENV)/with-plot
 	$(BIN)/python -c "from steelyard.render.catalogue import metric_reference as text; \
 	    open('docs/metrics.md', 'w', encoding='utf-8').write(text())"
+
+site: $(VENV)/with-site
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/site
+	@echo "The manual: $(CURDIR)/build/site/index.html"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

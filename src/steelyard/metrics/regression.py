@@ -175,7 +175,7 @@ _MAE_NAMES = "mean absolute error", "L1 loss"
 def mae(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     """The mean absolute error.
 
-    Σ |prediction − truth| / rows.
+    Σ abs(prediction − truth) / rows.
 
     >>> mae([1, 2], [2, 5])
     2.0
@@ -215,7 +215,7 @@ _ALWAYS_ZERO = Baseline(
 def mape(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     """The mean absolute error relative to the truth, as a share: 0.25 is 25%.
 
-    Σ |prediction − truth| / |truth| / rows. Undefined if any truth is 0.
+    Σ abs(prediction − truth) / abs(truth) / rows. Undefined if any truth is 0.
 
     >>> mape([2, 4], [3, 4])
     0.25
