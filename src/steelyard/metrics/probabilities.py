@@ -100,7 +100,7 @@ def probability_sums(
     ignore_index: Label = None,
     sample_weight: Column = None,
 ) -> ProbabilitySums:
-    """A summary that stands in for the two arrays in every probability metric, and adds up.
+    """A summary that stands in for the two arrays in most probability metrics, and adds up.
 
     It answers for the `eps`, `k` and `n_bins` that it was made with. Pass `labels` if a batch
     may lack a class.

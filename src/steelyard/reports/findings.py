@@ -57,9 +57,16 @@ def verdicts(label: str, measure: Measure, contrasts: Sequence[Contrast]) -> Ite
     for contrast in contrasts:
         a, b = contrast.a, contrast.b
         a_leads = (contrast.comparison.difference > 0) == (measure.metric.better == "higher")
+        a_leads = a_leads if contrast.winner is None else contrast.winner == "a"
         ahead, behind = (a, b) if a_leads else (b, a)
         if reason := reason_of(contrast.p_adjusted):
             message = f"{a} and {b} cannot be compared on {label}: {reason}."
+            yield Finding("cannot-tell", None, message)
+        elif contrast.winner is None and (best := measure.metric.best) is not None:
+            message = (
+                f"The data cannot tell if {a} or {b} is nearer to {best:g} on {label}: they differ "
+                f"by {_evidence(contrast, adjusted)}."
+            )
             yield Finding("cannot-tell", None, message)
         elif contrast.winner is None:
             yield Finding("cannot-tell", None, _undecided(label, contrast, ahead, behind, adjusted))

@@ -161,10 +161,10 @@ def look_for_weak(draft: "Draft", own: ByGroup, where: str = "", finds: bool = F
     """Test whether each group is worse than the rest. `finds` says that the line is a recall."""
     if len(own.grouping.groups) < 2 or (rest := own.rest()) is None:
         return
-    higher = own.line.measure.metric.better == "higher"
-    low, high = own.estimates.numeric_bounds
+    metric, (low, high) = own.line.measure.metric, own.estimates.numeric_bounds
+    ideal = {"higher": np.inf, "lower": -np.inf}.get(metric.better, metric.best or 0)
     # A group whose own interval holds the rest's value is not worse, and needs no test.
-    suspect = high < rest if higher else low > rest
+    suspect = metric.merit(np.minimum(np.maximum(ideal, low), high)) < metric.merit(rest)
     places = zip(*np.nonzero(suspect), strict=True)
     results = {index: own.results(index) for index in np.flatnonzero(suspect.any(axis=1)).tolist()}
     suspects = [

@@ -103,14 +103,6 @@ class Steps:
             step = np.minimum(step + fine.sum(axis=-1, keepdims=True), size - 1)
         return step
 
-    def step_within(self, max_fpr: float) -> Ints:
-        """The step of best recall that fits a false-alarm budget."""
-        negatives = self.sizes[1]
-        last = self.last_step(lambda tp, fp: fp / negatives <= max_fpr * leeway(fp, negatives))
-        # A resample can leave steps without a positive, and those only add false alarms.
-        best = along(self.tp, last)
-        return np.where(best > 0, self.last_step(lambda tp, fp: tp < best) + 1, 0)
-
     def counts_at(self, step: Ints) -> Counts:
         tp, fp = at_step(self.tp, step), self.fp_at(step)[..., 0]
         return Counts(tp, self.positives - tp, fp, self.negatives - fp)
