@@ -260,13 +260,15 @@ class _Work:
             # By luck, a few weighted or clustered rows may vary less than independent ones would.
             least = centre * (1 - centre) / (np.array(most) + 1) * np.maximum(units - 1, 1) / units
             variance = np.maximum(variance, least)
-        if source.clustered:
-            rows = np.where(flat, np.minimum(rows, units), rows)
         too_few = np.broadcast_to(
             (count < 2) & (source.clustered or not self._bounded), value.shape
         )
         lowest, highest = scaled_range(measure)[0], models[0].most
         share = (centre - lowest) / (highest - lowest)
+        if source.clustered:
+            # An unseen error comes with others of its cluster, and perhaps more than seen ones do.
+            alike = share * (1 - share) * np.square(highest - lowest) / variance
+            rows = np.fmin(rows, np.where(flat, units, np.sqrt(np.fmax(alike, units) * units)))
         distance = np.minimum(rows[0] * (1 - share), rows[1] * share)
         form = choose.forms(facts, self.methods, flat, distance)
         is_plain = self.methods == "percentile"

@@ -212,4 +212,8 @@ class Evaluation:
         if pulls is None:
             return most, np.array([support / typical.max(axis=-1)] * 2)
         strongest = np.fmax.reduce(np.array(pulls) * typical, axis=-1)
-        return most, np.where(strongest > 0, np.fmin(most, 1 / strongest), most)
+        rows = np.where(strongest > 0, np.fmin(most, 1 / strongest), most)
+        if (worse := self.tracer.sample.with_heavy_error(typical)) is not None:
+            left = self.measure.values(worse) - least
+            rows[0] = np.fmin(rows[0], left / np.abs(self.centre - least - left) / 2)
+        return most, rows

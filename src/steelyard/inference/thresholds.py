@@ -47,11 +47,14 @@ def threshold_effect(model: Evaluation, design: Design) -> Callable[[], Effect] 
         link = np.clip(
             np.nan_to_num((shared - fixed) / np.sqrt(fixed * moving), posinf=0, neginf=0), -1, 1
         )
-        rows = sample.held_rows
+        rows = np.float64(sample.held_rows)
         if of_rate is not None:
             share = float(untraced(rate)[0])
-            rows = min(rows, _effective_rows(share, of_rate[0](), of_rate[1](), design))
-        return Effect(np.maximum(fixed, 0), link, _shifts(model, sample, max(rows, 1)))
+            rows = np.minimum(rows, _effective_rows(share, of_rate[0](), of_rate[1](), design))
+        # A tie is flagged whole or not at all. Such a jump adds to the other margin in full.
+        error = np.sqrt(sample.limit * (1 - sample.limit) / rows) + 1 / rows
+        link = link + (1 - link) * np.clip(np.nan_to_num(sample.tied / error / 2), 0, 1)
+        return Effect(np.maximum(fixed, 0), link, _shifts(model, sample, max(float(rows), 1)))
 
     return effect
 

@@ -69,6 +69,15 @@ class Placed(Sample[PlacedRows, Steps]):
         )
         return down, up
 
+    def with_heavy_error(self, typical: Floats) -> Steps | None:
+        # Negatives that were sampled down leave a gap at the top, where precision looks perfect.
+        excess = typical[:, 0] - 1.5 * typical[:, -1]
+        if not (excess > 0).any():
+            return None
+        cells = np.array(self.total(CELLS), ndmin=2)
+        cells[:, 0] += np.maximum(excess, 0) / 2
+        return Steps.of_cells(cells)
+
     def tally(self, units: Units) -> tuple[Tally, int]:
         table = self.unit_tables(units)(CELLS)
         return table_tally(table), max(len(table.amounts), units.size)

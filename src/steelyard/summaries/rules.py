@@ -151,6 +151,10 @@ class Chosen(Labels):
         self._limits = rule.limits_around(held_rows, steps)
         around = rule.steps_at(steps, self._limits)
         tp, fp = steps.tp[around], steps.fp[around]
+        near = np.clip(rule.step(steps) + np.arange(2), 1, len(steps.tp) - 1)
+        ties = steps.fp[near] - steps.fp_above[near], steps.tp[near] - steps.tp[near - 1]
+        # The share of the counted rows that tie on the threshold, or on the next score.
+        self.tied = np.max(rule.counted(*ties)) / rule.whole(steps) - 1 / held_rows
         self._sides = [np.r_[0, tp, steps.positives], np.r_[0, fp, steps.negatives]]
         if rule.is_cap:
             # A cap stops at the last positive that fits. Among more rows, one would lie further on.

@@ -157,6 +157,13 @@ class Sample(ABC, Generic[R, S]):
         """
         return None
 
+    def with_heavy_error(self, typical: Floats) -> S | None:
+        """The summary with half a row more of the worst kind, if gradients misjudge that.
+
+        `typical` is the weight of a row of each true class.
+        """
+        return None
+
     def expect(self, key: Hashable, question: Callable[[Any], Any]) -> None:
         """Hear what will be asked of the summary, where that spares a pass over the rows."""
 
