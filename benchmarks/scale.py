@@ -52,15 +52,17 @@ SELECT (2 * places - p * (p + 1)) / (2 * p * (n - p)) FROM totals
 """
 
 
-def generate(folder, share, rows):
-    files = [str(folder / f"{number:02}.parquet") for number in range(FILES)]
+def generate(folder, share, rows, count=FILES, comparison=False):
+    files = [str(folder / f"{number:02}.parquet") for number in range(count)]
     for number, file in enumerate(files):
         rng = np.random.default_rng(number)
         label = rng.random(rows) < share
-        table = pa.table(
-            {"label": label.view(np.int8), "score": rng.normal(size=rows) + 1.5 * label}
-        )
-        pq.write_table(table, file, use_dictionary=["label"])
+        columns = {"label": label.view(np.int8), "score": rng.normal(size=rows) + 1.5 * label}
+        if comparison:
+            columns["other"] = columns["score"] + rng.normal(size=rows) / 2
+            columns["weight"] = 0.5 + rng.random(rows, np.float32)
+            columns["customer"] = rng.integers(count * rows // 10, size=rows, dtype=np.int32)
+        pq.write_table(pa.table(columns), file, use_dictionary=["label"])
     return files
 
 
@@ -70,13 +72,17 @@ def timed(work):
     return time.perf_counter() - start, result
 
 
-def detect(files):
-    """The command's ROC AUC, and its peak resident bytes."""
+def detect(files, *options):
+    """The command's report, and the peak resident bytes of its largest process."""
     line = ["detect", *files, "--truth=label", "--score=score", f"--memory={MEMORY // 10**6}MB"]
+    line += options
     command = [sys.executable, "-c", PEAK, sys.executable, "-m", "steelyard", *line, "--json"]
     report, _, peak = subprocess.check_output(command, text=True).rstrip().rpartition("\n")
-    area = next(row["value"] for row in json.loads(report)["results"] if row["metric"] == "roc_auc")
-    return area, int(peak) * (1 if sys.platform == "darwin" else 1024)
+    return json.loads(report), int(peak) * (1 if sys.platform == "darwin" else 1024)
+
+
+def area_in(report):
+    return next(row["value"] for row in report["results"] if row["metric"] == "roc_auc")
 
 
 def streamed_roc_auc(files):
@@ -103,8 +109,9 @@ def measure(folder, share, rows):
     half, tenth = files[: FILES // 2], files[: FILES // 10]
     # Compiled loops are cached by the first run.
     detect(files[:1])
-    small, (small_area, _) = timed(lambda: detect(tenth))
-    large, (area, peak) = timed(lambda: detect(files))
+    small, (small_report, _) = timed(lambda: detect(tenth))
+    large, (report, peak) = timed(lambda: detect(files))
+    small_area, area = area_in(small_report), area_in(report)
     assert math.isclose(small_area, in_duckdb(ROC_AUC_OF_DISTINCT, tenth, folder), rel_tol=1e-12)
     assert math.isclose(area, streamed_roc_auc(files), rel_tol=1e-12)
     work = f"`detect --memory 1GB` on {FILES * rows:,} rows"
@@ -121,7 +128,21 @@ def measure(folder, share, rows):
     theirs, expected = timed(lambda: in_duckdb(ROC_AUC_OF_DISTINCT, half, folder))
     assert math.isclose(value, expected, rel_tol=1e-12), (value, expected)
     figure = f"{theirs / ours:.1f} × the speed of DuckDB"
-    show("The same, against SQL that ignores ties", share, figure, "none", True)
+    show("The same, against SQL that ignores ties", share, figure, "at least 6", theirs / ours >= 6)
+
+
+def measure_comparison(folder, share, rows):
+    """Two models with weights, and a cluster to ten rows in no order."""
+    files = generate(folder, share, rows, FILES // 2, comparison=True)
+    options = "--score=other", "--weight=weight", "--cluster=customer"
+    seconds, (report, peak) = timed(lambda: detect(files, *options))
+    assert not any(finding["code"] == "left-out" for finding in report["findings"])
+    work = f"Two models, weights and clusters on {len(files) * rows:,} rows"
+    show(work, share, f"{peak / 1e9:.2f} GB at peak, {seconds:.0f} s", "under 1.5 GB", peak < 1.5e9)
+    seconds, (shared, _) = timed(lambda: detect(files, *options, "--workers=2"))
+    values = ([row["value"] for row in own["results"]] for own in (report, shared))
+    same = np.allclose(*values, rtol=1e-12, atol=0)
+    show("The same with `--workers 2`", share, f"{seconds:.0f} s", "the same values", same)
 
 
 def main():
@@ -131,6 +152,8 @@ def main():
     for share in SHARES:
         with tempfile.TemporaryDirectory() as folder:
             measure(Path(folder), share, rows)
+    with tempfile.TemporaryDirectory() as folder:
+        measure_comparison(Path(folder), SHARES[0], rows)
 
 
 if __name__ == "__main__":

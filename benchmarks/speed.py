@@ -1,6 +1,7 @@
 """Speed as ratios to peers in one run. Arguments pick benchmarks by name; none runs them all."""
 
 import compileall
+import importlib
 import os
 import platform
 import subprocess
@@ -124,41 +125,27 @@ def peak_bytes(work):
     return peak
 
 
+def elsewhere(module, function):
+    """A benchmark in another file, which takes its tools from this one."""
+    return lambda: getattr(importlib.import_module(module), function)()
+
+
+BENCHMARKS |= {
+    "ranking": elsewhere("ranking_speed", "main"),
+    "comparisons": elsewhere("report_speed", "reports"),
+    "classes": elsewhere("report_speed", "classes"),
+    "long-transcripts": elsewhere("transcript_speed", "long_transcripts"),
+    "translation": elsewhere("translation_speed", "main"),
+    "leaderboard": elsewhere("leaderboard_speed", "main"),
+    "growth": elsewhere("report_speed", "growth"),
+}
+
+
 @benchmark
-def ranking():
-    for share in SHARES:
-        data = scored(10**7, share)
-        for name, (ours, sklearn, rapid) in RANKING.items():
-            work = f"`{name}`, 10^7 rows, {share:.0%} positive"
-            peers = [
-                ("scikit-learn", partial(sklearn, *data), 20 if name == "roc_auc" else 15),
-                ("rapidstats", partial(rapid, *data), 4),
-            ]
-            seconds = race(work, partial(ours, *data), peers)
-            extra = peak_bytes(partial(ours, *data)) / sum(column.nbytes for column in data)
-            show(work, extra, "the input, in extra memory", most=4)
-            if name == "roc_auc":
-                show(
-                    work,
-                    seconds / timed(partial(np.sort, data[1]), 5)[0],
-                    "the time of `np.sort`",
-                    most=1.5,
-                )
+def small():
     data = scored(1000, 0.5)
     peer = "scikit-learn", partial(sk.roc_auc_score, *data), 15
     race("`roc_auc`, 1,000 rows", partial(sy.roc_auc, *data), [peer], runs=1000)
-
-
-@benchmark
-def weighted():
-    weights = np.random.default_rng(1).random(10**7)
-    for share in SHARES:
-        for name, functions in RANKING.items():
-            ours, sklearn = (
-                partial(f, *scored(10**7, share), sample_weight=weights) for f in functions[:2]
-            )
-            work = f"`{name}` with weights, 10^7 rows, {share:.0%} positive"
-            race(work, ours, [("scikit-learn", sklearn, 3)], runs=2)
 
 
 @benchmark
@@ -293,7 +280,7 @@ def reports():
         grouped = timed(partial(report, *data, groups=groups), 2)[0]
         show(f"{work}, 10,000 groups", grouped / seconds, "the time without groups", most=5)
 
-    for share, target in zip(SHARES, (1, 10), strict=True):
+    for share, target in zip(SHARES, (1, 1), strict=True):
         (first, area), (second, _) = (
             one_call(m, share) for m in (sk.roc_auc_score, sk.average_precision_score)
         )
@@ -315,24 +302,6 @@ def reports():
 
 
 @benchmark
-def growth():
-    works = {
-        "`roc_auc`": lambda rows: partial(sy.roc_auc, *scored(4 * rows, 0.5)),
-        "`detection_report`": lambda rows: partial(sy.detection_report, *scored(rows, 0.01)),
-        "`classification_report`": lambda rows: partial(
-            sy.classification_report, *labelled(rows, 10)
-        ),
-        "`regression_report`": lambda rows: partial(sy.regression_report, *measured(rows)),
-    }
-    for name, at_size in works.items():
-        small, large = at_size(10**6), at_size(10**7)
-        work = f"{name}, ten times the rows"
-        show(work, timed(large, 2)[0] / timed(small)[0], "the time", most=13)
-        show(work, peak_bytes(large) / peak_bytes(small), "the memory", most=11)
-    scored.cache_clear()
-
-
-@benchmark
 def reading():
     truth, scores = scored(10**7, 0.01)
     label, score = Wanted("label", Kind.LABEL, "--truth"), Wanted("score", Kind.NUMBER, "--score")
@@ -350,6 +319,22 @@ def reading():
         bare, frame = timed(partial(pl.read_csv, path, columns=["label", "score"]), 7)
     check_same(values, frame["score"])
     show("Reading a clean CSV, 10^7 rows", seconds / bare, "`polars.read_csv`", most=1.5)
+
+
+@benchmark
+def wide():
+    rng, used = np.random.default_rng(0), ["label", "score"]
+    label, score = Wanted("label", Kind.LABEL, "--truth"), Wanted("score", Kind.NUMBER, "--score")
+    frame = pl.DataFrame(rng.integers(100, size=(1000, 20_000)))
+    frame = frame.with_columns(label=rng.integers(2, size=1000), score=rng.random(1000))
+    with tempfile.TemporaryDirectory() as folder:
+        for kind in ("csv", "parquet"):
+            getattr(frame, f"write_{kind}")(path := os.path.join(folder, f"wide.{kind}"))
+            ours = partial(read_predictions, [path], [label], {"model": [score]}, [], ReadOptions())
+            seconds, found = timed(ours)
+            bare, read = timed(partial(getattr(pl, f"read_{kind}"), path, columns=used))
+            check_same(found.models["model"][score].to_numpy(), read["score"])
+            show(f"20,000 unused columns, {kind}", seconds / bare, f"`polars.read_{kind}`", most=3)
 
 
 @benchmark
