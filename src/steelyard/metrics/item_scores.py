@@ -60,8 +60,6 @@ def mean_score(sums: ItemSums, **_: Unpack[Options]) -> Outcome:
         A number or boolean for each item, or a list of them for each item's samples.
     sample_weight : array-like, optional
         A weight for each item.
-    if_undefined : float, optional
-        What to return where there is no value.
 
     Returns
     -------
@@ -91,8 +89,6 @@ def pass_at_k(sums: ItemSums, *, k: int, **_: Unpack[Options]) -> Outcome:
         How many tries the model is allowed.
     sample_weight : array-like, optional
         A weight for each item.
-    if_undefined : float, optional
-        What to return where there is no value.
 
     Returns
     -------

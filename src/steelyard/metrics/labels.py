@@ -52,14 +52,8 @@ def confusion_matrix(
         The true labels.
     y_pred : array-like
         The predicted labels.
-    pos_label : label, optional
-        The positive class, where there are two.
     labels : array-like, optional
         Every class, in the order of the rows and columns.
-    ignore_index : label, optional
-        Leave out the rows with this true label, such as -100.
-    sample_weight : array-like, optional
-        Each row's weight.
 
     Returns
     -------

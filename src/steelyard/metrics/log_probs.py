@@ -163,8 +163,6 @@ def perplexity_from_log_probs(sums: LogProbSums, **_: Unpack[TokenOptions]) -> O
         Says that each of `log_probs` is the sum over a document of so many tokens.
     sample_weight : array-like, optional
         The weight of each row.
-    if_undefined : float, optional
-        The value to return in place of `Undefined`.
 
     Returns
     -------
@@ -202,8 +200,6 @@ def bits_per_byte(sums: LogProbSums, **_: Unpack[ByteOptions]) -> Outcome:
         Of the same shape as `log_probs`: 1 or True for a token, and 0 or False for padding.
     sample_weight : array-like, optional
         The weight of each row.
-    if_undefined : float, optional
-        The value to return in place of `Undefined`.
 
     Returns
     -------

@@ -111,22 +111,14 @@ def probability_sums(
         The true labels, column numbers or one-hot rows.
     y_pred : array-like
         The probability of the positive class, or a column of probabilities for each class.
-    pos_label : label, optional
-        The positive class, where there are two.
     labels : array-like, optional
         The class of each column. The default is the sorted classes.
-    from_logits : bool
-        Whether the predictions are logits.
     eps : float, optional
         Keep probabilities this far from 0 and 1 in the cross-entropy.
     k : int or iterable of int
         The top-k accuracies to keep.
     n_bins : int
         The number of calibration bins, which have equal width.
-    ignore_index : label, optional
-        Leave out the rows with this true label, such as -100.
-    sample_weight : array-like, optional
-        Each row's weight.
 
     Returns
     -------
@@ -321,16 +313,8 @@ def calibration_curve(
         The number of bins.
     strategy : {"uniform", "quantile"}
         Bins of equal width, or with about as many rows each.
-    pos_label : label, optional
-        The positive class, where there are two.
     labels : array-like, optional
         The class of each column. The default is the sorted classes.
-    from_logits : bool
-        Whether the predictions are logits.
-    ignore_index : label, optional
-        Leave out the rows with this true label, such as -100.
-    sample_weight : array-like, optional
-        Each row's weight.
 
     Returns
     -------

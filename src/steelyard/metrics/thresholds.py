@@ -105,12 +105,6 @@ def threshold_at_recall(
     confidence : float, optional
         Choose a lower threshold, so that the recall on new rows like these is at least
         `min_recall` with this probability. That needs independent, unweighted rows.
-    pos_label : label, optional
-        The positive class. Needed unless the labels are booleans, 0 and 1, or −1 and 1.
-    sample_weight : array, optional
-        Each row's weight.
-    if_undefined : float, optional
-        What to return, without a warning, where there is no threshold.
 
     Returns
     -------

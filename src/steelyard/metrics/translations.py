@@ -54,8 +54,6 @@ def bleu(counts: NgramCounts, **_: Unpack[BleuOptions]) -> Outcome:
         One of sacreBLEU's tokenizers, such as "intl", "zh", "ja-mecab", "char" or "none".
     sample_weight : array-like, optional
         The weight of each segment.
-    if_undefined : float, optional
-        The value to return in place of `Undefined`.
 
     Returns
     -------
@@ -94,8 +92,6 @@ def chrf(counts: NgramCounts, **_: Unpack[Options]) -> Outcome:
         The translation of each segment.
     sample_weight : array-like, optional
         The weight of each segment.
-    if_undefined : float, optional
-        The value to return in place of `Undefined`.
 
     Returns
     -------

@@ -70,11 +70,13 @@ def table_lines(table: Table, columns: int) -> Iterator[str]:
     for _ in range(table.optional):
         if sum(widths) + len(_GAP) * (len(widths) - 1) > columns:
             widths.pop()
-    # An interval reads badly when broken, so names give way first.
+    # An interval reads badly when broken, so names give way first, but not in mid-word.
     keep = [
         max((width(c) for c in column if is_numbers(c)), default=0)
         for column in zip(*rows, strict=True)
     ]
+    words = (word for row in rows for word in row[0].split())
+    keep[0] = max(keep[0], min(max(map(width, words), default=0), columns // 5))
     while sum(widths) + len(_GAP) * (len(widths) - 1) > columns:
         floors = (max(_NARROWEST, keep[i]) for i in range(len(widths)))
         spare = [i for i, floor in enumerate(floors) if widths[i] > floor]

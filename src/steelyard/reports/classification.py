@@ -97,14 +97,10 @@ def classification_report(
         The class of each column of `y_prob` or of a multilabel matrix.
     pos_label : label, optional
         The class of a single column of probabilities.
-    from_logits : bool
-        Whether `y_prob` holds logits.
     base : float, optional
         The base of the cross-entropy's logarithm. The default gives nats.
     k : int or sequence of int, optional
         The top-k accuracies to report.
-    ignore_index : label, optional
-        Leave out the rows with this true label, such as -100.
 
     Returns
     -------

@@ -68,8 +68,6 @@ def detection_report(
         The true labels, of two classes.
     y_pred : array or mapping
         One model's scores, higher if positive, or a mapping from names to scores.
-    pos_label : label, optional
-        The positive class. Needed unless the labels are booleans, 0 and 1, or −1 and 1.
     max_fpr : float or list, optional
         The highest false positive rate allowed.
     max_alerts : float or list, optional
