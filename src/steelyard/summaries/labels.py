@@ -133,6 +133,15 @@ class Labels(Sample[LabelRows, Confusion]):
     def summary_from(self, totals: Totals) -> Confusion:
         return Confusion(self.classes, totals, self.pos_label, self._ordered)
 
+    @property
+    def _class_key(self) -> Key:
+        # These totals are wanted anyway, which spares a pass over the rows.
+        return BY_TRUTH if len(self.classes) == 2 else super()._class_key
+
+    def class_totals(self, power: int) -> Floats:
+        totals = super().class_totals(power)
+        return totals[..., :2] + totals[..., 2:] if len(self.classes) == 2 else totals
+
     @cached_property
     def matrix(self) -> ConfusionMatrix:
         (cells,), counts = self._alike([self])
