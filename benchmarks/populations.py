@@ -28,7 +28,7 @@ class Population:
     # From a generator and each row's cluster to a truth and two models' predictions, by kind.
     draw: Callable
     sizes: tuple = SIZES
-    # The mean rows a cluster, which the grid lets grow with the sample, and the spread of their log.
+    # The mean rows a cluster, which None lets grow with the sample, and the spread of their log.
     cluster_rows: int | None = 1
     unevenness: float = 0
     # The spread of the logarithm of the weights.

@@ -9,6 +9,7 @@ def report_of(results, findings=(), contrasts=(), **more):
     """Each result's label is the name of its metric."""
     models = list(dict.fromkeys(result.model for result in results))
     settings = {"version": "0", "level": 0.95, "clusters": None, "weighted": False}
+    settings |= {"reps": 100, "seed": 0}
     blocks = [Section("Scores", [(result.metric, result) for result in results])]
     contrasts = [(contrast.metric, contrast) for contrast in contrasts]
     parts = settings, findings, blocks, contrasts, []

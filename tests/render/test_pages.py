@@ -16,7 +16,7 @@ def test_a_page_is_in_reading_order_and_stands_alone(detection_page):
     places = [after_menu.index(heading) for heading in HEADINGS]
     assert places == sorted(places)
     assert all(source.startswith(("#", "data:")) for source in page.sources)
-    assert "with seed 0" in page.texts[-1]
+    assert "95% confidence intervals" in page.texts[-1]
     assert "95% pointwise band" in page.pictures["ROC curve"]
 
 

@@ -151,7 +151,7 @@ class _Block:
                 amounts = term.amounts(self._mass)
                 lines = np.ones((1, rows)) if amounts is None else np.atleast_2d(amounts)
                 table = np.array([self._by_unit(line) for line in lines])
-            self._tables[sample.read, key] = table.reshape(term.width, self.size)
+            self._tables[sample.read, key] = np.asarray(table, np.float64).reshape(-1, self.size)
         return self._tables[sample.read, key]
 
     def products(self, basis: Basis) -> tuple[Ints, Floats]:

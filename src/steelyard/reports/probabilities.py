@@ -70,6 +70,7 @@ def impossible_rows(draft: Draft, loss: Line, noun: str) -> Labelled:
         if isinstance(value, Infinite):
             rows = sample.total(("impossible",), power=0)[0]
             counts.append((f"{noun}s at probability 0", counted(model, "impossible_rows", rows)))
-            message = f"{loss.label} is infinite because the truth has probability 0 in {plural(rows, noun)}."
+            cause = f"the truth has probability 0 in {plural(rows, noun)}"
+            message = f"{loss.label} is infinite because {cause}."
             draft.find("infinite-cross-entropy", model, message)
     return counts

@@ -86,7 +86,7 @@ class Report:
         return Report(replace(self._content, **fields), self._for_gates)
 
     def to_text(self, color: bool = False, width: int = 80) -> str:
-        """The report as it prints, in lines of at most `width`, with a terminal's colours or not."""
+        """The report as it prints, in lines of at most `width`, perhaps with colours."""
         return report_text(self._content, color, max(width, 40))
 
     def to_dict(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ def _sections(text: str) -> dict[str, str]:
 
 
 def _parameters(signature: inspect.Signature, written: str, meanings: dict[str, Any]) -> str:
-    own = {}
+    own: dict[str, tuple[str, str]] = {}
     for entry in _ENTRY.finditer(written):
         names, _, kind = entry[1].partition(" : ")
         own |= {name: (kind, entry[2].strip()) for name in names.split(", ")}
