@@ -5,7 +5,18 @@ from functools import cache, partial
 import numpy as np
 from scipy.special import softmax
 from sklearn import metrics as sk
-from speed import SHARES, check_same, labelled, measured, one_call, peak_bytes, scored, show, timed
+from speed import (
+    SHARES,
+    check_same,
+    labelled,
+    measured,
+    one_call,
+    peak_bytes,
+    scored,
+    show,
+    timed,
+    value_in,
+)
 
 import steelyard as sy
 
@@ -53,7 +64,7 @@ def race(name, work, target, share, metric, peer):
     seconds, report = timed(work)
     truth, predictions = work.args
     first = predictions["a"] if isinstance(predictions, dict) else predictions
-    value = next(row["value"] for row in report.to_dict()["results"] if row["metric"] == metric)
+    value = value_in(report, metric)
     check_same(value, peer(truth, first, sample_weight=work.keywords.get("sample_weight")))
     show(name, seconds / one_call(sk.roc_auc_score, share)[0], CALL, most=target)
 
@@ -77,8 +88,7 @@ def classes():
     stated = softmax(rng.normal(size=(10_000, 100)) + 3 * np.eye(100)[truth], axis=1)
     seconds, report = timed(partial(sy.classification_report, truth, y_prob=stated))
     theirs, area = timed(partial(sk.roc_auc_score, truth, stated, multi_class="ovr"))
-    rows = report.to_dict()["results"]
-    check_same(next(row["value"] for row in rows if row["metric"] == "roc_auc"), area)
+    check_same(value_in(report, "roc_auc"), area)
     name = "`classification_report`, probabilities of 100 classes, 10^4 rows"
     show(name, seconds / theirs, "one-against-rest `roc_auc_score`", most=2)
 

@@ -265,7 +265,7 @@ def transcripts():
 
 
 def value_in(report, metric):
-    return next(row["value"] for row in report.to_dict()["results"] if row["metric"] == metric)
+    return report.to_frame().filter(metric=metric)["value"][0]
 
 
 @benchmark

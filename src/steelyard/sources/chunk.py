@@ -10,7 +10,7 @@ from steelyard.inputs.columns import weights_from_zero, whole_counts
 from steelyard.inputs.labels import Coded, encode, encode_classes, encode_groups
 from steelyard.sources.hashing import Hashes, hashed
 from steelyard.sources.splits import FOLDS, REPEATS, Splits
-from steelyard.support.arrays import Array, Column, Floats, Ints, Label
+from steelyard.support.arrays import Array, Column, Floats, Ints, Label, rows_of
 
 T = TypeVar("T")
 
@@ -137,7 +137,7 @@ class _View(Chunk):
     def read(self, function: Callable[[Chunk], T]) -> T:
         if function not in self._read:
             every: Any = self._whole.read(function)
-            self._read[function] = None if every is None else every[self._rows]
+            self._read[function] = None if every is None else rows_of(every, self._rows)
         found: T = self._read[function]
         return found
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from steelyard.support.arrays import Array, Floats, Ints, Numbers, bin_sums, distinct
+from steelyard.support.arrays import Array, Floats, Ints, Numbers, bin_sums, distinct, rows_of
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
 
@@ -73,7 +73,7 @@ class Rows:
         return len(next(iter(self.columns.values())))
 
     def __getitem__(self, rows: Ints | slice) -> Self:
-        return self._holding({name: column[rows] for name, column in self.columns.items()})
+        return self._holding({name: rows_of(own, rows) for name, own in self.columns.items()})
 
     def _holding(self, columns: dict[str, Array]) -> Self:
         rows = copy.copy(self)

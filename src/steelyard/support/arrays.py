@@ -56,3 +56,11 @@ def starts_of_runs(ordered: Array) -> Bools:
     first = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
     return first
+
+
+def rows_of(values: Any, rows: Ints | slice) -> Any:
+    """`values[rows]`, by `take` where that is quicker."""
+    is_quick = (
+        isinstance(values, np.ndarray) and isinstance(rows, np.ndarray) and rows.dtype != bool
+    )
+    return values.take(rows, axis=0) if is_quick and values.ndim == 1 else values[rows]
