@@ -192,7 +192,7 @@ def print_results(cells):
     if grid:
         print(
             "| Situation | Cells | Median coverage | Cells at 93% | Or with a caveat | "
-            "Worst without one | Needless caveats | False alarms: mean, worst |\n"
+            "Worst, counting caveats | Needless caveats | False alarms: mean, worst |\n"
             + "|---" * 8
             + "|"
         )
