@@ -175,7 +175,7 @@ def play(module, name, trials):
 
 def situation_row(name, cells):
     intervals, tests = ([c for c in cells if c.kind == kind] for kind in (COVERS, FALSE_ALARM))
-    rates, safe = np.array([[cell.rate, 1 - cell.misled] for cell in intervals]).T
+    rates, safe = np.array([[cell.rate, round(1 - cell.misled, 9)] for cell in intervals]).T
     caveats = np.mean([cell.caveats for cell in intervals if cell.rate >= 0.93])
     alarms = [cell.rate for cell in tests]
     return (
