@@ -95,12 +95,21 @@ def _units(sample: AnySample, pool_seed: int | None) -> tuple[Units, Ints]:
     return units, np.ones(units.size, np.int64)
 
 
+def _hashes(chunk: Chunk) -> tuple[Array, Ints]:
+    """The hash of each cluster in a chunk, and each row's position among them."""
+    assert chunk.clusters is not None
+    present, of_row = distinct(chunk.clusters)
+    hashes = np.empty(len(present), np.uint64)
+    hashes[of_row] = chunk.cluster_hashes
+    return hashes, of_row
+
+
 def _first_hashes(most: int, chunk: Chunk) -> Array:
-    return np.unique(chunk.cluster_hashes)[:most]
+    return np.sort(_hashes(chunk)[0])[:most]
 
 
 def _cluster_among(hashes: Array, chunk: Chunk) -> Ints:
-    own, of_row = distinct(chunk.cluster_hashes)
+    own, of_row = _hashes(chunk)
     return np.searchsorted(hashes, own)[of_row]
 
 

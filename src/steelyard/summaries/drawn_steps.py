@@ -167,6 +167,11 @@ def _step_tally(positives: Side, negatives: Side, tp: Ints, fp: Ints, fp_above: 
 def table_tally(table: UnitTable) -> Tally:
     """Steps from draws of the units of a table, whose slots are the cells of a ranking."""
     (slots, units), size = table.entries, table.width // 3
+    amounts: Floats | None = table.amounts
+    if table.amounts.sum() <= 2 * len(slots) and (table.amounts % 1 == 0).all():
+        # Single rows are added up in bytes, which is several times as quick as weighing them.
+        times = table.amounts.astype(np.intp)
+        slots, units, amounts = slots.repeat(times), units.repeat(times), None
     positives = int(np.searchsorted(slots, 2 * size + 1))
     # Among the negatives, those that tie with a step come after those just above it.
     places = slots[:positives]
@@ -174,7 +179,6 @@ def table_tally(table: UnitTable) -> Tally:
     order = np.argsort(places, kind="stable")
     ends = np.append(0, np.cumsum(np.bincount(places, minlength=2 * size + 1)))
     tp = np.append(0, np.cumsum(np.bincount(slots[positives:] - 2 * size - 1, minlength=size)))
-    amounts = None if (table.amounts == 1).all() else table.amounts
     above, below = (
         Side(units[own], None if amounts is None else amounts[own])
         for own in (slice(positives, None), order)
