@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import steelyard as sy
 
@@ -302,3 +303,13 @@ def test_a_probability_within_float32_rounding_of_the_range_is_in_range():
     assert sy.brier_score([0], np.float32([[1.0000001, 0]])) == 0
     with pytest.raises(sy.InputError, match=r"1\.00001 is not a probability"):
         sy.brier_score([1], [1.00001])
+
+
+def test_many_tied_negative_halves_are_ranked_as_wider_numbers_are():
+    # NumPy's own sort gets these wrong on some processors.
+    rng = np.random.default_rng(0)
+    truth, scores = rng.random(60_000) < 0.5, rng.choice([-3.0, -2, -1, 1, 2], 60_000)
+    halves = scores.astype(np.float16)
+    assert sy.roc_auc(truth, halves) == pytest.approx(roc_auc_score(truth, scores), rel=1e-12)
+    for share in (0.1, 0.3, 0.5):
+        assert sy.percentile(halves, share) == np.quantile(scores, share)

@@ -79,8 +79,13 @@ def plain_cells(levels, positive, scores):
     return above + np.where(positive, 2 * len(levels) + 1, (reached > above) * (len(levels) + 1))
 
 
+def falling(scores):
+    """The distinct scores, by Python's own sort."""
+    return np.array(sorted(set(scores.tolist()), reverse=True), scores.dtype)
+
+
 def check_steps(steps, positive, scores, weights):
-    levels = np.unique(scores[positive])[::-1]
+    levels = falling(scores[positive])
 
     def flagged(rows, side):
         order = np.argsort(scores[rows])
@@ -110,7 +115,7 @@ def test_steps_and_cells_agree_with_a_plain_sort(kind, path, monkeypatch):
         check_steps(ranking.weigh(positive, scores, weights), positive, scores, weights)
 
         levels, cells = ranking.place(positive, scores)
-        assert np.array_equal(levels, np.unique(scores[positive])[::-1])
+        assert np.array_equal(levels, falling(scores[positive]))
         assert np.array_equal(cells, plain_cells(levels, positive, scores))
 
         # A chunk meets some of the levels of all the chunks, down to the lowest.

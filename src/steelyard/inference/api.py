@@ -23,7 +23,7 @@ from steelyard.metrics.formula import PLAIN
 from steelyard.results import Comparison, Estimate, Undefined
 from steelyard.sources.source import out_of_core
 from steelyard.summaries.sample import Summary, rows_are_gone
-from steelyard.support.arrays import Array, Column
+from steelyard.support.arrays import Array, Column, widened
 from steelyard.support.errors import InputError, check_choice
 
 _INTERVAL_METHODS = (
@@ -252,7 +252,7 @@ def percentile(values: Column, p: float) -> float:
     """
     check_same_rows({"values": values})
     check_between(p, "p", -math.inf, math.inf)
-    return bounds.sorted_percentile(np.sort(numbers(values, "values")), p)
+    return bounds.sorted_percentile(np.sort(widened(numbers(values, "values"))), p)
 
 
 def shuffle_labels(labels: Column, *, seed: int = SEED) -> Array:

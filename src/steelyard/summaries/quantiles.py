@@ -11,7 +11,7 @@ from steelyard.sources.source import MemorySource, Source
 from steelyard.sources.streamed import StreamedSource
 from steelyard.summaries.ranges import Range, Ranges
 from steelyard.summaries.terms import Term
-from steelyard.support.arrays import Array, Bools, Floats, Ints, sorted_keys
+from steelyard.support.arrays import Array, Bools, Floats, Ints, sorted_keys, widened
 
 
 class Quantiles:
@@ -37,7 +37,9 @@ class Quantiles:
         assert isinstance(source, MemorySource)
         if source.chunk.mass() is None:
             truth = source.chunk.read(self._truth)
-            return np.quantile(truth, share, axis=0, method="inverted_cdf").astype(np.float64)
+            return np.quantile(widened(truth), share, axis=0, method="inverted_cdf").astype(
+                np.float64
+            )
         return np.asarray(
             self._in_groups(source.chunk, np.zeros(source.size, np.uint8), 1, share)[0]
         )

@@ -18,7 +18,7 @@ from steelyard.sources.streamed import StreamedSource
 from steelyard.summaries.operating_points import ScoreTable
 from steelyard.summaries.ranking import rank, weigh
 from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Bools, Floats, Ints
+from steelyard.support.arrays import Array, Bools, Floats, Ints, sort_own, starts_of_runs
 from steelyard.support.lazy import cached_property
 
 T = TypeVar("T")
@@ -41,6 +41,8 @@ class Range:
     above: Floats
     through: Floats
     totals: Floats
+    # In all the ranges.
+    rows: int
 
     def _sides(self, column: str) -> list[list[Array]]:
         """Each side's values. A run without weights has one row a score."""
@@ -73,15 +75,15 @@ class Range:
         """The steps of these rows alone."""
         weighted = any(f"{side} weights" in piece for piece in self.pieces for side in SIDES)
         if weighted:
-            return weigh(*self._scores, self._weights().astype(np.float64, copy=False))
-        return rank(*self._scores)
+            return weigh(*self._scores, self._weights().astype(np.float64, copy=False), self.rows)
+        return rank(*self._scores, self.rows)
 
 
 class Ranges:
     """Scores in ranges, highest first. `through[i]` is the weight in range i and those above."""
 
     def __init__(self, source: StreamedSource, read: Read, names: Sequence[str]) -> None:
-        self.runner = source.runner
+        self.runner, self._rows = source.runner, source.size
         self._runs = self.runner.keep(source.tasks(partial(_sorted_runs, read), names), "Sorting")
         fences, strides, positives = zip(*self._of_runs(_fences), strict=True)
         # Equal scores in separate chunks count separately.
@@ -91,7 +93,8 @@ class Ranges:
         scores, below = scores[order], np.cumsum(np.concatenate(strides)[order])
         size = max(self.runner.task_memory // _BYTES_A_SCORE, 1)
         # Each cut is a score that occurs, so that no range is empty.
-        cuts = np.unique(scores[np.searchsorted(below, np.arange(0, below[-1], size), "right")])
+        cuts = scores[np.searchsorted(below, np.arange(0, below[-1], size), "right")]
+        cuts = cuts[starts_of_runs(cuts)]
         self.lowest = cuts[0]
         self._edges, weights = zip(*self._of_runs(partial(_cut, cuts)), strict=True)
         self.through: Floats = np.cumsum(sum(weights)[::-1], axis=0)  # type: ignore[index]
@@ -113,7 +116,7 @@ class Ranges:
                 if (span[0] < span[1]).any()
             ]
             above = self.through[index - 1] if index else np.zeros(2)
-            totals = above, self.through[index], self.totals
+            totals = above, self.through[index], self.totals, self._rows
             tasks.append(Task(partial(_of_range, function, totals), *pieces))
         # Left where a thread made it, a small result would pin the large freed blocks around it.
         return [deepcopy(result) for result in self.runner.results(tasks, "Ranking")]
@@ -133,20 +136,22 @@ def _sorted_runs(read: Read, chunk: Chunk) -> Arrays:
     (positive, every), mass = read(chunk), chunk.mass()
     runs: Arrays = {}
     for side, rows in zip(SIDES, (positive, ~positive), strict=True):
-        columns = {}
+        rows = rows if mass is None else rows & (mass > 0)
+        scores, weights = every.compress(rows), None
         if mass is None:
-            scores = every.compress(rows)
-            scores.sort()
-            fences = scores[:: _stride(scores)]
-            if (fences[1:] == fences[:-1]).any():
-                starts = np.flatnonzero(np.append(True, scores[1:] != scores[:-1]))
-                scores, columns = scores[starts], {"weights": np.diff(starts, append=len(scores))}
+            scores = sort_own(scores)
         else:
-            rows = rows & (mass > 0)
-            weights = mass[rows]
-            scores, weights, _ = (c[::-1] for c in ScoreTable.of(every[rows], weights, 0 * weights))
-            columns = {"weights": weights}
-        runs |= {f"{side} {name}": values for name, values in {"scores": scores, **columns}.items()}
+            order = scores.argsort()
+            scores, weights = scores.take(order), mass.compress(rows).take(order)
+        fences = scores[:: _stride(scores)]
+        if (fences[1:] == fences[:-1]).any():
+            starts = np.flatnonzero(starts_of_runs(scores))
+            sizes = np.diff(starts, append=len(scores))
+            weights = sizes if weights is None else np.add.reduceat(weights, starts)
+            scores = scores[starts]
+        runs[f"{side} scores"] = scores
+        if weights is not None:
+            runs[f"{side} weights"] = weights
     return runs
 
 

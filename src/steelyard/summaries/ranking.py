@@ -7,21 +7,19 @@ import numpy as np
 
 from steelyard.summaries import ranking_buckets
 from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Bools, Floats, Ints
+from steelyard.support.arrays import Array, Bools, Floats, Ints, sort_own
 from steelyard.support.parallel import kernels_compile
 
 # Input of fewer rows never waits for Numba to load.
 COMPILE_FROM = 210_000
 
 
-def rank(positive: Bools, scores: Array) -> Steps:
-    """The steps of unweighted rows."""
+def rank(positive: Bools, scores: Array, out_of: int = 0) -> Steps:
+    """The steps of unweighted rows, which may be one range `out_of` so many."""
     # NumPy need only sort values here, and stays quicker than loading Numba for much longer.
-    if _compiles(scores, len(scores) // 10):
+    if _compiles(scores, max(len(scores), out_of // 4) // 10):
         return ranking_buckets.steps_of(positive, scores, None)
-    found, others = scores.compress(positive), scores.compress(~positive)
-    found.sort()
-    others.sort()
+    found, others = sort_own(scores.compress(positive)), sort_own(scores.compress(~positive))
     levels, tp = _levels(found)
     below = others.searchsorted(levels)
     # Most scores tie with no negative, and need no second search.
@@ -33,9 +31,9 @@ def rank(positive: Bools, scores: Array) -> Steps:
     return Steps(tp, fp, fp_above, np.float64(len(others)), levels[::-1], _infinite(others))
 
 
-def weigh(positive: Bools, scores: Array, weights: Floats) -> Steps:
+def weigh(positive: Bools, scores: Array, weights: Floats, out_of: int = 0) -> Steps:
     """The steps of weighted rows. A step whose positives all have weight 0 stays, with no gain."""
-    if _compiles(scores, len(scores) // 2):
+    if _compiles(scores, max(len(scores), out_of // 4) // 2):
         return ranking_buckets.steps_of(positive, scores, weights)
     levels, cells = place(positive, scores)
     size = len(levels)

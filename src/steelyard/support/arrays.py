@@ -31,24 +31,36 @@ def distinct(keys: Ints) -> tuple[Ints, Ints]:
     if keys.dtype != np.uint64 and keys.max(initial=0) < max(4 * len(keys), 1024):
         present = np.bincount(keys) > 0
         return np.flatnonzero(present), (np.cumsum(present) - 1)[keys]
-    order, ordered = sorted_keys(keys)
+    order, ordered = sorted_keys(keys, stable=False)
     first = starts_of_runs(ordered)
     positions = np.empty(len(keys), np.intp)
     positions[order] = np.cumsum(first) - 1
     return ordered[first], positions
 
 
-def sorted_keys(keys: Ints) -> tuple[Ints, Ints]:
-    """The stable order of non-negative keys, and the keys in it."""
+def sorted_keys(keys: Ints, stable: bool = True) -> tuple[Ints, Ints]:
+    """The order of non-negative keys, and the keys in it."""
     bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits > 63:
-        order = np.argsort(keys, kind="stable")
+        order = np.argsort(keys, stable=stable)
         return order, keys[order]
     # Sorting values is several times as quick as sorting indexes.
     packed = np.left_shift(keys, bits, dtype=np.int64, casting="unsafe")
     packed |= np.arange(len(keys))
     packed.sort()
     return packed & ((1 << bits) - 1), (packed >> bits).astype(keys.dtype, copy=False)
+
+
+def widened(values: Array) -> Array:
+    """Half precision as single. NumPy's AVX-512 sort puts tied negative halves out of order."""
+    return values.astype(np.float32) if values.dtype == np.float16 else values
+
+
+def sort_own(values: Array) -> Array:
+    """Sort an array that nothing else holds, in place if that is safe."""
+    wide = widened(values)
+    wide.sort()
+    return wide.astype(values.dtype, copy=False)
 
 
 def starts_of_runs(ordered: Array) -> Bools:
