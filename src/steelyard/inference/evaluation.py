@@ -212,7 +212,8 @@ class Evaluation:
         if pulls is None:
             return most, np.array([support / typical.max(axis=-1)] * 2)
         strongest = np.fmax.reduce(np.array(pulls) * typical, axis=-1)
-        rows = np.where(strongest > 0, np.fmin(most, 1 / strongest), most)
+        # No single row takes a value that is corrected for chance far towards its least, -1.
+        rows = np.where(strongest > 0, np.fmin(most if least >= 0 else np.inf, 1 / strongest), most)
         if (worse := self.tracer.sample.with_heavy_error(typical)) is not None:
             left = self.measure.values(worse) - least
             rows[0] = np.fmin(rows[0], left / np.abs(self.centre - least - left) / 2)
