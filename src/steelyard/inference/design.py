@@ -15,7 +15,7 @@ from steelyard.inference.basis import NARROW, Basis, column_products
 from steelyard.inference.influence import Influence
 from steelyard.metrics.declaration import AnySample
 from steelyard.sources.chunk import GROUPS, Chunk
-from steelyard.sources.source import Source, added
+from steelyard.sources.source import added
 from steelyard.summaries.terms import Key, Term, weighed
 from steelyard.support.arrays import (
     Array,
@@ -27,9 +27,10 @@ from steelyard.support.arrays import (
     starts_of_runs,
 )
 from steelyard.support.parallel import in_threads
+from steelyard.support.traced import sum_of_products
 
 # Rows are taken a cache-sized block at a time.
-_BLOCK_ROWS = 1 << 15
+_BLOCK_ROWS = 1 << 16
 _MANY_MODELS = 8
 
 
@@ -61,13 +62,16 @@ class Moments(NamedTuple):
 class Design:
     """Collects bundles on one source, and finds the moments of them all in one pass."""
 
-    def __init__(self, source: Source, groups: int | None = None) -> None:
-        self.source, self._groups = source, groups
+    def __init__(self, sample: AnySample) -> None:
+        """Any of the samples tells the source and its groups."""
+        self._sample, self.source, self._groups = sample, sample.source, sample.group_count
         self._bundles: list[Bundle] = []
         self._found: _Found | None = None
 
     def ask(self, influences: Sequence[Influence], skewed: bool = False) -> Callable[[], Moments]:
         """The moments of a bundle, to be called for once every bundle has been asked."""
+        if not (skewed or self.source.clustered) and (found := _from_totals(influences)):
+            return lambda: found
         index = len(self._bundles)
         self._bundles.append(Bundle(influences, skewed))
         return lambda: self._sums().moments[index]
@@ -75,7 +79,9 @@ class Design:
     @property
     def units(self) -> Floats:
         """The clusters or observations of each group that have any weight."""
-        return self._sums().units
+        if self._bundles:
+            return self._sums().units
+        return np.atleast_1d(self._sample.class_totals(0).sum(axis=-1))
 
     def _sums(self) -> "_Found":
         if self._found is None:
@@ -84,6 +90,21 @@ class Design:
             names += [GROUPS] * (self._groups is not None)
             self._found = self.source.add_by_cluster(_Job(self._bundles, self._groups), names)
         return self._found
+
+
+def _from_totals(influences: Sequence[Influence]) -> Moments | None:
+    """Where a row's influences follow from its cell alone, the cells' totals need no rows."""
+    read = {(own.sample.read, key) for own in influences for key in own.gradient}
+    sample = next((own.sample for own in influences if own.gradient), influences[0].sample)
+    key = next(iter(read))[1] if len(read) == 1 else None
+    if key is None or key not in sample.cell_keys:
+        return None
+    weights, squares = (np.atleast_2d(sample.total(key, power)) for power in (1, 2))
+    # A total to which no row adds may have no derivative.
+    slopes = [np.where(weights > 0, own.gradient.get(key, 0.0), 0) for own in influences]
+    first = np.array([sum_of_products(own, weights) for own in slopes])
+    second = [[sum_of_products(a, b) for a in slopes] for b in (own * squares for own in slopes)]
+    return Moments(first, np.array(second), np.zeros(0))
 
 
 @dataclass(frozen=True)
@@ -121,11 +142,12 @@ class _Block:
         self._mass = chunk.weights if first is None else chunk.mass()
         self._terms: dict[tuple[object, Key], Term] = {}
         self._tables: dict[tuple[object, Key], Floats] = {}
-        self._row_groups = chunk.groups.astype(np.intp) if by_group else np.zeros(0, np.intp)
+        self._row_groups = chunk.groups if by_group else np.zeros(0, np.intp)
         self.groups = None if not by_group else chunk.groups[... if first is None else first]
         # How many observations each unit stands for: none if it has no weight.
-        self.times = chunk.mass(0)
-        if self._unit is not None:
+        if self._unit is None:
+            self.times = chunk.mass(0)
+        else:
             self.times = None if self._mass is None else np.sign(self._by_unit(self._mass))
         if self.times is not None and (self.times == 1).all():
             self.times = None
@@ -161,7 +183,9 @@ class _Block:
 
     def _of_rows(self, term: Term, gradient: Floats) -> Floats:
         if term.slots is not None:
-            offset = self._row_groups * term.width if self._by_group else 0
+            offset = (
+                np.multiply(self._row_groups, term.width, dtype=np.intp) if self._by_group else 0
+            )
             slopes: Floats = gradient.ravel().take(np.add(term.slots, offset, dtype=np.intp))
             return slopes if term.values is None else slopes * term.values
         slopes = gradient[self._row_groups].T if self._by_group else gradient.T
@@ -214,12 +238,13 @@ class _Job:
             starts = np.flatnonzero(first)
             edges = np.unique(starts[np.searchsorted(starts, edges, "right") - 1])
 
-        basis = Basis(self.groups or 1)
+        # A whole column is gathered at once, while it is in the cache.
+        arranged, basis = chunk if order is None else chunk.take(order), Basis(self.groups or 1)
         is_narrow = [not own.skewed and basis.admits(own.influences) for own in self.bundles]
         wide = [own for own, narrow in zip(self.bundles, is_narrow, strict=True) if not narrow]
 
         def of_block(run: slice) -> tuple[_Found, tuple[Ints, Floats]]:
-            rows = chunk.take(run if order is None else order[run])
+            rows = arranged.take(run)
             with np.errstate(all="ignore"):
                 block = _Block(rows, None if first is None else first[run], self.groups is not None)
                 totals = ([block.totals(own) for own in b.influences] for b in wide)

@@ -21,7 +21,7 @@ from steelyard.inference.spread import Form, Spread, scaled_range
 from steelyard.inference.thresholds import threshold_effect
 from steelyard.metrics.declaration import AnySample, Measure, Shape
 from steelyard.summaries.rules import Chosen
-from steelyard.summaries.sample import rows_are_gone
+from steelyard.summaries.sample import Sample, rows_are_gone
 from steelyard.summaries.scores import Scores
 from steelyard.summaries.terms import WEIGHT
 from steelyard.support.arrays import Array, Floats
@@ -51,7 +51,8 @@ def estimate(requests: Sequence[Request], settings: Settings) -> list[Estimates]
 def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimates]:
     first = requests[0].samples[0]
     requests = [replace(own, paired=True) if own.runs else own for own in requests]
-    design = Design(first.source, first.group_count)
+    Sample.prepare(sample for request in requests for sample in request.samples)
+    design = Design(first)
     tracers, asked = cache(Tracer), _Asked(design)
     with np.errstate(all="ignore"):
         sizes = None

@@ -109,7 +109,7 @@ def _apply(measure: Measure, summary: Ranking | Confusion) -> Outcome:
 def _supports(measure: Measure, summary: Ranking) -> list[Numbers]:
     if isinstance(summary, ClassSteps):
         return smaller_classes(_sizes(summary))
-    sides = summary.positives, summary.negatives
+    sides = summary.sides
     fewer = sides[0] <= sides[1]
     return [np.where(fewer, *sides), np.where(fewer, *sides[::-1])]
 

@@ -136,6 +136,7 @@ def detection_report(
     compared = [*ranking, *(line for point in points for line in point.compared.values())]
     compared += [line for counterparts in equal_rates.values() for line in counterparts.values()]
     lines = [prevalence, *(line for point in points for line in point.lines.values())]
+    lines += [line for point in points if draft.groupings for line in point.group_lines]
     savings = [p.lines[COST] for p in points if p.target.is_cheapest and p.is_validated]
     draft.estimate(lines, compared, [ranking[0], *savings])
 

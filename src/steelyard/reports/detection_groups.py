@@ -24,7 +24,7 @@ def add_groups(
     seen: frozenset[str] | None,
 ) -> None:
     """`overall` are the lines without a threshold. `seen` is about the first column of groups."""
-    at_points = {point: point.group_lines() for point in points if point.flagged}
+    at_points = {point: point.group_lines for point in points if point.flagged}
     for grouping in draft.groupings:
         kept = groups.affordable(draft, grouping, overall, slow)
         lines = [line for own in at_points.values() for line in own]

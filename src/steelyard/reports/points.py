@@ -18,6 +18,7 @@ from steelyard.summaries.labels import Labels
 from steelyard.summaries.rules import Rule
 from steelyard.summaries.scores import Scores
 from steelyard.support.errors import InputError
+from steelyard.support.lazy import cached_property
 
 COST, AMOUNT = "expected_cost", "amount_caught"
 _RATES = "recall", "false_positive_rate", "precision", "specificity", "negative_predictive_value"
@@ -141,8 +142,11 @@ class Point:
             names = [limit.gain, *limit.held[: self.is_validated]]
         return {name: self.lines[name] for name in (*names, COST, AMOUNT) if name in self.lines}
 
+    @cached_property
     def group_lines(self) -> list[Line]:
         """Groups are measured at the thresholds of the whole sample."""
+        if not self.flagged:
+            return []
         measures = {name: self.measures[name] for name in _RATES[:3]}
         measures[SHARE_FLAGGED.name] = SHARE_FLAGGED.under()
         measures |= {

@@ -156,7 +156,7 @@ def _counts(chunk: Chunk) -> Floats | None:
 
 def _mass(power: int, chunk: Chunk) -> Floats | None:
     weights, counts = chunk.weights, chunk.counts
-    if weights is None:
+    if weights is None or (not power and weights.all()):
         return counts
     powers = weights if power == 1 else np.square(weights) if power else np.sign(weights)
     return powers if counts is None else powers * counts

@@ -87,6 +87,8 @@ class LabelRows(Rows):
 
 
 class Labels(Sample[LabelRows, Confusion]):
+    cell_keys = *Sample.cell_keys, HITS, BY_TRUTH, BY_PREDICTION
+
     def __init__(
         self,
         source: Source,

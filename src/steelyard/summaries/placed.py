@@ -1,6 +1,7 @@
 """Scores whose steps are settled, so that each row adds to one cell as a label does."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from steelyard.summaries.drawn_steps import table_tally
 from steelyard.summaries.ranking import place
 from steelyard.summaries.sample import Part, Sample, Tally, Units
 from steelyard.summaries.steps import Steps
-from steelyard.summaries.terms import Key, Rows, Term, Totals
+from steelyard.summaries.terms import CLASSES, Key, Rows, Term, Totals
 from steelyard.support.arrays import Bools, Floats, Ints
 
 CELLS: Key = ("cells",)
@@ -32,6 +33,7 @@ class PlacedRows(Rows):
 
 class Placed(Sample[PlacedRows, Steps]):
     classes = False, True
+    cell_keys = *Sample.cell_keys, CELLS
     is_ranking = True
 
     def __init__(
@@ -41,10 +43,7 @@ class Placed(Sample[PlacedRows, Steps]):
         self.width = 3 * steps + 1
 
     def summary_from(self, totals: Totals) -> Steps:
-        return Steps.of_cells(totals(CELLS))
-
-    def know(self, key: Key, power: int, totals: Floats) -> None:
-        self._totals[key, power] = totals
+        return Steps.of_cells(totals(CELLS), partial(totals, CLASSES))
 
     def stratified(self, gradient: dict[Key, Floats]) -> dict[Key, Floats]:
         sizes, steps = np.atleast_2d(self.class_totals(1)), self.width // 3
@@ -86,7 +85,7 @@ class Placed(Sample[PlacedRows, Steps]):
 def placed_by_group(source: MemorySource, models: Sequence[Placed]) -> list[Part]:
     """Each group has steps of its own. Groups with about as many are padded to one array."""
     chunk, names = source.chunk, source.groups or ()
-    groups = chunk.groups.astype(np.intp)
+    groups = chunk.groups.astype(np.intp, copy=False)
     each = [_within_groups(model.rows(chunk), groups, len(names)) for model in models]
     most = np.max([steps for steps, *_ in each], axis=0)
     padded = 2 ** np.ceil(np.log2(np.maximum(most, 1))).astype(np.intp)
@@ -95,7 +94,7 @@ def placed_by_group(source: MemorySource, models: Sequence[Placed]) -> list[Part
         if most.max() * len(most) <= 2 * padded.sum()
         else padded
     )
-    size, parts = padded[groups], list[Part]()
+    size, parts = padded.astype(np.uint32).take(groups), list[Part]()
     cells = [
         above + on_level * (size + 1) + positive * size for _, above, on_level, positive in each
     ]
@@ -114,13 +113,14 @@ def _within_groups(rows: PlacedRows, groups: Ints, count: int) -> tuple[Ints, In
     """Each group's steps; and each row's steps above it, whether it is on one, and its class."""
     span, positive = 2 * rows.steps + 1, rows.columns["cells"] > 2 * rows.steps
     above, on_level = _position(rows.columns["cells"], rows.steps)
-    levels, cells = place(positive, -(groups * span + 2 * above + on_level))
+    levels, cells = place(positive, groups * -span - (2 * above + on_level))
     first = np.searchsorted(-levels, np.arange(count + 1) * span)
     above, on_level = _position(cells, len(levels))
-    return np.diff(first), above - first[groups], on_level, positive
+    return np.diff(first), above - first.astype(np.uint32).take(groups), on_level, positive
 
 
 def _position(cells: Ints, steps: int) -> tuple[Ints, Bools]:
     """The steps above each cell, and whether it lies on the next."""
-    on_level = cells > steps
-    return cells - on_level * (steps + 1) - (cells > 2 * steps) * steps, on_level
+    # Without a sign, what falls below 0 is larger than any cell.
+    own = cells.astype(np.uint32)
+    return np.minimum(np.minimum(own, own - (steps + 1)), own - (2 * steps + 1)), own > steps

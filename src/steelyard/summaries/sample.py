@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -22,6 +22,9 @@ T = TypeVar("T")
 
 # From how often each unit was drawn (resamples × units) to a summary with that leading axis.
 Tally = Callable[[Array], Any]
+
+# The keys and powers of the totals that each sample lacks.
+Wanted = Mapping["Sample[Any, Any]", Sequence[tuple[Key, int]]]
 
 # Terms are summed a cache-sized run at a time, and a batch of runs goes to one thread.
 _RUN_VALUES = 1 << 16
@@ -77,6 +80,8 @@ class Sample(ABC, Generic[R, S]):
 
     # Totals that are found together when a pass over the rows is costly.
     usual_keys: Sequence[Key] = ()
+    # The keys of terms to which a row adds nothing but its weight, in one place.
+    cell_keys: Sequence[Key] = WEIGHT, CLASSES
     # The classes of the truth, if it has any, and about how many totals the summary has.
     classes: tuple[Any, ...] = ()
     width = 1
@@ -119,21 +124,37 @@ class Sample(ABC, Generic[R, S]):
         """The totals under a key, with weights raised to a power. Power 0 counts observations."""
         power = power if self.source.weighted else 1
         if (key, power) not in self._totals:
-            wanted = [(key, power)]
-            if not self.source.in_memory:
-                powers = range(3) if self.source.weighted else [1]
-                usual = [(k, 1) for k in self.usual_keys if self.fits]
-                usual += [(self._class_key, p) for p in powers]
-                wanted = [w for w in dict.fromkeys(wanted + usual) if w not in self._totals]
-            self._add_up(wanted)
+            self._add_up({self: list(dict.fromkeys([(key, power), *self._usual_totals()]))})
         return self._totals[key, power]
 
-    def _add_up(self, wanted: Sequence[tuple[Key, int]]) -> None:
-        names = [*self.names, *[GROUPS] * (self.group_count is not None)]
-        totals: list[Any] = [0] * len(wanted)
-        for parts in self.source.each(partial(_totals_of, self, wanted), names):
+    def know(self, key: Key, power: int, totals: Floats) -> None:
+        self._totals[key, power] = totals
+
+    def _usual_totals(self) -> list[tuple[Key, int]]:
+        if self.source.in_memory:
+            return []
+        usual = [(key, 1) for key in self.usual_keys if self.fits]
+        usual += [(self._class_key, p) for p in (range(3) if self.source.weighted else [1])]
+        return [own for own in dict.fromkeys(usual) if own not in self._totals]
+
+    @staticmethod
+    def prepare(samples: Iterable["Sample[Any, Any]"]) -> None:
+        """Find the usual totals of samples that share a source, all in one pass."""
+        alike = {sample.read: sample for sample in samples if sample.usual_keys}
+        if wanted := {own: keys for own in alike.values() if (keys := own._usual_totals())}:
+            Sample._add_up(wanted)
+
+    @staticmethod
+    def _add_up(wanted: Wanted) -> None:
+        first = next(iter(wanted))
+        names = [name for sample in wanted for name in sample.names]
+        names += [GROUPS] * (first.group_count is not None)
+        places = [(sample, *own) for sample, keys in wanted.items() for own in keys]
+        totals: list[Any] = [0] * len(places)
+        for parts in first.source.each(partial(_totals_of_each, wanted), names):
             totals = [total + part for total, part in zip(totals, parts, strict=True)]
-        self._totals.update(zip(wanted, totals, strict=True))
+        for (sample, key, power), total in zip(places, totals, strict=True):
+            sample.know(key, power, total)
 
     @property
     def fits(self) -> bool:
@@ -256,6 +277,10 @@ def rows_are_gone() -> InputError:
 
 def _with_rows(sample: Sample[R, Any], function: Callable[[Chunk, R], T], chunk: Chunk) -> T:
     return function(chunk, sample.rows(chunk))
+
+
+def _totals_of_each(wanted: Wanted, chunk: Chunk) -> list[Any]:
+    return [total for sample, keys in wanted.items() for total in _totals_of(sample, keys, chunk)]
 
 
 def _totals_of(

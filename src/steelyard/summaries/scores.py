@@ -126,6 +126,7 @@ class Scores(Sample[ScoreRows, Steps]):
         if isinstance(self.source, MemorySource):
             pair, mass = self.rows(self.source.chunk).pair, self.source.chunk.mass()
             return rank(*pair) if mass is None else weigh(*pair, mass)
+        self.know(CLASSES, 1, self._ranges.totals[::-1])
         choosers = [partial(rule.steps_around, self._held_rows(rule)) for rule in self._rules]
         return ranked(self._ranges, self.source.size, choosers, self._questions)
 
@@ -152,7 +153,7 @@ class Scores(Sample[ScoreRows, Steps]):
         assert self.summary.scores is not None
         read = partial(_place_among, self.read, self.summary.scores[steps - 1])
         sample = Placed(self.source, read, self.names, len(steps))
-        for power in range(3) if self.source.weighted else ():
+        for power in range(3) if self.source.weighted else [1]:
             sample.know(CLASSES, power, self.class_totals(power))
         return sample
 

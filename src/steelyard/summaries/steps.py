@@ -1,7 +1,7 @@
 """The steps of a ROC curve: all that a ranking metric reads."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -31,9 +31,11 @@ class Steps:
     scores: Array | None = None
     # Even the threshold inf flags these.
     negatives_at_infinity: float = 0
+    # Gives the weight of each class by itself, whose gradient need not pass through every step.
+    class_totals: Callable[[], Numbers] | None = field(default=None, kw_only=True)
 
     @classmethod
-    def of_cells(cls, cells: Numbers) -> Self:
+    def of_cells(cls, cells: Numbers, class_totals: Callable[[], Numbers] | None = None) -> Self:
         """From the weight in each cell, as `ranking.cells_among` numbers them."""
         size = cells.shape[-1] // 3
         between, tied = cells[..., :size], cells[..., size + 1 : 2 * size + 1]
@@ -44,7 +46,7 @@ class Steps:
             for side in (gains, between + tied if ties else between)
         )
         above = np.concatenate([origin, fp[..., :-1] + between], axis=-1) if ties else fp
-        steps = cls(tp, fp, above, fp[..., -1] + cells[..., size])
+        steps = cls(tp, fp, above, fp[..., -1] + cells[..., size], class_totals=class_totals)
         vars(steps)["gains"] = gains
         return steps
 
@@ -59,6 +61,14 @@ class Steps:
     @property
     def positives(self) -> Any:
         return self.tp[..., -1]
+
+    @property
+    def sides(self) -> tuple[Numbers, Numbers]:
+        """The positives and the negatives."""
+        if self.class_totals is None:
+            return self.positives, self.negatives
+        totals = self.class_totals()
+        return totals[..., 1], totals[..., 0]
 
     @property
     def sizes(self) -> tuple[Numbers, Numbers]:

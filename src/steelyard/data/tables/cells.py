@@ -227,7 +227,12 @@ def _small_numbers_as_labels(values: pl.Series) -> pl.Series:
         names = [str(number) for number in (*range(high + 1), *range(low, 0))]
     else:
         return values
-    return pl.Series(names, dtype=pl.Enum(names)).gather(values)
+    labels = pl.Series(names, dtype=pl.Enum(names))
+    if len(names) == 2:
+        # Several times as quick as gathering.
+        first = values == 0
+        return pl.select(pl.when(first).then(labels[:1]).when(~first).then(labels[1:])).to_series()
+    return labels.gather(values)
 
 
 def _labels(column: Column, has_nulls: bool, nan_is_missing: bool | None) -> pl.Series:
