@@ -187,7 +187,7 @@ def test_ctrl_c_removes_what_was_spilled(frame, spill, monkeypatch):
 
 
 def test_workers_give_the_same_report(frame, spill, differences):
-    frame.write_csv("t.csv")
-    line = f"detect t.csv {DETECT} --max-fpr 0.01"
+    frame.with_columns(customer=pl.int_range(ROWS) % 700).write_csv("t.csv")
+    line = f"detect t.csv {DETECT} --max-fpr 0.01 --cluster customer"
     assert differences(report(f"{line} --workers 2 --memory 1MB"), report(line)) == []
     assert list(spill.iterdir()) == []

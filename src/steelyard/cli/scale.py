@@ -17,8 +17,6 @@ from steelyard.support.lazy import cached_property
 
 _SIZE = re.compile(r"([0-9]{1,15}(?:\.[0-9]*)?) *([kmgt])(i?)b?", re.IGNORECASE)
 _LOOPBACK = "127.0.0.1"
-# What a worker process takes before it holds any rows.
-_WORKER_BYTES = 500 * 10**6
 _CONNECT_SECONDS = 10
 _MOST_WORKERS = 256
 
@@ -62,13 +60,16 @@ class Scale:
         if not self.on_cluster:
             return self._open.enter_context(Runner(self.bytes))
         try:
-            from steelyard.sources.on_dask import ClusterRunner
+            from steelyard.sources.on_dask import ClusterRunner, LocalClusterRunner
         except ImportError:
             problem = "--scheduler and --workers need Dask: pip install 'steelyard[dask]'."
             raise InputError(problem) from None
-        each = self.bytes // (self.workers or 1)
-        address = self.scheduler or self._open.enter_context(_local_cluster(self.workers, each))
-        return ClusterRunner(self._open.enter_context(_connected(address)), each)
+        opened = self._open.enter_context
+        if self.workers is None:
+            return ClusterRunner(opened(_connected(self.scheduler)), self.bytes)
+        folder = opened(tempfile.TemporaryDirectory(prefix="steelyard-"))
+        client = opened(_connected(opened(_local_cluster(self.workers, folder))))
+        return LocalClusterRunner(client, self.bytes // self.workers, folder)
 
     def __enter__(self) -> Self:
         return self
@@ -78,17 +79,18 @@ class Scale:
 
 
 @contextmanager
-def _local_cluster(workers: int | None, memory: int) -> Iterator[Any]:
+def _local_cluster(workers: int, folder: str) -> Iterator[Any]:
     import dask
     from distributed import LocalCluster
 
     with (
-        tempfile.TemporaryDirectory(prefix="steelyard-") as folder,
         dask.config.set({"temporary-directory": folder}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
-            memory_limit=memory + _WORKER_BYTES,
+            # Tasks are cut to fit, and results are on disk. Near a limit, Dask would find nothing
+            # to spill and pause the worker for good.
+            memory_limit=0,
             host=_LOOPBACK,
             dashboard_address=None,
             # Without a dashboard, the scheduler still serves its health on this address.

@@ -11,9 +11,16 @@ from steelyard.sources.runner import MEMORY, Runner, Task
 from steelyard.support.progress import tracked
 
 
+def _needs_dask(task: Any) -> bool:
+    return not isinstance(task, Task) or any(map(_needs_dask, task.inputs))
+
+
 def _delayed(task: Any) -> Any:
     if not isinstance(task, Task):
         return task
+    if not _needs_dask(task):
+        # As one task, since the scheduler's time goes by their number.
+        return dask.delayed(task.run, pure=False)()
     return dask.delayed(task.function, pure=False)(*map(_delayed, task.inputs))
 
 
@@ -38,7 +45,9 @@ class ClusterRunner(Runner):
         return int(self.memory // (2 * self._threads))
 
     def _submit(self, tasks: Sequence[Task]) -> list[Any]:
-        return list(self.client.compute([_delayed(task) for task in tasks]))
+        # The graph holds megabytes of gradients and no rows, so Dask's advice would not apply.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+            return list(self.client.compute([_delayed(task) for task in tasks]))
 
     def _run(self, tasks: Sequence[Task]) -> Iterator[Any]:
         waiting = self._submit(tasks)[::-1]
@@ -51,6 +60,23 @@ class ClusterRunner(Runner):
             if error := future.exception():
                 raise error
         return futures
+
+
+class LocalClusterRunner(ClusterRunner):
+    """Worker processes on this machine. They keep arrays in `folder`, which the caller removes.
+
+    A task can read its part of a file, whereas Dask reads back the whole of what it has spilled.
+    """
+
+    def __init__(self, client: Any, memory: int, folder: str) -> None:
+        super().__init__(client, memory)
+        self._folder = folder
+
+    def keep(self, tasks: Sequence[Task], name: str) -> list[Any]:
+        return Runner.keep(self, tasks, name)
+
+    def close(self) -> None:
+        """Workers may still be writing."""
 
 
 def current_runner() -> Runner:
