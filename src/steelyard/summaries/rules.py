@@ -58,7 +58,9 @@ class Rule(ABC):
         return np.unique(np.clip(flagged / rows, 0, 1))
 
     def steps_around(self, rows: float, steps: Steps) -> Ints:
-        return np.append(self.step(steps), self.steps_at(steps, self.limits_around(rows, steps)))
+        """The steps that `Chosen` reads. The chosen one's neighbours tell how many rows tie."""
+        beside = self.step(steps) + np.arange(-1, 2)
+        return np.append(beside, self.steps_at(steps, self.limits_around(rows, steps)))
 
 
 class Cap(Rule):
