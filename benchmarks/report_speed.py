@@ -103,7 +103,7 @@ def growth():
     for name, at_size in works.items():
         small, large = at_size(ROWS), at_size(10 * ROWS)
         work = f"{name}, ten times the rows"
-        show(work, timed(large, 1)[0] / timed(small)[0], "the time", most=13)
+        show(work, timed(large, 2)[0] / timed(small)[0], "the time", most=13)
         show(work, peak_bytes(large) / peak_bytes(small), "the memory", most=11)
     for cached in (design, scored, labelled, measured):
         cached.cache_clear()

@@ -37,9 +37,9 @@ def benchmark(function):
 
 
 def timed(work, runs=3):
-    """The best time of a few runs, and the result. Slow work is not repeated."""
+    """The best time of a few runs, and the result. The first may have to compile."""
     times = []
-    while len(times) < runs and (len(times) < 2 or sum(times) < 4) and sum(times) < 10:
+    while len(times) < runs and (len(times) < 2 or sum(times[1:]) < 4):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
