@@ -142,3 +142,10 @@ def test_rounding_noise_is_no_evidence():
     # Two clusters that agree are two tosses of a coin.
     assert (rounded.p_value, exact.p_value) == pytest.approx((0.5, 0.5))
     assert rounded.low < 0
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_two_perplexities_that_overflow_have_no_difference():
+    a, b = [-800.0, -900.0, -850.0], [-820.0, -950.0, -800.0]
+    found = sy.compare(sy.perplexity_from_log_probs, None, a, b)
+    assert found.p_value.reason == "both values are infinite"

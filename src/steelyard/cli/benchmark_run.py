@@ -10,7 +10,7 @@ from steelyard.data.benchmarks.request import ScoreOptions
 from steelyard.data.benchmarks.scores import Benchmark, read_benchmark
 from steelyard.data.tables.request import ReadOptions, Wanted
 from steelyard.reports.benchmark import benchmark_report
-from steelyard.reports.report import Report
+from steelyard.reports.report import Report, with_notes
 from steelyard.reports.training import run_name
 
 
@@ -33,4 +33,4 @@ class BenchmarkRun(Evaluation):
 
     def make_report(self, **keywords: Any) -> Report:
         report = benchmark_report(self._found.scores, k=self._asked.pass_at, **keywords)
-        return report._with_notes(self._found.findings, {"missing": self._asked.missing.value})
+        return with_notes(report, self._found.findings, {"missing": self._asked.missing.value})

@@ -20,7 +20,7 @@ from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.data.tables.stacked_runs import read_runs
 from steelyard.data.tables.stream import stream_predictions, streamed
 from steelyard.data.text import file_name
-from steelyard.reports.report import Report
+from steelyard.reports.report import Report, with_notes
 from steelyard.reports.training import run_name
 from steelyard.results import Finding
 from steelyard.support.errors import InputError, listing
@@ -193,7 +193,7 @@ def _with_filter(report: Report, where: Sequence[str], matched: int, filtered: i
         f"read, and left out {filtered:,}."
     )
     settings = {"where": list(where), "filtered_rows": filtered}
-    return report._with_notes([Finding("rows-filtered", None, message)], settings)
+    return with_notes(report, [Finding("rows-filtered", None, message)], settings)
 
 
 def one_column_each(names: Sequence[str], kind: Kind, flag: str) -> dict[str, list[Wanted]]:

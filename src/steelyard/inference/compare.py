@@ -85,7 +85,8 @@ def _pairs(
     second, third = (
         [own[(x, y, *rest)] for x, y in ((i, i), (j, j), (i, j), (j, i))] for own in joint[:2]
     )
-    cubed = third[0] - third[1] - 3 * (third[2] - third[3])
+    with np.errstate(invalid="ignore"):
+        cubed = third[0] - third[1] - 3 * (third[2] - third[3])
     return Pairs(a, b, second[0], second[1], second[2], cubed, correction)
 
 

@@ -75,12 +75,7 @@ class Report:
         """A copy that says how many rows were left out beforehand for missing values."""
         message = f"{plural(count, 'row')} with a missing value went unused, for all models alike."
         said = [Finding("rows-dropped", None, message)] if count else []
-        return self._with_notes(said, {"dropped_rows": count})
-
-    def _with_notes(self, findings: list[Finding], settings: dict[str, Any]) -> "Report":
-        content = self._content
-        findings, settings = [*findings, *content.findings], {**content.settings, **settings}
-        return self._with(findings=findings, settings=settings)
+        return with_notes(self, said, {"dropped_rows": count})
 
     def _with(self, **fields: Any) -> "Report":
         return Report(replace(self._content, **fields), self._for_gates)
@@ -155,6 +150,13 @@ def reopened(path: str, against: str | None, require: Iterable[str]) -> tuple[Re
     unmet = gates.unmet(requirements, content)
     findings = [*unmet, *(found for found in content.findings if found not in unmet)]
     return Report(replace(content, findings=findings)), [found.message for found in unmet]
+
+
+def with_notes(report: Report, findings: list[Finding], settings: dict[str, Any]) -> Report:
+    """A copy that also tells what was done to the rows before they were scored."""
+    content = report._content
+    findings, settings = [*findings, *content.findings], {**content.settings, **settings}
+    return report._with(findings=findings, settings=settings)
 
 
 def made_by_command(report: Report, files: Sequence[str], command: str) -> Report:

@@ -159,7 +159,7 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
     def top_k(self, k: int) -> Floats:
         """Classes that tie across the k-th place share it, so that column order does not matter."""
         above, level = self.rivals()
-        return np.asarray(np.clip((k - above) / level, 0, 1))
+        return np.asarray(np.clip((float(k) - above) / level, 0, 1))
 
     def confidence(self) -> Floats:
         """The probability of the positive class or, in a matrix, of the most probable one."""

@@ -1,0 +1,365 @@
+"""One request on its way to estimates: values, moments, the method, the spread and caveats."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from steelyard.inference import bootstrap, choose
+from steelyard.inference.caveats import FEW_ROWS, caveats
+from steelyard.inference.design import Design, Moments
+from steelyard.inference.estimates import Estimates, Joint, Request
+from steelyard.inference.evaluation import Evaluation
+from steelyard.inference.influence import Influence, Tracer, slope_of
+from steelyard.inference.settings import Settings
+from steelyard.inference.spread import Form, Spread, scaled_range
+from steelyard.inference.thresholds import threshold_effect
+from steelyard.metrics.declaration import AnySample, Measure, Shape
+from steelyard.summaries.rules import Chosen
+from steelyard.summaries.scores import Scores
+from steelyard.support.arrays import Array, Bools, Floats, Ints
+from steelyard.support.parallel import in_threads
+
+RESAMPLED = "bootstrap", "percentile"
+# From so many rows on, each model's ranking is worth a thread.
+_THREADED_ROWS = 1 << 17
+
+
+class Asked:
+    """Asks a design for each support only once, however many measures rest on it."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self._known: list[tuple[Influence, Callable[[], Moments]]] = []
+
+    def units_of(self, support: Influence) -> Callable[[], Moments]:
+        for known, moments in self._known:
+            same = known.sample.read is support.sample.read
+            if (
+                same
+                and known.gradient.keys() == support.gradient.keys()
+                and all(
+                    np.array_equal(own, known.gradient[key])
+                    for key, own in support.gradient.items()
+                )
+            ):
+                return moments
+        self._known.append((support, self.design.ask([support])))
+        return self._known[-1][1]
+
+
+def _evaluated(
+    measure: Measure, tracers: Callable[[AnySample], Tracer], whole: bool, sample: AnySample
+) -> Evaluation:
+    """With `whole`, the gradients are found now, on this thread."""
+    with np.errstate(all="ignore"):
+        model = Evaluation(measure, sample, tracers)
+        _ = whole and (model.value, model.influence, model.support_influences)
+    return model
+
+
+def _stacked(models: Sequence[Evaluation], name: str) -> Any:
+    return np.array([getattr(model, name) for model in models])
+
+
+class _Noise(NamedTuple):
+    """How the values vary on the scale of their intervals, by influence or else in resamples."""
+
+    second: Floats
+    third: Floats
+    influence_skew: Floats
+    variance: Floats
+    # Where no row differs from another.
+    flat: Bools
+    # Of the way back to the metric's own scale, on which the standard error is.
+    slope: Floats
+    error: Floats
+    correction: Floats
+    # How many observations or clusters there are.
+    sampled: Floats
+    bias: Floats
+    reps_used: Ints
+
+
+class Work:
+    """Asks the design when it is made. `choose`, any resampling and `estimates` then follow."""
+
+    def __init__(
+        self,
+        request: Request,
+        tracers: Callable[[AnySample], Tracer],
+        asked: Asked,
+        sizes: Callable[[], Moments] | None,
+    ) -> None:
+        self.request, self._sizes = request, sizes
+        self.measure = request.measure.metric.family.narrowed(request.measure, request.samples)
+        self._design, self.source = asked.design, request.samples[0].source
+        samples = [self._sample(own) for own in request.samples]
+        large = (
+            self.source.in_memory and self.source.size > _THREADED_ROWS and samples[0].is_ranking
+        )
+        evaluate = partial(_evaluated, self.measure, tracers, large)
+        self.models = list((in_threads if large else map)(evaluate, samples))
+        first, ask = self.models[0], self._design.ask
+        self._bounded = math.isfinite(first.most - scaled_range(self.measure)[0])
+        # The variance of a count is known without a pass over the rows.
+        self._counted = first.is_share and self.source.independent and first.is_count
+        compared = request.paired and len(self.models) > 1
+        self._moments: list[Callable[[], Moments]] = []
+        self._with_baseline: list[Callable[[], Moments]] = []
+        self._wholes = None
+        if first.has_influence and (compared or not self._counted):
+            influences = [model.influence for model in self.models]
+            bundles = [influences] if compared else [[own] for own in influences]
+            self._moments = [ask(bundle, not self._bounded) for bundle in bundles]
+        if first.has_influence and request.against_baseline:
+            pairs = ([model.influence, model.baseline_influence] for model in self.models)
+            self._with_baseline = [ask(pair, not self._bounded) for pair in pairs]
+        if compared and first.is_share and self.source.independent:
+            self._wholes = ask([model.support_influences[0] for model in self.models])
+        self._supports = [
+            [asked.units_of(own) for own in model.support_influences]
+            for model in (() if self.source.independent else self.models)
+        ]
+        self._thresholds = [threshold_effect(model, self._design) for model in self.models]
+        self.draws: Floats | None = None
+        self.undrawn: Floats | None = None
+
+    def _sample(self, sample: AnySample) -> AnySample:
+        """A metric at a chosen threshold is read off its counts, unless it is to be resampled."""
+        rule = self.measure.rule
+        if rule and isinstance(sample, Scores) and self.request.method not in RESAMPLED:
+            return sample.chosen(rule)
+        return sample
+
+    def _units(self) -> Floats:
+        if self.source.independent:
+            return np.asarray(_stacked(self.models, "independent_units"), np.float64)
+        assert self._sizes is not None
+        each = ([own() for own in supports] or [self._sizes()] for supports in self._supports)
+        return np.array([np.min([m.effective_units[0] for m in own], axis=0) for own in each])
+
+    def _two_shares(self) -> Floats:
+        units = [[own().effective_units[0] for own in supports] for supports in self._supports]
+        each = zip(self.models, units or [[]] * len(self.models), strict=True)
+        return np.stack([model.two_shares(own) for model, own in each], axis=2)
+
+    def choose(self) -> None:
+        first, models = self.models[0], self.models
+        hits, whole = _stacked(models, "hits"), _stacked(models, "support")
+        self._shares, smaller_side = None, np.minimum(hits, whole - hits)
+        if first.is_share_ratio:
+            shares, units = self._shares = self._two_shares()
+            smaller_side = (np.minimum(shares, 1 - shares) * units).min(axis=0)
+        self.facts = choose.Facts(
+            self.measure.metric.shape,
+            is_function=not first.has_influence,
+            is_chosen=isinstance(first.sample, Chosen),
+            is_ratio=first.is_ratio,
+            is_share=first.is_share,
+            is_share_ratio=first.is_share_ratio,
+            is_two_sample=first.is_two_sample,
+            is_bounded=self._bounded,
+            independent=self.source.independent,
+            can_resample=bootstrap.can_resample(self.source)
+            and not first.sample.slow_to_resample
+            and first.sample.group_count is None,
+            units=self._units(),
+            smaller_side=smaller_side,
+            rarest=np.array([model.class_rows.min(axis=-1) for model in models]),
+            rarity=np.array([(1 / model.class_rows).sum(axis=-1) for model in models]),
+        )
+        self.methods = choose.choose(self.facts)
+        if self.request.method != "auto":
+            self.methods[:] = self.request.method
+        defined = any(not math.isnan(value) for value in _stacked(models, "value").ravel()[:99])
+        self.is_resampled = self.methods[0, 0] in RESAMPLED and defined
+
+    def _joint(self) -> tuple[Floats, Floats]:
+        """Second and third moments between the models, on the scale of the interval."""
+        count, (groups,) = len(self.models), self.models[0].value.shape
+        second, third = np.zeros((2, count if self.request.paired else 1, count, groups))
+        if not self._moments:
+            share, rows = _stacked(self.models, "centre"), _stacked(self.models, "support")
+            second[0] = share * (1 - share) / rows
+        for index, moments in enumerate(found() for found in self._moments):
+            own = ... if len(moments.first) == count else (slice(1), slice(index, index + 1))
+            second[own] = moments.centred(self._design.units)
+            third[own] = moments.third if moments.third.size else 0
+        return second, third
+
+    def _drawn(self) -> tuple[Floats, Floats, Floats]:
+        """The bias, and second and third moments, of the resampled values."""
+        assert self.draws is not None
+        assert self.undrawn is not None
+        forward = self.measure.metric.scale.forward
+        gaps = forward(self.draws) - forward(self.undrawn)
+        usable = np.isfinite(gaps)
+        bias = np.where(usable, gaps, 0).sum(axis=1, keepdims=True) / usable.sum(
+            axis=1, keepdims=True
+        )
+        gaps = np.where(usable, gaps - bias, 0)
+        counts = np.einsum("ar,br->ab", 1.0 * usable, 1.0 * usable)
+        counts = np.where(counts > 1, counts, np.nan)
+        second, third = (np.einsum("ar,br->ab", gaps**power, gaps) / counts for power in (1, 2))
+        return bias, second[..., None], third[..., None]
+
+    def _noise(self) -> _Noise:
+        models, centre = self.models, _stacked(self.models, "centre")
+        second, third = self._joint()
+        influence_skew = _skew(second, third)
+        count = _stacked(models, "observations") if self._sizes is None else self._design.units
+        correction = np.broadcast_to(count / (count - 1), centre.shape)
+        bias, used = np.zeros_like(centre), np.zeros(centre.shape, np.int64)
+        if self.draws is not None:
+            bias, second, third = self._drawn()
+            used += np.count_nonzero(~np.isnan(self.draws), axis=1, keepdims=True)
+            correction = np.ones_like(centre)
+        variance = np.maximum(_diagonal(second), 0)
+        flat = variance * np.maximum(count, 1) <= np.square(1e-12 * centre)
+        slope = slope_of(self.measure.metric.scale.back, centre)
+        slope = np.where(flat & ~np.isfinite(slope), 0, slope)
+        error = np.abs(slope) * np.sqrt(variance * correction)
+        if self.facts.is_two_sample and self.source.independent and self.draws is None:
+            # DeLong's variance has the correction of each class in it.
+            units = np.maximum(self.facts.units, 1)
+            correction, error = np.ones_like(centre), np.sqrt(variance)
+            variance = variance * np.maximum(units - 1, 1) / units
+        return _Noise(
+            second,
+            third,
+            influence_skew,
+            variance,
+            flat,
+            slope,
+            error,
+            correction,
+            count,
+            bias,
+            used,
+        )
+
+    def _spread(self, noise: _Noise, settings: Settings) -> Spread:
+        measure, models, facts, source = self.measure, self.models, self.facts, self.source
+        value, centre, support = (_stacked(models, name) for name in ("value", "centre", "support"))
+        variance, flat, bias = noise.variance, noise.flat, noise.bias
+        units = np.maximum(facts.units, 1)
+        most, rows = zip(*(model.unseen_rows() for model in models), strict=True)
+        rows = np.maximum(np.stack(rows, axis=1), 1)
+        shifts = link = None
+        if self.methods[0, 0] == "order-statistic":
+            effects = [effect() for effect in self._thresholds if effect]
+            variance, link = (np.array([own[i] for own in effects]) for i in (0, 1))
+            shifts = np.stack([own[2] for own in effects], axis=2)
+        elif facts.is_share and not source.independent:
+            # By luck, a few weighted or clustered rows may vary less than independent ones would.
+            least = centre * (1 - centre) / (np.array(most) + 1) * np.maximum(units - 1, 1) / units
+            variance = np.maximum(variance, least)
+        too_few = (noise.sampled < 2) & (source.clustered or not self._bounded)
+        lowest, highest = scaled_range(measure)[0], models[0].most
+        share = (centre - lowest) / (highest - lowest)
+        if source.clustered:
+            # An unseen error comes with others of its cluster, and perhaps more than seen ones do.
+            alike = share * (1 - share) * np.square(highest - lowest) / variance
+            rows = np.fmin(rows, np.where(flat, units, np.sqrt(np.fmax(alike, units) * units)))
+        distance = np.minimum(rows[0] * (1 - share), rows[1] * share)
+        form = choose.forms(facts, self.methods, flat, distance)
+        is_plain = self.methods == "percentile"
+        if facts.shape is Shape.FOLDED:
+            # A sum of absolute gaps overshoots a truth of 0 further than its resamples show, and
+            # the rows that would close the gaps may not have come up yet.
+            bias = np.maximum(3 * bias, 0) + 1.8 / units
+        # These bounds need no variance, and a share of 0 has none on the log scale.
+        variance = np.where(form == Form.MOVER, np.nan_to_num(variance), variance)
+        return Spread(
+            measure,
+            source.clustered,
+            form,
+            value,
+            np.where(is_plain, 0, centre),
+            np.where(is_plain, 0, np.where(too_few, np.nan, variance)),
+            np.where(flat, 0, np.nan_to_num(_skew(noise.second, noise.third))),
+            np.where(is_plain, 0, bias),
+            np.where(form <= Form.WALD, support, units),
+            np.full(value.shape, highest),
+            measure.metric.scale.forward(_stacked(models, "baseline")),
+            rows,
+            shifts,
+            link,
+            np.sort(self._all_draws(settings), axis=0) if is_plain.any() else None,
+            shares=self._shares,
+        )
+
+    def _caveats(self, noise: _Noise, form: Array, reps: Array) -> Array:
+        clusters = None
+        if self._sizes and self.source.clustered:
+            clusters = noise.sampled, self._sizes().effective_units[0]
+        no_tail = noise.flat | (form == Form.MOVER) | self._bounded
+        long_tail = np.where(no_tail, 0, np.nan_to_num(noise.influence_skew))
+        unusable = np.where(reps > 0, 1 - noise.reps_used / np.maximum(reps, 1), 0)
+        each = (model.class_rows for model in self.models)
+        very_rare = np.array([((rows < FEW_ROWS) / rows).sum(-1) for rows in each])
+        always = self.measure.metric.caveat
+        return caveats(self.facts, self.methods, always, clusters, long_tail, unusable, very_rare)
+
+    def estimates(self, settings: Settings) -> Estimates:
+        models, methods, noise = self.models, self.methods, self._noise()
+        spread = self._spread(noise, settings)
+        reps = np.full(methods.shape, settings.reps * (methods[0, 0] in RESAMPLED))
+        is_auto = self.request.method == "auto"
+        return Estimates(
+            settings,
+            self.source.observations,
+            self.facts,
+            spread,
+            np.array([model.values for model in models], object),
+            methods,
+            choose.names(self.facts, methods, spread.form) if is_auto else methods,
+            noise.error,
+            np.array(noise.correction),
+            _stacked(models, "baseline"),
+            _stacked(models, "n"),
+            _stacked(models, "n_observed"),
+            np.broadcast_to(noise.sampled * self.source.clustered, methods.shape).copy(),
+            _stacked(models, "support"),
+            self._caveats(noise, spread.form, reps),
+            reps,
+            noise.reps_used,
+            self._between(noise.second, noise.third, noise.slope) if self.request.paired else None,
+            self._against_baseline(noise.slope) if self._with_baseline else None,
+            None if spread.draws is None else self._all_draws(settings),
+        )
+
+    def _all_draws(self, settings: Settings) -> Floats:
+        unknown = np.full((len(self.models), settings.reps), np.nan)
+        return (unknown if self.draws is None else self.draws).T[..., None]
+
+    def _between(self, second: Floats, third: Floats, slope: Floats) -> Joint:
+        same = np.zeros(second.shape, bool)
+        if self._wholes is not None:
+            wholes = self._wholes().second
+            same = _diagonal(wholes)[:, None] + _diagonal(wholes) == 2 * wholes
+        return Joint(
+            second * slope[:, None] * slope, third * np.square(slope)[:, None] * slope, same
+        )
+
+    def _against_baseline(self, slope: Floats) -> Joint:
+        each = [found() for found in self._with_baseline]
+        second = np.stack([own.centred(self._design.units) for own in each], axis=2)
+        third = np.stack([own.third if own.third.size else 0 * own.second for own in each], axis=2)
+        slopes = np.array([slope, np.ones_like(slope)])
+        same = np.full(second.shape, self._counted and self.models[0].has_shared_rows)
+        return Joint(
+            second * slopes[:, None] * slopes, third * np.square(slopes)[:, None] * slopes, same
+        )
+
+
+def _diagonal(moments: Floats) -> Floats:
+    """Each model's own moments, from a matrix of them or from a single line."""
+    return np.asarray(moments[0] if len(moments) == 1 else np.einsum("aag->ag", moments))
+
+
+def _skew(second: Floats, third: Floats) -> Floats:
+    return _diagonal(third) / _diagonal(second) ** 1.5
