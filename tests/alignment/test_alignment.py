@@ -223,6 +223,7 @@ def test_ctrl_c_ends_an_alignment_that_would_take_minutes(costs, pairs):
 import random, signal
 from steelyard.alignment.edits import count_edits
 signal.signal(signal.SIGINT, signal.default_int_handler)
+import polars  # The command does, and that changes how signals arrive.
 said, heard = ("".join(random.choices("abcdef", k=10**6)) for _ in range(2))
 count_edits(said[:3000], heard[:3000], unit="character", costs={costs!r})
 print(flush=True)

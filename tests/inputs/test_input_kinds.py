@@ -313,3 +313,24 @@ def test_many_tied_negative_halves_are_ranked_as_wider_numbers_are():
     assert sy.roc_auc(truth, halves) == pytest.approx(roc_auc_score(truth, scores), rel=1e-12)
     for share in (0.1, 0.3, 0.5):
         assert sy.percentile(halves, share) == np.quantile(scores, share)
+
+
+@pytest.mark.parametrize(
+    ("truth", "names"),
+    [
+        (["ham", "spam"], ["prob_spam", "proba_ham"]),
+        ([False, True], ["p_1", "p_0"]),
+        ([-1, 1], ["p_+1", "p_-1"]),
+        ([0, 1], ["p_pos", "p_neg"]),
+    ],
+)
+def test_column_names_in_other_words_still_show_their_order(truth, names):
+    frame = pd.DataFrame([[0.1, 0.9], [0.9, 0.1]], columns=names)
+    with pytest.raises(sy.InputError, match="Put them in that order"):
+        sy.cross_entropy(truth, frame)
+    assert sy.cross_entropy(truth, frame[names[::-1]]) == pytest.approx(-np.log(0.9))
+
+
+def test_a_frame_of_benchmark_scores_must_say_if_it_holds_models():
+    with pytest.raises(sy.InputError, match="models or samples"):
+        sy.benchmark_report(pd.DataFrame({"old": [0, 1], "new": [1, 1]}))

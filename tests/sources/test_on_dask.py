@@ -105,6 +105,14 @@ def test_columns_of_a_merged_frame_stay_paired(method):
     assert sy.mse(matrix[:, 0], matrix[:, 1]) == 0
 
 
+def test_two_merges_of_the_same_frames_are_not_paired():
+    rows = TABLE.assign(id=np.arange(len(TABLE)))
+    left, right = (dd.from_pandas(own, 3) for own in (rows[["id", "y"]], rows[["id", "score"]]))
+    one, other = (a.merge(b, on="id", broadcast=False) for a, b in ((left, right), (right, left)))
+    with pytest.raises(sy.InputError, match="shuffled apart"):
+        sy.roc_auc(one.y, other.score)
+
+
 def test_every_pass_sees_shuffled_rows_in_one_order():
     def scrambled(part):
         return part.sample(frac=1)

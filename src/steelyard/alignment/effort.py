@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 # Work that takes the interpreter about as long as loading Numba would.
 _INTERPRETED_STEPS = 1_000_000
+_SECONDS_TO_NOTICE = 0.1
 
 # Once this process has waited for Numba, the interpreter has nothing more to offer.
 _has_compiled = threading.Event()
@@ -45,11 +46,17 @@ def stop_flag() -> Array:
 
 def interruptible(results: Iterator[T], stop: Array) -> Iterator[T]:
     """Compute results on another thread, since a thread in a compiled loop sees no signal."""
-    from concurrent.futures import ThreadPoolExecutor
+    from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+    def awaited(future: Future[T | None]) -> T | None:
+        # Once Polars is imported, a signal no longer ends a wait, so this one ends by itself.
+        while not wait([future], _SECONDS_TO_NOTICE).done:
+            pass
+        return future.result()
 
     with ThreadPoolExecutor(1) as pool:
         try:
-            while (result := pool.submit(next, results, None).result()) is not None:
+            while (result := awaited(pool.submit(next, results, None))) is not None:
                 yield result
         finally:
             stop[0] = True

@@ -1,6 +1,6 @@
 """steelyard detect"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.display import plural
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, listing
 
 
 def detect(
@@ -108,6 +108,7 @@ def detect(
             valid = replace(
                 valid, models=dict(zip(test.models, valid.models.values(), strict=True))
             )
+        _check_same_runs(test.runs, valid.runs)
         truths.append(valid.shared[label])
     labels = unify(truths, [] if positive is None else [positive], shared.letter_case)
     held_out: tuple[Any, ...] | None = None
@@ -151,6 +152,16 @@ def detect(
         seen_groups=seen,
         probabilities=probabilities,
     )
+
+
+def _check_same_runs(test: Mapping[str, Sequence[str]], valid: Mapping[str, Sequence[str]]) -> None:
+    for model, runs in test.items():
+        if (others := valid.get(model, runs)) != runs:
+            raise InputError(
+                f"{model} has the runs {listing(others)} here, and {listing(runs)} in the test "
+                "rows. Each run needs its own threshold, so name them alike.",
+                "--validation",
+            )
 
 
 def _thresholds(given: Sequence[str]) -> list[Any]:

@@ -8,7 +8,9 @@ from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError, listing
 
 # A minus sign is part of a number's name.
-_SEPARATORS = re.compile(r"[\s_.:/()\[\]]|-(?!\d)")
+_SEPARATORS = re.compile(r"[\s_.:/()\[\]+]|-(?!\d)")
+_SIDES = dict.fromkeys(("0", "-1", "false", "no", "neg", "negative"), 0)
+_SIDES |= dict.fromkeys(("1", "true", "yes", "pos", "positive"), 1)
 
 
 def column_names(values: Column) -> list[object]:
@@ -42,12 +44,19 @@ def _contradict(names: Sequence[object], expected: Sequence[object]) -> bool:
         found, wanted = spell(names), spell(expected)
         if sorted(found) == sorted(wanted):
             return found != wanted
+    words = [_SEPARATORS.split(str(name).casefold().strip(" )]")) for name in names]
+    sides = [_SIDES.get(own[-1]) for own in words]
+    if sides in ([0, 1], [1, 0]) and sides[::-1] == list(map(_SIDES.get, _spelled(expected))):
+        return True
     # One name out of place is enough, but not a number, since columns may be counted from 1.
     places = {name: place for place, name in enumerate(_spelled(expected)) if name.isalpha()}
+    last_words = [own[-1] for own in words]
+    # A word that ends several names, as in spam_score and ham_score, names no class.
+    last_words = last_words if len(set(last_words)) == len(names) else []
     return any(
         places.get(name, place) != place
-        for spell in (_spelled, _cores)
-        for place, name in enumerate(spell(names))
+        for spelled in (_spelled(names), _cores(names), last_words)
+        for place, name in enumerate(spelled)
     )
 
 

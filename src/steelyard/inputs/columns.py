@@ -6,7 +6,7 @@ from numbers import Integral, Real
 import numpy as np
 
 from steelyard.support.arrays import Array, Bools, Column, Floats
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, quoted
 from steelyard.support.limits import MAX_COUNT
 
 MISSING = "the value is missing. Fill it in, or leave that row out of every argument."
@@ -246,11 +246,11 @@ def check_between(
     hint = (
         " Write 1% as 0.01." if high == 1 and isinstance(value, int | float) and value > 1 else ""
     )
-    raise InputError(f"{value!r} is not a number {span}.{hint}", argument)
+    raise InputError(f"{quoted(value)} is not a number {span}.{hint}", argument)
 
 
 def check_whole(value: object, argument: str, low: int, high: int | None = None) -> None:
     whole = isinstance(value, Integral) and not isinstance(value, bool)
     if not whole or value < low or (high is not None and value > high):  # type: ignore[operator]
         span = f"from {low:,} up" if high is None else f"from {low:,} to the limit of {high:,}"
-        raise InputError(f"{value!r} is not a whole number {span}.", argument)
+        raise InputError(f"{quoted(value)} is not a whole number {span}.", argument)

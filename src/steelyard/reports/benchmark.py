@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal, Unpack
 
+from steelyard.inputs.column_names import column_names
 from steelyard.inputs.columns import refuse_chunked
 from steelyard.metrics.declaration import Measure, measure
 from steelyard.metrics.item_scores import mean_score, pass_at_k
@@ -17,7 +18,7 @@ from steelyard.reports.shared import Shared, by_argument, named_models, with_sha
 from steelyard.summaries.item_scores import ItemSums
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
-from steelyard.support.errors import check_choice
+from steelyard.support.errors import InputError, check_choice, listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
 
 
@@ -63,6 +64,12 @@ def benchmark_report(
     models = named_models(scores, "scores", MAX_BENCHMARK_MODELS)
     for _, argument, values in models:
         refuse_chunked(values, argument)
+        if len(names := [own for own in column_names(values) if isinstance(own, str)]) > 1:
+            raise InputError(
+                f"its columns {listing(names)} may be models or samples. Pass models as a "
+                "mapping from their names, and one model's samples as .to_numpy().",
+                argument,
+            )
     draft = Draft("benchmark", [name for name, _, _ in models], by_argument(models), shared)
     # All measures read the rows once, as the strictest of them needs.
     first = next(iter(passes.values()), measure(mean_score))

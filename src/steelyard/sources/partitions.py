@@ -16,6 +16,7 @@ from steelyard.support.errors import InputError
 
 # The names of a shuffle's tasks, apart from those that are named at random.
 _SHUFFLE = re.compile(r"shuffle(?!-partition)|p2p")
+_MERGE = re.compile(r"merge|join")
 
 
 def paired_partitions(
@@ -49,7 +50,9 @@ def paired_partitions(
 
 def _shuffles(collection: Any) -> set[str]:
     names = {key[0] if isinstance(key, tuple) else key for key in collection.__dask_graph__()}
-    return {name for name in map(str, names) if _SHUFFLE.search(name)}
+    shuffles = {name for name in map(str, names) if _SHUFFLE.search(name)}
+    # Two merges of the same frames share their shuffles, and still order the rows differently.
+    return shuffles and shuffles | {name for name in map(str, names) if _MERGE.search(name)}
 
 
 def _share_divisions(collections: list[Any]) -> bool:

@@ -87,6 +87,17 @@ class Harnesses:
             yield Finding("different-tasks", None, message)
 
 
+def filters_as_samples(table: OpenTable) -> Iterator[Finding]:
+    """For a table whose repeated ids are taken as samples."""
+    start = _start(table.files[0].path) if len(table.files) == 1 else b""
+    if all(f'"{key}":'.encode() in start for key in (_LM_EVAL_ID, "filter")):
+        message = (
+            f"{table.path} may repeat each item once for each filter, and those are no samples. "
+            "If so, choose one with --where filter=NAME."
+        )
+        yield Finding("filters-as-samples", None, message)
+
+
 def _start(path: str) -> bytes:
     """The first bytes. A pipe can be read only once, and so is not looked at."""
     if path == STANDARD_INPUT or not os.path.isfile(path):

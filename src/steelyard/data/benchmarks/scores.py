@@ -1,12 +1,12 @@
 """Each model's scores on the same items, from a file, a column or a --model value for each."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from steelyard.data.benchmarks.harnesses import Harnesses
+from steelyard.data.benchmarks.harnesses import Harnesses, filters_as_samples
 from steelyard.data.benchmarks.items import (
     ID,
     ITEM,
@@ -59,6 +59,7 @@ def read_benchmark(
     by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
     run = [Wanted(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
     _check_pairing(bool(ids), len(arguments), asked, options)
+    options = replace(options, by_row=not ids)
     tables = open_tables(patterns, [*ids, *by, *run, *scores, *extras], options, harnesses.open)
     if by and any(table.is_named for table in tables):
         raise InputError("--model and NAME=FILE both name the models. Use one of them.")
@@ -68,11 +69,13 @@ def read_benchmark(
     sources, origins = dict(zip(names, rows, strict=True)), dict(zip(names, tables, strict=True))
     if by:
         sources = split_by_model(sources, by[0], MAX_BENCHMARK_MODELS)
-    for name, source in sources.items() if not (asked.samples or asked.pass_at) else ():
+    for name, source in sources.items():
         table = origins.get(name, tables[0])
         for own in () if harnesses.logs_of(table) else _runs(source, run):
             if np.bincount(own[ITEM].to_numpy()).max() > 1:
-                raise repeated_id(own[ID], table, [*ids, *by, *run], scores)
+                if not (asked.samples or asked.pass_at):
+                    raise repeated_id(own[ID], table, [*ids, *by, *run], scores)
+                findings += filters_as_samples(table)
     by_column = len(tables) == 1 and not (by or tables[0].is_named or harnesses.logs_of(tables[0]))
     models = name_models(sources, {w.name: [w] for w in scores}, not by_column, [ITEM, *run])
     if len(models) > MAX_BENCHMARK_MODELS:

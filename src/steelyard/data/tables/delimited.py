@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
@@ -185,7 +186,10 @@ def _split_rows(
     lines = io.StringIO(text, newline=None).readlines()
     as_text = layout.quotes_are_text
     as_text = quotes_are_text(lambda: lines, layout) if as_text is None else as_text
-    done = 0
+    done, filled = 0, [i for i, line in enumerate(lines) if layout.blanks_are_rows and line.strip()]
+    # A blank line after every row is only a doubled line end.
+    is_doubled = all(later - earlier == 2 for earlier, later in pairwise(filled)) and filled[2:]
+    last_gap = 0 if is_doubled else max(filled, default=0)
 
     def table_lines() -> Iterator[str]:
         for index, line in enumerate(map(single_spaced, lines) if separator == SPACES else lines):
@@ -213,6 +217,8 @@ def _split_rows(
                 or (len(layout.names) == 1 and fields and '"' in lines[done])
             ):
                 yield layout.first_line + done, fields
+            elif done < last_gap and not lines[done].strip():
+                yield layout.first_line + done, [""]
             done = reader.line_num
     except csv.Error:
         raise InputError(

@@ -20,6 +20,8 @@ _MARK = b"\xef\xbb\xbf"
 # The line under the header of a printed table.
 _RULE = re.compile(r"(?=.*[-=]{3})[-=\s|:+]*")
 _SPLIT_NUMBER = re.compile(r"[+-]?\d+,\d+(\.\d+)?(e[+-]?\d+)? ?%?", re.IGNORECASE)
+_FRACTION = re.compile(r"[+-]?\d*[.,]\d+(e[+-]?\d+)?", re.IGNORECASE)
+_CELL = re.compile(r'"[^"]*"|\S+')
 _SEPARATOR_LINE = re.compile(r'"?sep=([\t -!#-~])"?[,;\s]*', re.IGNORECASE)
 
 
@@ -44,7 +46,8 @@ def find_layout(
     find = _without_header if options.no_header else _with_header
     layout = find(lines, path, wanted, separators)
     start = sum(map(len, raw[: layout.first_line - 1]))
-    return replace(layout, start=start or len(_MARK) * raw[0].startswith(_MARK))
+    start = start or len(_MARK) * raw[0].startswith(_MARK)
+    return replace(layout, start=start, blanks_are_rows=options.by_row and len(layout.names) == 1)
 
 
 def _first_lines(content: Content) -> list[bytes]:
@@ -117,10 +120,29 @@ def _with_header(
         row_name = below.pop(0)[1][0]
     if below and _has_row_names(layout, wanted, *zip(*below, strict=True)):
         first_line = layout.first_line + bool(row_name)
-        return replace(
+        layout = replace(
             layout, names=(row_name, *names), first_line=first_line, model_row="the first row"
         )
+    if split.separator == SPACES and names == written:
+        _refuse_misaligned(layout, lines[header], [line for line, _ in below], wanted)
     return layout
+
+
+def _refuse_misaligned(
+    layout: Layout, header: str, rows: Sequence[str], wanted: Sequence[Wanted]
+) -> None:
+    """In a printed table, a space within a name or a value moves cells under other names."""
+    if "  " not in header or any(len(row.rstrip()) != len(header.rstrip()) for row in rows):
+        return
+    names, *cells = ([own.span() for own in _CELL.finditer(line)] for line in (header, *rows))
+    for row in (own for own in cells if len(own) == len(layout.names)):
+        for name, above, below in zip(layout.names[::-1], names[::-1], row[::-1], strict=False):
+            if count_matches([name], wanted) and above[0] != below[0] and above[1] != below[1]:
+                raise InputError(
+                    f"{file_name(layout.path)}, line {layout.header_line}: the values of {name!r} "
+                    "do not lie under that name, so a name or a value has a space in it. Put "
+                    "quotes around it, or save the table as CSV."
+                )
 
 
 def _with_separator_of_rows(layout: Layout, lines: Sequence[str]) -> Layout:
@@ -173,6 +195,10 @@ def _has_row_names(
     if any(len(row) != len(layout.names) + 1 for row in rows) or not any(row[-1] for row in rows):
         return False
     if len({row[0] for row in rows}) < len(rows):
+        return False
+    # Those are measurements, and it is the last column that lacks a name.
+    fractions = sum(bool(_FRACTION.fullmatch(row[0])) for row in rows)
+    if 2 * fractions > len(rows) and not lines[0].startswith('"'):
         return False
     if layout.separator != "," or all(line.startswith('"') for line in lines):
         return True

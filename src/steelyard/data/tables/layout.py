@@ -42,6 +42,8 @@ class Layout:
     commented: bool = False
     # None leaves it to the rows that are read.
     quotes_are_text: bool | None = None
+    # Whether a blank line between rows is a missing value, as Polars writes one in a lone column.
+    blanks_are_rows: bool = False
 
     def is_comment(self, line: str) -> bool:
         """A row may start with #, as a hashtag does, so a comment must show more than that."""

@@ -13,7 +13,7 @@ from steelyard.data.text import STANDARD_INPUT, file_name
 from steelyard.support.errors import InputError
 
 # What Spark, Dask and Hadoop leave beside the parts of a table.
-_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_.*|\..*\.crc")
+_MARKER = re.compile(r"_SUCCESS|_temporary|_(common_)?metadata|_(started|committed)_.*|\..*\.crc")
 _PACKED_ENDING = re.compile(r"\.(gz|bz2|xz)$")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 

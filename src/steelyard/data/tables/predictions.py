@@ -36,6 +36,8 @@ class Predictions:
     # Of the rows in all files, how many --where kept and how many it left out.
     matched: int = field(default=0, kw_only=True)
     filtered: int = field(default=0, kw_only=True)
+    # What --run calls each model's runs.
+    runs: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
 
     def row_names(self) -> Any:
         """Each row's id, or else its line."""

@@ -50,6 +50,7 @@ def read_runs(
     stacked = {source: [next(paired) for _ in each] for source, each in runs.items()}
     named = name_models({s: each[0] for s, each in stacked.items()}, models, bool(by) or any(names))
     owners = [each for each in stacked.values() for _ in models]
+    run_names = [each for each in runs.values() for _ in models]
     for (name, columns), each in zip(named.items(), owners, strict=True):
         by_run[name] = [{want: table[want] for want in columns} for table in each]
     return Predictions(
@@ -59,6 +60,7 @@ def read_runs(
         dropped,
         matched=sum(found.matched for found in read),
         filtered=sum(found.filtered for found in read),
+        runs={name: list(own) for name, own in zip(named, run_names, strict=True)},
     )
 
 
@@ -68,7 +70,8 @@ def _one_table(found: Predictions) -> Table:
 
 def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[str, Table]:
     column = table[run]
-    names = column.values.unique(maintain_order=True)
+    # Files pair their runs by name, whatever their order. Shorter first, so that 2 is before 10.
+    names = sorted(column.values.unique(), key=lambda name: (len(str(name)), str(name)))
     if len(names) > MAX_RUNS:
         raise column.error(
             f"it has {len(names):,} different values, and the limit is {MAX_RUNS} runs. "

@@ -24,12 +24,14 @@ class Entry(NamedTuple):
 
 class TranscriptFile:
     def __init__(self, path: str, encoding: str, *, verbatim: bool = False) -> None:
-        self.path = file_name(str(path))
+        self.path, self.verbatim = file_name(str(path)), verbatim
         self.suffixes = PurePath(unpacked_name(self.path.lower())).suffixes
         text = read_text(path, encoding)
         text = text if verbatim else composed(text)
         # Not splitlines, which also breaks at form feeds and Unicode's separators.
-        self.lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        text = text.replace("\r\n", "\n")
+        # As in sacreBLEU, a stray CR among other line ends is part of its segment.
+        self.lines = (text if verbatim and "\n" in text else text.replace("\r", "\n")).split("\n")
         if not self.lines[-1]:
             self.lines.pop()
         self.filled = [(n, line) for n, line in enumerate(self.lines, 1) if line.strip()]

@@ -2,7 +2,15 @@
 
 import re
 
-from steelyard.data.transcripts.file import PERHAPS_ID, SAMPLE, Entry, TranscriptFile, are_ids, most
+from steelyard.data.transcripts.file import (
+    PERHAPS_ID,
+    SAMPLE,
+    SURELY_ID,
+    Entry,
+    TranscriptFile,
+    are_ids,
+    most,
+)
 from steelyard.inputs.text import Alternatives
 from steelyard.support.errors import InputError
 
@@ -25,6 +33,9 @@ def is_trn(file: TranscriptFile) -> bool:
     lines = len(sample)
     # Plain text may end in asides such as (laughs), though hardly on every line.
     beyond_asides = len(endings) == lines > 2 or most(map(PERHAPS_ID.search, endings), lines)
+    if file.verbatim:
+        # Written text does end in years and asides, line after line.
+        beyond_asides = most(map(SURELY_ID.search, endings), lines)
     return ".trn" in file.suffixes or (beyond_asides and are_ids(endings, lines))
 
 
