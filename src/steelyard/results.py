@@ -156,6 +156,9 @@ class Comparison(_Shown):
     standard_error: float = math.nan
     caveat: str | None = None
     _rows: int = field(default=0, repr=False, compare=False)
+    # The variance between training runs, and the degrees of freedom of it or of the folds.
+    _luck: float = field(default=0.0, repr=False, compare=False)
+    _freedom: float = field(default=math.inf, repr=False, compare=False)
 
     def rows_needed(self, difference: float, power: float = 0.8) -> int:
         """The rows that would detect a gap of this size, if sampled as these were.
@@ -178,10 +181,16 @@ class Comparison(_Shown):
             raise InputError(
                 "pass a chance such as 0.8, above (1 − level) / 2 and below 1.", "power"
             )
-        detectable = detectable_gap(self, power)
-        if not (detectable > 0 and self._rows):
+        of_rows, of_runs = _detectable_parts(self, power)
+        if not (of_rows + of_runs > 0 and self._rows):
             raise InputError("this comparison has no standard error to work from.")
-        return math.ceil(self._rows * (detectable / difference) ** 2)
+        if of_runs >= abs(difference):
+            raise InputError(
+                f"no number of rows is enough: training runs alone hide a gap of up to "
+                f"{number(of_runs)}. Train more runs.",
+                "difference",
+            )
+        return max(math.ceil(self._rows * of_rows**2 / (difference**2 - of_runs**2)), 1)
 
     def __str__(self) -> str:
         text = _with_interval(self.difference, self.low, self.high, self.level, self.method)
@@ -191,10 +200,19 @@ class Comparison(_Shown):
 
 def detectable_gap(test: Comparison, power: float = 0.8) -> float:
     """The smallest true difference that a comparison on such rows finds with this chance."""
-    from statistics import NormalDist
+    return math.hypot(*_detectable_parts(test, power))
 
-    quantile = NormalDist().inv_cdf
-    return (quantile((1 + test.level) / 2) + quantile(power)) * test.standard_error
+
+def _detectable_parts(test: Comparison, power: float) -> tuple[float, float]:
+    """The part that more rows would shrink, and that of the training runs."""
+    from scipy.special import stdtrit
+
+    normal, student = (
+        float(stdtrit(freedom, [(1 + test.level) / 2, power]).sum())
+        for freedom in (math.inf, test._freedom)
+    )
+    of_rows = math.sqrt(max(test.standard_error**2 - test._luck, 0))
+    return (normal if test._luck else student) * of_rows, student * math.sqrt(test._luck)
 
 
 @dataclass(slots=True)

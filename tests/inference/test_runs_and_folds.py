@@ -145,3 +145,38 @@ def test_an_undefined_fold_is_named():
 def test_mistakes(predictions, options, message):
     with pytest.raises(sy.InputError, match=message):
         sy.interval(sy.accuracy, [0, 1, 1, 1], predictions, **options)
+
+
+def runs_off_by(truth, *offsets):
+    return sy.Runs([truth + offset for offset in offsets])
+
+
+def test_two_runs_that_agree_on_a_large_gap_find_it():
+    truth, a, b = np.random.default_rng(0).normal(size=(3, 500))
+    test = sy.compare(sy.mae, truth, runs_off_by(truth + a / 1e3, 5, 5.01), truth + b / 1e3 + 1)
+    # Student's t with one degree of freedom, for a gap of 4.005 and an error of 0.005.
+    assert test.p_value == pytest.approx(2 / np.pi * np.arctan(0.005 / 4.005), rel=0.05)
+
+
+def test_more_rows_cannot_remove_the_luck_of_training():
+    truth, noise = np.random.default_rng(0).normal(size=(2, 500))
+    test = sy.compare(sy.mae, truth, runs_off_by(truth + noise, 4, 5, 6), truth + noise)
+    with pytest.raises(sy.InputError, match="Train more runs"):
+        test.rows_needed(0.5)
+    assert test.rows_needed(10) < 500
+
+
+def test_rows_needed_allows_for_few_folds():
+    truth, a, b = np.random.default_rng(0).normal(size=(3, 500))
+    test = sy.compare(sy.mae, truth, a, b, folds=np.arange(500) % 5)
+    # Student's quantiles at 0.975 and 0.8 with 4 degrees of freedom.
+    assert test.rows_needed((2.776 + 0.941) * test.standard_error) == pytest.approx(500, abs=1)
+
+
+def test_folds_that_score_alike_are_no_surer_than_their_rows():
+    truth = np.arange(100) % 2
+    guess = np.where(np.arange(100) % 20 < 2, 1 - truth, truth)
+    found = sy.interval(sy.accuracy, truth, guess, folds=np.arange(100) // 20)
+    # Wilson's interval for 90 of 100 is 0.826 to 0.945.
+    assert found.low < 0.835
+    assert found.high > 0.94

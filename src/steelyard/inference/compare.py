@@ -44,12 +44,15 @@ class Differences:
     rows: int
     # How much of each variance is that between training runs.
     share_of_runs: Floats
+    # The degrees of freedom between runs or folds. Infinite without either.
+    freedom: Floats
 
     def comparisons(self) -> list[Comparison]:
         names = "difference low high p_value methods reps reps_used standard_error caveats"
-        columns = [getattr(self, name).tolist() for name in (*names.split(), "reasons", "at_floor")]
+        names += " reasons at_floor share_of_runs freedom"
+        columns = [getattr(self, name).tolist() for name in names.split()]
         made, level = [], self.settings.level
-        for gap, low, high, p, method, reps, used, error, caveat, why, floor in zip(
+        for gap, low, high, p, method, reps, used, error, caveat, why, floor, luck, freedom in zip(
             *columns, strict=True
         ):
             if why is not None:
@@ -74,6 +77,8 @@ class Differences:
                     error,
                     caveat,
                     self.rows,
+                    luck * error**2,
+                    freedom,
                 )
             )
         return made
@@ -239,6 +244,8 @@ def finished(
         )
     none = np.zeros(len(gap), np.int64)
     error = np.sqrt(both.variance * both.correction + both.luck[0])
+    of_folds = np.where((estimates.methods == CORRECTED_T).any(), both.units - 1, np.inf)
+    luck, spread = both.luck
     return Differences(
         settings,
         gap,
@@ -254,7 +261,8 @@ def finished(
         none > 0 if at_floor is None else at_floor,
         *_lead(both, np.where(unknown, np.nan, p_value)),
         estimates.rows,
-        share_of(both.luck[0], error),
+        share_of(luck, error),
+        np.fmax(np.divide(luck**2, spread, out=of_folds, where=spread > 0), 1),
     )
 
 

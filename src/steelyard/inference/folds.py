@@ -15,6 +15,7 @@ from steelyard.results import Caveat, Undefined
 from steelyard.sources.source import MemorySource, Source
 from steelyard.sources.splits import Splits
 from steelyard.support.arrays import Array, Floats, sorted_keys
+from steelyard.support.errors import InputError
 
 CORRECTED_T = "corrected-t"
 # The folds' own spread answers these doubts about the pooled rows.
@@ -55,6 +56,9 @@ def over_folds(request: Request, pooled: Estimates, folds: list[MemorySource]) -
     """`pooled` are the estimates of all rows as one sample, which give the facts about them."""
     source, count = request.samples[0].source, request.samples[0].group_count
     assert source.splits is not None
+    if request.measure.rule and request.measure.rule.is_count:
+        problem = "each fold is measured by itself, so give the limit as a share of the rows."
+        raise InputError(problem, "max_alerts")
     if count is None:
         return _means(*fold_values(request, folds), pooled, source.splits)
     # Models × folds × groups, for samples that are summarised by group, as classes are.
@@ -89,16 +93,18 @@ def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) ->
     # Where every fold scores alike, rows that none of them held may still score otherwise.
     alike, repeats = variance <= np.square(1e-12 * value), count // splits.folds
     unseen = Form.BETA if pooled.facts.is_bounded else Form.FLAT
+    rows, (least, most) = np.maximum(old.rows / repeats, 1), old.measure.bounds
+    as_share = (value - least) * (most - value) / rows.min(axis=0)
     spread = replace(
         old.plain(),
         form=np.where(alike, unseen, Form.T),
         value=value,
         centre=value,
-        variance=variance,
+        variance=np.where(alike & pooled.facts.is_bounded, as_share, variance),
         skew=zero,
         units=np.where(alike, np.maximum(old.units / repeats, count), count),
         nothing=pooled.baseline,
-        rows=np.maximum(old.rows / repeats, 1),
+        rows=rows,
     )
     named, correction = np.full(value.shape, CORRECTED_T, object), count / (count - 1)
     return replace(

@@ -109,7 +109,8 @@ def inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> tuple[Floa
             break
         k, here = open_, trial[open_]
         miss = np.where(gap[k] > 0, *margins(bounds.normal_tail(here), at[k])) - size[k]
-        miss = np.where(np.isnan(miss), np.inf, miss)
+        # With few degrees of freedom, a margin can be so vast that a secant would not move.
+        miss = np.fmin(miss, 3 * size[k])
         below[k], above[k] = np.where(miss < 0, here, below[k]), np.where(miss < 0, above[k], here)
         secant = np.minimum(
             here - miss * (here - last_z[k]) / (miss - last_miss[k]), bounds.LARGEST_QUANTILE

@@ -1,5 +1,6 @@
 """How label metrics read their input, average over classes and find their baselines."""
 
+import copy
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -229,6 +230,11 @@ def _largest_class(measure: Measure, matrix: Confusion) -> Numbers:
 def _one_class_baseline(text: str, guess: Callable[[Counts], Counts]) -> Baseline:
     def value(measure: Measure, matrix: Confusion) -> Numbers:
         how = measure.options["average"]
+        if isinstance(matrix, SetConfusion) and how not in ("samples", None):
+            guessed = copy.copy(matrix)
+            guessed.by_class = guess(matrix.by_class)
+            lenient = measure.but(if_undefined=0)
+            return lenient.resolved(lenient.outcome(guessed))
         if how not in ("binary", None):
             return _largest_class(measure, matrix)
         if how is None:

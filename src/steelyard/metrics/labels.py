@@ -317,7 +317,8 @@ def _class_order(matrix: Confusion, labels: Column) -> tuple[Label, ...]:
     if matrix.ordered or all(isinstance(label, int | float) for label in matrix.classes):
         return matrix.classes
     problem = f"the classes {listing(matrix.classes)} are names, whose order is not known."
-    raise InputError(f"{problem} List them in order with labels=.", "weights")
+    example = "'cohen_kappa[weights=linear,labels=low|mid|high]'"
+    raise InputError(f"{problem} Give the metric its labels in order: {example}.", "weights")
 
 
 def _steps_by_chance(matrix: Confusion, order: tuple[Label, ...], power: int) -> Numbers:

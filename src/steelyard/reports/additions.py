@@ -30,7 +30,8 @@ def add_metrics(draft: "Draft", metrics: Sequence[Wanted]) -> list[Line]:
             raise name_taken(wanted.name)
         lines += own
         if wanted.function is not None and own:
-            better = own[0].measure.metric.better
+            metric = own[0].measure.metric
+            better = metric.better if metric.best is None else f"nearer to {metric.best:g}"
             draft.conventions.append(f"For {wanted.name}, {better} is taken to be better.")
     alone = [line for line in lines if len(line.models) == 1 and _has_paired_baseline(line)]
     draft.estimate(lines, lines, alone)
@@ -101,6 +102,9 @@ def _group(draft: "Draft", lines: Sequence[Line], *, spare_slow: bool = False) -
         ]
         new = [line.in_groups() for line in lines if (line.metric, line.at) not in known]
         new = [replace(line, title=line.long_label) for line in new if None not in line.samples]
+        for line in [own for own in new if own.measure.rule and own.measure.rule.is_count]:
+            new.remove(line)
+            draft.explain(f"A number of alerts is for all rows, so no group has {line.label}.")
         draft.estimate(new)
         slow = [line for line in new if spare_slow and draft.estimates[line].reps.any()]
         kept = groups.affordable(draft, grouping, new, slow)

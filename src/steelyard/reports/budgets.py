@@ -1,7 +1,6 @@
-"""Verdicts at thresholds from a validation set: whether a limit held, and who wins under it."""
+"""Verdicts at thresholds from a validation set: whether a limit or a saving held."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator
 
 from steelyard.metrics.thresholds import rows_needed
 from steelyard.reports.draft import Draft
@@ -57,23 +56,3 @@ def judge_saving(draft: Draft, cost: Line) -> None:
             f"{baseline} for the cheaper of flagging everything and flagging nothing."
         )
         draft.find(code, contrast.a, message)
-
-
-def compare_fairly(draft: Draft, target: Target, at_equal_rate: Mapping[Line, Line]) -> None:
-    """A lead that is bought with another operating point is no win.
-
-    So the winner of each line must also win that line's counterpart at an equal rate.
-    """
-    assert target.rule is not None
-    assert target.limit is not None
-    sentence = (
-        "At thresholds from the validation rows, a model wins only if it is also ahead at an "
-        f"equal {target.rule.rate_name}."
-    )
-    for line, counterpart in at_equal_rate.items():
-        winners = {(c.a, c.b): c.winner for c in draft.tested(counterpart)}
-        for contrast in draft.tested(line):
-            if contrast.winner not in (None, winners[contrast.a, contrast.b]):
-                contrast = replace(contrast, winner=None)
-                draft.conventions += [sentence] * (sentence not in draft.conventions)
-            draft.contrasts.append((line.long_label, contrast))

@@ -12,6 +12,7 @@ from steelyard.inference.bounds import normal_quantile, normal_tail
 from steelyard.inference.compare import holm
 from steelyard.metrics.declaration import find_metric
 from steelyard.render.content import Content, Listing, Section
+from steelyard.render.points import point_label
 from steelyard.reports import findings
 from steelyard.reports.groupings import UNNAMED
 from steelyard.reports.places import Places
@@ -20,7 +21,7 @@ from steelyard.support.display import number, percent
 from steelyard.support.errors import InputError, listing
 
 LISTING = "changes"
-CODES = "got-worse", "got-better", "changed", "no-change", "settings-differ"
+CODES = "got-worse", "got-better", "changed", "no-change", "not-compared", "settings-differ"
 
 # Settings that leave the meaning of a value as it is.
 _HARMLESS = {"version", "reps", "seed", "level", "clusters", "dropped_rows", "filtered_rows"}
@@ -51,7 +52,8 @@ def with_changes(content: Content, stored: Content, better: Mapping[str, str]) -
     held = content.stored and {k: v for k, v in content.stored.items() if k != "changes"}
     changed = replace(content, changes=changes, blocks=blocks, stored=held)
     kept = [found for found in content.findings if found.code not in CODES]
-    said = [*_unlike_settings(content, stored), *_findings(changed)]
+    lacking = _not_compared(content, [new for new, _ in pairs])
+    said = [*_unlike_settings(content, stored), *lacking, *_findings(changed)]
     return replace(changed, findings=[*said, *kept], blocks=[*blocks, *tables(changed)])
 
 
@@ -100,8 +102,28 @@ def _pairs(content: Content, stored: Content) -> Iterator[tuple[Result, Result]]
     only = len(stored.models) == 1 and stored.models[0] not in content.models
     for key, result in keyed(content):
         model = stored.models[0] if only and result.model is not None else result.model
-        if (key, model) in old:
+        if (key, model) in old and not _are_unlike_totals(result, old[key, model]):
             yield result, old[key, model]
+
+
+def _are_unlike_totals(new: Result, old: Result) -> bool:
+    """A sum over more rows is larger for the same model."""
+    is_total = new.metric == "sse" or new.at.get("reduction") == "sum"
+    return is_total and not math.isclose(new.n or 0, old.n or 0)
+
+
+def _not_compared(content: Content, compared: Sequence[Result]) -> Iterator[Finding]:
+    done, models = set(map(id, compared)), {result.model for result in compared}
+    names = [f"the model {model}" for model in content.models if model not in models]
+    for block in content.blocks:
+        for label, own in block.results if isinstance(block, Section) else ():
+            is_estimate = own.low is not None and own.group is None and "class" not in own.at
+            if is_estimate and own.model in models and id(own) not in done:
+                where = point_label(own.at) if "threshold" in own.at else ""
+                names.append(f"{label} at {where}" if where and where not in label else label)
+    if names := list(dict.fromkeys(names)):
+        message = f"The stored report has nothing to compare with for {findings.some(names)}."
+        yield Finding("not-compared", None, message, tuple(names) * findings.is_cut_short(names))
 
 
 def _difference(new: Result, old: Result, level: float, old_level: float) -> Comparison:

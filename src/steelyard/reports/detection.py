@@ -10,11 +10,11 @@ from steelyard.inputs.labels import Coded, absent_positive, encode, positive_row
 from steelyard.metrics.labels import PREVALENCE
 from steelyard.metrics.probabilities import N_BINS
 from steelyard.render.content import Section
-from steelyard.reports import budgets, detection_groups, operating, risks
+from steelyard.reports import detection_groups, operating, risks
 from steelyard.reports import probabilities as probability_rows
 from steelyard.reports.draft import Draft
 from steelyard.reports.lines import Labelled, Line, counted, lines_of
-from steelyard.reports.points import COST, Choice, Point, at_equal_rates, points_of
+from steelyard.reports.points import COST, Choice, Point, match_rates, points_of
 from steelyard.reports.report import Report
 from steelyard.reports.shared import (
     Shared,
@@ -132,9 +132,8 @@ def detection_report(
             line.measure.expect(sample)
     prevalence = Line(PREVALENCE.under(), {None: first.flagging(None)})
     points = _points(samples, choice)
-    equal_rates = at_equal_rates(points)
+    match_rates(points)
     compared = [*ranking, *(line for point in points for line in point.compared.values())]
-    compared += [line for counterparts in equal_rates.values() for line in counterparts.values()]
     lines = [prevalence, *(line for point in points for line in point.lines.values())]
     lines += [line for point in points if draft.groupings for line in point.group_lines]
     savings = [p.lines[COST] for p in points if p.target.is_cheapest and p.is_validated]
@@ -144,10 +143,7 @@ def detection_report(
     draft.compare(ranking, announce=True)
     for point in points:
         operating.add_point(draft, point)
-        if point in equal_rates:
-            budgets.compare_fairly(draft, point.target, equal_rates[point])
-        else:
-            draft.compare(list(point.compared.values()))
+        draft.compare(list(point.compared.values()))
     operating.add_notes(draft, points, choice)
     for contrast in draft.compare_with_nothing(ranking[0], "a random score"):
         if contrast.winner == "b":

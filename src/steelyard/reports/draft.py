@@ -25,6 +25,11 @@ from steelyard.sources.streamed import source_of
 from steelyard.support.arrays import Column
 from steelyard.support.version import VERSION
 
+_EQUAL_RATE = (
+    "At thresholds that were chosen from data, a model wins only if it is also ahead with all "
+    "thresholds moved to an equal rate."
+)
+
 
 class Draft:
     def __init__(
@@ -108,6 +113,7 @@ class Draft:
     ) -> None:
         """Estimate lines together, which takes one pass over the rows and one set of resamples."""
         requests = {}
+        compared = [*compared, *(own.at_equal_rate() for own in compared if own.at_equal_rate)]
         for line in dict.fromkeys([*lines, *compared, *against_nothing]):
             known = self.estimates.get(line)
             had = (known.between is not None, known.with_baseline is not None) if known else None
@@ -135,10 +141,20 @@ class Draft:
         ]
 
     def tested(self, line: Line) -> list[Contrast]:
-        """Each pair of models on a line that was estimated as compared."""
+        """Each pair of models on a line that was estimated as compared.
+
+        A lead that is bought with another operating point is no win.
+        """
         names = line.models
         sides = [(names[a], names[b]) for a, b in line.pairs]
-        return line.contrasts(between(self.of_models(line), line.pairs), sides) if sides else []
+        found = line.contrasts(between(self.of_models(line), line.pairs), sides) if sides else []
+        if line.at_equal_rate is None:
+            return found
+        for index, equal in enumerate(self.tested(line.at_equal_rate())):
+            if found[index].winner not in (None, equal.winner):
+                found[index] = replace(found[index], winner=None)
+                self.explain(_EQUAL_RATE)
+        return found
 
     def compare(self, lines: Sequence[Line], *, announce: bool = False) -> None:
         """Compare each pair of models. With `announce`, findings say who wins on the first line."""
@@ -192,8 +208,13 @@ class Draft:
         every = tuple(map(str, names)) if findings.is_cut_short(names) else ()
         self.findings.append(Finding(code, model, message, every))
 
+    def explain(self, convention: str) -> None:
+        self.conventions += [convention] * (convention not in self.conventions)
+
     def leave_out(self, what: str) -> None:
-        self.find("left-out", None, f"left out, because the rows were read in chunks: {what}.")
+        message = f"Left out, because the rows were read in chunks: {what}."
+        if all(found.message != message for found in self.findings):
+            self.find("left-out", None, message)
 
     def keep_rows(self, kind: str, samples: Samples) -> None:
         """Keep each model's rows and their weights for the plots, if they are in memory."""

@@ -68,6 +68,12 @@ def verdicts(label: str, measure: Measure, contrasts: Sequence[Contrast]) -> Ite
                 f"by {_evidence(contrast, adjusted)}."
             )
             yield Finding("cannot-tell", None, message)
+        elif contrast.winner is None and contrast.p_adjusted < 1 - contrast.comparison.level:
+            message = (
+                f"{ahead} is ahead of {behind} on {label} by {_evidence(contrast, adjusted)}, but "
+                "not clearly at an equal rate. The lead may come from its threshold alone."
+            )
+            yield Finding("cannot-tell", None, message)
         elif contrast.winner is None:
             yield Finding("cannot-tell", None, _undecided(label, contrast, ahead, behind, adjusted))
         else:

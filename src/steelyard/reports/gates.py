@@ -239,6 +239,7 @@ class _Differences:
                 f"against takes the reference group or one of {listing(known)}, not {against!r}."
                 f"{suggestion(against, known)}"
             )
+            lack += " For a gap between groups, add group=*." * (result.group is None)
         if found is None:
             raise requirement.refusal(lack)
         return _Checked.of(found)

@@ -100,8 +100,7 @@ def by_group(draft: "Draft", grouping: Grouping, lines: Sequence[Line]) -> dict[
         else:
             found[line] = ByGroup(line.of_models(), grouping, draft.of_models(line), *own)
     if any(own.estimates.within_one_cluster.any() for own in found.values()):
-        sentence = "A group that lies within one cluster has the interval of its own rows."
-        draft.conventions += [sentence] * (sentence not in draft.conventions)
+        draft.explain("A group that lies within one cluster has the interval of its own rows.")
     return found
 
 
@@ -123,8 +122,7 @@ def affordable(
     if len(grouping.groups) <= MOST_RESAMPLED_GROUPS or not slow:
         return list(lines)
     names = findings.some([line.long_label for line in slow])
-    sentence = f"Past {MOST_RESAMPLED_GROUPS} groups, the tables by group leave out {names}."
-    draft.conventions += [sentence] * (sentence not in draft.conventions)
+    draft.explain(f"Past {MOST_RESAMPLED_GROUPS} groups, the tables by group leave out {names}.")
     return [line for line in lines if line not in slow]
 
 
@@ -184,10 +182,9 @@ def look_for_weak(draft: "Draft", own: ByGroup, where: str = "", finds: bool = F
 
 def _find_reversals(draft: "Draft", own: ByGroup) -> None:
     line, models = own.line, list(own.line.samples)
-    overall = [
-        c for _, c in draft.contrasts if (c.metric, c.at) == (line.metric, line.at) and c.winner
-    ]
-    leads = {(c.a, c.b): 1 if c.winner == "a" else -1 for c in overall}
+    place = line.compared_as or line.metric, line.at
+    overall = [c for _, c in draft.contrasts if (c.metric, c.at) == place and c.b is not None]
+    leads = {(c.a, c.b): 1 if c.winner == "a" else -1 for c in overall if c.winner}
     if not leads or own.estimates.between is None:
         return
     merit, second = own.merit, own.estimates.between.second

@@ -1,7 +1,7 @@
 """A line of a report: one measure of every model, and its estimates as results and contrasts."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
@@ -37,6 +37,10 @@ class Line:
     group_samples: Samples | None = None
     # Each model's baseline on the whole sample, where a limit rules out the metric's own.
     baselines: Mapping[str, float | None] | None = None
+    # Where each model's threshold was chosen from data: a line with all of them at one error rate.
+    at_equal_rate: Callable[[], "Line"] | None = None
+    # The metric that the whole sample is compared on, if it only ranks the models as this one does.
+    compared_as: str = ""
 
     @property
     def label(self) -> str:

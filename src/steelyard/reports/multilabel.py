@@ -38,8 +38,8 @@ def add_multilabel(draft: Draft, models: Models, labels: Column) -> str:
         Section(
             "Averages",
             draft.results(list(averages.values())),
-            "A samples average is the mean over rows, and the others are over labels. Their "
-            "baseline and that of accuracy always guess the commonest set of labels.",
+            "A samples average is the mean over rows. Its baseline, like accuracy's, always "
+            "guesses the commonest set of labels. The others average the labels' own baselines.",
         ),
     ]
     draft.compare(compared, announce=True)

@@ -90,7 +90,7 @@ def perplexity_report(
     per_byte = [] if n_bytes is None else [_add_bytes(draft, samples)]
     # Bits per byte need no count of tokens, and a perplexity that takes sums for tokens is absurd.
     losses, per_token = ([], []) if per_byte and summed else _add_tokens(draft, comparable)
-    if compared := [*per_byte, *losses, *per_token] if alike else per_byte:
+    if compared := [*per_byte, *losses, *per_token] if alike and not summed else per_byte:
         draft.compare(compared, announce=True)
     for lines in [[*per_byte, *per_token]] if alike else [[own] for own in per_byte + per_token]:
         groups.add_groups(draft, lines)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 from steelyard.metrics.decisions import amount_caught
@@ -11,7 +12,7 @@ from steelyard.metrics.labels import SHARE_FLAGGED
 from steelyard.metrics.options import check_options
 from steelyard.metrics.thresholds import cheapest_threshold, guaranteed, threshold_by
 from steelyard.reports.lines import Line, Samples
-from steelyard.reports.targets import Target
+from steelyard.reports.targets import LIMITS, Target
 from steelyard.results import Undefined
 from steelyard.summaries.amounts import amounts_of, largest_stake
 from steelyard.summaries.labels import Labels
@@ -80,12 +81,22 @@ class Point:
         if isinstance(rule, Rule) and self.is_on_same_rows:
             self._chosen = {model: samples[model].chosen(rule) for model in self.flagged}
         self.measures = {measure.metric.name: measure for measure in self._measures()}
-        self.lines = {name: self.line(own) for name, own in self.measures.items() if self.flagged}
-        self._amounts: Samples = {}
-        if choice.has_amounts and self.flagged:
-            self._amounts = {model: amounts_of(own) for model, own in self.flagged.items()}
+        # The same point with every model's threshold at one rate. See `match_rates`.
+        self.equal: Point | None = None
+
+    @cached_property
+    def _amounts(self) -> Mapping[str, Any]:
+        return {model: amounts_of(own) for model, own in self.flagged.items()}
+
+    @cached_property
+    def lines(self) -> dict[str, Line]:
+        lines = {name: self.line(own) for name, own in self.measures.items() if self.flagged}
+        if self.choice.has_amounts and self.flagged:
             measure = amount_caught(largest_stake(next(iter(self._amounts.values()))))
-            self.lines[AMOUNT] = self._fixed_line(self._with_caveat(measure), self._amounts)
+            lines[AMOUNT] = self._matched(
+                self._fixed_line(self._with_caveat(measure), self._amounts)
+            )
+        return lines
 
     def _threshold(self, model: str, rule: Rule | Undefined | None) -> float:
         if self.target.thresholds is not None:
@@ -114,7 +125,7 @@ class Point:
 
     def line(self, measure: Measure) -> Line:
         """A label metric at this point. A threshold chosen on these rows widens or qualifies it."""
-        line = self._fixed_line(measure, self.flagged)
+        line = self._matched(self._fixed_line(measure, self.flagged))
         if measure.metric.name in self.held:
             # The rule holds this rate, so what is uncertain is that of the threshold on new rows.
             exact = self.is_validated and next(iter(self.samples.values())).source.independent
@@ -124,6 +135,20 @@ class Point:
         # Likelihood ratios describe a test as it will be used: at this very threshold.
         is_fixed = measure.metric.name in RATIOS
         return line if is_fixed else replace(line, samples=self._chosen, group_samples=self.flagged)
+
+    def _matched(self, line: Line) -> Line:
+        # The cheapest threshold may have any rate: its cost already prices both errors.
+        if self.equal is None or (self.target.is_cheapest and line.metric == COST):
+            return line
+        return replace(line, at_equal_rate=cache(partial(self.equal.counterpart, line.measure)))
+
+    def counterpart(self, measure: Measure) -> Line:
+        """This point's line of a measure. A rate that is held equal is judged by what it buys."""
+        name = measure.metric.name
+        if self.target.limit and name in self.held:
+            return self.lines[self.target.limit.gain]
+        is_own = name in self.lines and self.lines[name].measure.options == measure.options
+        return self.lines[name] if is_own else self.line(measure)
 
     def _with_caveat(self, measure: Measure) -> Measure:
         qualified = replace(measure, metric=replace(measure.metric, caveat=_NOT_ALLOWED_FOR))
@@ -168,10 +193,14 @@ def _limit_on(samples: Mapping[str, Scores], target: Target) -> float:
 def points_of(samples: Mapping[str, Scores], choice: Choice) -> list[Point]:
     chosen_on = choice.validation or samples
     first = next(iter(chosen_on.values()))
-    is_clustered = next(iter(samples.values())).source.clustered
-    if choice.confidence is not None and (is_clustered or first.source.weighted):
+    source = next(iter(samples.values())).source
+    if choice.confidence is not None and (source.clustered or first.source.weighted):
         problem = "the guarantee holds only for independent rows, without clusters or weights."
         raise InputError(problem, "confidence")
+    is_repeated = source.splits is not None and len(source.splits.names) > source.splits.folds
+    if is_repeated and any(target.rule and target.rule.is_count for target in choice.targets):
+        problem = "each repeat holds every row again, so give the limit as a share of the rows."
+        raise InputError(problem, "max_alerts")
     rules: list[Rule | Undefined | None] = []
     for target in choice.targets:
         rule = target.rule
@@ -186,28 +215,24 @@ def points_of(samples: Mapping[str, Scores], choice: Choice) -> list[Point]:
     return [Point(t, samples, choice, rule) for t, rule in zip(choice.targets, rules, strict=True)]
 
 
-def at_equal_rates(points: Sequence[Point]) -> dict[Point, dict[Line, Line]]:
-    """The counterparts of the compared lines, at each limit that was met on validation rows.
+def match_rates(points: Sequence[Point]) -> None:
+    """Give an `equal` to each point whose models were free to end up at different rates.
 
-    They move every model's threshold to one rate on the measured rows, near those that they have.
+    It moves every model's threshold to one rate on the measured rows, near those that they have.
     """
-    limited = [p for p in points if p.is_validated and p.target.rule and len(p.flagged) > 1]
-    if not limited:
-        return {}
-    targets = [_at_mean_rate(point) for point in limited]
-    choice = replace(limited[0].choice, targets=targets, validation=None, confidence=None)
-    found = {}
-    for point, equal in zip(limited, points_of(limited[0].samples, choice), strict=True):
-        if equal.flagged.keys() == point.flagged.keys():
-            gain = next(iter(equal.compared.values()))
-            found[point] = {own: equal.compared.get(n, gain) for n, own in point.compared.items()}
-    return found
+    chosen = [p for p in points if p.is_validated or p.target.is_cheapest]
+    if free := [point for point in chosen if len(point.flagged) > 1]:
+        targets = [_at_mean_rate(point) for point in free]
+        choice = replace(free[0].choice, targets=targets, validation=None, confidence=None)
+        for point, equal in zip(free, points_of(free[0].samples, choice), strict=True):
+            point.equal = equal if equal.flagged.keys() == point.flagged.keys() else None
 
 
 def _at_mean_rate(point: Point) -> Target:
-    rule, held = point.target.rule, point.lines[point.held[0]]
-    assert rule is not None
-    rates = [held.measure.value(sample.summary) for sample in held.samples.values()]
-    known = [rate for rate in rates if not math.isnan(rate)] or [point.limit]
-    looser = max if rule.is_cap else min
-    return replace(point.target, rule=type(rule)(looser(point.limit, sum(known) / len(known))))
+    limit = point.target.limit or LIMITS["max_fpr"]
+    held, allowed = point.measures[limit.held[0]], point.limit if point.target.rule else 0.0
+    rates = [held.value(sample.summary) for sample in point.flagged.values()]
+    known = [rate for rate in rates if not math.isnan(rate)] or [allowed]
+    kind = type(limit.rule(allowed))
+    looser = max if kind.is_cap else min
+    return replace(point.target, limit=limit, rule=kind(looser(allowed, sum(known) / len(known))))

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -120,6 +121,7 @@ def _add_groups(draft: Draft, lines: list[Line]) -> None:
 def _add_errors(draft: Draft, samples: Mapping[str, Regression], multioutput: str) -> None:
     worst = {model: _worst_rows(sample) for model, sample in samples.items()}
     lines = dict(zip(ERRORS, lines_of(ERRORS, samples, multioutput=multioutput), strict=True))
+    lines["rmse"] = replace(lines["rmse"], compared_as="mse")
     offsets = _of_each_output(MEAN_ERROR, samples)
     every, compared = [*lines.values(), *offsets], [lines["mse"], lines["mae"]]
     draft.estimate(every, compared, compared[:1])

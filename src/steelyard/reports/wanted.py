@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from numbers import Real
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +47,9 @@ def without_average(name: str) -> tuple[str, dict[str, str]]:
 
 
 def option_value(text: str) -> Any:
-    """A number, true, false or none, and otherwise the text itself."""
+    """A number, true, false, none or a list such as a|b, and otherwise the text itself."""
+    if "|" in text:
+        return [option_value(own.strip()) for own in text.split("|")]
     for read in (int, float):
         with suppress(ValueError):
             return read(text)
@@ -175,17 +177,37 @@ class Offer:
             raise InputError(problem, _ARGUMENT)
         rows = measure.samples_in(source, [argument])[0].summary.columns
         truth, guess = rows["y_true"], rows["y_pred"]
-        higher = getattr(function, "greater_is_better", None)
-        if higher is None:
-            higher = True
-            # The function need not accept what it was never written for.
-            with suppress(Exception), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                perfect = _perfect(truth, guess, self.options)
-                shuffled = np.random.default_rng(0).permutation(perfect)
-                higher = not function(truth, perfect) < function(truth, shuffled)
-        better: Literal["higher", "lower"] = "higher" if higher else "lower"
-        return replace(measure, metric=replace(measure.metric, better=better))
+        if (higher := getattr(function, "greater_is_better", None)) is None:
+            found = _direction(function, truth, guess, self.options)
+        else:
+            found = {"better": "higher" if higher else "lower"}
+        return replace(measure, metric=replace(measure.metric, **found))
+
+
+def _direction(
+    function: Callable[..., Any], truth: Any, guess: Any, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """`better` and perhaps `best`, from the first worse predictions that the function notices."""
+
+    def shuffled(values: Any) -> list[Any]:
+        return [np.random.default_rng(0).permutation(values)]
+
+    def extremes(values: Any) -> list[Any]:
+        return [np.full_like(values, end) for end in np.unique(values)[[0, -1]]]
+
+    # A bias does not notice shuffling, and a logarithm has no value at perfect probabilities.
+    for is_perfect, worse in ((True, shuffled), (True, extremes), (False, shuffled)):
+        # The function need not accept what it was never written for.
+        with suppress(Exception), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            start = _perfect(truth, guess, options) if is_perfect else guess
+            good, *bad = (float(function(truth, own)) for own in (start, *worse(start)))
+            sides = {own > good for own in bad if abs(own - good) > 1e-9 * (1 + abs(good))}
+            if len(sides) == 2:
+                return {"better": "nearer", "best": round(good, 9) + 0.0}
+            if sides:
+                return {"better": "lower" if True in sides else "higher"}
+    return {"better": "higher"}
 
 
 def _takes_weights(function: Callable[..., Any]) -> bool:

@@ -26,6 +26,8 @@ class Rule(ABC):
     # What messages call one of the counted rows, and the rate.
     noun: ClassVar[str]
     rate_name: ClassVar[str]
+    # Whether the limit is a number of rows, which means something else on a part of them.
+    is_count = False
 
     @abstractmethod
     def __init__(self, limit: float, /) -> None: ...

@@ -40,7 +40,8 @@ def number(value: float) -> str:
         return f"{value:.3e}"
     if size >= 999.95:
         return f"{value:,.0f}"
-    if 0.9999 < size < 1:
+    # Nearer to 1 than this is a rounding error.
+    if 0.9999 < size < 1 - 1e-14:
         return f"{value:.{min(1 - math.floor(math.log10(1 - size)), 16)}f}"
     return f"{value:#.4g}" if size >= 1e-4 else f"{value:.8f}"
 

@@ -1,0 +1,125 @@
+"""Verdicts that a threshold, a direction or a count of rows could give without any real lead."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from report_lookup import result, results, said
+from scipy import stats
+
+import steelyard as sy
+
+
+def detectors(seed, rows=20_000, lead=0.0):
+    rng = np.random.default_rng(seed)
+    truth, shared = rng.random(rows) < 0.2, rng.normal(size=rows)
+    gains = {"a": 1.5 + lead, "b": 1.5}
+    return truth, {m: shared + 0.3 * rng.normal(size=rows) + g * truth for m, g in gains.items()}
+
+
+def winners(report, metric):
+    return [c["winner"] for c in report.to_dict()["comparisons"] if c["metric"] == metric]
+
+
+@pytest.mark.parametrize("point", [{"max_fpr": 0.05}, {"cost_fp": 1, "cost_fn": 4}])
+@pytest.mark.parametrize("lead", [0, 0.4])
+def test_a_lead_from_a_lower_threshold_wins_on_no_metric(point, lead):
+    truth, scores = detectors(0, lead=lead)
+    labels, lower = detectors(1, lead=lead)
+    lower["a"] -= 0.3
+    report = sy.detection_report(
+        truth,
+        scores,
+        validation=(labels, lower),
+        amounts=np.random.default_rng(2).uniform(1, 2, len(truth)),
+        metrics=["recall", "precision"],
+        **point,
+    )
+    for metric in ("recall", "amount_caught"):
+        assert winners(report, metric) == ["a" if lead else None]
+    assert winners(report, "precision") != ["b"]
+    assert ("not clearly at an equal rate" in said(report, "cannot-tell")) == (not lead)
+
+
+def errors(seed, rows=400):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(10, size=rows)
+    return truth, truth + rng.normal(size=rows) / 4
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda y, p: abs(np.mean(p - y)),
+        lambda y, p: -abs(np.mean(p - y)),
+        lambda y, p: np.mean(p - y),
+        lambda y, p: np.mean(y - p),
+        stats.wasserstein_distance,
+    ],
+)
+def test_a_function_that_ignores_order_still_prefers_the_unbiased_model(function):
+    truth, guess = errors(0)
+    models = {"biased": guess + 1, "fair": guess}
+    report = sy.regression_report(truth, models, metrics={"own": function}, reps=200)
+    assert said(report, "better-model").startswith("fair beats biased on own")
+
+
+def test_a_sum_over_more_rows_is_no_regression():
+    stored = sy.regression_report(*errors(0))
+    report = sy.regression_report(*errors(1, rows=1600), against=stored)
+    assert not said(report, "got-worse")
+    assert said(report, "not-compared").endswith("for SSE.")
+    assert not said(sy.regression_report(*errors(1), against=stored), "not-compared")
+
+
+def test_what_the_stored_report_lacks_is_named():
+    truth, scores = detectors(0, rows=2000)
+    stored = sy.detection_report(truth, scores, max_fpr=0.1)
+    scores["c"] = scores.pop("b")
+    report = sy.detection_report(truth, scores, max_fpr=0.05, against=stored)
+    assert "the model c, recall at 5% budget" in said(report, "not-compared")
+
+
+def test_a_regressor_that_wins_overall_and_loses_in_a_group():
+    truth, guess = errors(0, rows=1000)
+    small = np.arange(1000) < 100
+    other = truth + (guess - truth) * np.where(small, 0.5, 2)
+    report = sy.regression_report(truth, {"a": guess, "b": other}, groups=small)
+    assert "on RMSE overall, but is clearly worse in group True" in said(report, "worse-in-group")
+
+
+def test_one_model_with_groups_and_folds():
+    truth, guess = errors(0)
+    report = sy.classification_report(
+        truth > 10, guess > 10, groups=np.arange(400) % 3, folds=np.arange(400) % 5
+    )
+    assert len(results(report, "accuracy")) == 4
+
+
+def test_a_number_of_alerts_is_not_given_anew_to_each_part():
+    truth, scores = detectors(0, rows=2000)
+    part, metric = np.arange(2000) % 4, "recall_at_alerts[max_alerts=100]"
+    report = sy.detection_report(truth, scores["a"], groups=part, metrics=metric)
+    assert [row["group"] for row in results(report, "recall_at_alerts")] == [None]
+    with pytest.raises(sy.InputError, match="each fold"):
+        sy.interval(sy.recall_at_alerts, truth, scores["a"], max_alerts=100, folds=part)
+    with pytest.raises(sy.InputError, match="each repeat"):
+        sy.detection_report(truth, scores["a"], max_alerts=100, folds=part % 2, repeats=part // 2)
+
+
+def test_multilabel_averages_have_the_baselines_of_their_labels():
+    truth = np.array([[0, 0]] * 5 + [[1, 0]] * 3 + [[1, 1]] * 1 + [[0, 1]] * 1)
+    report = sy.classification_report(truth, truth[::-1])
+    # Flagging everything has an F1 of 2p / (1 + p) at a prevalence p.
+    expected = (0.8 / 1.4 + 0.4 / 1.2) / 2
+    assert result(report, "f1", average="macro")["baseline"] == pytest.approx(expected)
+
+
+def test_named_classes_are_put_in_order_by_the_metric():
+    truth, guess = ["low", "mid", "high"] * 9, ["low", "high", "mid"] * 9
+    for metric in (
+        "cohen_kappa[weights=quadratic,labels=low|mid|high]",
+        partial(sy.cohen_kappa, weights="quadratic", labels=["low", "mid", "high"]),
+    ):
+        report = sy.classification_report(truth, guess, metrics=metric)
+        assert result(report, "cohen_kappa", weights="quadratic")["value"] == pytest.approx(0.5)
