@@ -20,6 +20,7 @@ from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
 # Integers that span no more than this are counted, not sorted.
 _DENSE_SPAN = 1 << 20
+_FIRST_ROWS = 1 << 14
 # What PyTorch and Hugging Face put in the positions that are not to be scored.
 PADDING = -100
 PADDING_ADVICE = f"If {PADDING} marks rows that are not to be scored, pass ignore_index={PADDING}."
@@ -133,7 +134,9 @@ def _encode_numbers(array: Array) -> Coded:
             )
             if high - low <= 1:
                 return Coded(offsets, tuple(range(low, high + 1)))
-            present = np.bincount(offsets) > 0
+            # The first rows mostly show every class already.
+            present = np.bincount(offsets[:_FIRST_ROWS], minlength=high - low + 1) > 0
+            present = present if present.all() else np.bincount(offsets) > 0
             codes = offsets if present.all() else (np.cumsum(present) - 1)[offsets]
             return Coded(codes, tuple((np.flatnonzero(present) + low).tolist()))
     values, codes = np.unique(array, return_inverse=True)

@@ -67,7 +67,9 @@ class LabelRows(Rows):
 
     def by_prediction(self) -> Term:
         size = len(self.labels)
-        return Term(size + 1, np.where(self.right, np.intp(size), self.columns["predicted"]))
+        # Right rows go in the last slot. Choosing by `where` would take twice as long.
+        slots = np.multiply(self.right, size, dtype=np.intp)
+        return Term(size + 1, np.maximum(slots, self.columns["predicted"], out=slots))
 
     def steps_apart(self, order: tuple[Label, ...], power: int) -> Floats:
         """A power of how far the predicted class is from the true one in this order."""

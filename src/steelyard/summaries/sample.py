@@ -27,8 +27,8 @@ Tally = Callable[[Array], Any]
 Wanted = Mapping["Sample[Any, Any]", Sequence[tuple[Key, int]]]
 
 # Terms are summed a cache-sized run at a time, and a batch of runs goes to one thread.
-_RUN_VALUES = 1 << 16
-_RUNS_A_BATCH = 8
+_RUN_VALUES = 1 << 17
+_RUNS_A_BATCH = 4
 # The most numbers in a summary by group.
 MOST_TOTALS = 1 << 24
 
@@ -289,22 +289,23 @@ def _totals_of(
     rows, count = sample.rows(chunk), sample.group_count
     groups = None if count is None else chunk.groups
     masses = {power: chunk.mass(power) for _, power in wanted}
+    if wanted == [(WEIGHT, 1)] and masses[1] is None and count is None:
+        return [np.array([len(rows)], np.float64)]
 
     def of_run(run: slice) -> list[Floats]:
         part, found = rows[run], []
         for key, power in wanted:
             term, mass = sample.term(part, key), masses[power]
             mass = None if mass is None else mass[run]
-            with np.errstate(all="ignore"):
-                if groups is None or count is None:
-                    found.append(term.totals(mass, len(part)))
-                else:
-                    found.append(term.totals_by(groups[run], count, mass))
+            if groups is None or count is None:
+                found.append(term.totals(mass, len(part)))
+            else:
+                found.append(term.totals_by(groups[run], count, mass))
         return found
 
     def added(parts: Iterator[list[Floats]]) -> list[Floats]:
-        totals = next(parts)
         with np.errstate(all="ignore"):
+            totals = next(parts)
             for part in parts:
                 totals = [total + own for total, own in zip(totals, part, strict=True)]
         return totals

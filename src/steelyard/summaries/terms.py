@@ -1,6 +1,5 @@
 """What each row adds to a summary. Every summary is made of such totals."""
 
-import copy
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -76,8 +75,8 @@ class Rows:
         return self._holding({name: rows_of(own, rows) for name, own in self.columns.items()})
 
     def _holding(self, columns: dict[str, Array]) -> Self:
-        rows = copy.copy(self)
-        rows.columns = columns
+        rows = object.__new__(type(self))
+        vars(rows).update(vars(self), columns=columns)
         return rows
 
     def joined(self, other: Self) -> Self:
