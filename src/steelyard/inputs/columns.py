@@ -10,6 +10,7 @@ from steelyard.support.errors import InputError, quoted
 from steelyard.support.limits import MAX_COUNT
 
 MISSING = "the value is missing. Fill it in, or leave that row out of every argument."
+_NOT_COLUMNS = str, bytes, Mapping, set, frozenset
 
 
 def library_of(values: object) -> str:
@@ -72,7 +73,7 @@ def check_same_rows(columns: Mapping[str, Column]) -> None:
 
 def _length(values: Column, argument: str) -> int:
     refuse_chunked(values, argument)
-    if not isinstance(values, str | bytes | Mapping | set | frozenset):
+    if not isinstance(values, _NOT_COLUMNS):
         try:
             return len(values)
         except TypeError:

@@ -84,7 +84,7 @@ def _question(measure: Measure) -> tuple[Hashable, Callable[[Steps], Outcome]]:
 def _expect(measure: Measure, sample: AnySample) -> None:
     if (rule := measure.rule) and isinstance(sample, Scores):
         sample.expect_rule(rule)
-    else:
+    elif not sample.source.in_memory:
         sample.expect(*_question(measure))
 
 
