@@ -2,9 +2,9 @@
 
 import errno
 import math
+import mmap
 import shutil
 import tempfile
-import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -60,15 +60,10 @@ class Runner:
             raise
 
     def _run(self, tasks: Sequence[Task]) -> Iterator[Any]:
-        room = threading.Semaphore(max(self.memory // self.task_memory, 1))
-
-        def run(task: Task) -> Any:
-            with room:
-                return task.run()
-
+        room = max(self.memory // self.task_memory, 1)
         # In waves, so that results cannot pile up faster than they are merged.
         for wave in spans(len(tasks), 8 * thread_count()):
-            yield from in_threads(run, tasks[wave])
+            yield from in_threads(Task.run, tasks[wave], most=room)
 
     def keep(self, tasks: Sequence[Task], name: str) -> list[Any]:
         """Run tasks that give `Arrays`, and store those for later tasks to take as input."""
@@ -116,7 +111,8 @@ def _save(path: Path, arrays: Arrays) -> Task:
 
 
 def _load(path: Path, places: dict[str, tuple[Any, int, tuple[int, ...]]]) -> Arrays:
-    stored = np.memmap(path, mode="r")
+    with path.open("rb", buffering=0) as file:
+        stored = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     return {
         name: np.frombuffer(stored, dtype, math.prod(shape), offset).reshape(shape)
         for name, (dtype, offset, shape) in places.items()

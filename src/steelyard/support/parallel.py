@@ -18,10 +18,16 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _quota = functools.cache(cpu_quota)
+_own = threading.local()
 
 
 def thread_count() -> int:
-    """STEELYARD_THREADS, or else the cores that this process may use, within its CPU quota."""
+    """STEELYARD_THREADS, or else the cores that this process may use, within its CPU quota.
+
+    On a thread of `in_threads`, it is that thread's share of them.
+    """
+    if share := getattr(_own, "share", None):
+        return int(share)
     setting = os.environ.get("STEELYARD_THREADS")
     if not setting:
         affinity = getattr(os, "sched_getaffinity", None)
@@ -32,15 +38,18 @@ def thread_count() -> int:
     return int(setting)
 
 
-def in_threads(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def in_threads(
+    function: Callable[[T], R], items: Sequence[T], most: int = sys.maxsize
+) -> Iterator[R]:
     """`map` on threads, in order. The pool ends with the call, so a fork inherits none."""
-    workers = min(len(items), thread_count()) if len(items) > 1 else 1
+    workers = min(len(items), thread_count(), most) if len(items) > 1 else 1
     if workers == 1:
         yield from map(function, items)
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(workers)
+    share = -(-thread_count() // workers)
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_own, "share", share))
     try:
         # Little is queued ahead, so that Ctrl-C leaves little to finish and results never pile up.
         ahead: deque[Future[R]] = deque()
