@@ -1,9 +1,11 @@
 """Tasks, and where they run. This runner uses threads and spills to a temporary folder."""
 
+import ctypes
 import errno
 import math
 import mmap
 import shutil
+import sys
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -64,6 +66,7 @@ class Runner:
         # In waves, so that results cannot pile up faster than they are merged.
         for wave in spans(len(tasks), 8 * thread_count()):
             yield from in_threads(Task.run, tasks[wave], most=room)
+            _return_freed_memory()
 
     def keep(self, tasks: Sequence[Task], name: str) -> list[Any]:
         """Run tasks that give `Arrays`, and store those for later tasks to take as input."""
@@ -85,6 +88,12 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what each thread frees, which over many passes grows to the size of `memory`."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 @contextmanager
