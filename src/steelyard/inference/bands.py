@@ -1,12 +1,18 @@
 """Pointwise bands around a ranking's curves, from the one bootstrap."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from steelyard.inference import bootstrap
+from steelyard.inference.draws import drawer
 from steelyard.inference.settings import Settings
 from steelyard.summaries.scores import Scores
 from steelyard.summaries.steps import Steps
 from steelyard.support.arrays import Floats
+
+# A band is drawn once, and up to this size NumPy takes less time than its plot does.
+_FEW_CELLS = 8192
 
 
 def curve_bounds(
@@ -25,6 +31,7 @@ def curve_bounds(
     if not sample.has_rows:
         return None
     plan = bootstrap.plan([sample], settings.seed)
+    plan = replace(plan, draw=drawer(plan.sizes, few_cells=_FEW_CELLS))
     drawn = [curve for block in bootstrap.resample(plan, settings, heights) for curve in block]
     if len(drawn) < 2 or plan.sizes.sum() < 2:
         return None

@@ -24,7 +24,7 @@ _RUN = 384
 _CUTS = 8
 
 
-def drawer(sizes: Ints, strata: Ints | None = None) -> Drawer:
+def drawer(sizes: Ints, strata: Ints | None = None, *, few_cells: int = FEW_CELLS) -> Drawer:
     """With `strata`, the cells of each stratum keep their total."""
     if strata is not None:
         members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
@@ -32,7 +32,7 @@ def drawer(sizes: Ints, strata: Ints | None = None) -> Drawer:
     rows = int(sizes.sum())
     if rows <= min(FEW_ROWS, 8 * len(sizes)):
         return partial(_draw_rows, np.repeat(np.arange(len(sizes)), sizes), len(sizes))
-    if len(sizes) <= FEW_CELLS or rows <= FEW_ROWS:
+    if len(sizes) <= few_cells or rows <= FEW_ROWS:
         return lambda rng, reps: rng.multinomial(rows, sizes / rows, reps)
     return PoissonDrawer(sizes)
 
