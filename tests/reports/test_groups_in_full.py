@@ -124,3 +124,12 @@ def test_rows_needed_and_the_smallest_detectable_gap():
         test.rows_needed(0)
     undecided = said(sy.regression_report(TRUTH, {"a": a, "b": b}, reps=20), "cannot-tell")
     assert f"detect a gap of {z * spread / 30:.4f}" in undecided
+
+
+@pytest.mark.parametrize("groups", [4, 400])
+def test_each_group_says_which_class_it_lacks(groups):
+    group = np.repeat(np.arange(groups), 3)
+    report = sy.detection_report(group % 2, np.arange(len(group)) / 2, groups=group)
+    found = {row["group"]: row["undefined"] for row in results(report, "roc_auc")}
+    assert [found[own] for own in range(groups)] == ["no positives", "no negatives"] * (groups // 2)
+    assert ("undefined in every group" in str(report)) == (groups == 400)

@@ -19,6 +19,9 @@ from steelyard.support.arrays import Floats, Numbers
 from steelyard.support.lazy import cached_property
 from steelyard.support.traced import untraced
 
+# So many groups without a value each get a reason of their own, which may name a class.
+_MOST_REASONS = 50
+
 
 class Evaluation:
     """Arrays have an entry for each group, and the whole sample is one."""
@@ -53,16 +56,22 @@ class Evaluation:
         if sample.group_count is None:
             return [measure.value(sample.summary)]
         values: list[float] = measure.values(sample.summary).tolist()
-        reasons: dict[Any, float] = {}
-        empty = np.transpose([self._plain(support) == 0 for support in self._supports])
-        for group in np.flatnonzero(np.isnan(values)).tolist():
+        undefined = np.flatnonzero(np.isnan(values)).tolist()
+        for group in undefined[:_MOST_REASONS]:
+            values[group] = Undefined(self._why_undefined(group))
+        if others := undefined[_MOST_REASONS:]:
             # Groups that lack the same kinds of rows have no value for the same reason.
-            kind = empty[group].tobytes()
-            if kind not in reasons:
-                alone = measure.value(sample.summary_from(partial(self._total_of, group)))
-                reasons[kind] = alone if isinstance(alone, Undefined) else Undefined("no rows")
-            values[group] = reasons[kind]
+            sizes = [*map(self._plain, self._supports), *sample.class_totals(1).T[:2]]
+            empty, reasons = np.transpose(sizes) == 0, dict[bytes, float]()
+            for group in others:
+                if (kind := empty[group].tobytes()) not in reasons:
+                    reasons[kind] = Undefined(self._why_undefined(group).partition(" for ")[0])
+                values[group] = reasons[kind]
         return values
+
+    def _why_undefined(self, group: int) -> str:
+        alone = self.measure.value(self.sample.summary_from(partial(self._total_of, group)))
+        return alone.reason if isinstance(alone, Undefined) else "no rows"
 
     def _total_of(self, group: int, key: Key) -> Floats:
         return np.asarray(self.sample.total(key)[group])

@@ -187,6 +187,7 @@ def _dots(content: Content, models: Sequence[str]) -> Iterator[Figure]:
         )
     panels = dots.panels(content, models)
     panels = [panel for panel in panels if panel.by == "group" or panel.first[0].metric == "f1"]
+    panels = [panel for panel in panels if not panel.is_nearly_empty]
     for panel in panels[: min(_MOST_GROUP_PLOTS, _MOST_GROUP_SERIES // len(models))]:
         draw = partial(dots.groups, panel=panel, level=content.settings["level"])
         caption = "A long interval means few rows."

@@ -17,6 +17,7 @@ _LONGEST_REASON = 26
 _MOST_COMPARISONS = 200
 _NUMBER = r"<?-?(?:inf|\d[\d.,]*(?:e[+-]\d+)?)"
 _NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| {_NUMBER}–{_NUMBER})?\*?")
+_MOST_UNDEFINED_LINES = 10
 # Follows bounds that carry a caveat.
 _MARK = "*"
 _SHORT = {"false positive rate": "FPR", "share flagged": "flagged"}
@@ -140,7 +141,7 @@ def _interval_text(result: Result) -> str:
 
 def _caveat_notes(caveats: Iterable[str | None]) -> list[str]:
     return [
-        f"{_MARK.strip()} These bounds may be too narrow; the findings and the JSON say why."
+        f"{_MARK.strip()} These bounds may be too narrow. The findings or the JSON say why."
     ] * any(caveats)
 
 
@@ -196,6 +197,15 @@ def _compact(result: Result) -> str:
 
 
 def _pivot(section: Section, level: str, most_rows: int) -> Table:
+    own = [(label, result) for label, result in section.results if result.model is not None]
+    if len(own) > _MOST_UNDEFINED_LINES and all(math.isnan(result.value) for _, result in own):
+        # As with ROC AUC, where each group holds one class.
+        reasons = dict.fromkeys((label, _interval_text(result)[1:-1]) for label, result in own)
+        note = "The JSON and CSV forms have every line."
+        header = ["metric", f"undefined in every {section.by}, because of"]
+        return Table(
+            section.title, header, [*reasons][:_MOST_UNDEFINED_LINES], [True, True], [note]
+        )
     every = list(dict.fromkeys(label for label, _ in section.results))
     columns = {
         label: [r for _, r in section.results[i :: len(every)]] for i, label in enumerate(every)
@@ -265,7 +275,7 @@ def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
         )
         previous = label
     methods = ", ".join(dict.fromkeys(contrast.comparison.method for _, contrast in contrasts))
-    note = f"Paired on the same rows, by: {methods}."
+    note = f"Paired on the same rows. Method: {methods}."
     title = "Comparison: " + " − ".join(next(iter(pairs)))
     if len(pairs) > 1:
         title, note = "Comparisons", f"{note} Each metric's p-values are adjusted by Holm's method."

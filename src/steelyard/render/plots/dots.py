@@ -41,6 +41,12 @@ class Panel:
         return next(iter(self.results.values()))
 
     @property
+    def is_nearly_empty(self) -> bool:
+        """Whether at most one of several groups has a value, which leaves nothing to compare."""
+        defined = (sum(r.value == r.value for r in own) for own in self.results.values())
+        return len(self.first) > 2 and max(defined) < 2
+
+    @property
     def size(self) -> canvas.Size:
         return size(len(self.first), len(self.results))
 
