@@ -8,6 +8,7 @@ from sklearn import metrics as sk
 
 import steelyard as sy
 from steelyard.metrics.curves import scores_of
+from steelyard.summaries import merged_steps, steps
 
 pytestmark = pytest.mark.filterwarnings("ignore::steelyard.UndefinedMetricWarning")
 
@@ -75,6 +76,24 @@ def test_ranking_metrics(splitter, case):
     for metric, options in RANKING:
         found = metric(split(truth), split(scores), sample_weight=split(weights), **options)
         assert_close(found, metric(truth, scores, sample_weight=weights, **options))
+
+
+@pytest.mark.parametrize("span", [1, 7, 64])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_sums_over_many_steps_are_taken_in_spans(splitter, monkeypatch, span, weighted):
+    monkeypatch.setattr(steps, "_SPAN", span)
+    monkeypatch.setattr(merged_steps, "_MOST_STEPS", 10)
+    rng, rows = np.random.default_rng(span), 12_000
+    truth = rng.random(rows) < 0.5
+    scores = (rng.normal(size=rows) + truth).round(4)
+    weights = rng.random(rows) if weighted else None
+    for ours, theirs in (
+        (sy.roc_auc, sk.roc_auc_score),
+        (sy.average_precision, sk.average_precision_score),
+    ):
+        expected = theirs(truth, scores, sample_weight=weights)
+        for split in lambda values: values, splitter([rows // 3], rows, 10**6):
+            assert_close(ours(split(truth), split(scores), sample_weight=split(weights)), expected)
 
 
 @given(detections(), st.sampled_from([0, 0.05, 0.25, 0.5, 1]))

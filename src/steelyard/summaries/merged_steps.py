@@ -11,7 +11,6 @@ import numpy as np
 from steelyard.summaries.ranges import Range, Ranges
 from steelyard.summaries.steps import Steps
 from steelyard.support.arrays import Array, Floats, Ints
-from steelyard.support.lazy import cached_property
 
 # A function of one range's `Window`.
 Question = Callable[[Steps], Any]
@@ -54,10 +53,10 @@ class Window(Steps):
         origin, nothing = np.zeros(1), np.zeros(2)
         return cls.of(Steps(origin, origin, origin, 0), nothing, nothing, totals)
 
-    @cached_property
-    def gains(self) -> Floats:
-        gains = np.diff(self.tp)
-        gains[[0, -1]] = 0
+    def gains_in(self, span: slice) -> Floats:
+        gains = super().gains_in(span)
+        gains[0] *= span.start > 0
+        gains[-1] *= span.stop < len(self.tp) - 1
         return gains
 
 

@@ -9,10 +9,14 @@ import numpy as np
 from steelyard.summaries.confusion import Counts
 from steelyard.support.arrays import Array, Bools, Floats, Ints, Label, Numbers
 from steelyard.support.lazy import cached_property
+from steelyard.support.parallel import in_threads, spans
 from steelyard.support.traced import sum_of_products, untraced
 
 # Plain arithmetic on tp and fp, which works on arrays and, compiled, on single numbers.
 StepTerm = Callable[[Any, Any], Any]
+
+# So many steps are summed at a time, which keeps a term's arrays in the processor's cache.
+_SPAN = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -81,7 +85,10 @@ class Steps:
     @cached_property
     def gains(self) -> Floats:
         """The true positives that each step after the origin adds."""
-        return self.tp[..., 1:] - self.tp[..., :-1]
+        return self.gains_in(slice(0, self.tp.shape[-1] - 1))
+
+    def gains_in(self, span: slice) -> Floats:
+        return self.tp[..., span.start + 1 : span.stop + 1] - self.tp[..., span]
 
     def sum_over_positives(self, values: Floats) -> Any:
         """Add up a value of each step, once for each positive in it."""
@@ -89,7 +96,15 @@ class Steps:
 
     def sum_term(self, term: StepTerm, *, above: bool = False) -> Any:
         """`sum_over_positives` of a term of tp and fp or, with `above`, of tp and fp_above."""
-        return self.sum_over_positives(term(self.tp, self.fp_above if above else self.fp))
+        tp, fp = self.tp, self.fp_above if above else self.fp
+        if tp.shape[-1] <= 4 * _SPAN or untraced(tp) is not tp:
+            return self.sum_over_positives(term(tp, fp))
+
+        def sum_in(span: slice) -> Any:
+            own = slice(span.start + 1, span.stop + 1)
+            return sum_of_products(self.gains_in(span), term(tp[..., own], fp[..., own]))
+
+        return sum(in_threads(sum_in, spans(tp.shape[-1] - 1, _SPAN)))
 
     @property
     def tied(self) -> bool:
