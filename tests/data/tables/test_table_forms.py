@@ -220,6 +220,21 @@ def test_a_column_that_polars_cannot_read_is_ignored():
     assert read("p.parquet") == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("zone", "midnight"), [("+05:30", "1970-01-01 05:30"), ("-03:30", "1969-12-31 20:30")]
+)
+def test_times_at_a_fixed_offset_are_named_in_their_own_zone(zone, midnight):
+    times = pa.array([0], pa.timestamp("ms", zone))
+    pq.write_table(pa.table({"label": times, "score": [0.5]}), "p.parquet")
+    assert read("p.parquet")[0] == [f"{midnight}:00.000{zone}"]
+
+
+def test_an_interval_that_is_used_is_refused_with_the_names_of_the_columns():
+    duckdb = pytest.importorskip("duckdb")
+    duckdb.sql("copy (select interval 1 day as label, 0.5 as score) to 'p.parquet'")
+    assert "'label'" in refusal("p.parquet")
+
+
 def test_an_unused_interval_is_ignored():
     duckdb = pytest.importorskip("duckdb")
     duckdb.sql("copy (select 'a' as label, 0.5 as score, interval 1 day as took) to 'p.parquet'")

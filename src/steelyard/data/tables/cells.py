@@ -10,7 +10,11 @@ import polars as pl
 from steelyard.data.tables.columns import Column, Table, error_in, folded_name, plain_name
 from steelyard.data.tables.numbers import decimal_marks, parse_numbers, plain_numbers, telling_rows
 from steelyard.data.tables.request import LIST_MARK, DecimalMark, Kind, Wanted
-from steelyard.data.tables.stored_types import bytes_as_text, without_extension
+from steelyard.data.tables.stored_types import (
+    bytes_as_text,
+    without_extension,
+    without_fixed_offset,
+)
 from steelyard.support.arrays import Ints
 from steelyard.support.errors import InputError, quoted
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
@@ -151,7 +155,7 @@ def too_many_labels(column: Column, limit: str) -> InputError:
 
 def scalars(column: Column) -> Column:
     """One plain value a row, whatever type it was stored in."""
-    values = without_extension(column.values)
+    values = without_fixed_offset(without_extension(column.values))
     if isinstance(values.dtype, pl.Array):
         values = values.arr.to_list()
     if isinstance(values.dtype, pl.List) and (values.list.len() <= 1).all():

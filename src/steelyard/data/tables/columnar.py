@@ -9,7 +9,7 @@ import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, folded_name, locate, numbered
 from steelyard.data.tables.request import Wanted
-from steelyard.support.errors import InputError, quoted
+from steelyard.support.errors import InputError, listing, quoted
 
 PARQUET_START, ARROW_START, ARROW_STREAM_START = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
 
@@ -86,13 +86,16 @@ class Columnar:
     ) -> Table:
         columns = {str(i): fields[i].cells() for i in positions.values()}
         size = None if rows.stop is None else rows.stop - rows.start
-        cells = self._ask(lambda frame: frame.select(**columns).slice(rows.start, size).collect())
+        cells = self._ask(
+            lambda frame: frame.select(**columns).slice(rows.start, size).collect(),
+            f"a column among {listing([fields[i].name for i in positions.values()])}",
+        )
         places = numbered(self._name, range(rows.start + 1, rows.start + cells.height + 1), "row")
         return {
             want: Column(fields[i].name, cells[str(i)], places) for want, i in positions.items()
         }
 
-    def _ask(self, question: Callable[[pl.LazyFrame], T]) -> T:
+    def _ask(self, question: Callable[[pl.LazyFrame], T], suspect: str = "a column") -> T:
         try:
             self._frame = self._scan() if self._frame is None else self._frame
             return question(self._frame)
@@ -100,7 +103,7 @@ class Columnar:
             kind = "Parquet" if self._start.startswith(PARQUET_START) else "Arrow"
             cause = quoted(str(error).partition("\n")[0])
             raise InputError(
-                f"{self._name}: this {kind} file is cut short or damaged, or a column is of a "
+                f"{self._name}: this {kind} file is cut short or damaged, or {suspect} is of a "
                 f"type that cannot be read ({cause}). Copy or save it again."
             ) from None
 

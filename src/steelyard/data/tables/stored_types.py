@@ -1,6 +1,7 @@
 """Names for the values of types that only Parquet and Arrow files have."""
 
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,19 @@ def without_extension(values: pl.Series) -> pl.Series:
     periods = stored.drop_nulls().unique()
     names = np.datetime_as_string(periods.to_numpy().astype(f"datetime64[{unit}]"))
     return stored.replace_strict(periods, names.tolist(), return_dtype=pl.String)
+
+
+def without_fixed_offset(values: pl.Series) -> pl.Series:
+    """Times in a zone such as +05:30 as text. Polars panics if it has to print them itself."""
+    dtype = values.dtype
+    zone = dtype.time_zone if isinstance(dtype, pl.Datetime) else None
+    offset = re.fullmatch(r"([+-])(\d\d):?(\d\d)", zone or "")
+    if not offset or not isinstance(dtype, pl.Datetime):
+        return values
+    sign, hours, minutes = offset.groups()
+    times = values.to_physical().cast(pl.Datetime(dtype.time_unit))
+    local = times.dt.offset_by(f"{sign.strip('+')}{hours}h{minutes}m")
+    return local.cast(pl.String) + f"{sign}{hours}:{minutes}"
 
 
 def bytes_as_text(column: Column) -> pl.Series:
