@@ -35,6 +35,16 @@ def test_models_that_cannot_be_compared_are_not_called_equal():
     assert sentences(content_of("xy", [], contrasts)) == ["The models cannot be compared on BLEU."]
 
 
+def test_models_with_different_tokenizers_get_the_reason_and_no_score():
+    report = sy.perplexity_report(
+        {"fine": [-9, -8, -7], "coarse": [-8, -8, -8]},
+        n_tokens={"fine": [4, 4, 4], "coarse": [2, 2, 2]},
+    )
+    last = verdict(report._content)[-1]
+    assert last.sentence.startswith("The models are not compared on")
+    assert [finding.code for finding in last.findings] == ["different-tokenizers"]
+
+
 def test_a_failed_requirement_comes_before_the_winner():
     codes = {"budget-held": "x", "budget-broken": "y", "requirement-unmet": "x", "other": "y"}
     findings = [Finding(code, model, "") for code, model in codes.items()]

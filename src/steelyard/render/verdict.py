@@ -114,7 +114,7 @@ def _ranking(label: str, contrasts: Sequence[Contrast]) -> tuple[Tone, str]:
 
 
 def _score(content: Content) -> list[Statement]:
-    """The report's first estimate, where there is no other model to compare with."""
+    """A lone model's first estimate. Of models that are not compared, none is put forward."""
     estimates = (
         (label, result)
         for block in content.blocks
@@ -125,9 +125,11 @@ def _score(content: Content) -> list[Statement]:
     if (first := next(estimates, None)) is None:
         return []
     label, result = first
-    whose = f"{result.model}'s" if len(content.models) > 1 else "The model's"
+    if len(content.models) > 1:
+        why = [finding for finding in content.findings if finding.code == "different-tokenizers"]
+        return [Statement("open", f"The models are not compared on {label}.", why)]
     value = repr(result.value) if isinstance(result.value, Undefined) else number(result.value)
     if result.low is not None and result.high is not None and not reason_of(result.low):
         level = percent(content.settings["level"])
         value += f" ({level} interval {number(result.low)} to {number(result.high)})"
-    return [Statement("open", f"{whose} {label} is {value}.")]
+    return [Statement("open", f"The model's {label} is {value}.")]
