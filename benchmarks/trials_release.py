@@ -93,10 +93,27 @@ def folds(rng: np.random.Generator) -> Outcomes:
     return {"a winner among equal learners, by folds": ("false alarm", test.p_value < 0.05)}
 
 
+def calibration_by_folds(rng: np.random.Generator) -> Outcomes:
+    """A calibrated model, and one whose risks are too low by a known amount."""
+    rows, low = int(rng.choice([500, 2000])), rng.uniform(0, 0.4)
+    risk = rng.uniform(low, 0.9, rows)
+    truth, design = rng.random(rows) < risk, {"folds": np.arange(rows) % rng.choice([5, 10])}
+    right, off = (
+        sy.interval(sy.expected_calibration_error, truth, own, **design, reps=REPS)
+        for own in (risk, risk / 2)
+    )
+    return {
+        "no calibration error, by folds": ("covers", right.low <= 0),
+        "the error of halved risks, by folds": ("covers", off.low <= (low + 0.9) / 4 <= off.high),
+        "halved risks are off by over 2%, by folds": ("power", off.low > 0.02),
+    }
+
+
 SCENARIOS: dict[str, Callable[[np.random.Generator], Outcomes]] = {
     "gaps between groups": gaps,
     "gaps of a detector": gaps_in_recall,
     "changes since a stored report": changes,
     "training runs": runs,
     "cross-validation": folds,
+    "calibration by folds": calibration_by_folds,
 }

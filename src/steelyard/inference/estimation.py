@@ -15,9 +15,13 @@ from steelyard.inference.influence import Influence, Tracer
 from steelyard.inference.runs import over_runs
 from steelyard.inference.settings import Settings
 from steelyard.inference.work import Asked, Work
+from steelyard.metrics.declaration import Shape
+from steelyard.sources.source import MemorySource
 from steelyard.summaries.sample import Sample, rows_are_gone
 from steelyard.summaries.terms import WEIGHT
-from steelyard.support.arrays import Array
+from steelyard.support.arrays import Array, Floats
+
+_FEWEST_REPS_A_FOLD = 50
 
 
 def estimate(requests: Sequence[Request], settings: Settings) -> list[Estimates]:
@@ -32,8 +36,23 @@ def estimate(requests: Sequence[Request], settings: Settings) -> list[Estimates]
         return _over_rows(requests, settings)
     folds, pooled = fold_sources(source), _over_rows(requests, replace(settings, reps=1))
     with np.errstate(all="ignore"):
-        each = zip(requests, pooled, strict=True)
-        return [over_folds(own, replace(found, settings=settings), folds) for own, found in each]
+        return [
+            over_folds(own, replace(found, settings=settings), folds, _bias(own, folds, settings))
+            for own, found in zip(requests, pooled, strict=True)
+        ]
+
+
+def _bias(request: Request, folds: Sequence[MemorySource], settings: Settings) -> Floats | float:
+    """The mean bias within the folds of a sum of absolute gaps. The folds share the resamples."""
+    if request.measure.metric.shape is not Shape.FOLDED or request.samples[0].group_count:
+        return 0.0
+    settings = replace(settings, reps=max(settings.reps // len(folds), _FEWEST_REPS_A_FOLD))
+    each = (
+        Request(request.measure, [own.on(fold) for own in request.samples], runs=request.runs)
+        for fold in folds
+        if fold.observations
+    )
+    return np.asarray(np.mean([_over_rows([own], settings)[0].spread.bias for own in each], 0))
 
 
 def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimates]:

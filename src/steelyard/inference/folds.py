@@ -19,7 +19,7 @@ from steelyard.support.errors import InputError
 
 CORRECTED_T = "corrected-t"
 # The folds' own spread answers these doubts about the pooled rows.
-_OF_POOLED_ROWS = "unusable-resamples", "unsteady-metric", "one-run"
+_OF_POOLED_ROWS = "unusable-resamples", "one-run"
 
 
 def fold_sources(source: Source) -> list[MemorySource]:
@@ -52,15 +52,21 @@ def _without_pooled_doubts(caveat: Caveat | None) -> Caveat | None:
     return joined(*(Caveat({c: why}) for c, why in reasons if c not in _OF_POOLED_ROWS))
 
 
-def over_folds(request: Request, pooled: Estimates, folds: list[MemorySource]) -> Estimates:
-    """`pooled` are the estimates of all rows as one sample, which give the facts about them."""
+def over_folds(
+    request: Request, pooled: Estimates, folds: list[MemorySource], bias: Floats | float
+) -> Estimates:
+    """`pooled` are the estimates of all rows as one sample, which give the facts about them.
+
+    `bias` is how far a fold's value overshoots by noise alone, which no mean over folds undoes.
+    """
     source, count = request.samples[0].source, request.samples[0].group_count
     assert source.splits is not None
     if request.measure.rule and request.measure.rule.is_count:
         problem = "each fold is measured by itself, so give the limit as a share of the rows."
         raise InputError(problem, "max_alerts")
     if count is None:
-        return _means(*fold_values(request, folds), pooled, source.splits)
+        found = _means(*fold_values(request, folds), pooled, source.splits)
+        return replace(found, spread=replace(found.spread, bias=found.spread.bias + bias))
     # Models × folds × groups, for samples that are summarised by group, as classes are.
     views = [MemorySource(fold.chunk, source.groups) for fold in folds]
     each = [[own.on(view, by_group=True).summary for view in views] for own in request.samples]
@@ -91,9 +97,11 @@ def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) ->
     pairs = [joint(np.array(own)) for own in zip(numbers, baselines, strict=True)]
     old, zero = pooled.spread, np.zeros_like(value)
     # Where every fold scores alike, rows that none of them held may still score otherwise.
-    alike, repeats = variance <= np.square(1e-12 * value), count // splits.folds
+    alike = variance <= np.square(1e-12 * value)
+    # The stacked rows are worth this many times fewer independent ones, by the same correction.
+    stacking = 1 + count / (splits.folds - 1)
     unseen = Form.BETA if pooled.facts.is_bounded else Form.FLAT
-    rows, (least, most) = np.maximum(old.rows / repeats, 1), old.measure.bounds
+    rows, (least, most) = np.maximum(old.rows / stacking, 1), old.measure.bounds
     as_share = (value - least) * (most - value) / rows.min(axis=0)
     spread = replace(
         old.plain(),
@@ -102,7 +110,7 @@ def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) ->
         centre=value,
         variance=np.where(alike & pooled.facts.is_bounded, as_share, variance),
         skew=zero,
-        units=np.where(alike, np.maximum(old.units / repeats, count), count),
+        units=np.where(alike, np.maximum(old.units / stacking, count), count),
         nothing=pooled.baseline,
         rows=rows,
     )
