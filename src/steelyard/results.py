@@ -159,6 +159,8 @@ class Comparison(_Shown):
     # The variance between training runs, and the degrees of freedom of it or of the folds.
     _luck: float = field(default=0.0, repr=False, compare=False)
     _freedom: float = field(default=math.inf, repr=False, compare=False)
+    # Where each row is right or wrong, the gap that one row makes.
+    _step: float = field(default=0.0, repr=False, compare=False)
 
     def rows_needed(self, difference: float, power: float = 0.8) -> int:
         """The rows that would detect a gap of this size, if sampled as these were.
@@ -181,7 +183,7 @@ class Comparison(_Shown):
             raise InputError(
                 "pass a chance such as 0.8, above (1 − level) / 2 and below 1.", "power"
             )
-        of_rows, of_runs = _detectable_parts(self, power)
+        of_rows, of_runs, least = _detectable_parts(self, power)
         if not (of_rows + of_runs > 0 and self._rows):
             raise InputError("this comparison has no standard error to work from.")
         if of_runs >= abs(difference):
@@ -190,7 +192,8 @@ class Comparison(_Shown):
                 f"{number(of_runs)}. Train more runs.",
                 "difference",
             )
-        return max(math.ceil(self._rows * of_rows**2 / (difference**2 - of_runs**2)), 1)
+        times = max(of_rows**2 / (difference**2 - of_runs**2), least / abs(difference))
+        return max(math.ceil(self._rows * times), 1)
 
     def __str__(self) -> str:
         text = _with_interval(self.difference, self.low, self.high, self.level, self.method)
@@ -200,11 +203,15 @@ class Comparison(_Shown):
 
 def detectable_gap(test: Comparison, power: float = 0.8) -> float:
     """The smallest true difference that a comparison on such rows finds with this chance."""
-    return math.hypot(*_detectable_parts(test, power))
+    of_rows, of_runs, least = _detectable_parts(test, power)
+    return max(math.hypot(of_rows, of_runs), least)
 
 
-def _detectable_parts(test: Comparison, power: float) -> tuple[float, float]:
-    """The part that more rows would shrink, and that of the training runs."""
+def _detectable_parts(test: Comparison, power: float) -> tuple[float, float, float]:
+    """The part that more rows would shrink, that of the training runs, and a floor on the whole.
+
+    Models a gap apart disagree on at least that share of the rows, however seldom these two did.
+    """
     from scipy.special import stdtrit
 
     normal, student = (
@@ -212,7 +219,8 @@ def _detectable_parts(test: Comparison, power: float) -> tuple[float, float]:
         for freedom in (math.inf, test._freedom)
     )
     of_rows = math.sqrt(max(test.standard_error**2 - test._luck, 0))
-    return (normal if test._luck else student) * of_rows, student * math.sqrt(test._luck)
+    of_rows *= normal if test._luck else student
+    return of_rows, student * math.sqrt(test._luck), normal**2 * test._step
 
 
 @dataclass(slots=True)

@@ -129,6 +129,8 @@ def test_different_items_are_counted_dropped_or_scored_zero(command):
     zero = command.report(f"{PAIR} --missing zero --lower-is-better")
     assert zero.values_of("mean_score") == {"a": 0.75, "b": 0.25}
     assert "b: 1 absent item" in said(zero, "items-scored-zero")
+    assert "may reward it for failing" in said(zero, "items-scored-zero")
+    assert "reward" not in said(command.report(f"{PAIR} --missing zero"), "items-scored-zero")
     assert zero["settings"]["better"] == "lower"
 
 

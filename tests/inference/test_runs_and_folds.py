@@ -180,3 +180,48 @@ def test_folds_that_score_alike_are_no_surer_than_their_rows():
     # Wilson's interval for 90 of 100 is 0.826 to 0.945.
     assert found.low < 0.835
     assert found.high > 0.94
+
+
+def test_perfect_folds_are_no_surer_than_the_exact_bounds_of_their_rows():
+    a, folds = np.ones(30), np.arange(30) % 5
+    assert sy.interval(sy.mean_score, None, a, folds=folds).low < 0.025 ** (1 / 30)
+    for shared_errors in 0, 1:
+        a[5] = 1 - shared_errors
+        b = np.where(np.arange(30) < 5, 0, a)
+        # One row in each fold is in dispute, for which McNemar's p is 2 / 2⁵.
+        assert sy.compare(sy.mean_score, None, a, b, folds=folds).p_value > 0.06
+
+
+def test_a_perfect_model_is_compared_over_folds_alike_from_either_side():
+    a, b, folds = np.ones(30), np.arange(30) > 5, np.arange(30) % 5
+    one, other = (sy.compare(sy.mean_score, None, *own, folds=folds) for own in [(a, b), (b, a)])
+    assert (one.low, one.p_value) == pytest.approx((-other.high, other.p_value))
+
+
+@pytest.mark.parametrize(("power", "is_off"), [(1, False), (3, True)])
+def test_the_noise_of_small_folds_is_not_taken_for_miscalibration(power, is_off):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.02, 0.98, 2000)
+    truth, folds = rng.random(2000) < risk, np.arange(2000) % 10
+    report = sy.detection_report(truth, risk**power, probabilities=True, folds=folds)
+    assert any(finding.code == "miscalibrated" for finding in report.findings) == is_off
+    found = sy.interval(sy.expected_calibration_error, truth, risk**power, folds=folds)
+    assert found.low <= np.mean(risk - risk**power) <= found.high
+
+
+def test_a_threshold_chosen_on_all_the_folds_keeps_its_caveat():
+    rng = np.random.default_rng(0)
+    risk = rng.random(500)
+    report = sy.detection_report(
+        rng.random(500) < risk, risk, cost_fp=1, cost_fn=3, folds=np.arange(500) % 5
+    )
+    (cost,) = (row for row in report.to_dict()["results"] if row["metric"] == "expected_cost")
+    assert "chosen on these same rows" in cost["caveat"]
+
+
+@pytest.mark.parametrize("gap", [0.05, 0.2, 0.5])
+def test_rows_needed_hold_enough_disagreements_for_the_exact_test(gap):
+    a = np.ones(1000)
+    rows = sy.compare(sy.mean_score, None, a, np.arange(1000) > 0).rows_needed(gap)
+    # At best every disagreement goes one way, and then it takes six.
+    assert 0.78 < stats.binom.sf(5, rows, gap) < 0.9

@@ -123,3 +123,14 @@ def test_models_that_cannot_be_compared_have_no_difference():
     made = sy.perplexity_report({"a": [[-1, -2], [-1]], "b": [[-1], [-2]]}, reps=20)
     with pytest.raises(sy.InputError, match="cannot be compared"):
         made.check("perplexity[against=b] < 0")
+
+
+def test_a_gate_against_the_reference_group_says_how_to_choose_its_column():
+    rows = np.arange(400)
+    groups = {"sex": np.where(rows % 4 < 2, "m", "f"), "age": np.where(rows < 200, "old", "young")}
+    report = sy.detection_report(
+        rows % 2, rows % 2, threshold=0.5, groups=groups, reference_group="m"
+    )
+    with pytest.raises(sy.InputError, match=r"group_by=sex, group=\*"):
+        report.check("recall[against=m].low > -0.1")
+    assert not report.check("recall[against=m, group_by=sex, group=*].low > -0.1")

@@ -123,3 +123,50 @@ def test_named_classes_are_put_in_order_by_the_metric():
     ):
         report = sy.classification_report(truth, guess, metrics=metric)
         assert result(report, "cohen_kappa", weights="quadratic")["value"] == pytest.approx(0.5)
+
+
+def _messages(report, code):
+    return " ".join(finding.message for finding in report.findings if finding.code == code)
+
+
+@pytest.mark.parametrize("n_bytes", [None, [50] * 20])
+def test_a_finer_tokenizer_is_no_gain_over_a_stored_report(n_bytes):
+    sums, tokens = np.array([-30.0, -40, -35, -50] * 5), np.array([10, 14, 12, 16] * 5)
+    old = sy.perplexity_report(sums, n_tokens=tokens, n_bytes=n_bytes)
+    finer = sy.perplexity_report(1.1 * sums, n_tokens=2 * tokens, n_bytes=n_bytes, against=old)
+    assert not _messages(finer, "got-better")
+    assert "tokenizer" in _messages(finer, "not-compared")
+    assert "undefined" in finer.check("perplexity[against=stored].high < 0")[0]
+    better = sy.perplexity_report(sums / 2, n_tokens=tokens, n_bytes=n_bytes, against=old)
+    assert "perplexity" in _messages(better, "got-better")
+
+
+def test_lower_prices_are_no_gain_over_a_stored_report():
+    rng = np.random.default_rng(0)
+    risk = rng.random(1000)
+    truth, options = rng.random(1000) < risk, {"threshold": 0.5, "cost_fp": 1}
+    old = sy.detection_report(truth, risk, cost_fn=10, **options)
+    cheaper = sy.detection_report(truth, risk, cost_fn=1, against=old, **options)
+    assert not _messages(cheaper, "got-better")
+    assert "prices" in _messages(cheaper, "not-compared")
+    better = sy.detection_report(truth, truth * 1.0, cost_fn=10, against=old, **options)
+    assert not better.check("expected_cost[threshold=0.5, against=stored].high < 0")
+
+
+def test_too_few_resamples_are_not_blamed_on_the_data():
+    truth = np.random.default_rng(0).normal(size=100)
+    models = {f"m{number}": truth + 2**number for number in range(4)}
+    metrics = {"error": lambda y, p: np.abs(y - p).mean()}
+    few = sy.regression_report(truth, models, metrics=metrics, reps=100)
+    assert "all 100 resamples" in _messages(few, "cannot-tell")
+    assert not _messages(sy.regression_report(truth, models, metrics=metrics), "cannot-tell")
+
+
+def test_runs_that_differ_are_named_where_a_limit_is_unclear():
+    rng = np.random.default_rng(0)
+    risk = rng.random(1000)
+    truth, runs = rng.random(1000) < risk, sy.Runs([risk, risk + 0.3, risk + 0.3])
+    report = sy.detection_report(
+        truth, runs, max_alerts=100, validation=(truth, sy.Runs([risk] * 3))
+    )
+    assert "runs differ too much" in _messages(report, "alert-limit-unclear")

@@ -45,7 +45,7 @@ def benchmark(
     refuse_repeats(score or (), "--score")
     for k in pass_at or ():
         check_whole(k, "--pass-at", 1)
-    asked = ScoreOptions(score or (), samples, pass_at or (), missing, shared.run)
+    asked = ScoreOptions(score or (), samples, pass_at or (), missing, shared.run, lower_is_better)
     run = BenchmarkRun(shared, files, asked)
     run.read(files, [], {})
     run.report(run.make_report, better="lower" if lower_is_better else "higher")

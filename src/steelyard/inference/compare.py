@@ -46,13 +46,15 @@ class Differences:
     share_of_runs: Floats
     # The degrees of freedom between runs or folds. Infinite without either.
     freedom: Floats
+    # Where each row is right or wrong, the gap that one row makes. Otherwise 0.
+    step: Floats
 
     def comparisons(self) -> list[Comparison]:
         names = "difference low high p_value methods reps reps_used standard_error caveats"
-        names += " reasons at_floor share_of_runs freedom"
+        names += " reasons at_floor share_of_runs freedom step"
         columns = [getattr(self, name).tolist() for name in names.split()]
         made, level = [], self.settings.level
-        for gap, low, high, p, method, reps, used, error, caveat, why, floor, luck, freedom in zip(
+        for gap, low, high, p, method, reps, used, error, caveat, why, floor, luck, *rest in zip(
             *columns, strict=True
         ):
             if why is not None:
@@ -78,7 +80,7 @@ class Differences:
                     caveat,
                     self.rows,
                     luck * error**2,
-                    freedom,
+                    *rest,
                 )
             )
         return made
@@ -197,8 +199,10 @@ def _choose_tests(
     if estimates.draws is not None:
         return np.full(size, "percentile")
     if (estimates.methods == CORRECTED_T).any():
-        varies = (both.variance > 0) & (both.a.form == Form.T)
-        return np.where(varies, "t", "mover" if facts.is_bounded else "student")
+        # A side that scores alike in every fold has bounds of its own, which t would ignore.
+        alike = (both.a.form != Form.T) & (of_one | (both.b.form != Form.T))
+        steady = np.where(both.variance > 0, "t", "student")
+        return np.where(alike, "mover" if facts.is_bounded else "student", steady)
     if method in ("t", "delong"):
         return np.full(size, method)
     # With scores of 0 and 1 only, a share's variance is exactly the binomial one.
@@ -263,6 +267,7 @@ def finished(
         estimates.rows,
         share_of(luck, error),
         np.fmax(np.divide(luck**2, spread, out=of_folds, where=spread > 0), 1),
+        np.where(methods == "mcnemar", 1 / np.maximum(both.units, 1), 0),
     )
 
 

@@ -13,6 +13,7 @@ from steelyard.inputs.runs import mean_of_runs
 from steelyard.results import Caveat
 from steelyard.support.arrays import Array, Floats
 
+RUNS_T = "runs-t"
 _ONE_RUN = Caveat({"one-run": "a model has only one run, so the luck of its training is unknown"})
 
 
@@ -86,7 +87,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
         spread=spread,
         values=values,
         methods=each.methods[first],
-        names=np.full(value.shape, "runs-t", object),
+        names=np.full(value.shape, RUNS_T, object),
         standard_error=np.sqrt(mean(np.square(each.standard_error)) * kept + luck),
         caveats=caveats,
         reps=each.reps[first],

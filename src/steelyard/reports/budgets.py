@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from steelyard.inference.runs import RUNS_T
 from steelyard.metrics.thresholds import rows_needed
 from steelyard.reports.draft import Draft
 from steelyard.reports.lines import Line
@@ -17,7 +18,10 @@ def verdicts(
     assert target.rule is not None
     assert target.limit is not None
     rule, code = target.rule, target.limit.code
-    unclear = f"too few {rule.noun}s to tell if {target} held"
+    cause = f"too few {rule.noun}s"
+    if rate.method == RUNS_T:
+        cause = f"the runs differ too much, or there are {cause},"
+    unclear = f"{cause} to tell if {target} held"
     if rate.low is None or rate.high is None or isinstance(rate.low, Undefined):
         yield f"{code}-unclear", f"{unclear}."
         return

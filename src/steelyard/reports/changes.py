@@ -27,6 +27,8 @@ CODES = "got-worse", "got-better", "changed", "no-change", "not-compared", "sett
 _HARMLESS = {"version", "reps", "seed", "level", "clusters", "dropped_rows", "filtered_rows"}
 _HARMLESS |= {"runs", "folds", "repeats", "ignored_rows"}
 _SHARES_OF_RISK = {"headline": 2, "others": 1, "parts": 1}
+_PRICES = "cost_fp", "cost_fn"
+_PER_TOKEN = "perplexity_from_log_probs", "cross_entropy"
 _VERBS = {"got-worse": "worse than", "got-better": "better than", "changed": "not as"}
 
 
@@ -38,7 +40,13 @@ def with_changes(content: Content, stored: Content, better: Mapping[str, str]) -
     if all(new.model is None for new, _ in pairs):
         problem = "it has no model in common with this report."
         raise InputError(f"{problem} Its models are {listing(stored.models)}.", "against")
-    tests = [_difference(new, old, level, stored.settings["level"]) for new, old in pairs]
+    unlike = list(_why_unlike(content, stored, pairs))
+    tests = [
+        _without_difference(Undefined(why), level)
+        if why
+        else _difference(new, old, level, stored.settings["level"])
+        for (new, old), why in zip(pairs, unlike, strict=True)
+    ]
     adjusted = _adjusted(content, [new for new, _ in pairs], tests)
     changes, of_task = [], content.settings.get("better")
     for (new, old), test, p in zip(pairs, tests, adjusted, strict=True):
@@ -53,7 +61,12 @@ def with_changes(content: Content, stored: Content, better: Mapping[str, str]) -
     changed = replace(content, changes=changes, blocks=blocks, stored=held)
     kept = [found for found in content.findings if found.code not in CODES]
     lacking = _not_compared(content, [new for new, _ in pairs])
-    said = [*_unlike_settings(content, stored), *lacking, *_findings(changed)]
+    said = [*_unlike_settings(content, stored), *lacking]
+    said += [
+        Finding("not-compared", None, f"Since the stored report, {why}.")
+        for why in dict.fromkeys(filter(None, unlike))
+    ]
+    said += _findings(changed)
     return replace(changed, findings=[*said, *kept], blocks=[*blocks, *tables(changed)])
 
 
@@ -112,6 +125,38 @@ def _are_unlike_totals(new: Result, old: Result) -> bool:
     return is_total and not math.isclose(new.n or 0, old.n or 0)
 
 
+def _why_unlike(
+    content: Content, stored: Content, pairs: Sequence[tuple[Result, Result]]
+) -> Iterator[str | None]:
+    """For each pair, why its two results are not in the same unit, or None if they are."""
+    now, then = _basis(content), _basis(stored)
+    has_bytes = ("bytes", None) in now.keys() & then.keys()
+    as_much_text = (
+        now["bytes", None] == then["bytes", None] if has_bytes else content.rows == stored.rows
+    )
+    for new, old in pairs:
+        sides = (now, new), (then, old)
+        prices = [[r.at.get(name, of.get((name, None))) for name in _PRICES] for of, r in sides]
+        tokens = [of.get(("tokens", r.model), of.get(("tokens", None))) for of, r in sides]
+        if new.metric == "expected_cost" and prices[0] != prices[1]:
+            yield "the prices of errors have changed, so costs name no winner"
+        elif new.metric in _PER_TOKEN and as_much_text and tokens[0] != tokens[1]:
+            yield "the tokenizer seems to have changed, so only bits per byte can name a winner"
+        else:
+            yield None
+
+
+def _basis(content: Content) -> dict[tuple[str, str | None], Any]:
+    """The prices, bytes and tokens that results are measured in, by name and model."""
+    counts = {(r.metric, r.model): r.value for r in content.results if r.method == "count"}
+    return counts | {(name, None): content.settings.get(name) for name in _PRICES}
+
+
+def _without_difference(why: Undefined, level: float, gap: float = math.nan) -> Comparison:
+    gap = why if math.isnan(gap) else gap
+    return Comparison(gap, why, why, why, level, "mover", standard_error=why)
+
+
 def _not_compared(content: Content, compared: Sequence[Result]) -> Iterator[Finding]:
     done, models = set(map(id, compared)), {result.model for result in compared}
     names = [f"the model {model}" for model in content.models if model not in models]
@@ -133,8 +178,7 @@ def _difference(new: Result, old: Result, level: float, old_level: float) -> Com
     gap = unknown[0] if math.isnan(new.value + old.value) and unknown else new.value - old.value
     if not all(map(math.isfinite, ends)):
         why = unknown[0] if unknown else Undefined("a value or a bound is infinite")
-        gap = why if math.isnan(gap) else gap
-        return Comparison(gap, why, why, why, level, "mover", standard_error=why)
+        return _without_difference(why, level, gap)
     z, old_z = (float(normal_quantile((1 - own) / 2)) for own in (level, old_level))
     down = math.hypot(new.value - ends[2], (ends[5] - old.value) * z / old_z)
     up = math.hypot(ends[3] - new.value, (old.value - ends[4]) * z / old_z)
@@ -181,7 +225,7 @@ def _findings(content: Content) -> Iterator[Finding]:
         whose = f"{model} is" if model is not None and len(content.models) > 1 else "Results are"
         message = f"{whose} clearly {_VERBS[code]} in the stored report on {findings.some(names)}."
         yield Finding(code, model, message, tuple(names) * findings.is_cut_short(names))
-    if not moved:
+    if not moved and any(own.p_adjusted >= 0 for own in content.changes or ()):
         yield Finding("no-change", None, "No result differs clearly from the stored report.")
 
 

@@ -11,7 +11,7 @@ from steelyard.inference.compare import holm
 from steelyard.inference.estimates import Estimates
 from steelyard.metrics.declaration import Measure
 from steelyard.reports.lines import Line
-from steelyard.results import Contrast, Finding, Result, detectable_gap, p_text, reason_of
+from steelyard.results import AtMost, Contrast, Finding, Result, detectable_gap, p_text, reason_of
 from steelyard.support.display import count, number
 
 # A finding's code, its model, its sentence in lower case, and the list that it names.
@@ -74,6 +74,13 @@ def verdicts(label: str, measure: Measure, contrasts: Sequence[Contrast]) -> Ite
                 "not clearly at an equal rate. The lead may come from its threshold alone."
             )
             yield Finding("cannot-tell", None, message)
+        elif contrast.winner is None and isinstance(contrast.comparison.p_value, AtMost):
+            message = (
+                f"{ahead} is ahead of {behind} on {label} by {_evidence(contrast, adjusted)} in "
+                f"all {contrast.comparison.reps_used:,} resamples, which are too few to name a "
+                "winner. Draw more with --reps (reps= in Python)."
+            )
+            yield Finding("cannot-tell", None, message)
         elif contrast.winner is None:
             yield Finding("cannot-tell", None, _undecided(label, contrast, ahead, behind, adjusted))
         else:
@@ -95,7 +102,7 @@ def _undecided(label: str, contrast: Contrast, ahead: str, behind: str, adjusted
     detectable = detectable_gap(contrast.comparison)
     needed = (
         f" These rows could reliably detect a gap of {number(detectable)}."
-        if detectable > 0
+        if detectable > 0 and not (contrast.comparison.method == "mcnemar" and detectable > 1)
         else ""
     )
     return f"The data cannot tell {contrast.a} from {contrast.b}: {lead}. {allowed}.{needed}"

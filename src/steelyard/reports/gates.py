@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from steelyard.metrics.declaration import find_metric
 from steelyard.render.content import Content
+from steelyard.reports.groupings import UNNAMED
 from steelyard.reports.places import Places
 from steelyard.reports.wanted import without_average
 from steelyard.results import Contrast, Finding, Result
@@ -240,6 +241,13 @@ class _Differences:
                 f"{suggestion(against, known)}"
             )
             lack += " For a gap between groups, add group=*." * (result.group is None)
+            if any(gap.b is not None and str(gap.b) == against for gap in self._content.gaps):
+                columns = {gap.group_by for gap in self._content.gaps if str(gap.b) == against}
+                which = "".join(f"group_by={name}, " for name in columns if name != UNNAMED)
+                lack = (
+                    f"only the groups beside {against!r} have a gap to it. "
+                    f"Choose them with {which}group=*."
+                )
         if found is None:
             raise requirement.refusal(lack)
         return _Checked.of(found)

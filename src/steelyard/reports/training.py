@@ -15,6 +15,7 @@ import numpy as np
 
 from steelyard.inference.bounds import t_quantile
 from steelyard.inference.estimates import Estimates, Joint
+from steelyard.inference.runs import RUNS_T
 from steelyard.inputs.runs import mean_of_runs
 from steelyard.render.content import Listing, Section
 from steelyard.results import Result
@@ -115,7 +116,7 @@ def _mean(runs: Sequence[Result], tail: float) -> Result:
         value=value,
         low=max(value - math.hypot(value - low, margin), 0.0),
         high=min(value + math.hypot(high - value, margin), 1.0),
-        method="runs-t",
+        method=RUNS_T,
         standard_error=math.hypot(rows, luck),
     )
 

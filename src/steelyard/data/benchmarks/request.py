@@ -22,3 +22,4 @@ class ScoreOptions:
     pass_at: Sequence[int] = ()
     missing: Missing = Missing.ERROR
     run_column: str | None = None
+    lower_is_better: bool = False

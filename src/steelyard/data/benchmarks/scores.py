@@ -208,7 +208,7 @@ def _lined_up(
     if asked.missing is Missing.ZERO:
         samples = min(max(asked.pass_at, default=1), max(len(own.items) for own in scored.values()))
         filled = {model: own.with_zeros(count, samples) for model, own in scored.items()}
-        return filled, np.ones(count, bool), 0, list(_zeros(scored, present))
+        return filled, np.ones(count, bool), 0, list(_zeros(scored, present, asked))
     known = {model: own.where(~np.isnan(own.scores)) for model, own in scored.items()}
     dropped = sum(len(scored[model].items) - len(own.items) for model, own in known.items())
     kept = np.logical_and.reduce([own.sizes(count) > 0 for own in known.values()])
@@ -219,10 +219,12 @@ def _lined_up(
     return known, kept, dropped, [Finding("items-dropped", None, message)] * (not kept.all())
 
 
-def _zeros(scored: Mapping[str, Scored], present: Mapping[str, Bools]) -> Iterator[Finding]:
+def _zeros(
+    scored: Mapping[str, Scored], present: Mapping[str, Bools], asked: ScoreOptions
+) -> Iterator[Finding]:
+    warning = " Lower is better, so that may reward it for failing. --missing drop would not."
     for model, own in scored.items():
         gaps = {"absent item": (~present[model]).sum(), "missing score": np.isnan(own.scores).sum()}
         if counts := [plural(amount, noun) for noun, amount in gaps.items() if amount]:
-            yield Finding(
-                "items-scored-zero", model, f"{model}: {' and '.join(counts)} scored zero."
-            )
+            message = f"{model}: {' and '.join(counts)} scored zero."
+            yield Finding("items-scored-zero", model, message + warning * asked.lower_is_better)
