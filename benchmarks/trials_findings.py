@@ -1,5 +1,7 @@
 """How often each finding is said where it is false, and where it is true. And some hard samples."""
 
+from functools import partial
+
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
@@ -110,6 +112,32 @@ def sampled_down(rng):
     }
 
 
+def reviewed_by_flag(rng):
+    """Every alert was reviewed, and a share of the other rows."""
+    gap, cut, kept = rng.uniform(2, 3.2), rng.uniform(1.6, 2.4), rng.choice([0.01, 0.04, 0.15])
+    truth = rng.random(20_000) < 0.02
+    scores = rng.normal(size=20_000) + gap * truth
+    weights = np.where(scores > cut, 1, 1 / kept)
+    rows = rng.random(20_000) < 1 / weights
+    interval = partial(sy.interval, y_true=truth[rows], sample_weight=weights[rows], reps=REPS)
+    return {
+        "recall": covers(interval(sy.recall, y_pred=scores[rows] > cut), ndtr(gap - cut)),
+        "ROC AUC": covers(interval(sy.roc_auc, y_pred=scores[rows]), ndtr(gap / 2**0.5)),
+    }
+
+
+def budget_not_spent(rng):
+    """The sample's positives are often all found before the budget is spent."""
+    gap, share, budget = rng.uniform(3.5, 5), rng.uniform(0.1, 0.5), rng.choice([0.02, 0.1])
+    truth = rng.random(700) < share
+    scores = rng.normal(size=700) + gap * truth
+    rows = sy.detection_report(truth, scores, max_fpr=budget, reps=REPS).to_dict()["results"]
+    precision = next(row for row in rows if row["metric"] == "precision")
+    found = share * ndtr(gap + ndtri(budget))
+    true = found / (found + (1 - share) * budget)
+    return {"precision": ("covers", precision["low"] <= true <= precision["high"])}
+
+
 def no_false_alarm_allowed(rng):
     truth = rng.random(500) < 0.5
     found = sy.interval(sy.recall_at_fpr, truth, rng.normal(size=500) + 3 * truth, max_fpr=0.001)
@@ -125,5 +153,7 @@ SCENARIOS = {
     "Thresholds from a validation set": validated_thresholds,
     "Errors that are a few blunders": blunders,
     "Negatives sampled down": sampled_down,
+    "Rows sampled by their flag": reviewed_by_flag,
+    "A budget that is not spent": budget_not_spent,
     "A budget that allows no false alarm": no_false_alarm_allowed,
 }

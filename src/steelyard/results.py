@@ -2,6 +2,8 @@
 
 import html
 import math
+import sys
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -183,17 +185,19 @@ class Comparison(_Shown):
             raise InputError(
                 "pass a chance such as 0.8, above (1 − level) / 2 and below 1.", "power"
             )
-        of_rows, of_runs, least = _detectable_parts(self, power)
-        if not (of_rows + of_runs > 0 and self._rows):
+        if not (self.standard_error > 0 and self._rows):
             raise InputError("this comparison has no standard error to work from.")
-        if of_runs >= abs(difference):
+        if (of_runs := detectable_gap(self, power, math.inf)) >= abs(difference):
             raise InputError(
                 f"no number of rows is enough: training runs alone hide a gap of up to "
                 f"{number(of_runs)}. Train more runs.",
                 "difference",
             )
-        times = max(of_rows**2 / (difference**2 - of_runs**2), least / abs(difference))
-        return max(math.ceil(self._rows * times), 1)
+        return 1 + bisect_left(
+            range(1, sys.maxsize),
+            True,
+            key=lambda rows: detectable_gap(self, power, rows / self._rows) <= abs(difference),
+        )
 
     def __str__(self) -> str:
         text = _with_interval(self.difference, self.low, self.high, self.level, self.method)
@@ -201,26 +205,23 @@ class Comparison(_Shown):
         return _with_caveat(f"difference {text}{p_value}", self.caveat)
 
 
-def detectable_gap(test: Comparison, power: float = 0.8) -> float:
-    """The smallest true difference that a comparison on such rows finds with this chance."""
-    of_rows, of_runs, least = _detectable_parts(test, power)
-    return max(math.hypot(of_rows, of_runs), least)
-
-
-def _detectable_parts(test: Comparison, power: float) -> tuple[float, float, float]:
-    """The part that more rows would shrink, that of the training runs, and a floor on the whole.
-
-    Models a gap apart disagree on at least that share of the rows, however seldom these two did.
-    """
+def detectable_gap(test: Comparison, power: float = 0.8, times: float = 1) -> float:
+    """The smallest true difference that so many `times` the rows would find with this chance."""
     from scipy.special import stdtrit
 
     normal, student = (
-        float(stdtrit(freedom, [(1 + test.level) / 2, power]).sum())
-        for freedom in (math.inf, test._freedom)
+        stdtrit(freedom, [(1 + test.level) / 2, power]) for freedom in (math.inf, test._freedom)
     )
-    of_rows = math.sqrt(max(test.standard_error**2 - test._luck, 0))
-    of_rows *= normal if test._luck else student
-    return of_rows, student * math.sqrt(test._luck), normal**2 * test._step
+    error = math.sqrt(max(test.standard_error**2 - test._luck, 0) / times)
+    of_rows = (normal if test._luck else student).sum() * error
+    gap = math.hypot(of_rows, student.sum() * math.sqrt(test._luck))
+    if test._freedom == math.inf:
+        # Bounds also allow for errors that the sample missed, which more rows rule out sooner.
+        plain, margin = normal[0] * test.standard_error, (test.high - test.low) / 2
+        unseen = math.sqrt(max(margin**2 - plain**2, 0)) / times
+        gap += math.hypot(normal[0] * error, unseen) - normal[0] * error
+    # Models a gap apart disagree on at least that share of the rows, however seldom these did.
+    return float(max(gap, normal.sum() ** 2 * test._step / times))
 
 
 @dataclass(slots=True)

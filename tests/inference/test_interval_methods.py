@@ -105,3 +105,16 @@ def test_a_value_at_an_end_keeps_the_spread_of_its_resamples(found_first):
     estimate = sy.interval(sy.recall_at_fpr, truth, -np.arange(len(truth)), max_fpr=0.001)
     assert estimate.value < 0.01
     assert estimate.high > 0.9
+
+
+def test_an_unseen_miss_weighs_as_the_rows_that_were_not_flagged():
+    """All 470 alerts were reviewed, and one in fifty of the other rows."""
+    truth, flagged = np.arange(660) < 250, np.arange(660) < 470
+    weights, scores = np.where(flagged, 1, 50), -np.arange(660.0)
+    with_one_miss = 250 / (250 + 50)
+    assert sy.interval(sy.recall, truth, flagged, sample_weight=weights).low < with_one_miss
+    scores[:470] = np.random.default_rng(0).random(470) + truth[:470] / 2
+    area = sy.interval(sy.roc_auc, truth, scores, sample_weight=weights)
+    assert area.low < area.value * with_one_miss
+    by_class = np.where(truth, 1, 50)
+    assert sy.interval(sy.recall, truth, flagged, sample_weight=by_class).low > 0.98

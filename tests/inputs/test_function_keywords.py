@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.metrics import f1_score
 
@@ -51,3 +52,28 @@ def test_rows_of_a_keyword_may_differ_in_length():
 
     options = [[row] * (1 + int(row) % 3) for row in ROWS]
     assert sy.bootstrap(known, ROWS, ROWS, options=options, reps=20).low == 1
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_that_is_drawn_keeps_its_columns(library):
+    def gap(y_true, y_pred, more):
+        return float(np.abs(more["row"].to_numpy() - y_true).max())
+
+    more = library.DataFrame({"row": ROWS})
+    assert sy.interval(gap, ROWS, ROWS, more=more, reps=20).high == 0
+
+
+def test_a_series_that_is_drawn_keeps_its_methods_and_is_indexed_by_position():
+    def gap(y_true, y_pred, amount):
+        order = np.argsort(y_true)
+        return float((amount[order] - y_true[order]).abs().max())
+
+    assert sy.interval(gap, ROWS, ROWS, amount=pd.Series(ROWS), reps=20).high == 0
+
+
+def test_a_function_keeps_a_keyword_that_is_also_the_name_of_a_design():
+    def scaled(y_true, y_pred, counts, repeats=1):
+        return float(np.mean(y_pred) * counts * repeats)
+
+    assert sy.bootstrap(scaled, ROWS, ROWS, counts=2, reps=20).value == 29
+    assert sy.interval(scaled, ROWS, ROWS, counts=2, repeats=3, reps=20).value == 87

@@ -8,6 +8,7 @@ from report_lookup import result, results, said
 from scipy import stats
 
 import steelyard as sy
+from steelyard.results import detectable_gap
 
 
 def detectors(seed, rows=20_000, lead=0.0):
@@ -125,20 +126,16 @@ def test_named_classes_are_put_in_order_by_the_metric():
         assert result(report, "cohen_kappa", weights="quadratic")["value"] == pytest.approx(0.5)
 
 
-def _messages(report, code):
-    return " ".join(finding.message for finding in report.findings if finding.code == code)
-
-
 @pytest.mark.parametrize("n_bytes", [None, [50] * 20])
 def test_a_finer_tokenizer_is_no_gain_over_a_stored_report(n_bytes):
     sums, tokens = np.array([-30.0, -40, -35, -50] * 5), np.array([10, 14, 12, 16] * 5)
     old = sy.perplexity_report(sums, n_tokens=tokens, n_bytes=n_bytes)
     finer = sy.perplexity_report(1.1 * sums, n_tokens=2 * tokens, n_bytes=n_bytes, against=old)
-    assert not _messages(finer, "got-better")
-    assert "tokenizer" in _messages(finer, "not-compared")
+    assert not said(finer, "got-better")
+    assert "tokenizer" in said(finer, "not-compared")
     assert "undefined" in finer.check("perplexity[against=stored].high < 0")[0]
     better = sy.perplexity_report(sums / 2, n_tokens=tokens, n_bytes=n_bytes, against=old)
-    assert "perplexity" in _messages(better, "got-better")
+    assert "perplexity" in said(better, "got-better")
 
 
 def test_lower_prices_are_no_gain_over_a_stored_report():
@@ -147,8 +144,8 @@ def test_lower_prices_are_no_gain_over_a_stored_report():
     truth, options = rng.random(1000) < risk, {"threshold": 0.5, "cost_fp": 1}
     old = sy.detection_report(truth, risk, cost_fn=10, **options)
     cheaper = sy.detection_report(truth, risk, cost_fn=1, against=old, **options)
-    assert not _messages(cheaper, "got-better")
-    assert "prices" in _messages(cheaper, "not-compared")
+    assert not said(cheaper, "got-better")
+    assert "prices" in said(cheaper, "not-compared")
     better = sy.detection_report(truth, truth * 1.0, cost_fn=10, against=old, **options)
     assert not better.check("expected_cost[threshold=0.5, against=stored].high < 0")
 
@@ -158,8 +155,8 @@ def test_too_few_resamples_are_not_blamed_on_the_data():
     models = {f"m{number}": truth + 2**number for number in range(4)}
     metrics = {"error": lambda y, p: np.abs(y - p).mean()}
     few = sy.regression_report(truth, models, metrics=metrics, reps=100)
-    assert "all 100 resamples" in _messages(few, "cannot-tell")
-    assert not _messages(sy.regression_report(truth, models, metrics=metrics), "cannot-tell")
+    assert "all 100 resamples" in said(few, "cannot-tell")
+    assert not said(sy.regression_report(truth, models, metrics=metrics), "cannot-tell")
 
 
 def test_runs_that_differ_are_named_where_a_limit_is_unclear():
@@ -169,4 +166,28 @@ def test_runs_that_differ_are_named_where_a_limit_is_unclear():
     report = sy.detection_report(
         truth, runs, max_alerts=100, validation=(truth, sy.Runs([risk] * 3))
     )
-    assert "runs differ too much" in _messages(report, "alert-limit-unclear")
+    assert "runs differ too much" in said(report, "alert-limit-unclear")
+
+
+def test_precision_covers_where_every_positive_is_found_before_the_budget_is_spent():
+    found, alarms = 0.3 * stats.norm.cdf(4 + stats.norm.ppf(0.05)), 0.7 * 0.05
+    covered = 0
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        truth = rng.random(400) < 0.3
+        report = sy.detection_report(truth, rng.normal(size=400) + 4 * truth, max_fpr=0.05, reps=20)
+        row = result(report, "precision")
+        covered += row["low"] <= found / (found + alarms) <= row["high"]
+    assert covered >= 27
+
+
+def test_the_gap_that_near_perfect_rankings_could_detect_is_found():
+    truth = np.arange(200) < 50
+
+    def compared(seed, area):
+        noise = np.random.default_rng(seed).normal(size=(2, 200))
+        gaps = 2**0.5 * stats.norm.ppf([[0.993], [area]])
+        return sy.compare(sy.roc_auc, truth, *(noise + gaps * truth))
+
+    gap = detectable_gap(compared(0, 0.993))
+    assert np.mean([compared(seed, 0.993 - gap).p_value < 0.05 for seed in range(40)]) >= 0.6

@@ -13,7 +13,7 @@ from steelyard.inference.choose import Facts
 from steelyard.inference.compare import between
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimation import estimate
-from steelyard.inference.functions import as_measure
+from steelyard.inference.functions import with_design
 from steelyard.inference.resampled_tests import permuted
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.columns import as_array, check_between, check_same_rows, check_whole, numbers
@@ -118,8 +118,9 @@ def bootstrap(
     >>> estimate.value, estimate.reps_used < estimate.reps
     (0.75, True)
     """
-    settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
     design = {"clusters": clusters, "counts": counts}
+    settings = Settings(reps, seed, level)
+    measure, design = with_design(metric, metric_args, design)
     request = read_request(measure, *measure.arguments(y_true, y_pred), "percentile", **design)
     return _percentiles(measure, request.samples[0], settings, stratified)
 
@@ -150,8 +151,9 @@ def interval(
     1.000 (95% interval 0.8316 to 1.000, exact)
     """
     check_choice(method, _INTERVAL_METHODS, "method")
-    settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
     design = {"clusters": clusters, "counts": counts, "folds": folds, "repeats": repeats}
+    settings = Settings(reps, seed, level)
+    measure, design = with_design(metric, metric_args, design)
     request = read_request(measure, *measure.arguments(y_true, y_pred), method, **design)
     if method == "percentile":
         return _percentiles(measure, request.samples[0], settings, stratified=False)
@@ -187,8 +189,9 @@ def compare(
     (0.75, 0.03125, 'mcnemar')
     """
     check_choice(method, _COMPARE_METHODS, "method")
-    settings, measure = Settings(reps, seed, level), as_measure(metric, metric_args)
     design = {"clusters": clusters, "counts": counts, "folds": folds, "repeats": repeats}
+    settings = Settings(reps, seed, level)
+    measure, design = with_design(metric, metric_args, design)
     request = read_request(measure, y_true, {"a": a, "b": b}, method, **design)
     if method in ("t", "mcnemar") and measure.metric.scale is not PLAIN:
         raise _unfit(measure, method)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from steelyard.inference.error_weights import error_weights
 from steelyard.inference.influence import Influence, Tracer
 from steelyard.inference.spread import scaled_range
 from steelyard.metrics.declaration import AnySample, Measure, Shape
@@ -202,7 +203,8 @@ class Evaluation:
         """The rows of the support, and `Spread.rows`.
 
         A row that the sample missed has the weight of its own class. So a few heavy negatives
-        can count for more than many light positives.
+        can count for more than many light positives. If weights also depend on the flag, it has
+        that of the flag that an error would get.
         """
         least = scaled_range(self.measure)[0]
         if not (self.has_influence and math.isfinite(self.most - least)):
@@ -212,6 +214,8 @@ class Evaluation:
             rarest = np.where(sizes > 0, sizes, np.inf).min(axis=-1)
             support = np.minimum(support, np.count_nonzero(sizes, axis=-1) * rarest)
         most, pulls = support / typical.min(axis=-1), None
+        if self.sample.source.weighted and self.sample.fits:
+            typical = np.fmax(typical, error_weights(self.tracer.sample.flag_totals()))
         if self.sample.fits and (self.sample.source.weighted or not self.is_ratio):
             chosen = isinstance(self.sample, Chosen)
             sample, gradient = self.influence_at(along_curve=False) if chosen else self.influence

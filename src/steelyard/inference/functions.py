@@ -1,14 +1,16 @@
 """Any function of two arrays as a metric."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence, Set
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from steelyard.inputs.columns import as_array, check_no_nan, check_same_rows, shape_of
+from steelyard.inputs.columns import as_array, check_no_nan, check_same_rows, library_of, shape_of
 from steelyard.inputs.labels import encode_classes
 from steelyard.metrics.declaration import Family, Keywords, Measure, Metric, measure_of
 from steelyard.metrics.formula import NoValue
@@ -85,6 +87,26 @@ def _has_entry_a_row(name: str, value: Any, rows: int) -> bool:
     return not (name == "labels" and len(shape_of(value)) == 1 and len(set(value)) == rows)
 
 
+def _is_table(values: Any) -> bool:
+    """A function may read it by its methods or its columns' names, which an array lacks."""
+    return hasattr(values, "iloc") or (
+        library_of(values) == "polars" and hasattr(values, "columns")
+    )
+
+
+def _drawn(given: Any, own: Array) -> Any:
+    if not _is_table(given):
+        return own
+    return given.iloc[own].reset_index(drop=True) if hasattr(given, "iloc") else given[own]
+
+
+def _drawable(values: Column, keyword: str) -> Array:
+    """A keyword's entries or, where it keeps its own type, their positions."""
+    if _is_table(values):
+        return np.arange(len(values))
+    return np.asarray(values) if getattr(values, "ndim", 1) > 1 else _entries(values, keyword)
+
+
 def _read(name: str, source: Source, arguments: Sequence[str], options: Keywords) -> list[_Calls]:
     if not isinstance(source, MemorySource):
         raise out_of_core(name, "metric")
@@ -96,10 +118,7 @@ def _read(name: str, source: Source, arguments: Sequence[str], options: Keywords
     chunk = source.chunk
     by_row = {k: v for k, v in options["keywords"].items() if _has_entry_a_row(k, v, len(chunk))}
     check_same_rows({"y_true": chunk["y_true"], **by_row})
-    shared = {
-        key: np.asarray(values) if getattr(values, "ndim", 1) > 1 else _entries(values, key)
-        for key, values in by_row.items()
-    }
+    shared = {key: _drawable(values, key) for key, values in by_row.items()}
     shared["y_true"] = _column(chunk["y_true"], "y_true")
     if chunk.weights is not None:
         shared["sample_weight"] = chunk.weights
@@ -111,6 +130,19 @@ def _no_summary(summary: Summary, options: Keywords) -> _Calls:
     raise InputError("a plain function needs two arrays, and not a summary.", "y_true")
 
 
+def with_design(
+    function: Callable[..., Any], options: Keywords, design: Mapping[str, Column]
+) -> tuple[Measure, dict[str, Column]]:
+    """The measure, and the design without the keywords that a plain function takes itself."""
+    own: dict[str, Column] = {}
+    if measure_of(function, **options) is None:
+        with suppress(TypeError, ValueError):
+            names = inspect.signature(function).parameters.keys() - {"clusters"}
+            own = {k: v for k, v in design.items() if k in names and v is not None}
+    rest = {name: values for name, values in design.items() if name not in own}
+    return as_measure(function, {**options, **own}), rest
+
+
 def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Measure:
     """A declared metric's measure, or one that calls a plain function on each resample."""
     declared = measure_of(function, **options)
@@ -119,7 +151,7 @@ def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Meas
     keywords = {name: value for name, value in options.items() if name != "sample_weight"}
 
     def call(rows: _Arguments) -> Any:
-        by_row = dict(rows.columns)
+        by_row = {name: _drawn(keywords.get(name), own) for name, own in rows.columns.items()}
         return function(by_row.pop("y_true"), by_row.pop("y_pred"), **(keywords | by_row))
 
     def formula(rows: _Arguments | list[_Arguments]) -> Any:

@@ -117,8 +117,12 @@ class Spread:
         below = np.minimum(place.astype(np.intp), len(QUANTILES) - 2)[None, None]
         near, far = (np.take_along_axis(self.shifts, below + step, 1)[:, 0] for step in (0, 1))
         down, up = near + (far - near) * (place - below[0, 0])
-        low = self.value - bounds.joined(self.value - low, down, self.link)
-        high = self.value + bounds.joined(high - self.value, up, self.link)
+        # A threshold that stops short of its limit is off by so much at any level.
+        short_down, short_up = self.shifts[:, 0]
+        low = (
+            self.value - short_down - bounds.joined(self.value - low, down - short_down, self.link)
+        )
+        high = self.value + short_up + bounds.joined(high - self.value, up - short_up, self.link)
         return np.maximum(low, self.measure.bounds[0]), np.minimum(high, self.measure.bounds[1])
 
 

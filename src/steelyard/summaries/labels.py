@@ -146,6 +146,11 @@ class Labels(Sample[LabelRows, Confusion]):
         totals = super().class_totals(power)
         return totals[..., :2] + totals[..., 2:] if len(self.classes) == 2 else totals
 
+    def flag_totals(self) -> Floats | None:
+        if len(self.classes) != 2:
+            return None
+        return np.array([self.total(BY_TRUTH, power) for power in range(3)])
+
     @cached_property
     def matrix(self) -> ConfusionMatrix:
         (cells,), counts = self._alike([self])
@@ -212,6 +217,9 @@ class _OneClass(Labels):
     def class_totals(self, power: int) -> Floats:
         own = self._whole.class_totals(power)
         return np.column_stack([own.sum() - own, own])
+
+    def flag_totals(self) -> None:
+        return None
 
     def rows(self, chunk: Chunk) -> LabelRows:
         # A row is read in the light of its group, which only this view of the chunk knows.

@@ -15,6 +15,7 @@ from steelyard.summaries.terms import CLASSES, Key, Rows, Term, Totals
 from steelyard.support.arrays import Bools, Floats, Ints
 
 CELLS: Key = ("cells",)
+_BY_FLAG: Key = ("by_flag",)
 
 
 class PlacedRows(Rows):
@@ -29,6 +30,12 @@ class PlacedRows(Rows):
 
     def classes(self) -> Term:
         return Term(2, (self.columns["cells"] > 2 * self.steps).view(np.uint8))
+
+    def by_flag(self) -> Term:
+        """FP, FN, TN or TP, at the threshold that takes in nine tenths of the steps."""
+        cells, steps = self.columns["cells"], self.steps
+        positive, flagged = cells > 2 * steps, _position(cells, steps)[0] < 0.9 * steps
+        return Term(4, positive.view(np.uint8) + 2 * (positive == flagged).view(np.uint8))
 
 
 class Placed(Sample[PlacedRows, Steps]):
@@ -51,6 +58,18 @@ class Placed(Sample[PlacedRows, Steps]):
         return {
             k: own * np.repeat(factors, [2 * steps + 1, steps], -1) for k, own in gradient.items()
         }
+
+    def _usual_totals(self) -> list[tuple[Key, int]]:
+        # Streamed rows give these in a pass that is made anyway.
+        powers = range(3) if self.source.weighted and not self.source.in_memory else ()
+        flags = [(_BY_FLAG, power) for power in powers if (_BY_FLAG, power) not in self._totals]
+        return [*super()._usual_totals(), *flags]
+
+    def flag_totals(self) -> Floats | None:
+        # The steps of groups are padded, so no one threshold suits them all.
+        if self.group_count is not None:
+            return None
+        return np.array([self.total(_BY_FLAG, power) for power in range(3)])
 
     def unseen_pull(
         self, gradient: dict[Key, Floats], share: Floats

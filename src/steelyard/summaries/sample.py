@@ -169,6 +169,10 @@ class Sample(ABC, Generic[R, S]):
         """`total` for each true class, or for all rows as one where there are no classes."""
         return self.total(self._class_key, power)
 
+    def flag_totals(self) -> Floats | None:
+        """With two classes, FP, FN, TN and TP for each power of the weights from 0 to 2."""
+        return None
+
     def unseen_pull(
         self, gradient: dict[Key, Floats], share: Floats
     ) -> tuple[Floats, Floats] | None:

@@ -320,3 +320,8 @@ def test_a_chunk_reuses_the_layout_and_knows_its_lines():
     raw = read_rows(b"7,a,0.5\n8,b,oops\n", chunk, positions, parse_numbers=True)
     with pytest.raises(InputError, match="line 1001, column 'score'"):
         check_cells(raw, Notation())
+
+
+def test_a_mark_for_a_missing_number_is_found_behind_a_decimal_comma():
+    path = save("label;score\na;2,5\nb;-999,0\nc;3,25\n")
+    assert read(path, missing=("-999",), drop_missing=True) == (["a", "c"], [2.5, 3.25])

@@ -68,7 +68,9 @@ def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) 
         marks = decimal_marks(mark_evidence(raw, notation), notation.semicolons)
     for want, column in table.items():
         if want.kind is Kind.NUMBER:
-            table[want] = parse_numbers(column, plain[want], notation.decimal or marks.get(want))
+            parsed = parse_numbers(column, plain[want], notation.decimal or marks.get(want))
+            # Only now is -999,0 known to be the mark -999.
+            table[want] = _without_marks(parsed, notation, want.kind)
         elif want.kind is Kind.LABEL:
             gaps = want in settled.nan_is_missing if settled else None
             table[want] = column.holding(_labels(column, notation.has_nulls, gaps))
@@ -183,20 +185,20 @@ def _plain_cells(raw: Table, notation: Notation) -> Table:
         want: scalars(_joined(column) if want.kind is Kind.LABEL_SET else column)
         for want, column in raw.items()
     }
-    for want, column in table.items():
-        # In these, a null may be a transcript of no words or a set of no labels.
-        if notation.missing and want.kind not in (Kind.HYPOTHESIS, Kind.LABEL_SET):
-            table[want] = column.holding(_without_marks(column.values, notation.missing, want.kind))
-    return table
+    return {want: _without_marks(column, notation, want.kind) for want, column in table.items()}
 
 
-def _without_marks(values: pl.Series, marks: Sequence[str], kind: Kind) -> pl.Series:
-    text, asked = as_names(values, has_nulls=True), pl.Series([*map(plain_name, marks)])
+def _without_marks(column: Column, notation: Notation, kind: Kind) -> Column:
+    # In these kinds, a null may be a transcript of no words or a set of no labels.
+    if not notation.missing or kind in (Kind.HYPOTHESIS, Kind.LABEL_SET):
+        return column
+    values, asked = column.values, pl.Series([*map(plain_name, notation.missing)])
+    text = as_names(values, has_nulls=True)
     marked = text.is_in(asked.implode())
     if kind in (Kind.NUMBER, Kind.LABEL):
         numbers = asked.cast(pl.Float64, strict=False).drop_nulls()
         marked |= text.cast(pl.Float64, strict=False).is_in(numbers.implode())
-    return pl.select(pl.when(~marked.fill_null(False)).then(values)).to_series()
+    return column.holding(pl.select(pl.when(~marked.fill_null(False)).then(values)).to_series())
 
 
 def _as_text(values: pl.Series) -> pl.Series:
