@@ -22,7 +22,7 @@ UNLIKELY = 1e-4
 def compiled(monkeypatch):
     """Send even tiny samples through the compiled loops."""
     monkeypatch.setattr(draws, "FEW_ROWS", 0)
-    monkeypatch.setattr(draws, "FEW_CELLS", 0)
+    monkeypatch.setitem(draws.drawer.__kwdefaults__, "few_cells", 0)
     monkeypatch.setattr(drawn_steps, "COMPILE_FROM", 0)
 
 

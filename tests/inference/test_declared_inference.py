@@ -186,7 +186,9 @@ def test_results_do_not_depend_on_the_threads(case, monkeypatch):
     monkeypatch.setattr(design_module, "_BLOCK_ROWS", 200)
     monkeypatch.setattr(bootstrap_module, "_BLOCK_NUMBERS", 6000)
     pools, start = [], ThreadPoolExecutor.__init__
-    monkeypatch.setattr(ThreadPoolExecutor, "__init__", lambda *a: pools.append(start(*a)))
+    monkeypatch.setattr(
+        ThreadPoolExecutor, "__init__", lambda *a, **k: pools.append(start(*a, **k))
+    )
     results = []
     for threads in ("1", "3"):
         monkeypatch.setenv("STEELYARD_THREADS", threads)
