@@ -215,11 +215,11 @@ def detectable_gap(test: Comparison, power: float = 0.8, times: float = 1) -> fl
     error = math.sqrt(max(test.standard_error**2 - test._luck, 0) / times)
     of_rows = (normal if test._luck else student).sum() * error
     gap = math.hypot(of_rows, student.sum() * math.sqrt(test._luck))
-    if test._freedom == math.inf:
-        # Bounds also allow for errors that the sample missed, which more rows rule out sooner.
-        plain, margin = normal[0] * test.standard_error, (test.high - test.low) / 2
-        unseen = math.sqrt(max(margin**2 - plain**2, 0)) / times
-        gap += math.hypot(normal[0] * error, unseen) - normal[0] * error
+    if test.method.endswith("mover"):
+        # These bounds also allow for unseen errors, which more rows rule out sooner.
+        error_of_bounds = (test.high - test.low) / 2 / normal[0]
+        unseen = math.sqrt(max(error_of_bounds**2 - test.standard_error**2, 0)) / times
+        gap = math.hypot(gap, normal.sum() * unseen)
     # Models a gap apart disagree on at least that share of the rows, however seldom these did.
     return float(max(gap, normal.sum() ** 2 * test._step / times))
 
