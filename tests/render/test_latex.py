@@ -74,3 +74,12 @@ def test_the_tables_of_every_task_compile_and_fit_the_page(reports, tmp_path):
     ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert ran.returncode == 0, ran.stdout
     assert "Overfull" not in ran.stdout
+
+
+def test_bounds_with_a_caveat_are_marked(tmp_path):
+    results = [Result("a", "BLEU", 30.0, 28.0, 32.0, caveat="Only 5% of it.")]
+    report = report_of([*results, Result("b", "BLEU", 20.0, 18.0, 22.0)])
+    report.save(tmp_path / "table.tex")
+    text = (tmp_path / "table.tex").read_text()
+    assert [r"\dagger" in row[1] for row in plain_rows(text)[1:]] == [True, False]
+    assert r"$^\dagger$Only 5\% of it." in text

@@ -191,3 +191,58 @@ def test_the_gap_that_near_perfect_rankings_could_detect_is_found():
 
     gap = detectable_gap(compared(0, 0.993))
     assert np.mean([compared(seed, 0.993 - gap).p_value < 0.05 for seed in range(40)]) >= 0.6
+
+
+def group_winners(report, metric):
+    rows = report.to_dict()["group_comparisons"]
+    return [row["winner"] for row in rows if row["metric"] == metric]
+
+
+@pytest.mark.parametrize("validated", [False, True])
+@pytest.mark.parametrize("lead", [0, 1])
+def test_a_lucky_threshold_wins_in_no_group(validated, lead):
+    truth, groups = np.arange(2000) < 1500, np.arange(2000) % 2
+    found = []
+    for seed in range(8):
+        noise = np.random.default_rng(seed).normal(size=(2, 2, 2000))
+        test, held = (
+            {"a": a + (1.5 + lead * groups) * truth, "b": b + 1.5 * truth} for a, b in noise
+        )
+        report = sy.detection_report(
+            truth,
+            test,
+            max_fpr=0.02,
+            groups=groups,
+            validation=(truth, held) if validated else None,
+            metrics=["f1"],
+        )
+        found += [group_winners(report, metric) for metric in ("recall", "f1")]
+    # By the groups' own tests alone, over half of the equal pairs get a winner.
+    assert sum(own != [None, "a" if lead else None] for own in found) <= 2
+
+
+def test_a_likelihood_ratio_wins_only_at_an_equal_rate():
+    truth, rng = np.arange(2100) < 100, np.random.default_rng(2)
+    scores = {model: 1.5 * truth + rng.normal(size=2100) for model in "ab"}
+    options = {"min_recall": 0.9, "metrics": ["positive_likelihood_ratio"]}
+    equal = sy.detection_report(truth, scores, **options)
+    assert winners(equal, "positive_likelihood_ratio") == [None]
+    better = sy.detection_report(truth, {**scores, "a": scores["a"] + 2 * truth}, **options)
+    assert winners(better, "positive_likelihood_ratio") == ["a"]
+
+
+def test_a_lone_cluster_is_weak_only_among_other_lone_clusters():
+    clusters = np.repeat(np.arange(40), 30)
+    scores = np.random.default_rng(0).random(1200) < np.where(clusters == 0, 0.2, 0.8)
+    mixed = sy.benchmark_report(scores, clusters=clusters, groups=np.minimum(clusters, 1))
+    assert not said(mixed, "weak-group")
+    assert "1 cluster" in result(mixed, "mean_score", group=0)["caveat"]
+    assert said(sy.benchmark_report(scores, clusters=clusters, groups=clusters), "weak-group")
+
+
+def test_a_model_near_the_baseline_is_told_its_side_and_the_adjustment():
+    truth = np.arange(100) >= 60
+    behind = np.where((np.arange(100) < 30) | (np.arange(100) >= 84), ~truth, truth)
+    report = sy.classification_report(truth, {"behind": behind, "perfect": truth})
+    assert "accuracy is lower by 0.06000" in said(report, "no-better-than-baseline")
+    assert "Holm" in said(report, "no-better-than-baseline")

@@ -30,7 +30,8 @@ def estimate_groups(
 ) -> list[tuple[Estimates, Rest] | None]:
     """By the groups of `source`, a view of the samples' own. None where that needs rows in memory.
 
-    A group that lies within one cluster gets the interval of its own rows.
+    A group that lies within one cluster gets the interval of its own rows. Beside groups of several
+    clusters it also keeps its caveat.
     """
     every = np.arange(len(source.groups or ()))
     names = [name for request in requests for sample in request.samples for name in sample.names]
@@ -44,6 +45,8 @@ def estimate_groups(
             assert rows is not None
             members = np.flatnonzero(own.clusters[0] == 1)
             within = replace(rows.of_groups(members), clusters=own.clusters[:, members])
+            if (own.clusters > 1).any():
+                within = replace(within, caveats=own.caveats[:, members])
             found[k] = Estimates.assembled([(every, own), (members, within)], len(every))
     return [None if own is None else (own, rest) for own, rest in zip(found, rests, strict=True)]
 

@@ -34,6 +34,7 @@ _COMMANDS = {
     # At the start of a row, these would be read as arguments of the command before it.
     **{special: f"{{{special}}}" for special in "[]*"},
 }
+_DAGGER = r"$^\dagger$"
 _LIGATURE = re.compile(r"([-,])(?=\1)")
 
 
@@ -90,7 +91,8 @@ def _estimate(result: Result | None) -> _Cell:
     value, *bounds = ("$" + text.replace("Infinity", r"\infty") + "$" for text in plain)
     interval = rf" {{\scriptsize [{', '.join(bounds)}]}}" if bounds else ""
     room = len(plain[0]) + 0.85 * sum(len(text) + 2 for text in plain[1:]) + 7 * bool(scale)
-    return _Cell(value + interval + scale, room)
+    mark = _DAGGER if result.caveat else ""
+    return _Cell(value + interval + scale + mark, room + bool(mark))
 
 
 def _model(name: str) -> _Cell:
@@ -153,6 +155,8 @@ def _tables(section: Section, level: float, ranks: Sequence[Rank]) -> Iterator[s
         columns.insert(0, [_words("ranks"), *spans])
         sentences.append(f"The ranges of ranks, by {ranks[0].label}, hold together at that level.")
     caption = _text(" ".join([*sentences, *dict.fromkeys(_reasons(results))]))
+    caveats = dict.fromkeys(result.caveat for _, result in results if result.caveat)
+    caption += "".join(f" {_DAGGER}{_text(caveat)}" for caveat in caveats)
     columns.insert(0, [_words("model"), *map(_model, models)])
     runs = [
         run

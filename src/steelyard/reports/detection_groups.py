@@ -35,6 +35,8 @@ def add_groups(
         halves = {} if known is None else _halves(draft, grouping, known, lines)
         name = "group" if len(draft.groupings) == 1 and grouping.name == UNNAMED else grouping.name
         for point, own in at_points.items():
+            note = "n counts the positives."
+            note += " The intervals hold for this very threshold." * point.is_on_same_rows
             for model in point.flagged:
                 results = groups.table([found[line] for line in own], model)
                 if known is not None:
@@ -42,7 +44,7 @@ def add_groups(
                         result.at = {**result.at, "seen": known[result.group]}
                     results[:0] = _pooled(draft, point, model, [halves[line] for line in own])
                 title = draft.of(f"By {name} at {point.target}, worst recall first", model)
-                draft.blocks.append(Section(title, results, "n counts the positives.", by="group"))
+                draft.blocks.append(Section(title, results, note, by="group"))
             groups.look_for_weak(draft, found[own[0]], f"at {point.target}", finds=True)
         if ranked := [found[line] for line in kept if line in found]:
             ranked.sort(key=lambda own: None in own.line.samples)

@@ -189,7 +189,7 @@ class Draft:
         """Test each model against the baseline, which `nothing` describes."""
         contrasts = self.test_baseline(line)
         for contrast in contrasts:
-            verdict = findings.against_nothing(line.long_label, contrast, nothing)
+            verdict = findings.against_nothing(line, contrast, nothing)
             if verdict and (len(self.names) == 1 or contrast.winner != "a"):
                 self.find(verdict[0], contrast.a, verdict[1])
         return contrasts

@@ -108,15 +108,18 @@ def _undecided(label: str, contrast: Contrast, ahead: str, behind: str, adjusted
     return f"The data cannot tell {contrast.a} from {contrast.b}: {lead}. {allowed}.{needed}"
 
 
-def against_nothing(label: str, contrast: Contrast, nothing: str) -> tuple[str, str] | None:
+def against_nothing(line: Line, contrast: Contrast, nothing: str) -> tuple[str, str] | None:
     if math.isnan(contrast.p_adjusted):
         return None
-    gap = _evidence(contrast)
+    label, gap = line.long_label, _evidence(contrast, adjusted=len(line.models) > 1)
     if contrast.winner == "a":
         return "beats-baseline", f"the model beats {nothing} on {label} by {gap}."
     if contrast.winner == "b":
         return "worse-than-baseline", f"the model is worse than {nothing} on {label} by {gap}."
-    message = f"the model does not clearly beat {nothing}: they differ in {label} by {gap}."
+    difference = contrast.comparison.difference
+    side = "higher" if difference > 0 else "lower"
+    how = f"its {label} is {side} by {gap}" if difference else f"they are level on {label}"
+    message = f"the model does not clearly beat {nothing}: {how}."
     return "no-better-than-baseline", message
 
 

@@ -14,6 +14,7 @@ from steelyard.render.content import Deferred, Section
 from steelyard.reports import findings
 from steelyard.reports.groupings import UNNAMED, Grouping
 from steelyard.reports.lines import Line, worst_first
+from steelyard.reports.threshold_luck import LuckOfPairs, luck_of, without_lucky_wins
 from steelyard.results import Contrast, Result
 from steelyard.support.arrays import Bools
 from steelyard.support.display import number
@@ -35,6 +36,8 @@ class ByGroup:
     whole: Estimates
     estimates: Estimates
     rest: Rest
+    # Where each model's threshold was chosen from data.
+    luck: LuckOfPairs | None = None
 
     def results(self, index: int) -> list[Result]:
         return self.line.results(self.estimates, index, self.grouping.groups, self.grouping.name)
@@ -73,7 +76,10 @@ class ByGroup:
         sides = [(models[a], models[b]) for a, b in pairs for _ in members]
         groups = [every[member] for _ in pairs for member in members.tolist()]
         tested = 0 if only is None else len(pairs) * self.defined_groups
-        return self.line.contrasts(tests, sides, groups, self.grouping.name, tested)
+        found = self.line.contrasts(tests, sides, groups, self.grouping.name, tested)
+        if self.luck is None:
+            return found
+        return without_lucky_wins(found, self.luck, len(pairs) * self.defined_groups)
 
     @property
     def defined_groups(self) -> int:
@@ -87,6 +93,7 @@ class ByGroup:
 
 def by_group(draft: "Draft", grouping: Grouping, lines: Sequence[Line]) -> dict[Line, ByGroup]:
     """Each line in each group. One that needs rows which are not in memory is left out."""
+    luck = luck_of(draft, lines)
     draft.estimate(lines)
     pairs = len(draft.names) * (len(draft.names) - 1) // 2
     paired = pairs * len(grouping.groups) <= _MOST_GROUP_COMPARISONS
@@ -98,7 +105,8 @@ def by_group(draft: "Draft", grouping: Grouping, lines: Sequence[Line]) -> dict[
         if own is None:
             draft.leave_out(f"{line.long_label} in each group")
         else:
-            found[line] = ByGroup(line.of_models(), grouping, draft.of_models(line), *own)
+            whole = draft.of_models(line)
+            found[line] = ByGroup(line.of_models(), grouping, whole, *own, luck.get(line))
     if any(own.estimates.within_one_cluster.any() for own in found.values()):
         draft.explain("A group that lies within one cluster has the interval of its own rows.")
     return found
@@ -163,6 +171,9 @@ def look_for_weak(draft: "Draft", own: ByGroup, where: str = "", finds: bool = F
     ideal = {"higher": np.inf, "lower": -np.inf}.get(metric.better, metric.best or 0)
     # A group whose own interval holds the rest's value is not worse, and needs no test.
     suspect = metric.merit(np.minimum(np.maximum(ideal, low), high)) < metric.merit(rest)
+    if (own.estimates.clusters > 1).any():
+        # Beside groups of many clusters, a lone cluster may differ only as any of theirs does.
+        suspect &= ~own.estimates.within_one_cluster
     places = zip(*np.nonzero(suspect), strict=True)
     results = {index: own.results(index) for index in np.flatnonzero(suspect.any(axis=1)).tolist()}
     suspects = [

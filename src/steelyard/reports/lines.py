@@ -39,6 +39,8 @@ class Line:
     baselines: Mapping[str, float | None] | None = None
     # Where each model's threshold was chosen from data: a line with all of them at one error rate.
     at_equal_rate: Callable[[], "Line"] | None = None
+    # At such thresholds, this very measure with none of them the luckier. Groups are held to it.
+    without_luck: Callable[[], "Line"] | None = None
     # The metric that the whole sample is compared on, if it only ranks the models as this one does.
     compared_as: str = ""
 

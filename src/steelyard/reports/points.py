@@ -132,9 +132,10 @@ class Point:
             return replace(line, method="exact") if exact else line
         if self._chosen is None:
             return replace(line, measure=self._with_caveat(measure))
+        if measure.metric.name not in RATIOS:
+            return replace(line, samples=self._chosen, group_samples=self.flagged)
         # Likelihood ratios describe a test as it will be used: at this very threshold.
-        is_fixed = measure.metric.name in RATIOS
-        return line if is_fixed else replace(line, samples=self._chosen, group_samples=self.flagged)
+        return replace(line, at_equal_rate=partial(self.counterpart, measure))
 
     def _matched(self, line: Line) -> Line:
         # The cheapest threshold may have any rate: its cost already prices both errors.
@@ -143,10 +144,17 @@ class Point:
         return replace(line, at_equal_rate=cache(partial(self.equal.counterpart, line.measure)))
 
     def counterpart(self, measure: Measure) -> Line:
-        """This point's line of a measure. A rate that is held equal is judged by what it buys."""
+        """This point's line of a measure. A rate that is held equal is judged by what it buys.
+
+        So is a likelihood ratio, which then ranks the models in the same order.
+        """
         name = measure.metric.name
-        if self.target.limit and name in self.held:
+        if self.target.limit and name in (*self.held, *RATIOS):
             return self.lines[self.target.limit.gain]
+        return self._line_of(measure)
+
+    def _line_of(self, measure: Measure) -> Line:
+        name = measure.metric.name
         is_own = name in self.lines and self.lines[name].measure.options == measure.options
         return self.lines[name] if is_own else self.line(measure)
 
@@ -158,7 +166,10 @@ class Point:
         title = _SHORT_TITLES.get(measure.metric.name, measure.metric.title)
         at = {model: {"threshold": self.thresholds[model]} for model in self.flagged}
         long_title = f"{title} at {self.target.short}"
-        return Line(measure, samples, self.target.at, model_at=at, long_title=long_title)
+        line = Line(measure, samples, self.target.at, model_at=at, long_title=long_title)
+        if not self.target.is_chosen or (self.target.is_cheapest and line.metric == COST):
+            return line
+        return replace(line, without_luck=cache(lambda: (self.equal or self)._line_of(measure)))
 
     @property
     def compared(self) -> dict[str, Line]:
