@@ -17,6 +17,7 @@ from steelyard.reports.lines import Line, worst_first
 from steelyard.reports.threshold_luck import LuckOfPairs, luck_of, without_lucky_wins
 from steelyard.results import Contrast, Result
 from steelyard.support.arrays import Bools
+from steelyard.support.collector import collector_paused
 from steelyard.support.display import number
 
 if TYPE_CHECKING:
@@ -139,6 +140,7 @@ def add_tables(draft: "Draft", found: Sequence[ByGroup], title: str, note: str =
         draft.blocks.append(Section(draft.of(title, model), table(found, model), note, by="group"))
 
 
+@collector_paused()
 def table(found: Sequence[ByGroup], model: str) -> list[tuple[str, Result]]:
     """A model's results, worst group first. Facts of the data go with the first model."""
     if model not in found[0].line.samples:
