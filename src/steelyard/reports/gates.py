@@ -232,25 +232,28 @@ class _Differences:
             found = self._gaps.get(self._key(result, result.model, None))
             lack = f"this report holds no gap to the other rows in {name}{_where(result, self)}."
         else:
-            known = [*self._content.models, BASELINE, REST, STORED]
             if result.group is not None and str(result.group) == against:
                 return None
             found = self._gaps.get(self._key(result, result.model, against))
-            lack = (
-                f"against takes the reference group or one of {listing(known)}, not {against!r}."
-                f"{suggestion(against, known)}"
-            )
-            lack += " For a gap between groups, add group=*." * (result.group is None)
-            if any(gap.b is not None and str(gap.b) == against for gap in self._content.gaps):
-                columns = {gap.group_by for gap in self._content.gaps if str(gap.b) == against}
-                which = "".join(f"group_by={name}, " for name in columns if name != UNNAMED)
-                lack = (
-                    f"only the groups beside {against!r} have a gap to it. "
-                    f"Choose them with {which}group=*."
-                )
+            lack = "" if found else self._why_no_gap(result, against)
         if found is None:
             raise requirement.refusal(lack)
         return _Checked.of(found)
+
+    def _why_no_gap(self, result: Result, against: str) -> str:
+        gaps = (gap for gap in self._content.gaps if gap.b is not None)
+        if columns := dict.fromkeys(gap.group_by for gap in gaps if str(gap.b) == against):
+            which = "".join(f"group_by={name}, " for name in columns if name != UNNAMED)
+            return (
+                f"only the groups beside {against!r} have a gap to it. "
+                f"Choose them with {which}group=*."
+            )
+        known = [*self._content.models, BASELINE, REST, STORED]
+        advice = " For a gap between groups, add group=*." * (result.group is None)
+        return (
+            f"against takes the reference group or one of {listing(known)}, not {against!r}."
+            f"{suggestion(against, known)}{advice}"
+        )
 
     def _from_model(self, result: Result, other: str) -> _Checked | None:
         known = self._overall if result.group is None else self._in_groups

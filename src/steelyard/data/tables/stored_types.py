@@ -34,9 +34,9 @@ def without_extension(values: pl.Series) -> pl.Series:
 def without_fixed_offset(values: pl.Series) -> pl.Series:
     """Times in a zone such as +05:30 as text. Polars panics if it has to print them itself."""
     dtype = values.dtype
-    zone = dtype.time_zone if isinstance(dtype, pl.Datetime) else None
-    offset = re.fullmatch(r"([+-])(\d\d):?(\d\d)", zone or "")
-    if not offset or not isinstance(dtype, pl.Datetime):
+    if not isinstance(dtype, pl.Datetime):
+        return values
+    if not (offset := re.fullmatch(r"([+-])(\d\d):?(\d\d)", dtype.time_zone or "")):
         return values
     sign, hours, minutes = offset.groups()
     times = values.to_physical().cast(pl.Datetime(dtype.time_unit))
