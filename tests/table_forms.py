@@ -151,7 +151,7 @@ REFUSED = {
     "an unnamed last column": ("label score\na 1 5\na 2 6\n", "line 2, after column 'score'"),
     "a shortened print": ("label score\na 1\n... ...\nb 2\n", "line 3: '...' stands for"),
     "no header": ("a,0.93\nb,0.25\n", "pass --no-header"),
-    "zstd": (b"\x28\xb5\x2f\xfd\x00\x01", "compressed with zstd"),
+    "zstd": (b"\x28\xb5\x2f\xfd\x00\x01", "this zstd file is cut short"),
     "cut xz": (lzma.compress(CLEAN.encode())[:-10], "this xz file is cut short"),
     "cut bz2": (bz2.compress(CLEAN.encode())[:-10], "this bz2 file is cut short"),
     "an unknown class of Weka's": (

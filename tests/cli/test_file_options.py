@@ -55,7 +55,7 @@ def test_where_checks_only_the_rows_that_it_keeps(command, more):
         f"{line} set=z"
     )
     assert "no column 'sets' for --where" in command.refusal(f"{line} sets=a")
-    assert "only for equality" in command.refusal(f"{line} id>=1")
+    assert "compare with a number" in command.refusal(f"{line} id>=one")
 
 
 def test_where_in_one_of_the_paired_files(command):
@@ -87,7 +87,6 @@ def test_a_compound_key(command):
 def test_by_row(command):
     command.write(t_csv=TRUTH, a_csv="p\n11\n21\n31\n", b_csv="p\n12\n22\n32\n", c_csv="p\n1\n")
     assert errors(command, "t.csv a.csv b.csv --by-row") == {"a": 1, "b": 2}
-    assert "--by-row if" in command.refusal(f"regress t.csv a.csv {REGRESS}")
     assert "has 3 rows and c.csv has 1" in command.refusal(
         f"regress t.csv c.csv {REGRESS} --by-row"
     )

@@ -17,7 +17,7 @@ class TestModelNames:
         ("files", "rates"),
         [
             ("old=a/hyp.txt new=lr=0.1/hyp.txt", {"old": 0, "new": 0.5}),
-            ("a/hyp.txt lr=0.1/hyp.txt", {"a/hyp": 0, "lr=0.1/hyp": 0.5}),
+            ("a/hyp.txt lr=0.1/hyp.txt", {"a": 0, "lr=0.1": 0.5}),
             ("old=a/*.txt lr=*/hyp.txt", {"old": 0, "hyp": 0.5}),
         ],
     )
@@ -27,7 +27,7 @@ class TestModelNames:
     @pytest.mark.parametrize(
         ("files", "message"),
         [
-            ("x=a/hyp.txt x=lr=0.1/hyp.txt", "two models are named 'x'"),
+            ("x=a/hyp.txt x=lr=0.1/hyp.txt", "two files are called 'x'"),
             ("x=*/hyp.txt", "must be one file"),
             ("a", "a: this is a folder"),
             ("x=b.txt", "b.txt: No such file"),

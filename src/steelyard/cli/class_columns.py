@@ -9,8 +9,8 @@ from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
 from steelyard.cli.terminal import complain
 from steelyard.data.tables.columns import Column
 from steelyard.data.tables.labels import (
-    Labels,
     Name,
+    UnifiedLabels,
     check_comparable,
     from_one_hot,
     other_class,
@@ -49,20 +49,21 @@ def read_classes(
         models.setdefault(model, []).extend(wants)
     if len(truth) == 1:
         true = Wanted(truth[0], Kind.LABEL, "--truth")
-        found = run.read(files, [true], models)
-        true_column = found.shared[true]
+        ignoring = None if ignore_index is None else (true, ignore_index)
+        predictions = run.read(files, [true], models, ignored=ignoring)
+        true_column = predictions.shared[true]
     else:
         hot = _one_hot_columns(truth, classes)
-        found = run.read(files, list(hot.values()), models)
+        predictions = run.read(files, list(hot.values()), models)
         if run.streaming:
             raise InputError(
                 "--truth: one-hot columns cannot be read in chunks. Save the class in one column, "
                 "or raise --memory."
             )
-        true_column = from_one_hot([found.shared[want] for want in hot.values()], list(hot))
+        true_column = from_one_hot([predictions.shared[want] for want in hot.values()], list(hot))
     predicted = {
         model: column
-        for model, table in found.models.items()
+        for model, table in predictions.models.items()
         for want, column in table.items()
         if want.kind is Kind.LABEL
     }
@@ -75,7 +76,7 @@ def read_classes(
     check_comparable(labels)
     refuse_repeats(labels.named, "--prob")
     probabilities = {}
-    for model, table in found.models.items():
+    for model, table in predictions.models.items():
         if columns := [column for want, column in table.items() if want.kind is Kind.NUMBER]:
             probabilities[model] = run.argument("y_prob", *columns, model=model)
     return ClassColumns(
@@ -93,22 +94,25 @@ def read_classes(
 
 def _unified(
     run: Evaluation, columns: Sequence[Column], named: Sequence[str], ignore_index: str | None
-) -> tuple[Labels, Name | None]:
+) -> tuple[UnifiedLabels, Name | None]:
     """The labels without the ignored one, and that one as the columns now spell it."""
     if ignore_index is None:
         return unify(columns, named, run.shared.letter_case), None
     labels = unify(columns, [*named, ignore_index], run.shared.letter_case)
     *others, ignored = labels.named
-    classes = [own - {ignored} or own for own in labels.classes]
-    return Labels(labels.columns, classes, others), ignored
+    classes = [in_column - {ignored} or in_column for in_column in labels.classes]
+    return UnifiedLabels(labels.columns, classes, others), ignored
 
 
-def _as_column_numbers(labels: Labels, prob: Sequence[str]) -> list[str] | None:
+def _as_column_numbers(labels: UnifiedLabels, prob: Sequence[str]) -> list[str] | None:
     """The number that each bare --prob column stands for, if the labels are such numbers."""
-    held, named = {str(name) for own in labels.classes for name in own}, [*map(str, labels.named)]
+    held, named = (
+        {str(name) for in_column in labels.classes for name in in_column},
+        [*map(str, labels.named)],
+    )
     if len(named) < 2 or any("=" in text for text in prob) or held & set(named):
         return None
-    endings = [str(int(found[0])) for name in named if (found := re.search(r"[0-9]{1,9}$", name))]
+    endings = [str(int(match[0])) for name in named if (match := re.search(r"[0-9]{1,9}$", name))]
     if len(set(endings)) == len(named) and held <= set(endings):
         return endings
     positions = [str(position) for position in range(len(named))]
@@ -168,7 +172,7 @@ def _one_hot_columns(truth: Sequence[str], classes: Sequence[str]) -> dict[str, 
     return {name: Wanted(column, Kind.NUMBER, "--truth") for name, column in pairs}
 
 
-def _all_classes(labels: Labels) -> list[Name]:
+def _all_classes(labels: UnifiedLabels) -> list[Name]:
     named = labels.named
     if named and is_padding(list(labels.classes[0]), named):
         padding = labels.classes[0] & {PADDING, str(PADDING)}

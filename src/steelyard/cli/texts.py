@@ -15,7 +15,10 @@ if TYPE_CHECKING:
     from steelyard.cli.evaluation import Evaluation
 
 
-class Missing(StrEnum):
+_ONE_REFERENCE = "An error rate needs one reference for each text."
+
+
+class MissingText(StrEnum):
     ERROR = "error"
     EMPTY = "empty"
 
@@ -34,7 +37,7 @@ Pred = Annotated[
 ]
 Ids = Annotated[bool, switch("--ids", "Each line starts with an id.")]
 MissingOption = Annotated[
-    Missing, switch("--missing", "empty scores a missing hypothesis as one of no words.")
+    MissingText, switch("--missing", "empty scores a missing hypothesis as one of no words.")
 ]
 
 
@@ -48,10 +51,12 @@ class Clusters:
     pattern: str | None
     # Whether the file has a line for each text where the texts have no ids.
     by_line: bool = False
+    # What the texts' own file calls them.
+    named: list[str] | None = None
 
     @property
     def given(self) -> bool:
-        return self.file is not None or self.pattern is not None
+        return not (self.file is None and self.pattern is None and self.named is None)
 
     def taken_from(self, shared: Shared) -> Shared:
         """The options without --cluster and --group, where these clusters take their place."""
@@ -69,15 +74,17 @@ class Clusters:
         from steelyard.data.transcripts import speakers
 
         if self.pattern is not None:
-            found = speakers.speakers_from_pattern(self.pattern, names, self.noun)
+            clusters = speakers.speakers_from_pattern(self.pattern, names, self.noun)
+        elif self.file is None and self.named is not None:
+            clusters = self.named
         elif self.file is None:
             return {}
         elif self.by_line and not has_ids:
-            found = speakers.speakers_by_line(self.file, len(names), shared.encoding, self.noun)
+            clusters = speakers.speakers_by_line(self.file, len(names), shared.encoding, self.noun)
         else:
-            found = speakers.speakers_from_file(self.file, names, shared.encoding, self.noun)
-        groups = {"groups": {self.noun: found}} if self.noun in (shared.group or ()) else {}
-        return {"clusters": found, **groups}
+            clusters = speakers.speakers_from_file(self.file, names, shared.encoding, self.noun)
+        groups = {"groups": {self.noun: clusters}} if self.noun in (shared.group or ()) else {}
+        return {"clusters": clusters, **groups}
 
 
 @dataclass(frozen=True)
@@ -101,13 +108,15 @@ class Texts:
         clusters: Clusters,
         *,
         ids: bool,
-        missing: Missing,
+        missing: MissingText,
         more_references: Sequence[str] = (),
         verbatim: bool = False,
     ) -> Self:
         """`more_references` are files or, in a table, columns. For `verbatim`, see the reader."""
         from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
         from steelyard.data.tables.paths import file_arguments
+        from steelyard.data.transcripts.cells import reference_columns, single_texts
+        from steelyard.data.transcripts.pairing import filled_in
         from steelyard.data.transcripts.reading import read_transcripts
 
         is_table = truth is not None or bool(pred)
@@ -115,22 +124,20 @@ class Texts:
         run = Evaluation(clusters.taken_from(shared), inputs)
         refuse_repeats([truth or files[0], *more_references], "--reference")
         if not is_table:
-            _refuse_table_options(run.shared, clusters)
-            first, *others = found_files = [
+            first, *others = arguments = [
                 argument for pattern in files for argument in file_arguments([pattern])
             ]
-            for argument in found_files:
+            for argument in arguments:
                 if argument.files != (argument.path,):
                     raise InputError(
                         f"{argument.path}: this is a folder or several files, but the reference "
                         "and each hypothesis must be one file."
                     )
-            if not others:
-                raise InputError(
-                    "name a hypothesis file after the reference, or a table's --truth and --pred."
-                )
+            # Only the file can tell whether it names the documents, which may then be groups.
+            groups = [name for name in run.shared.group or () if name != clusters.noun]
+            _refuse_table_options(replace(run.shared, group=groups), clusters)
             read = read_transcripts(
-                first.path,
+                first,
                 others,
                 ids=ids,
                 missing=missing.value,
@@ -138,6 +145,12 @@ class Texts:
                 more_references=more_references,
                 verbatim=verbatim,
             )
+            if read.more_references and not verbatim:
+                raise InputError(f"it holds several references. {_ONE_REFERENCE}", first.path)
+            if len(set(read.documents or ())) > 1:
+                clusters = replace(clusters, named=read.documents)
+                run.shared = clusters.taken_from(shared)
+            _refuse_table_options(run.shared, clusters)
             keywords = clusters.keywords(shared, read.ids, has_ids=read.has_ids)
             texts = read.reference, read.hypotheses, read.more_references
             return cls(run, read.ids, *texts, keywords)
@@ -149,11 +162,29 @@ class Texts:
         models = one_column_each(pred, Kind.HYPOTHESIS, "--pred")
         # A row may have fewer references than the others, so these cells may be empty.
         more = [Wanted(name, Kind.HYPOTHESIS, "--reference") for name in more_references]
-        found = run.read(files, [said, *more], models, missing_is_empty=missing is Missing.EMPTY)
-        reference = run.argument("y_true", found.shared[said]).to_list()
-        hypotheses = {m: text.to_list() for m, text in run.by_model("y_pred", found).items()}
-        further = [[text or None for text in found.shared[own].values] for own in more]
-        names = found.row_names()
+        predictions = run.read(
+            files, [said, *more], models, missing_is_empty=missing is MissingText.EMPTY
+        )
+        hypotheses = {
+            model: single_texts(column, "Keep the one that is to be scored.")
+            for model, table in predictions.models.items()
+            for column in table.values()
+        }
+        # These let an error in the report name its file and line.
+        run.argument("y_true", predictions.shared[said])
+        run.by_model("y_pred", predictions)
+        if verbatim:
+            some = next(iter(hypotheses.values()))
+            listed, *further = (
+                texts
+                for w in (said, *more)
+                for texts in reference_columns(predictions.shared[w], some)
+            )
+            reference = filled_in(listed)
+            further = [[text or None for text in texts] for texts in further]
+        else:
+            reference, further = single_texts(predictions.shared[said], _ONE_REFERENCE), []
+        names = predictions.row_names()
         return cls(run, names, reference, hypotheses, further, clusters.keywords(shared, names))
 
 

@@ -13,6 +13,11 @@ from typing import IO, Any
 
 from steelyard.support.errors import InputError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 STANDARD_INPUT = "-"
 
 _PACKED_START = re.compile(
@@ -23,6 +28,7 @@ _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {
     "gzip": gzip.open,
     "bz2": bz2.open,
     "xz": lzma.open,
+    "zstd": zstd.open,
 }
 _BLOCK_BYTES = 1 << 24
 
@@ -30,6 +36,10 @@ _BLOCK_BYTES = 1 << 24
 def file_name(path: str) -> str:
     """What messages call this path."""
     return "standard input" if path == STANDARD_INPUT else path
+
+
+def unpacked_name(name: str) -> str:
+    return re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name)
 
 
 @contextmanager
@@ -70,7 +80,7 @@ def read_unpacked(path: str, most: int | None = None) -> bytes:
         )
     try:
         return _read_past(_UNPACKERS[kind](io.BytesIO(content)), most)
-    except (EOFError, OSError, zlib.error, lzma.LZMAError):
+    except (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError):
         raise InputError(
             f"{file_name(path)}: this {kind} file is cut short or damaged. Copy or save it again."
         ) from None

@@ -49,7 +49,7 @@ def test_submissions_that_name_their_column_as_the_truth_does():
         "b": "id,y\n7,5\n8,6\n007,4\n",
     }
     assert read(files, ["y"]) == {"y": [1, 2, 3], "a": [10, 20, 30], "b": [4, 5, 6]}
-    with pytest.raises(InputError, match="'y' is also the truth"):
+    with pytest.raises(InputError, match="may not be in the same order"):
         read(files, ["y"], id_columns=())
 
 

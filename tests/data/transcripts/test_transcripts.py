@@ -205,9 +205,9 @@ class TestTrn:
     ("paths", "names"),
     [
         (["out/a.txt", "out/b.v2.txt"], ["a", "b.v2"]),
-        (["x/a/hyp.txt", "x/b/hyp.txt", "c.txt"], ["a/hyp", "b/hyp", "c"]),
+        (["x/a/hyp.txt", "x/b/hyp.txt", "c.txt"], ["a", "b", "c"]),
         (["a.txt", "a.hyp"], ["a.txt", "a.hyp"]),
-        (["hyp.txt", "new/hyp.txt"], ["hyp.txt", "new/hyp"]),
+        (["x/hyp.txt", "x/new/hyp.txt"], ["x", "x/new"]),
     ],
 )
 def test_model_names(paths, names):

@@ -1,6 +1,6 @@
 """Raw cells to checked columns. Works on a whole file or on any chunk of its rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -9,13 +9,13 @@ import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, error_in, folded_name, plain_name
 from steelyard.data.tables.numbers import decimal_marks, parse_numbers, plain_numbers, telling_rows
-from steelyard.data.tables.request import LIST_MARK, DecimalMark, Kind, Wanted
+from steelyard.data.tables.request import LIST_MARK, LISTING_KINDS, DecimalMark, Kind, Wanted
 from steelyard.data.tables.stored_types import (
     bytes_as_text,
     without_extension,
     without_fixed_offset,
 )
-from steelyard.support.arrays import Ints
+from steelyard.support.arrays import Bools, Ints
 from steelyard.support.errors import InputError, quoted
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
@@ -30,6 +30,8 @@ _FEW_LABELS = 16
 _SMALL_NUMBERS = 10_000
 # This few small counts may add up by chance.
 _FEW_TERMS = 5
+# Even an ignored row must be paired.
+_PAIRING_FLAGS = ("--id", "--model", "--run")
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,54 @@ def mark_evidence(raw: Table, notation: Notation) -> Table:
     table = {} if notation.decimal else _plain_cells(numbers, notation)
     rows = telling_rows(table)
     return {want: column.only(rows) for want, column in table.items()} if len(rows) else {}
+
+
+def as_numbers(column: Column, notation: Notation) -> Column:
+    """A column of raw cells as numbers, by the decimal mark that it shows itself."""
+    want = Wanted(column.name, Kind.NUMBER, "")
+    marks = decimal_marks(mark_evidence({want: column}, notation), notation.semicolons)
+    return check_cells({want: column}, notation, Settled(marks))[want]
+
+
+def cell_names(column: Column) -> pl.Series:
+    """Cells of any type as text, which is empty where they are null."""
+    return as_names(scalars(column).values, has_nulls=True).fill_null("")
+
+
+def equal_names(names: pl.Series) -> pl.Series:
+    """One spelling for names that are equal: 1.0 is 1 and True is true, but 007 is not 7."""
+    return (
+        names.str.replace(r"^(-?\d+)\.0+$", "${1}")
+        .str.replace("^(True|TRUE)$", "true")
+        .str.replace("^(False|FALSE)$", "false")
+    )
+
+
+def equal_to(column: Column, values: Sequence[str]) -> Iterator[Bools]:
+    """For each value, the rows that hold it."""
+    cells = equal_names(cell_names(column))
+    for value in equal_names(pl.Series([plain_name(value) for value in values])):
+        yield (cells == value).to_numpy()
+
+
+def fill_ignored(table: Table, truth: Column, label: str) -> Table:
+    """Fill the gaps in the rows that --ignore-index leaves out. Nothing reads those values."""
+    gaps = [w for w, c in table.items() if c.values.has_nulls() and w.flag not in _PAIRING_FLAGS]
+    if not gaps:
+        return table
+    (ignored,) = equal_to(truth, [label])
+    filled = dict(table)
+    for want in gaps:
+        values = table[want].values
+        if want.kind is Kind.NUMBER:
+            filler = pl.Series([1]).cast(values.dtype)
+        elif not len(filler := values.drop_nulls().head(1)):
+            # Any other name would add a class or a group.
+            values = values.cast(pl.Categorical if want.kind is Kind.LABEL else pl.String)
+            filler = pl.Series([label]).cast(values.dtype)
+        rows = np.where(ignored & values.is_null().to_numpy(), len(values), np.arange(len(values)))
+        filled[want] = table[want].holding(pl.concat([values, filler]).gather(rows))
+    return filled
 
 
 def distinct_labels(labels: pl.Series) -> pl.Series:
@@ -171,21 +221,25 @@ def scalars(column: Column) -> Column:
     return column.holding(bytes_as_text(column)) if values.dtype == pl.Binary else column
 
 
-def _joined(column: Column) -> Column:
-    """A list of labels as one text."""
+def _joined(column: Column, kind: Kind) -> Column:
+    """A list of labels or of references as one text."""
     values = column.values
     if not isinstance(values.dtype, pl.List | pl.Array) or values.dtype.inner.is_nested():
         return column
+    if kind not in LISTING_KINDS:
+        return column
     lists = values.cast(pl.List(pl.String))
-    return column.holding(LIST_MARK + lists.list.join(LIST_MARK, ignore_nulls=False))
+    text = LIST_MARK + lists.list.join(LIST_MARK, ignore_nulls=False)
+    if kind is Kind.REFERENCE:
+        text = text.zip_with((lists.list.len() > 1).fill_null(False), lists.list.first())
+    return column.holding(text)
 
 
 def _plain_cells(raw: Table, notation: Notation) -> Table:
-    table = {
-        want: scalars(_joined(column) if want.kind is Kind.LABEL_SET else column)
+    return {
+        want: _without_marks(scalars(_joined(column, want.kind)), notation, want.kind)
         for want, column in raw.items()
     }
-    return {want: _without_marks(column, notation, want.kind) for want, column in table.items()}
 
 
 def _without_marks(column: Column, notation: Notation, kind: Kind) -> Column:
@@ -300,7 +354,7 @@ def refuse_sums(columns: Sequence[Column], sums: Iterable[tuple[float, int]]) ->
     rows = [last, 0] if len(columns) > 1 else [last]
     for column, (total, terms) in zip(columns, sums, strict=True):
         values = column.values
-        rows = [r for r in rows if (own := values[r]) and abs(2 * own - total) < 1e-6 * abs(own)]
+        rows = [r for r in rows if (cell := values[r]) and abs(2 * cell - total) < 1e-6 * abs(cell)]
         if not rows or terms <= _FEW_TERMS:
             return
     raise error_in(

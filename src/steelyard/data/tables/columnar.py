@@ -117,6 +117,6 @@ class Columnar:
 
 def _within(field: Field) -> Iterator[Field]:
     inner: Sequence[Any] = field.dtype.fields if isinstance(field.dtype, pl.Struct) else ()
-    for own in (Field((*field.path, part.name), part.dtype) for part in inner):
-        yield own
-        yield from _within(own)
+    for child in (Field((*field.path, part.name), part.dtype) for part in inner):
+        yield child
+        yield from _within(child)

@@ -160,10 +160,10 @@ def _alike(names: Sequence[str], name: str) -> list[int]:
     """The positions of the names that fold as this one does. There may be 100,000 to look at."""
     folded, text = folded_name(name), folded_name("\0".join(names))
     if not folded:
-        return [i for i, own in enumerate(names) if not own.strip()]
+        return [i for i, written in enumerate(names) if not written.strip()]
     positions, position, counted = [], 0, 0
-    for found in re.finditer(re.escape(folded) + r"\s*(?![^\0])", text):
-        position, counted = position + text.count("\0", counted, found.start()), found.start()
+    for match in re.finditer(re.escape(folded) + r"\s*(?![^\0])", text):
+        position, counted = position + text.count("\0", counted, match.start()), match.start()
         if position < len(names) and folded_name(names[position]) == folded:
             positions.append(position)
     return positions
@@ -178,8 +178,8 @@ def count_matches(names: Sequence[str], wanted: Sequence[Wanted]) -> int:
 
 def locate(names: Sequence[str], want: Wanted) -> list[int]:
     """The positions in a header that have a column's name. Exact spelling wins."""
-    found = _alike(names, want.name)
-    return [i for i in found if plain_name(names[i]) == plain_name(want.name)] or found
+    alike = _alike(names, want.name)
+    return [i for i in alike if plain_name(names[i]) == plain_name(want.name)] or alike
 
 
 def unknown_column(want: Wanted, names: Sequence[str], where: str, advice: str) -> InputError:

@@ -32,6 +32,8 @@ from steelyard.support.errors import InputError
 
 _SAMPLE_WINDOWS = 16
 _WINDOW_BYTES = 1 << 12
+_OPEN_CELL = re.compile('"([^"]|"")*+')
+_QUOTED_CELL = re.compile('"([^"]|"")*+"')
 _ZLIB_STARTS = (b"x\x01", b"x^", b"x\x9c", b"x\xda")
 
 
@@ -129,6 +131,7 @@ def _is_beyond_polars(content: Content, layout: Layout) -> bool:
     return (
         first in signs
         or last_line.count(b'"') % 2 == 1
+        or last_line.rstrip().endswith(f'{layout.separator}"'.encode())
         or any(content.find(sign, layout.start) >= 0 for sign in signs)
     )
 
@@ -223,7 +226,8 @@ def _split_rows(
     except csv.Error:
         raise InputError(
             f"{file_name(layout.path)}, line {layout.first_line + done}: a quote opens a field "
-            'and does not close at its end. Close it, and write a quote inside a field as "".'
+            'and does not close at its end. Close it, and write a quote inside a field as "". '
+            "If the file is cut short, save it again."
         ) from None
 
 
@@ -231,10 +235,21 @@ def quotes_are_text(lines: Callable[[], Iterable[str]], layout: Layout) -> bool:
     """Tab-separated text is often written unquoted, and its sentences may start with a quote."""
     if layout.separator != "\t":
         return False
-    opened = (f.strip() for line in lines() if '"' in line for f in line.split("\t"))
-    return any(f.startswith('"') and not re.fullmatch('"([^"]|"")*+"', f) for f in opened) and all(
-        line.count("\t") == len(layout.names) - 1 for line in lines() if line.strip()
-    )
+    has_quoted, ends_open = False, False
+    for line in filter(str.strip, lines()):
+        if ends_open:
+            break
+        *inner, last = map(str.strip, line.split("\t")) if '"' in line else [""]
+        # A file that is cut short ends in an open cell, which says nothing of how it was written.
+        ends_open = _OPEN_CELL.fullmatch(last) is not None
+        opened = [cell for cell in (inner if ends_open else [*inner, last]) if cell[:1] == '"']
+        if not all(map(_QUOTED_CELL.fullmatch, opened)):
+            break
+        has_quoted |= bool(opened)
+    else:
+        if not ends_open or has_quoted or not line.endswith(("\n", "\r")):
+            return False
+    return all(line.count("\t") == len(layout.names) - 1 for line in lines() if line.strip())
 
 
 def _even_rows(

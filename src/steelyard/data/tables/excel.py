@@ -94,8 +94,8 @@ def _text(book: Any, content: bytes, file: str, sheet: str) -> pl.DataFrame:
     loaded = _load(book, sheet, "string")
     text: pl.DataFrame = loaded.to_polars().fill_null("")
     for column in loaded.selected_columns if errors else ():
-        if own := errors.get(column.absolute_index):
-            text = text.with_columns(text[column.name].scatter(list(own), list(own.values())))
+        if by_row := errors.get(column.absolute_index):
+            text = text.with_columns(text[column.name].scatter(list(by_row), list(by_row.values())))
     return text
 
 

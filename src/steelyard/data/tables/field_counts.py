@@ -47,13 +47,13 @@ def _count_lines(block: Array, has_quotes: bool, separator: int, gaps: int) -> i
         if (newlines & quoted).any() or opens_late.any():
             return 0
         separators &= ~quoted
-    lines, found = np.bitwise_count(newlines), np.bitwise_count(separators)
+    lines, gaps_seen = np.bitwise_count(newlines), np.bitwise_count(separators)
     total = int(lines.sum(dtype=np.uint32))
-    if found.sum(dtype=np.uint32) != gaps * total:
+    if gaps_seen.sum(dtype=np.uint32) != gaps * total:
         return 0
     # With the total right, counting in single bytes, which wrap at 256, is enough.
     step = np.uint8(gaps % 256)
-    balance = found - step * lines
+    balance = gaps_seen - step * lines
     surplus = np.cumsum(balance, dtype=np.uint8) - balance
     # At each newline of each word in turn, the separators so far must match the lines so far.
     for turn in range(lines.max()):

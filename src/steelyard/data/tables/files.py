@@ -12,6 +12,7 @@ from typing import Any
 
 import polars as pl
 
+from steelyard.data.tables.arff import ARFF_START, ONLY_COMMENTS, read_arff
 from steelyard.data.tables.cells import Notation
 from steelyard.data.tables.columnar import ARROW_START, ARROW_STREAM_START, PARQUET_START, Columnar
 from steelyard.data.tables.columns import Table, locate, unknown_column
@@ -82,8 +83,8 @@ class OpenFile:
 
     def type_of(self, want: Wanted) -> Any:
         """The type in which a column is stored."""
-        found = self.locate(want)
-        return self.types[found[0]] if self.types and found else pl.String
+        positions = self.locate(want)
+        return self.types[positions[0]] if self.types and positions else pl.String
 
     def no_rows(self) -> InputError:
         problem = "there is a header and no rows. Save the predictions again."
@@ -107,13 +108,13 @@ class OpenFile:
         folders = partition_values(self.path)
         positions, constants = {}, {}
         for want in (*wanted, *(condition.column for condition in options.where)):
-            if found := self.locate(want):
-                positions[want] = found
-            elif found := locate(list(folders), want):
-                constants[want] = list(folders.values())[found[0]]
+            if located := self.locate(want):
+                positions[want] = located
+            elif located := locate(list(folders), want):
+                constants[want] = list(folders.values())[located[0]]
             else:
                 raise unknown_column(want, [*self.names, *folders], self.header_place, self.advice)
-        return Selection(positions, constants, options.where)
+        return Selection(positions, constants, options.where, self.notation)
 
 
 def expand(patterns: Sequence[str]) -> list[str]:
@@ -129,7 +130,8 @@ def can_stream(path: str, options: ReadOptions) -> bool:
     if not start or start.startswith((PARQUET_START, ARROW_START)):
         return True
     is_binary = is_packed(start) or start.startswith((ARROW_STREAM_START, *_WORKBOOK_STARTS))
-    return not is_binary and _is_utf8(options.encoding) and not _JSON_START.match(start)
+    may_be_arff = ARFF_START.match(start) or (start.strip() and ONLY_COMMENTS.fullmatch(start))
+    return _is_utf8(options.encoding) and not (is_binary or may_be_arff or _JSON_START.match(start))
 
 
 def open_file(
@@ -169,13 +171,17 @@ def _open_whole(
         return replace(_open_columnar(path, content, content[:8], wanted, options), held=held)
     if not _is_utf8(options.encoding):
         content = decoded(content, path, options.encoding).encode(errors="backslashreplace")
-    if not _JSON_START.match(content):
+    is_arff = ARFF_START.match(content)
+    if not (is_arff or _JSON_START.match(content)):
         return replace(_open_text(path, lambda: content, None, wanted, options), held=held)
     held = within_room(2 * held)
-    found = read_records(decoded(content, path, "utf-8"), name, wanted, options.records)
+    text = decoded(content, path, "utf-8")
+    records = (
+        read_arff(text, name) if is_arff else read_records(text, name, wanted, options.records)
+    )
     notation = Notation(options.decimal, has_nulls=True, missing=options.missing)
     return OpenFile(
-        path, found.names, name, found.read, notation, lambda: 0, held, advice=found.advice
+        path, records.names, name, records.read, notation, lambda: 0, held, advice=records.advice
     )
 
 

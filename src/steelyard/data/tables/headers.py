@@ -52,8 +52,8 @@ def find_layout(
 
 def _first_lines(content: Content) -> list[bytes]:
     lines: list[bytes] = []
-    for found in itertools.islice(_LINE.finditer(content), HEADER_SEARCH_LINES):
-        lines.append(found[0])
+    for match in itertools.islice(_LINE.finditer(content), HEADER_SEARCH_LINES):
+        lines.append(match[0])
         # Lines this long are a wide table's own, and two of them show its form.
         if sum(len(line) > _LONG_LINE for line in lines[-2:]) == 2:
             break
@@ -86,7 +86,7 @@ class _Split:
 
 def _best_split(lines: Sequence[str], wanted: Sequence[Wanted], separators: str) -> _Split:
     first, others = separators[0], separators[1:]
-    occurring = [own for own in others if own != SPACES and any(own in line for line in lines)]
+    occurring = [mark for mark in others if mark != SPACES and any(mark in line for line in lines)]
     splits = (_Split.of(lines, separator, wanted) for separator in (first, *occurring))
     best = max(splits, key=lambda split: split.fit)
     if SPACES not in others or best.fit[0] == len({folded_name(want.name) for want in wanted}):
@@ -134,8 +134,8 @@ def _refuse_misaligned(
     """In a printed table, a space within a name or a value moves cells under other names."""
     if "  " not in header or any(len(row.rstrip()) != len(header.rstrip()) for row in rows):
         return
-    names, *cells = ([own.span() for own in _CELL.finditer(line)] for line in (header, *rows))
-    for row in (own for own in cells if len(own) == len(layout.names)):
+    names, *cells = ([cell.span() for cell in _CELL.finditer(line)] for line in (header, *rows))
+    for row in (spans for spans in cells if len(spans) == len(layout.names)):
         for name, above, below in zip(layout.names[::-1], names[::-1], row[::-1], strict=False):
             if count_matches([name], wanted) and above[0] != below[0] and above[1] != below[1]:
                 raise InputError(
@@ -265,5 +265,5 @@ def find_header(
     best = max(fits)
     # Among rows that hold the names, a later one is data even if it is of a commoner width.
     if best[0] > 1:
-        best = next(found for found in fits if found[0] == best[0])
+        best = next(candidate for candidate in fits if candidate[0] == best[0])
     return fits.index(best), best

@@ -25,7 +25,7 @@ _WORD_VALUES = {word: value for pair in _WORD_PAIRS for value, word in enumerate
 
 
 @dataclass(frozen=True)
-class Labels:
+class UnifiedLabels:
     """Columns of integers or of one Enum, the classes in each, and the flags' classes."""
 
     columns: list[Column]
@@ -38,7 +38,7 @@ class Labels:
 
 def unify(
     columns: Sequence[Column], named: Sequence[str] = (), letter_case: LetterCase | None = None
-) -> Labels:
+) -> UnifiedLabels:
     """Give `1`, `1.0` and `True` one value. `named` are classes that flags name."""
     distinct = [_distinct(column, MAX_CLASSES, "classes") for column in columns]
     texts = [values.cast(pl.String).to_list() for values in distinct]
@@ -52,7 +52,7 @@ def unify(
     value: dict[str, Name] = {text: int(name) if whole else name for text, name in spelling.items()}
     # A narrow type is quicker to fill and to count.
     dtype = pl.Series(list(value.values())).shrink_dtype().dtype if whole else pl.Enum(names)
-    return Labels(
+    return UnifiedLabels(
         [
             column.holding(
                 recode(column.values, old, pl.Series([value[t] for t in text], dtype=dtype))
@@ -75,7 +75,7 @@ def group_names(column: Column, letter_case: LetterCase | None) -> Column:
     return column.holding(recode(column.values, distinct, names))
 
 
-def binary_positive(labels: Labels) -> Name | None:
+def binary_positive(labels: UnifiedLabels) -> Name | None:
     """Check that the columns hold two classes, and give the positive one if it needs naming."""
     classes = set[Name]().union(*labels.classes)
     for index, column in enumerate(labels.columns):
@@ -108,7 +108,7 @@ def binary_positive(labels: Labels) -> Name | None:
     )
 
 
-def other_class(labels: Labels, given: Name) -> Name:
+def other_class(labels: UnifiedLabels, given: Name) -> Name:
     """The class whose probability is the complement of the only one given."""
     others = sorted(set[Name]().union(*labels.classes) - {given}, key=str)
     if len(others) == 2 and all(given not in classes for classes in labels.classes):
@@ -126,7 +126,7 @@ def other_class(labels: Labels, given: Name) -> Name:
     return int(not given) if isinstance(given, int) else f"not {given}"
 
 
-def check_comparable(labels: Labels) -> None:
+def check_comparable(labels: UnifiedLabels) -> None:
     """Refuse predictions that cannot be in the vocabulary of the truth, the first column."""
     truth = {str(name) for name in labels.classes[0]}
     for index, column in enumerate(labels.columns[1:], 1):
@@ -156,11 +156,11 @@ def _mismatch(truth: set[str], predicted: set[str]) -> str | None:
         stripped = {name.lstrip("0") or "0" for name in padded if re.fullmatch(r"0\d+", name)}
         if stripped & (plain - padded) and not any(re.fullmatch(r"0\d+", n) for n in plain):
             return "One of them has lost its leading zeros: write both alike."
-    own, other = (
+    in_truth, other = (
         {Decimal(name) for name in names if re.fullmatch(r"-?\d+\.\d+", name)}
         for names in (truth - predicted, foreign)
     )
-    if own & other:
+    if in_truth & other:
         return "They write the same number with different decimals: write both alike."
     return None
 

@@ -14,6 +14,7 @@ from steelyard.data.tables.cells import (
     check_cells,
     complete_rows,
     distinct_labels,
+    fill_ignored,
     has_nan_among_numbers,
     mark_evidence,
     refuse_sums,
@@ -26,7 +27,7 @@ from steelyard.data.tables.files import OpenFile
 from steelyard.data.tables.numbers import decimal_marks, may_have_decimal_commas
 from steelyard.data.tables.pieces import Piece, Stamp
 from steelyard.data.tables.reading import OpenTable
-from steelyard.data.tables.request import DecimalMark, Kind, Wanted
+from steelyard.data.tables.request import Condition, DecimalMark, Kind, ReadOptions, Wanted
 from steelyard.data.tables.selection import Selected, Selection
 from steelyard.sources.runner import Runner, Task
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
@@ -46,6 +47,7 @@ class Glance:
     size: int
     dropped: int
     filtered: int
+    occurring: frozenset[Condition]
     # The line and the labels of the leading rows, and of the first row of each label.
     telling: list[tuple[Any, ...]]
     # The rest is taken before rows are dropped: the labels, the numbers of the first and last
@@ -65,7 +67,7 @@ class Loader:
     # Each wanted column, as the file spells it.
     names: Mapping[Wanted, str]
     notation: Notation
-    drop_missing: bool
+    options: ReadOptions
     # Columns of numbers that some file holds as text, or whose type differs between files.
     widened: frozenset[Wanted]
     # Whether the file may hold a totals row, which only the sums of its numbers can show.
@@ -88,16 +90,16 @@ class Loader:
         cells = (scalars(column) for want, column in raw.table.items() if want.kind is Kind.NUMBER)
         if self.settled is None and any(map(may_have_decimal_commas, cells)):
             return None
-        found = self._checked(raw)
-        table, matched = self._complete(found.table), found.size - found.filtered
-        numbers = {w: c for w, c in found.table.items() if w.kind is Kind.NUMBER}
+        checked = self._checked(raw)
+        table, matched = self._complete(checked.table), checked.size - checked.filtered
+        numbers = {w: c for w, c in checked.table.items() if w.kind is Kind.NUMBER}
         numbers = numbers if matched and self.needs_sums else {}
         labels = [want for want in self.names if want.kind is Kind.LABEL and matched]
         first = next(iter(table.values()))
         size, (lines,) = len(first.values), first.places.parts
         spellings, telling = {}, [np.arange(min(size, _LEADING_ROWS))]
         for want in labels:
-            distinct, values = distinct_labels(found.table[want].values), table[want].values
+            distinct, values = distinct_labels(checked.table[want].values), table[want].values
             if len(distinct) > _MOST_LABELS:
                 raise too_many_labels(table[want], _LABEL_LIMITS)
             spellings[want] = distinct.cast(pl.String).to_list()
@@ -110,7 +112,8 @@ class Loader:
             lines.unit,
             size,
             matched - size,
-            found.filtered,
+            checked.filtered,
+            checked.occurring,
             list(zip(first.places.only(rows).parts[0].numbers, *texts, strict=True)),
             spellings,
             {want: column.only(np.array([0, matched - 1])) for want, column in numbers.items()},
@@ -119,7 +122,9 @@ class Loader:
 
     def _needed(self, wanted: Sequence[Wanted]) -> Sequence[Wanted]:
         # Which rows are dropped depends on every column.
-        return list(self.names) if self.drop_missing else wanted
+        if self.options.drop_missing:
+            return list(self.names)
+        return list(dict.fromkeys([*wanted, *(self.options.ignored or ())[:1]]))
 
     def _raw(self, wanted: Sequence[Wanted], as_text: bool = False) -> Selected:
         marks = {self.notation.decimal, *(self.settled.marks.values() if self.settled else ())}
@@ -129,16 +134,18 @@ class Loader:
         with self.stamp.unchanged():
             return self.selection.read(piece, wanted)
 
-    def _checked(self, found: Selected) -> Selected:
+    def _checked(self, raw: Selected) -> Selected:
         settled = self.settled or Settled({})
-        is_empty = found.size == found.filtered
-        table = found.table if is_empty else check_cells(found.table, self.notation, settled)
+        is_empty = raw.size == raw.filtered
+        table = raw.table if is_empty else check_cells(raw.table, self.notation, settled)
         for want in self.widened & table.keys():
             table[want] = table[want].holding(table[want].values.cast(pl.Float64))
-        return replace(found, table=table)
+        if (ignored := self.options.ignored) and not is_empty:
+            table = fill_ignored(table, table[ignored[0]], ignored[1])
+        return replace(raw, table=table)
 
     def _complete(self, table: Table) -> Table:
-        rows = complete_rows(list(table.values()), self.drop_missing, whole=False)
+        rows = complete_rows(list(table.values()), self.options.drop_missing, whole=False)
         return table if rows is None else {want: c.take(rows) for want, c in table.items()}
 
 
@@ -149,7 +156,9 @@ def surveyed(
     files = [(table, file) for table in tables for file in table.files]
     selections = [file.select(wanted, table.options) for table, file in files]
     types = {w: {f.type_of(w) for _, f in files} for w in wanted if w.kind is Kind.NUMBER}
-    widened = frozenset(w for w, own in types.items() if len(own) > 1 or own == {pl.String})
+    widened = frozenset(
+        w for w, dtypes in types.items() if len(dtypes) > 1 or dtypes == {pl.String}
+    )
     by_file = []
     for (table, file), selection in zip(files, selections, strict=True):
         assert file.pieces is not None
@@ -159,24 +168,26 @@ def surveyed(
         if not pieces and not table.may_be_empty(file):
             raise file.no_rows()
         names = {w: next((file.names[i] for i in file.locate(w)), w.name) for w in wanted}
-        shared = file.stamp, selection, names, file.notation, table.options.drop_missing, widened
+        shared = file.stamp, selection, names, file.notation, table.options, widened
         with file.stamp.unchanged():
             needs_sums = bool(types) and _may_hold_totals(file, selection, list(types))
         by_file.append([Loader(piece, *shared, needs_sums) for piece in pieces])
     by_file = [loaders for loaders in by_file if loaders]
     glances = None
-    if not (types and any(own[0].notation.semicolons for own in by_file)):
+    if not (types and any(loaders[0].notation.semicolons for loaders in by_file)):
         glances = _glances(by_file, runner)
     if glances is None:
         evidence = _by_file(by_file, _results(by_file, Loader.evidence, runner))
         by_file = list(map(_with_marks, by_file, evidence))
         glances = _glances(by_file, runner) or []
     settled = list(map(_with_gaps, by_file, glances))
-    if any(own[0].settled and own[0].settled.nan_is_missing for own in settled):
+    if any(loaders[0].settled and loaders[0].settled.nan_is_missing for loaders in settled):
         glances = _glances(settled, runner) or []
-    for own in glances:
-        _check_sums([glance for glance in own if glance.ends])
-    return [one for own in settled for one in own], [one for own in glances for one in own]
+    for of_file in glances:
+        _check_sums([glance for glance in of_file if glance.ends])
+    return [one for of_file in settled for one in of_file], [
+        one for of_file in glances for one in of_file
+    ]
 
 
 def _as_text(piece: Piece, positions: Mapping[Wanted, int]) -> Table:
@@ -212,7 +223,7 @@ def _by_file(by_file: Sequence[Sequence[Loader]], results: Iterable[Any]) -> lis
 
 def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[Glance]] | None:
     """Each file's glances. Labels that earlier pieces showed are left out, to spare memory."""
-    glances, loaders = [], [loader for own in by_file for loader in own]
+    glances, loaders = [], [loader for of_file in by_file for loader in of_file]
     told: dict[int, set[str]] = {}
     in_file: dict[tuple[str, Wanted], set[str]] = {}
     leading = 0
@@ -225,16 +236,16 @@ def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[G
             if leading < _LEADING_ROWS or not all(map(set.__contains__, known, row[1:])):
                 telling.append(row)
                 leading += 1
-                for own, text in zip(known, row[1:], strict=True):
-                    own.add(text)
+                for spellings, text in zip(known, row[1:], strict=True):
+                    spellings.add(text)
         labels = {}
         for want, texts in glance.labels.items():
-            own = in_file.setdefault((loader.stamp.path, want), set())
-            labels[want] = list(set(texts) - own)
-            own.update(texts)
+            spellings = in_file.setdefault((loader.stamp.path, want), set())
+            labels[want] = list(set(texts) - spellings)
+            spellings.update(texts)
         glances.append(replace(glance, telling=telling, labels=labels))
-        for want, own in zip(glance.labels, told.values(), strict=False):
-            if len(own) > 2 * _MOST_LABELS:
+        for want, spellings in zip(glance.labels, told.values(), strict=False):
+            if len(spellings) > 2 * _MOST_LABELS:
                 raise too_many_labels(loader.cells([want])[want], _LABEL_LIMITS)
     return _by_file(by_file, glances)
 

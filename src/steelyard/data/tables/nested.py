@@ -18,12 +18,12 @@ class _WithRepeat(dict[str, Any]):
 
 
 def with_repeats_marked(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
         keys = sorted(key for key, _ in pairs)
-        found = _WithRepeat(found)
-        found.repeated = next(key for key, later in pairwise(keys) if key == later)
-    return found
+        mapping = _WithRepeat(mapping)
+        mapping.repeated = next(key for key, later in pairwise(keys) if key == later)
+    return mapping
 
 
 def follow(value: Any, path: str) -> Any:
@@ -41,9 +41,9 @@ def follow(value: Any, path: str) -> Any:
     while (end := path.rfind(".", 0, end)) > 0:
         if (
             path[:end] in value
-            and (found := follow(value[path[:end]], path[end + 1 :])) is not ABSENT
+            and (inner := follow(value[path[:end]], path[end + 1 :])) is not ABSENT
         ):
-            return found
+            return inner
     return ABSENT
 
 
@@ -69,7 +69,8 @@ def paths_to_records(document: dict[str, Any]) -> list[str]:
         if isinstance(value, dict | list)
         and value
         and all(
-            isinstance(own, dict) for own in (value.values() if isinstance(value, dict) else value)
+            isinstance(item, dict)
+            for item in (value.values() if isinstance(value, dict) else value)
         )
     }
     return sorted(sizes, key=lambda path: -sizes[path])
@@ -77,13 +78,21 @@ def paths_to_records(document: dict[str, Any]) -> list[str]:
 
 def records_at(document: dict[str, Any], path: str, file: str) -> Iterator[dict[str, Any]]:
     """An object's keys become the column `id`, and bare values the column `value`."""
-    found = document if path == WHOLE_DOCUMENT else follow(document, path)
-    if not isinstance(found, dict | list):
+    container = document if path == WHOLE_DOCUMENT else follow(document, path)
+    if not isinstance(container, dict | list):
         offered = paths_to_records(document)
         mend = f"There are records under {listing(offered)}." if offered else "Check the path."
         raise InputError(f"{file}: there is no list or object at --records {path!r}. {mend}")
-    if isinstance(found, _WithRepeat):
-        raise InputError(f"{file}: the id {found.repeated!r} is repeated under {path!r}. Keep one.")
-    keys = ({"id": key} for key in found) if isinstance(found, dict) else ({} for _ in found)
-    for key, value in zip(keys, found.values() if isinstance(found, dict) else found, strict=True):
+    if isinstance(container, _WithRepeat):
+        raise InputError(
+            f"{file}: the id {container.repeated!r} is repeated under {path!r}. Keep one."
+        )
+    keys = (
+        ({"id": key} for key in container)
+        if isinstance(container, dict)
+        else ({} for _ in container)
+    )
+    for key, value in zip(
+        keys, container.values() if isinstance(container, dict) else container, strict=True
+    ):
         yield key | (value if isinstance(value, dict) else {"value": value})

@@ -43,8 +43,8 @@ def telling_rows(table: Table) -> Ints:
     rows = []
     for column in (column for column in table.values() if _is_text(column.values)):
         for signs in (_SHOWING, _LEAVING_OPEN):
-            if found := [row for sign in signs if (row := _first(column, *sign)) is not None]:
-                rows += found
+            if firsts := [row for sign in signs if (row := _first(column, *sign)) is not None]:
+                rows += firsts
                 break
     return np.unique(np.array(rows, dtype=np.int64))
 
@@ -134,9 +134,9 @@ def _first(column: Column, pattern: str, test: Callable[[pl.Series], pl.Series])
         block = column.values.slice(start, size).cast(pl.String)
         rows = block.str.contains(pattern).arg_true()
         if len(rows):
-            found = first_row(test(_number_text(column.holding(block.gather(rows)))[0]))
-            if found is not None:
-                return start + int(rows[found])
+            passing = first_row(test(_number_text(column.holding(block.gather(rows)))[0]))
+            if passing is not None:
+                return start + int(rows[passing])
         start, size = start + size, size * 16
     return None
 
@@ -160,21 +160,21 @@ def _marks_shown(text: pl.Series) -> dict[DecimalMark, int]:
 def _choose_mark(
     column: Column,
     text: pl.Series,
-    own: dict[DecimalMark, int],
+    in_column: dict[DecimalMark, int],
     shown: list[dict[DecimalMark, int]],
     semicolons: bool,
 ) -> DecimalMark:
-    if len(own) > 1:
-        earlier, later = sorted(own.values())
+    if len(in_column) > 1:
+        earlier, later = sorted(in_column.values())
         raise column.error(
             f"{text[later]!r} and {text[earlier]!r} ({column.places.of(earlier, with_file=False)}) "
             "have different decimal marks. Use one mark in the whole column.",
             later,
         )
     with_comma, with_point = (first_row(_leaves_open(character, text)) for character in ",.")
-    if not own and with_comma is not None and with_point is None and semicolons:
+    if not in_column and with_comma is not None and with_point is None and semicolons:
         return DecimalMark.COMMA
-    marks = set(own) or {mark for found in shown for mark in found}
+    marks = set(in_column) or {mark for in_other in shown for mark in in_other}
     row = with_point if with_comma is None and semicolons else with_comma
     if len(marks) == 1:
         return marks.pop()
@@ -189,11 +189,11 @@ def _choose_mark(
 
 def _with_point(text: pl.Series, mark: DecimalMark) -> pl.Series:
     """Numbers written with this mark, as Python writes them. Other cells stay unreadable."""
-    own, other = _MARKS[mark]
+    decimal, other = _MARKS[mark]
     grouped = text.str.contains(_GROUPED[mark]).fill_null(False)
     if grouped.any():
         text = text.str.replace_all(f"[{other}'\\s]", "").zip_with(grouped, text)
-    return text.str.replace_many([own, other], [".", "?"])
+    return text.str.replace_many([decimal, other], [".", "?"])
 
 
 def _cast(text: pl.Series) -> pl.Series:

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import polars as pl
 
+from steelyard.data.join import ABSENT, Join
 from steelyard.data.tables.columns import Column, Table, first_row, stack
 from steelyard.data.tables.request import Kind, Wanted
+from steelyard.support.arrays import Ints
 from steelyard.support.limits import MAX_MODELS
 
 
@@ -51,46 +54,39 @@ def _refuse_missing(column: Column, noun: str) -> None:
 
 def pair(sources: Mapping[str, Table], key: Wanted, allow_absent: bool) -> dict[str, Table]:
     """Put every table's rows in the order of the first table's ids."""
-    for table in sources.values():
-        ids = table[key]
-        row = first_row(~ids.values.is_first_distinct())
-        if row is not None:
-            earlier = ids.places.of(first_row(ids.values == ids.values[row]) or 0, with_file=False)
+    keys = [table[key] for table in sources.values()]
+    join = Join([ids.values for ids in keys])
+    for index, ids in enumerate(keys):
+        if repeat := join.repeat(index):
+            row, earlier = repeat
             raise ids.error(
-                f"id {ids.values[row]!r} is repeated from {earlier}. Keep one row for each id, "
+                f"id {ids.values[row]!r} is repeated from "
+                f"{ids.places.of(earlier, with_file=False)}. Keep one row for each id, "
                 "pass --model if the rows come from different models, or name the column that "
                 "tells them apart in --where or in a second --id.",
                 row,
             )
     (first_name, first), *others = sources.items()
     paired = {first_name: first}
-    for name, table in others:
-        rows = _rows_of(first[key], table[key])
+    for index, (name, table) in enumerate(others, 1):
         if not allow_absent:
-            _refuse_absent(rows, first[key], table[key], name)
-        if len(table[key].values) > rows.count():
-            _refuse_absent(_rows_of(table[key], first[key]), table[key], first[key], first_name)
-        found = rows.fill_null(0).to_numpy()
+            _refuse_unmatched(join.unmatched(0, index), keys[0], keys[index], name)
+        _refuse_unmatched(join.unmatched(index, 0), keys[index], keys[0], first_name)
+        partners = join.partners(0, index)
+        rows = pl.Series(partners).set(pl.Series(partners == ABSENT), None)
         paired[name] = {
-            want: Column(column.name, column.values.gather(rows), column.places.take(found))
-            for want, column in table.items()
+            want: Column(c.name, c.values.gather(rows), c.places.take(np.maximum(partners, 0)))
+            for want, c in table.items()
         }
     return paired
 
 
-def _rows_of(ids: Column, among: Column) -> pl.Series:
-    """The row of `among` that holds each id, or null."""
-    index = among.values.to_frame("id").with_row_index("row")
-    return ids.values.to_frame("id").join(index, on="id", how="left", maintain_order="left")["row"]
-
-
-def _refuse_absent(rows: pl.Series, ids: Column, among: Column, source: str) -> None:
-    row = first_row(rows.is_null())
-    if row is not None:
-        files = among.places.files
+def _refuse_unmatched(rows: Ints, ids: Column, among: Column, source: str) -> None:
+    if len(rows):
+        files, row = among.places.files, int(rows[0])
         lacking = files if among.places.rows is None else f"the rows of {source!r} in {files}"
         raise ids.error(
-            f"id {ids.values[row]!r} is not in {lacking} ({rows.null_count():,} of {len(rows):,} "
+            f"id {ids.values[row]!r} is not in {lacking} ({len(rows):,} of {len(ids.values):,} "
             "ids are not). Add the row there, or delete it here.",
             row,
         )

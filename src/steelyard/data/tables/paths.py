@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
 
-from steelyard.data.text import STANDARD_INPUT, file_name
+from steelyard.data.text import STANDARD_INPUT, file_name, unpacked_name
 from steelyard.support.errors import InputError
 
 # What Spark, Dask and Hadoop leave beside the parts of a table.
 _MARKER = re.compile(r"_SUCCESS|_temporary|_(common_)?metadata|_(started|committed)_.*|\..*\.crc")
-_PACKED_ENDING = re.compile(r"\.(gz|bz2|xz)$")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -40,12 +39,16 @@ def file_arguments(patterns: Sequence[str]) -> list[Argument]:
             arguments.append(Argument(paths[0] if len(paths) == 1 else pattern, files, name))
     if not arguments:
         raise InputError(f"{patterns[0]}: no file here holds a table. Check the path.")
+    refuse_same_file(arguments)
+    return arguments
+
+
+def refuse_same_file(arguments: Sequence[Argument]) -> None:
     seen = set()
     for path in (file for argument in arguments for file in argument.files):
         if os.path.realpath(path) in seen:
             raise InputError(f"{file_name(path)}: this file is named twice. Name it once.")
         seen.add(os.path.realpath(path))
-    return arguments
 
 
 def model_names(arguments: Sequence[Argument]) -> list[str]:
@@ -119,13 +122,13 @@ def _parts_in(folder: str) -> Iterator[str]:
 def _stem(path: str) -> str:
     if os.path.isdir(path):
         return Path(os.path.abspath(path)).name.removesuffix(".parquet")
-    return Path(_PACKED_ENDING.sub("", file_name(path))).stem
+    return Path(unpacked_name(file_name(path))).stem
 
 
 def _differences(paths: Sequence[str]) -> list[str]:
     """Paths without the folders that all start with, nor the names that all end with."""
     parts = [Path(os.path.abspath(path)).parts for path in paths]
     for end, rest in ((-1, slice(-1)), (0, slice(1, None))):
-        while all(len(own) > 1 for own in parts) and len({own[end] for own in parts}) == 1:
-            parts = [own[rest] for own in parts]
-    return ["/".join(own) for own in parts]
+        while all(len(steps) > 1 for steps in parts) and len({steps[end] for steps in parts}) == 1:
+            parts = [steps[rest] for steps in parts]
+    return ["/".join(steps) for steps in parts]

@@ -77,8 +77,8 @@ def text_pieces(content: Content, layout: Layout, path: str, rows: int, memory: 
     start, line, last_line = layout.start, layout.first_line, 0
     with _open_at(path, start) as file:
         for block in tracked(_blocks(file, step, layout), "Scanning", size // step + 1):
-            own = replace(layout, start=0, first_line=line)
-            pieces.append(partial(_read_text, path, start, len(block), own))
+            block_layout = replace(layout, start=0, first_line=line)
+            pieces.append(partial(_read_text, path, start, len(block), block_layout))
             start, line = start + len(block), line + _line_ends(block)
             if filled := len(block.rstrip(f" \r\n{layout.separator}")):
                 last_line = line - _line_ends(block[filled:])

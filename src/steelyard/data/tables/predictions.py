@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steelyard.data.tables.cells import complete_rows
+from steelyard.data.join import ABSENT, Join
+from steelyard.data.tables.cells import complete_rows, fill_ignored
 from steelyard.data.tables.columns import Column, RowNames, Table, stack
 from steelyard.data.tables.pairing import agreed, compound_key, pair, split_by_model
-from steelyard.data.tables.reading import OpenTable, open_tables
+from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.row_order import are_apart, refuse_other_order
 from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
 from steelyard.support.errors import InputError
@@ -33,6 +35,8 @@ class Predictions:
     dropped: int
     # Files were read as one table although each holds the same truth, as models' files would.
     stacked_alike: bool = field(default=False, kw_only=True)
+    # Files were paired by row although --by-row was not given.
+    paired_by_row: bool = field(default=False, kw_only=True)
     # Of the rows in all files, how many --where kept and how many it left out.
     matched: int = field(default=0, kw_only=True)
     filtered: int = field(default=0, kw_only=True)
@@ -66,6 +70,12 @@ def read_predictions(
     if by and is_named:
         raise InputError("--model and NAME=FILE both name the models. Use one of them.")
     clash = _also_the_truth(tables[0], truth, predicted)
+    paired_by_row = not (ids or options.by_row) and are_apart(tables, truth, predicted, bool(clash))
+    if paired_by_row:
+        # A blank line may now be a row.
+        tables = open_tables(patterns, wanted, replace(options, by_row=True))
+        refuse_other_order(tables, truth, predicted)
+    options = tables[0].options
     can_pair = bool(ids or options.by_row) and len(tables) > 1
     if not can_pair:
         check_one_table(tables, truth, predicted)
@@ -75,13 +85,14 @@ def read_predictions(
     ):
         plans = _plan_apart(tables, truth, models, extras, ids, by, bool(clash))
         read = _read_apart(plans, ids, options)
-        sources, stacked_alike = {name: found.table for name, found in read.items()}, False
+        sources, stacked_alike = {name: selected.table for name, selected in read.items()}, False
     else:
         read = _read_alike(tables, wanted, ids)
-        sources = {name: found.table for name, found in read.items() if found.table}
+        sources = {name: selected.table for name, selected in read.items() if selected.table}
         stacked_alike = not ids and _share_truth(list(sources.values()), truth)
         if not (ids and not by and _share_ids(list(sources.values()))):
             sources = {tables[0].name: stack(list(sources.values()))}
+    refuse_absent_values(tables, (selected.occurring for selected in read.values()))
     if by:
         sources = split_by_model(sources, by[0])
     if ids or can_pair:
@@ -92,9 +103,15 @@ def read_predictions(
         next(iter(sources.values()))[_KEY] if ids else None,
         options,
     )
-    filtered = sum(found.filtered for found in read.values())
-    matched = sum(found.size for found in read.values()) - filtered
-    return replace(complete, stacked_alike=stacked_alike, matched=matched, filtered=filtered)
+    filtered = sum(selected.filtered for selected in read.values())
+    matched = sum(selected.size for selected in read.values()) - filtered
+    return replace(
+        complete,
+        stacked_alike=stacked_alike,
+        paired_by_row=paired_by_row,
+        matched=matched,
+        filtered=filtered,
+    )
 
 
 def check_one_table(
@@ -151,14 +168,14 @@ def _read_alike(
     """Tables that all hold every column."""
     read = {}
     for table in tracked(tables, "Reading", len(tables)):
-        found = read[table.name] = table.read(wanted)
-        if ids and found.table:
-            found.table[_KEY] = compound_key([found.table[want] for want in ids])
-        elif ids and found.filtered:
+        selected = read[table.name] = table.read(wanted)
+        if ids and selected.table:
+            selected.table[_KEY] = compound_key([selected.table[want] for want in ids])
+        elif ids and selected.filtered:
             # It may be a model, which must not vanish from the report.
-            raise table.no_rows(found.filtered)
-    if not any(found.table for found in read.values()):
-        raise tables[0].no_rows(sum(found.filtered for found in read.values()))
+            raise table.no_rows(selected.filtered)
+    if not any(selected.table for selected in read.values()):
+        raise tables[0].no_rows(sum(selected.filtered for selected in read.values()))
     return read
 
 
@@ -198,18 +215,20 @@ def _read_apart(
     """Tables with their keys. One that lacks a column of --where follows one that has it."""
     read, tables = {}, [table for table, _ in plans]
     for table, wanted in tracked(plans, "Reading", len(plans)):
-        table = table.under([own for own in options.where if table.holds([own.column])])
-        found = read[table.name] = table.read(wanted)
-        if not found.table:
-            raise table.no_rows(found.filtered)
+        table = table.under(
+            [condition for condition in options.where if table.holds([condition.column])]
+        )
+        selected = read[table.name] = table.read(wanted)
+        if not selected.table:
+            raise table.no_rows(selected.filtered)
         if ids:
-            found.table[_KEY] = compound_key([found.table[want] for want in ids])
+            selected.table[_KEY] = compound_key([selected.table[want] for want in ids])
             continue
-        found.table[_KEY] = found.table[wanted[0]].holding(pl.Series(found.positions))
-        if found.size != (expected := read[tables[0].name].size):
+        selected.table[_KEY] = selected.table[wanted[0]].holding(pl.Series(selected.positions))
+        if selected.size != (expected := read[tables[0].name].size):
             raise InputError(
-                f"--by-row: {file_name(tables[0].path)} has {expected:,} rows and "
-                f"{file_name(table.path)} has {found.size:,}. Give both the same rows, or use --id."
+                f"{file_name(tables[0].path)} has {expected:,} rows and {file_name(table.path)} "
+                f"has {selected.size:,}. To pair by row, give both the same rows, or use --id."
             )
     for condition in options.where:
         leader = next((table for table in tables if table.holds([condition.column])), tables[0])
@@ -220,13 +239,13 @@ def _read_apart(
     return read
 
 
-def _following(found: Selected, keys: Column) -> Selected:
-    own = found.table[_KEY]
-    rows = np.flatnonzero(own.values.is_in(keys.values.implode()).to_numpy())
+def _following(selected: Selected, keys: Column) -> Selected:
+    ids = selected.table[_KEY]
+    rows = np.flatnonzero(Join([ids.values, keys.values]).partners(0, 1) != ABSENT)
     if not len(rows):
-        raise own.error(f"it has none of the rows that --where keeps in {keys.places.files}.")
-    table = {want: column.take(rows) for want, column in found.table.items()}
-    return Selected(table, found.size, found.positions[rows])
+        raise ids.error(f"it has none of the rows that --where keeps in {keys.places.files}.")
+    table = {want: column.take(rows) for want, column in selected.table.items()}
+    return replace(selected, table=table, kept=selected.positions[rows])
 
 
 def name_models(
@@ -239,23 +258,23 @@ def name_models(
 
     Its table has its own columns, and those that go `along` with each.
     """
-    found = [
+    candidates = [
         (source, model, {want: table[want] for want in (*wants, *along)})
         for source, table in sources.items()
         for model, wants in models.items()
         if all(want in table for want in wants)
     ]
-    sources_of = Counter(model for _, model, _ in found)
-    models_of = Counter(source for source, _, _ in found)
+    sources_of = Counter(model for _, model, _ in candidates)
+    models_of = Counter(source for source, _, _ in candidates)
 
     def name(source: str, model: str) -> str:
         if sources_of[model] == 1 and not by_source:
             return model
         return source if models_of[source] == 1 else f"{source}:{model}"
 
-    named = {name(source, model): table for source, model, table in found}
-    if len(named) < len(found):
-        return {f"{source}:{model}": table for source, model, table in found}
+    named = {name(source, model): table for source, model, table in candidates}
+    if len(named) < len(candidates):
+        return {f"{source}:{model}": table for source, model, table in candidates}
     return named
 
 
@@ -264,6 +283,8 @@ def _without_missing(
 ) -> Predictions:
     tables = [shared, *models.values()]
     for table in tables:
+        if options.ignored:
+            table |= fill_ignored(table, shared[options.ignored[0]], options.ignored[1])
         for want, column in table.items():
             if options.missing_is_empty and want.kind in (Kind.REFERENCE, Kind.HYPOTHESIS):
                 table[want] = column.holding(column.values.fill_null(""))

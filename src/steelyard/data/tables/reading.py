@@ -1,18 +1,18 @@
 """Each FILE argument as one table of checked columns. Nothing here pairs rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from steelyard.data.tables.cells import check_cells
+from steelyard.data.tables.cells import cell_names, check_cells
 from steelyard.data.tables.columns import stack
 from steelyard.data.tables.files import OpenFile, TooLarge, open_file, row_bytes
 from steelyard.data.tables.paths import Argument, file_arguments, is_part, model_names
 from steelyard.data.tables.request import Condition, ReadOptions, Wanted
-from steelyard.data.tables.selection import Selected, no_match
+from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, listing
 
 _EXAMPLE_ROWS, _EXAMPLE_BYTES = 10_000, 10**7
 
@@ -44,29 +44,50 @@ class OpenTable:
 
     def read(self, wanted: Sequence[Wanted]) -> Selected:
         """The checked rows that --where keeps. If there are none, the table has no columns."""
-        tables, kept, size = [], [], 0
+        tables, kept, size, occurring = [], [], 0, frozenset[Condition]()
         for file in self.files:
-            found = file.select(wanted, self.options).read(file.whole, wanted)
-            if not found.size and not self.may_be_empty(file):
+            selected = file.select(wanted, self.options).read(file.whole, wanted)
+            if not selected.size and not self.may_be_empty(file):
                 raise file.no_rows()
-            if found.size > found.filtered:
-                tables.append(check_cells(found.table, file.notation))
-            if found.kept is not None:
-                kept.append(found.kept + size)
-            size += found.size
-        return Selected(
-            stack(tables) if tables else {}, size, np.concatenate(kept) if kept else None
-        )
+            if selected.size > selected.filtered:
+                tables.append(check_cells(selected.table, file.notation))
+            if selected.kept is not None:
+                kept.append(selected.kept + size)
+            size += selected.size
+            occurring |= selected.occurring
+        table = stack(tables) if tables else {}
+        return Selected(table, size, np.concatenate(kept) if kept else None, occurring)
 
     def no_rows(self, filtered: int) -> InputError:
         """Why there is no row to evaluate, when --where left out so many."""
         if not filtered:
             return self.files[0].no_rows()
-        file, columns = self.files[0], [condition.column for condition in self.options.where]
+        asked = listing([condition.text for condition in self.options.where])
+        return self.where_error(f"no row matches --where {asked}.", self.options.where)
+
+    def where_error(self, problem: str, conditions: Sequence[Condition]) -> InputError:
+        """An error that shows some of what the conditions' columns hold."""
+        file, columns = self.files[0], [condition.column for condition in conditions]
         pieces = file.pieces(_EXAMPLE_ROWS, _EXAMPLE_BYTES) if file.stamp and file.pieces else []
         selection = file.select(columns, replace(self.options, where=()))
-        seen = selection.read(pieces[0] if pieces else file.whole, columns).table
-        return no_match(file_name(self.path), self.options.where, seen)
+        seen = selection.read(pieces[0] if pieces else file.whole, columns).table.values()
+        values = {column.name: cell_names(column).unique(maintain_order=True) for column in seen}
+        held = "; ".join(f"{name!r} holds {listing(values[name].to_list())}" for name in values)
+        return InputError(f"{file_name(self.path)}: {problem} {held}.")
+
+
+def refuse_absent_values(
+    tables: Sequence[OpenTable], occurring: Iterable[frozenset[Condition]]
+) -> None:
+    """Refuse a value of --where that no row of any table holds, since it may be mistyped."""
+    options, present = tables[0].options, frozenset[Condition]().union(*occurring)
+    for condition in () if options.where_may_miss else options.where:
+        # It is no slip to leave out empty cells where there are none.
+        leaves_out_gaps = (condition.operator, condition.value) == ("!=", "")
+        if not (condition.compares or leaves_out_gaps or condition in present):
+            table = next((table for table in tables if table.holds([condition.column])), tables[0])
+            problem = f"no row has the value {condition.value!r} of --where {condition.text!r}."
+            raise table.where_error(problem, [condition])
 
 
 def open_tables(
@@ -98,7 +119,19 @@ def open_tables(
         needed = sum(file.held + file.rows() * row_bytes(wanted) for file in files)
         if needed > options.memory:
             raise TooLarge(needed)
-    return tables
+    return [table.under(_as_meant(options.where, tables)) for table in tables]
+
+
+def _as_meant(conditions: Sequence[Condition], tables: Sequence[OpenTable]) -> list[Condition]:
+    """Where no column's name follows " & ", it is part of a value."""
+    whole = {
+        condition.unsplit
+        for condition in conditions
+        if condition.unsplit
+        and not any(table.holds([condition.column]) for table in tables)
+        and any(table.holds([condition.unsplit.column]) for table in tables)
+    }
+    return list(dict.fromkeys(c.unsplit if c.unsplit in whole else c for c in conditions))
 
 
 def _may_be_empty(path: str, argument: str) -> bool:

@@ -16,7 +16,7 @@ from steelyard.data.tables.nested import (
     records_at,
     with_repeats_marked,
 )
-from steelyard.data.tables.request import LIST_MARK, Kind, Wanted
+from steelyard.data.tables.request import LIST_MARK, LISTING_KINDS, Kind, Wanted
 from steelyard.support.errors import InputError
 
 # Numbers stay as they were written, so that one parser reads them for every format.
@@ -37,15 +37,15 @@ class Records:
 
     def read(self, positions: Mapping[Wanted, int]) -> Table:
         columns = {}
-        of_sets = {self.names[i] for want, i in positions.items() if want.kind is Kind.LABEL_SET}
+        listing = {self.names[i]: w.kind for w, i in positions.items() if w.kind in LISTING_KINDS}
         for name in {self.names[i] for i in positions.values()}:
             values = self.values.get(name, [None] * len(self.places.parts[0].numbers))
             if isinstance(values, pl.Series):
                 columns[name] = Column(name, values, self.places)
             else:
-                columns[name] = _column(
-                    name, [*map(_joined, values)] if name in of_sets else values, self.places
-                )
+                if name in listing:
+                    values = [_joined(value, listing[name]) for value in values]
+                columns[name] = _column(name, values, self.places)
         return {want: columns[self.names[i]] for want, i in positions.items()}
 
 
@@ -53,8 +53,10 @@ def read_records(text: str, file: str, wanted: Sequence[Wanted], within: str | N
     """`within` is the dotted path to the records, if the text is a document that holds them."""
     if within is not None:
         documents = (document for _, document in _records(text, file, _DOCUMENT_DECODER))
-        found = (record for own in documents for record in records_at(own, within, file))
-        return read_decoded(enumerate(found, 1), file, wanted, "record")
+        records = (
+            record for document in documents for record in records_at(document, within, file)
+        )
+        return read_decoded(enumerate(records, 1), file, wanted, "record")
     return _read_with_polars(text, file, wanted) or read_decoded(
         _records(text, file), file, wanted, "line"
     )
@@ -124,11 +126,13 @@ def _column(name: str, values: Sequence[Any], places: Places) -> Column:
     return column
 
 
-def _joined(value: Any) -> Any:
-    """A list of labels as one text, which is missing if one of them is."""
+def _joined(value: Any, kind: Kind) -> Any:
+    """A list of labels or of references as one text, which is missing if one of them is."""
     if not isinstance(value, list) or any(isinstance(item, dict | list) for item in value):
         return value
     items = [_cell(item) for item in value]
+    if kind is Kind.REFERENCE and len(items) < 2:
+        return items[0] if items else None
     return None if None in items else LIST_MARK + LIST_MARK.join(map(str, items))
 
 

@@ -16,7 +16,8 @@ class Kind(Enum):
     LABEL_SET = auto()  # Any number of labels; an empty cell has none.
 
 
-# A stored list of labels is read as a text with this before each of them.
+# In these kinds, a stored list is read as a text with LIST_MARK before each of its items.
+LISTING_KINDS = (Kind.LABEL_SET, Kind.REFERENCE)
 LIST_MARK = "\x1f"
 
 
@@ -46,14 +47,27 @@ def may_be_all_empty(wanted: Collection[Wanted], columns: int) -> bool:
 
 @dataclass(frozen=True)
 class Condition:
-    """Rows are kept whose cell in this column is one of the values."""
+    """One test of --where, such as age>=65."""
 
     column: Wanted
-    values: tuple[str, ...]
+    operator: str
+    value: str
+    # What "a=x & b=y" means if there is no column b: that a holds "x & b=y".
+    unsplit: "Condition | None" = None
 
     @property
-    def texts(self) -> list[str]:
-        return [f"{self.column.name}={value}" for value in self.values]
+    def text(self) -> str:
+        return f"{self.column.name}{self.operator}{self.value}"
+
+    @property
+    def compares(self) -> bool:
+        return self.operator not in ("=", "!=")
+
+    @property
+    def number(self) -> float:
+        # A float would round a long whole number, such as a time in nanoseconds.
+        is_whole = self.value.lstrip("-").isdecimal() and abs(float(self.value)) < 2**63
+        return int(self.value) if is_whole else float(self.value)
 
 
 @dataclass(frozen=True)
@@ -65,9 +79,11 @@ class ReadOptions:
     records: str | None = None  # The dotted path to the rows within a JSON document.
     missing: tuple[str, ...] = ()  # More marks for a missing value.
     where: tuple[Condition, ...] = ()
+    where_may_miss: bool = False  # A value of --where may occur in no row.
     memory: int | None = None  # The most bytes that rows read whole may take.
     id_columns: tuple[str, ...] = ()
     by_row: bool = False
     model_column: str | None = None
     drop_missing: bool = False
+    ignored: tuple[Wanted, str] | None = None  # The truth, and its label in rows to be ignored.
     missing_is_empty: bool = False  # A missing transcript has no words.

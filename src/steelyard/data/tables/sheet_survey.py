@@ -39,8 +39,8 @@ def survey_sheet(content: bytes, sheet: str, where: str) -> Iterator[tuple[int, 
     """Refuse a sheet that is nearly all gaps. Gives the row, column and text of each error cell."""
     cells = _sheet_xml(content, sheet)
     count, last_row, letters = 0, (0, b""), {}
-    for found in _FILLED_CELL.finditer(cells):
-        column, row = found.groups()
+    for cell in _FILLED_CELL.finditer(cells):
+        column, row = cell.groups()
         count, letters[column] = count + 1, row
         last_row = max(last_row, (int(row), column))
     if count:
@@ -63,10 +63,10 @@ def _sheet_xml(content: bytes, sheet: str) -> bytes:
     with contextlib.suppress(*_DAMAGE):
         book = zipfile.ZipFile(io.BytesIO(content))
         sheets = ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind("{*}sheets/*")
-        attributes = {own.get("name"): own.attrib for own in sheets}[sheet]
+        attributes = {element.get("name"): element.attrib for element in sheets}[sheet]
         (link,) = (value for key, value in attributes.items() if key.endswith("}id"))
         links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
-        target = {own.get("Id"): own.attrib["Target"] for own in links}[link]
+        target = {element.get("Id"): element.attrib["Target"] for element in links}[link]
         return book.read(posixpath.normpath(posixpath.join("/xl", target)).lstrip("/"))
     return b""
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-import polars as pl
+import numpy as np
 
+from steelyard.data.join import Join
 from steelyard.data.tables.columns import Table
 from steelyard.data.tables.pairing import agreed, compound_key, pair, split_by_model
 from steelyard.data.tables.paths import file_arguments
@@ -34,14 +35,18 @@ def read_runs(
     if any(names) and (by or not all(names) or len(set(names)) < len(names)):
         raise InputError("--run: name each model once, either as NAME=FILE or with --model.")
     files = [[pattern] for pattern in patterns] if any(names) else [patterns]
-    read = [read_predictions(own, truth, models, more, plain) for own in files]
-    dropped = sum(found.dropped for found in read)
+    read = [read_predictions(paths, truth, models, more, plain) for paths in files]
+    dropped = sum(predictions.dropped for predictions in read)
     if dropped and not ids:
         raise InputError("--drop-missing: with --run, also pass --id, which pairs the runs' rows.")
-    sources = {name or "": _one_table(found) for name, found in zip(names, read, strict=False)}
+    sources = {
+        name or "": _one_table(predictions) for name, predictions in zip(names, read, strict=False)
+    }
     sources = split_by_model(sources, by) if by else sources
     runs = {source: split_by_run(table, run, ids) for source, table in sources.items()}
-    tables = {f"{s} run {k}".strip(): own for s, each in runs.items() for k, own in each.items()}
+    tables = {
+        f"{s} run {k}".strip(): table for s, each in runs.items() for k, table in each.items()
+    }
     if dropped:
         tables = _with_common_ids(tables)
     tables = pair(tables, _KEY, options.missing_is_empty) if ids else _of_one_length(tables, run)
@@ -55,17 +60,19 @@ def read_runs(
         by_run[name] = [{want: table[want] for want in columns} for table in each]
     return Predictions(
         {want: agreed(tables, want) for want in [*truth, *extras]},
-        {run_name(name, k): own for name, each in by_run.items() for k, own in enumerate(each)},
+        {run_name(name, k): table for name, each in by_run.items() for k, table in enumerate(each)},
         next(iter(tables.values())).get(_KEY),
         dropped,
-        matched=sum(found.matched for found in read),
-        filtered=sum(found.filtered for found in read),
-        runs={name: list(own) for name, own in zip(named, run_names, strict=True)},
+        matched=sum(predictions.matched for predictions in read),
+        filtered=sum(predictions.filtered for predictions in read),
+        runs={name: list(labels) for name, labels in zip(named, run_names, strict=True)},
     )
 
 
-def _one_table(found: Predictions) -> Table:
-    return found.shared | {w: c for table in found.models.values() for w, c in table.items()}
+def _one_table(predictions: Predictions) -> Table:
+    return predictions.shared | {
+        w: c for table in predictions.models.values() for w, c in table.items()
+    }
 
 
 def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[str, Table]:
@@ -80,25 +87,27 @@ def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[
     if ids:
         table = {**table, _KEY: compound_key([table[want] for want in ids])}
     rows = {name: column.rows_holding(name) for name in names}
-    return {name: {w: cells.take(own) for w, cells in table.items()} for name, own in rows.items()}
+    return {
+        name: {w: cells.take(kept) for w, cells in table.items()} for name, kept in rows.items()
+    }
 
 
 def _with_common_ids(tables: Mapping[str, Table]) -> dict[str, Table]:
     """A row that one run lacks a value for is left out of all."""
-    every = pl.concat([table[_KEY].values.unique() for table in tables.values()]).alias("id")
-    common = every.value_counts().filter(pl.col("count") == len(tables))["id"].implode()
-    rows = {
-        name: own[_KEY].values.is_in(common).arg_true().to_numpy() for name, own in tables.items()
+    join = Join([table[_KEY].values for table in tables.values()])
+    common = join.in_all()
+    return {
+        name: {want: column.take(np.flatnonzero(common[numbers])) for want, column in table.items()}
+        for (name, table), numbers in zip(tables.items(), join.numbers, strict=True)
     }
-    return {name: {w: c.take(rows[name]) for w, c in own.items()} for name, own in tables.items()}
 
 
 def _of_one_length(tables: Mapping[str, Table], run: Wanted) -> dict[str, Table]:
-    (first, size), *others = ((name, len(own[run].values)) for name, own in tables.items())
-    for name, own in others:
-        if own != size:
+    (first, size), *others = ((name, len(table[run].values)) for name, table in tables.items())
+    for name, length in others:
+        if length != size:
             raise tables[name][run].error(
-                f"{name} has {own:,} rows and {first} has {size:,}. Every run must predict the "
+                f"{name} has {length:,} rows and {first} has {size:,}. Every run must predict the "
                 "same rows; for the test folds of a cross-validation, use --fold."
             )
     return dict(tables)

@@ -19,7 +19,7 @@ from steelyard.data.tables.columns import Column, Lines, Places, RowNames, Table
 from steelyard.data.tables.files import row_bytes
 from steelyard.data.tables.loaders import Glance, Loader, surveyed
 from steelyard.data.tables.predictions import Predictions, check_one_table, name_models
-from steelyard.data.tables.reading import OpenTable, open_tables
+from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.inputs.labels import Coded, encode
 from steelyard.sources.columns import ChunkedColumn
@@ -47,6 +47,7 @@ class Stream:
         self.matched = self._starts[-1] + self.dropped
         if not self.matched:
             raise tables[0].no_rows(self.filtered)
+        refuse_absent_values(tables, (glance.occurring for glance in glances))
         if not self._starts[-1]:
             problem = "no row has a value in every column. Name other columns."
             raise InputError(f"{tables[0].path}: {problem}")

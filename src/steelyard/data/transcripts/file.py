@@ -2,12 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import PurePath
 from typing import NamedTuple
 
-from steelyard.data.text import file_name, read_text
-from steelyard.support.errors import InputError, quoted
+from steelyard.data.text import file_name, read_text, unpacked_name
+from steelyard.support.errors import InputError
 
 # No ordinary word looks like utt1, spk_a or 1089-134686, though one may look like 12 or x-ray.
 SURELY_ID = re.compile(r"^[^\W\d].*\d|\d-\w|\w_\w")
@@ -20,6 +20,16 @@ class Entry(NamedTuple):
     id: str
     text: str
     line: int
+
+
+class Bundle(NamedTuple):
+    """What one file holds of a test set: each translator's references, and each system's output."""
+
+    references: list[list[Entry]]
+    systems: dict[str, list[Entry]]
+    # Every segment in the test set's order, and the document of each where there are any.
+    ids: list[str]
+    documents: dict[str, str]
 
 
 class TranscriptFile:
@@ -39,24 +49,9 @@ class TranscriptFile:
     def error(self, line: int, problem: str) -> InputError:
         return InputError(problem, f"{self.path}, line {line}")
 
-    def by_id(self, entries: list[Entry], key: Callable[[str], str]) -> dict[str, Entry]:
-        indexed: dict[str, Entry] = {}
-        for entry in entries:
-            first = indexed.setdefault(key(composed(entry.id)), entry)
-            if first is not entry:
-                problem = (
-                    f"the id {quoted(entry.id)} is already on line {first.line}. Keep one of them."
-                )
-                raise self.error(entry.line, problem)
-        return indexed
-
 
 def composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
-
-
-def unpacked_name(name: str) -> str:
-    return re.sub(r"\.(gz|bz2|xz)$", "", name)
 
 
 def most(tests: Iterable[object], total: int) -> bool:

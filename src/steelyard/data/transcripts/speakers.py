@@ -3,8 +3,12 @@
 import re
 from collections.abc import Sequence
 
+import polars as pl
+
+from steelyard.data.join import Join
 from steelyard.data.transcripts.file import TranscriptFile, composed
 from steelyard.data.transcripts.leading_ids import is_tabbed, leading_id_entries
+from steelyard.data.transcripts.pairing import join_entries
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, quoted
 
@@ -19,20 +23,16 @@ def speakers_from_file(
     for entry in entries:
         if not entry.text or (not tabbed and len(entry.text.split()) > 1):
             raise file.error(entry.line, f"expected an id and then one {noun}.")
-    exact = file.by_id(entries, str)
+    join_entries([(file, entries)])
+    listed = [entry.id for entry in entries]
     # The ids of a trn file match regardless of case.
-    folded = {entry.id.casefold(): entry for entry in entries}
-    speakers = []
-    for utterance in map(composed, ids):
-        found = exact.get(utterance)
-        if found is None and len(folded) == len(exact):
-            found = folded.get(utterance.casefold())
-        if found is None:
-            raise InputError(
-                f"no line gives the {noun} of {quoted(utterance)}. Add one.", file.path
-            )
-        speakers.append(found.text)
-    return speakers
+    is_caseless = len(set(map(str.casefold, listed))) == len(listed)
+    key = str.casefold if is_caseless else str
+    keys = ([key(composed(name)) for name in names] for names in (ids, listed))
+    join = Join([pl.Series(names, dtype=pl.String) for names in keys])
+    for row in join.unmatched(0, 1):
+        raise InputError(f"no line gives the {noun} of {quoted(ids[row])}. Add one.", file.path)
+    return [entries[row].text for row in join.partners(0, 1)]
 
 
 def speakers_by_line(path: str, count: int, encoding: str, noun: str) -> list[str]:
@@ -60,8 +60,8 @@ def speakers_from_pattern(pattern: str, ids: Sequence[str], noun: str = "speaker
         raise InputError(f"{problem}: {quoted(str(error))}.") from None
     speakers = []
     for utterance in ids:
-        found = compiled.search(utterance)
-        speaker = found[min(compiled.groups, 1)] if found else None
+        match = compiled.search(utterance)
+        speaker = match[min(compiled.groups, 1)] if match else None
         if not speaker:
             raise InputError(
                 f"the {noun} pattern {quoted(pattern)} finds no {noun} in the id "

@@ -47,15 +47,15 @@ def timed_form(file: TranscriptFile) -> str | None:
         if f".{form}" in file.suffixes[-1:]:
             return form
     for form, pattern, time, name in (("ctm", _CTM_LINE, 3, 5), ("stm", _STM_LINE, 4, 3)):
-        lines = [found for found in map(pattern.fullmatch, sample) if found]
+        lines = [match for match in map(pattern.fullmatch, sample) if match]
         # A transcript may be all numbers too, but it repeats no id.
-        has_times = any("." in found[time] + found[time + 1] for found in lines) and (
-            len({found[1] for found in lines}) < len(lines)
-            or not all(re.fullmatch(_NUMBER, found[name]) for found in lines)
+        has_times = any("." in match[time] + match[time + 1] for match in lines) and (
+            len({match[1] for match in lines}) < len(lines)
+            or not all(re.fullmatch(_NUMBER, match[name]) for match in lines)
         )
         fits = (
-            _CHANNEL.fullmatch(found[2]) and (form == "stm" or _AFTER_A_WORD.fullmatch(found[6]))
-            for found in lines
+            _CHANNEL.fullmatch(match[2]) and (form == "stm" or _AFTER_A_WORD.fullmatch(match[6]))
+            for match in lines
         )
         if has_times and most(fits, len(sample)):
             return form
@@ -81,12 +81,16 @@ def timed_entries(
     if forms[0] == "stm":
         segments = _segments(reference)
         said = [segment.entry for channel in segments.values() for segment in channel]
-        heard = {file: _by_segment(file, found, segments) for file, found in words.items()}
+        heard = {
+            file: _by_segment(file, by_channel, segments) for file, by_channel in words.items()
+        }
         return {reference: [entry for entry in said if _is_scored(entry)], **heard}
     channels = Counter(recording for recording, _ in set().union(*words.values()))
     return {
-        file: [_whole_channel(own, channels[name] > 1) for (name, _), own in found.items()]
-        for file, found in words.items()
+        file: [
+            _whole_channel(spoken, channels[name] > 1) for (name, _), spoken in by_channel.items()
+        ]
+        for file, by_channel in words.items()
     }
 
 
@@ -96,23 +100,23 @@ def _words(file: TranscriptFile) -> dict[_Channel, list[_Word]]:
     group: list[_Word] = []
     depth = 0
     for number, line in uncommented(file):
-        found = _CTM_LINE.fullmatch(line)
-        mark = found and _ALTERNATIVE_MARKS.get(found[5].upper())
-        is_timed = found and "*" not in (found[3], found[4])
-        if not found or not _AFTER_A_WORD.fullmatch(found[6]) or not (is_timed or mark or depth):
+        match = _CTM_LINE.fullmatch(line)
+        mark = match and _ALTERNATIVE_MARKS.get(match[5].upper())
+        is_timed = match and "*" not in (match[3], match[4])
+        if not match or not _AFTER_A_WORD.fullmatch(match[6]) or not (is_timed or mark or depth):
             problem = "a line of a CTM file has a recording, a channel, a start time, a duration "
             raise file.error(number, f"{problem}and one word, as in: u1 A 0.10 0.25 go")
-        start, duration = (float(found[3]), float(found[4])) if is_timed else (0.0, -1.0)
-        group.append(_Word(start, start + duration, mark or found[5], number, (found[1], found[2])))
+        start, duration = (float(match[3]), float(match[4])) if is_timed else (0.0, -1.0)
+        group.append(_Word(start, start + duration, mark or match[5], number, (match[1], match[2])))
         depth += (mark == "{") - (mark == "}")
         if depth < 0 or (mark == "/" and not depth):
-            raise file.error(number, f"{found[5]} has no <ALT_BEGIN> before it.")
+            raise file.error(number, f"{match[5]} has no <ALT_BEGIN> before it.")
         if not depth:
-            channels[found[1].casefold(), found[2].casefold()].append(_as_one(group))
+            channels[match[1].casefold(), match[2].casefold()].append(_as_one(group))
             group = []
     if group:
         raise file.error(group[0].line, "<ALT_BEGIN> has no <ALT_END> after it.")
-    return {name: sorted(own, key=lambda word: word.start) for name, own in channels.items()}
+    return {name: sorted(words, key=lambda word: word.start) for name, words in channels.items()}
 
 
 def _as_one(group: list[_Word]) -> _Word:
@@ -138,17 +142,20 @@ def _segments(file: TranscriptFile) -> dict[_Channel, list[_Segment]]:
     channels: dict[_Channel, list[_Segment]] = defaultdict(list)
     turns: Counter[str] = Counter()
     for number, line in uncommented(file):
-        found = _STM_LINE.fullmatch(line)
-        if not found or float(found[5]) < float(found[4]):
+        match = _STM_LINE.fullmatch(line)
+        if not match or float(match[5]) < float(match[4]):
             problem = "a line of an STM file has a recording, a channel, a speaker, a start time, "
             raise file.error(number, f"{problem}an end time and words: talk A ann 0.0 2.5 go left")
-        speaker = found[3].casefold()
-        text = _STM_LABELS.sub("", found[6]).strip()
+        speaker = match[3].casefold()
+        text = _STM_LABELS.sub("", match[6]).strip()
         entry = Entry(f"{speaker}-{turns[speaker]:03}", text, number)
         turns[speaker] += _is_scored(entry)
-        segment = _Segment(float(found[4]), float(found[5]), entry)
-        channels[found[1].casefold(), found[2].casefold()].append(segment)
-    return {name: sorted(own, key=lambda segment: segment.start) for name, own in channels.items()}
+        segment = _Segment(float(match[4]), float(match[5]), entry)
+        channels[match[1].casefold(), match[2].casefold()].append(segment)
+    return {
+        name: sorted(segments, key=lambda segment: segment.start)
+        for name, segments in channels.items()
+    }
 
 
 def _is_scored(entry: Entry) -> bool:
@@ -173,8 +180,8 @@ def _by_segment(
             middle = (word.start + word.end) / 2
             heard[bisect.bisect_right(ends, middle, hi=len(ends) - 1)].append(word)
         entries += [
-            Entry(segment.entry.id, _text(own), (own or words)[0].line)
-            for segment, own in zip(segments[name], heard, strict=True)
+            Entry(segment.entry.id, _text(within), (within or words)[0].line)
+            for segment, within in zip(segments[name], heard, strict=True)
             if _is_scored(segment.entry)
         ]
     return entries

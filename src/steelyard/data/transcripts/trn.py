@@ -29,7 +29,7 @@ def uncommented(file: TranscriptFile) -> list[tuple[int, str]]:
 
 def is_trn(file: TranscriptFile) -> bool:
     sample = uncommented(file)[:SAMPLE]
-    endings = [found[1] for _, line in sample if (found := _trn_ending(line))]
+    endings = [ending[1] for _, line in sample if (ending := _trn_ending(line))]
     lines = len(sample)
     # Plain text may end in asides such as (laughs), though hardly on every line.
     beyond_asides = len(endings) == lines > 2 or most(map(PERHAPS_ID.search, endings), lines)
