@@ -3,7 +3,16 @@
 from typing import Annotated
 
 from steelyard.cli.options import Shared, option
-from steelyard.cli.texts import Clusters, Ids, Missing, MissingOption, Pred, TextFiles, Texts, Truth
+from steelyard.cli.texts import (
+    Clusters,
+    Ids,
+    MissingOption,
+    MissingText,
+    Pred,
+    TextFiles,
+    Texts,
+    Truth,
+)
 from steelyard.inputs.translations import DEFAULT_TOKENIZER
 
 
@@ -23,7 +32,7 @@ def bleu(
         option("--tokenize", "NAME", "BLEU's tokenizer: 13a, intl, zh, ja-mecab, char, none, ..."),
     ] = DEFAULT_TOKENIZER,
     ids: Ids = False,
-    missing: MissingOption = Missing.ERROR,
+    missing: MissingOption = MissingText.ERROR,
     documents: Annotated[
         str | None,
         option(
@@ -65,7 +74,7 @@ def bleu(
     references = list(zip(texts.reference, *texts.more_references, strict=True))
     texts.run.report(
         translation_report,
-        references if reference else texts.reference,
+        references if texts.more_references else texts.reference,
         texts.hypotheses,
         tokenize=tokenize,
         **texts.keywords,

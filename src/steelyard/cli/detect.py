@@ -98,7 +98,7 @@ def detect(
             for keyword, want in shared.extra_columns().items()
             if keyword in ("sample_weight", "counts")
         }
-        reading = shared.reading()
+        reading = replace(shared.reading(), where_may_miss=True)
         if len(expand(validation)) == 1 and not reading.model_column:
             # One table needs no ids to pair its rows.
             reading = replace(reading, id_columns=(), by_row=False)

@@ -69,6 +69,8 @@ class Evaluation:
                 "the files hold the same truth, and are read as one table. If each is a model's, "
                 "compare them with --id COL or --by-row."
             )
+        if found.paired_by_row:
+            complain("the files have no --id, so their rows are paired in the order given.")
         for keyword, want in extras.items():
             column = found.shared[want]
             self._keywords[keyword] = self.argument(keyword, self._settled(want, column))

@@ -2,15 +2,15 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import typer
 
 from steelyard.cli.scale import Scale
+from steelyard.data.tables.conditions import parse_conditions
 from steelyard.data.tables.request import (
-    Condition,
     DecimalMark,
     Kind,
     LetterCase,
@@ -125,7 +125,7 @@ class Shared:
     ] = None
     where: Annotated[
         list[str] | None,
-        option("--where", "COL=VALUE", "Keep only the rows that match. Repeatable."),
+        option("--where", "COL=VALUE", "Keep the rows that match, or as in 'age>=65'. Repeatable."),
     ] = None
     na: Annotated[
         list[str] | None, option("--na", "TEXT", "Also take this for a missing value. Repeatable.")
@@ -187,25 +187,12 @@ class Shared:
             no_header=self.no_header,
             records=self.records,
             missing=tuple(self.na or ()),
-            where=_conditions(self.where or ()),
+            where=parse_conditions(self.where or ()),
             id_columns=(*(self.id_column or ()), *repeat),
             by_row=self.by_row,
             model_column=self.model_column,
             drop_missing=self.drop_missing,
         )
-
-
-def _conditions(texts: Sequence[str]) -> tuple[Condition, ...]:
-    """A row must match in every column, and any one of the values given for a column will do."""
-    values: dict[str, list[str]] = {}
-    for text in texts:
-        column, sign, value = text.partition("=")
-        if not (column and sign) or column[-1] in "!<>" or value.startswith("="):
-            raise InputError(f"--where: write {text!r} as COL=VALUE. It tests only for equality.")
-        values.setdefault(column.strip(), []).append(value)
-    return tuple(
-        Condition(Wanted(column, Kind.KEY, "--where"), tuple(own)) for column, own in values.items()
-    )
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:

@@ -4,7 +4,16 @@ from enum import StrEnum
 from typing import Annotated
 
 from steelyard.cli.options import Shared, option, switch
-from steelyard.cli.texts import Clusters, Ids, Missing, MissingOption, Pred, TextFiles, Texts, Truth
+from steelyard.cli.texts import (
+    Clusters,
+    Ids,
+    MissingOption,
+    MissingText,
+    Pred,
+    TextFiles,
+    Texts,
+    Truth,
+)
 
 
 class Unit(StrEnum):
@@ -46,7 +55,7 @@ def wer(
     ] = False,
     costs: Annotated[Costs, switch("--costs", "nist splits errors as sclite does.")] = Costs.UNIT,
     ids: Ids = False,
-    missing: MissingOption = Missing.ERROR,
+    missing: MissingOption = MissingText.ERROR,
     utt2spk: Annotated[
         str | None, option("--utt2spk", "FILE", "Lines of `id speaker`. Speakers are clusters.")
     ] = None,
