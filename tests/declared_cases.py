@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import steelyard as sy
-from steelyard.metrics.decisions import DECISIONS
+from steelyard.metrics.decisions import COSTS, DECISIONS
 from steelyard.metrics.declaration import DECLARED
 from steelyard.metrics.label_family import CLASSES, ROWS_RIGHT
 from steelyard.metrics.risks import FITTED_RISKS, RISKS
@@ -175,7 +175,7 @@ def variants(case):
             if family == "Scores":
                 averaged = replace(averaged, make=probabilities, summarise=None)
             yield f"-{how}", averaged
-    elif family == "Labels" and case.declared.family is not DECISIONS:
+    elif family == "Labels" and case.declared.family not in (DECISIONS, COSTS):
         yield "-multiclass", replace(case, make=several)
     if case.declared.family in (CLASSES, ROWS_RIGHT):
         for how in ("macro", "micro", "samples") if "average" in keywords else (None,):

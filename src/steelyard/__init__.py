@@ -70,6 +70,7 @@ from steelyard.metrics.risks import (
     net_benefit,
     observed_expected_ratio,
 )
+from steelyard.metrics.scorers import scorer
 from steelyard.metrics.scores import (
     average_precision,
     equal_error_rate,
@@ -226,6 +227,7 @@ __all__ = [
     "rmse",
     "roc_auc",
     "roc_curve",
+    "scorer",
     "sequence_report",
     "shuffle_labels",
     "shuffled_label_control",

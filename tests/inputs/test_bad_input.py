@@ -27,7 +27,7 @@ MISTAKES = {
     "y_true: there are 3 labels .* average=": lambda: sy.f1([0, 1, 2], [0, 1, 2]),
     "y_pred: it has no label in common": lambda: sy.accuracy(Y, list("1010")),
     "y_pred: it has 2 columns.*argmax": lambda: sy.accuracy(Y, HALVES),
-    "y_pred: it has 2 columns. Pass the one": lambda: sy.equal_error_rate(Y, HALVES),
+    "y_pred: it has 3 columns. Pass the one": lambda: sy.equal_error_rate(Y, np.ones((4, 3))),
     "y_pred: it has 2 columns and y_true has 1": lambda: sy.mse(Y, HALVES),
     "y_pred: its shape is": lambda: sy.mse(Y, np.zeros((4, 2, 2))),
     "y_pred.* differ in length": lambda: sy.mse([1, 2], [[1], [1, 2]]),

@@ -153,14 +153,10 @@ def test_refusals(message, call):
         call()
 
 
-def test_minus_100_as_a_label_gets_a_warning_or_a_finding():
-    for function in (sy.accuracy, sy.confusion_matrix):
-        with pytest.warns(UserWarning, match="ignore_index"):
-            function([0, 1, -100], [0, 1, 1])
-    report = sy.classification_report([0, 1, -100], [0, 1, 1])
-    assert [found.code for found in report.findings if "ignore_index" in found.message] == [
-        "padding-scored"
-    ]
+@pytest.mark.parametrize("function", [sy.accuracy, sy.confusion_matrix, sy.classification_report])
+def test_minus_100_as_a_label_is_refused(function):
+    with pytest.raises(sy.InputError, match=r"row 2: -100 would be a class.*ignore_index"):
+        function([0, 1, -100], [0, 1, 1])
 
 
 @pytest.mark.filterwarnings("error")

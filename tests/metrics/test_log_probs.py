@@ -122,18 +122,18 @@ def test_a_summary_of_the_first_release_adds_to_a_masked_one():
 @pytest.mark.parametrize("call", [ppl, sy.log_prob_sums, lambda logs: sy.interval(ppl, logs)])
 @pytest.mark.parametrize("logs", [np.array([[-1, -2, -3], [-1, 0, 0]]), [-1, -2, 0, 0]])
 def test_a_run_of_zeros_at_the_end_gets_a_warning(call, logs):
-    with pytest.warns(UserWarning, match="zeros at the end of 1 sequence.*mask=") as caught:
+    with pytest.warns(UserWarning, match="exact zeros.*padding.*mask=") as caught:
         call(logs)
     assert caught[0].filename == __file__
 
 
-@pytest.mark.parametrize("logs", [[[-1, 0], [0, -1]], [[0, 0, -3]], [[-1, 0], [0]], [0, 0, 0]])
+@pytest.mark.parametrize("logs", [[[-1, 0], [0, -1]], [[-1, 0, 0, -3]], [[-1, 0], [0]], [0, 0, 0]])
 def test_other_zeros_get_none(logs):
     assert ppl(logs) >= 1
 
 
-def test_comparing_different_tokens_gets_a_warning():
-    with pytest.warns(UserWarning, match="bits_per_byte"):
+def test_comparing_different_tokens_is_refused():
+    with pytest.raises(sy.InputError, match="bits_per_byte"):
         sy.compare(ppl, None, [[-1], [-2]], [[-1], [-1, -1]])
 
 

@@ -100,7 +100,7 @@ def test_net_benefit_and_its_curve_agree_with_dcurves():
     [
         ((TRUTH, RISKS), 1, "threshold: 1 is not a probability below 1"),
         ((TRUTH, LOGITS), 0.1, "is not a probability"),
-        ((TRUTH, np.column_stack([1 - RISKS, RISKS])), 0.1, "positive class's column"),
+        ((TRUTH, np.column_stack([RISKS] * 3)), 0.1, "positive class's column"),
         ((sy.probability_sums(TRUTH, RISKS),), 0.1, "Pass the two arrays"),
     ],
 )

@@ -71,9 +71,9 @@ def test_sums_given_as_tokens():
 def test_padding_gets_a_finding_unless_it_is_masked():
     padded = {"a": [[-1, 0, 0], [-3, -2, -2]], "b": [[-2, 0, 0, 0], [-3, -3, -4, 0]]}
     masks = {"a": [[1, 0, 0], [1, 1, 1]], "b": [[1, 0, 0, 0], [1, 1, 1, 0]]}
-    assert "end of 1 sequence" in said(sy.perplexity_report(padded["a"]), "padded-log-probs")
+    assert "2 zeros were left out" in said(sy.perplexity_report(padded["a"]), "padded-log-probs")
     by_token = sy.perplexity_report([-1, 0, 0, -3, -2, -2], clusters=[*"aaabbb"])
-    assert "end of 1 sequence" in said(by_token, "padded-log-probs")
+    assert "2 zeros were left out" in said(by_token, "padded-log-probs")
     report = sy.perplexity_report(padded, mask=masks, base=2)
     values = [row["value"] for row in results(report, "perplexity_from_log_probs")]
     assert values == pytest.approx([4, 8])

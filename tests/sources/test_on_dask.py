@@ -135,6 +135,21 @@ def test_collections_that_were_shuffled_apart_are_refused(frame):
             sy.accuracy(truth, predicted)
 
 
+def test_columns_that_were_persisted_apart_are_paired_by_their_index_or_refused(frame):
+    expected, shuffled = sy.roc_auc(TABLE.y, TABLE.score), frame.shuffle("customer")
+    for rows in frame, shuffled:
+        assert sy.roc_auc(rows.y.persist(), rows.score.persist()) == pytest.approx(expected)
+    both = merged("disk")
+    for convert in (lambda column: column), (lambda column: column.to_dask_array()):
+        with pytest.raises(sy.InputError, match="persist that frame whole"):
+            sy.roc_auc(convert(both.y).persist(), convert(both.value).persist())
+    whole = both.persist()
+    assert sy.roc_auc(whole.y, whole.value) == pytest.approx(expected)
+    assert sy.accuracy(whole.y.to_dask_array(), whole.p.to_dask_array()) == 1
+    arrays = (da.from_array(TABLE[name].to_numpy(), 999).persist() for name in ("y", "score"))
+    assert sy.roc_auc(*arrays) == pytest.approx(expected)
+
+
 def test_frames_sorted_by_one_unique_index_pair_up(frame):
     cuts = [-9, 0, 1, 9]
     truth = frame[["score", "y"]].set_index("score", divisions=cuts).y
@@ -174,6 +189,10 @@ class TestCluster:
         assert sy.roc_auc(both.y, both.value) == pytest.approx(sy.roc_auc(TABLE.y, TABLE.score))
         with pytest.raises(sy.InputError, match="shuffled apart"):
             sy.accuracy(both.y.to_dask_array(), both.p.to_dask_array())
+        with pytest.raises(sy.InputError, match="persisted apart"):
+            sy.accuracy(both.y.persist(), both.p.persist())
+        with pytest.raises(sy.InputError, match="persisted apart"):
+            sy.accuracy(*(column.to_dask_array().persist() for column in (both.y, both.p)))
 
     def test_an_error_on_a_worker_names_its_row(self, frame):
         scores = frame["score"].where(frame["score"] != TABLE["score"][4321])

@@ -208,6 +208,15 @@ def is_padding(classes: Sequence[Label], named: Iterable[Label] = ()) -> bool:
     return is_alone and {PADDING, str(PADDING)}.isdisjoint(named)
 
 
+def check_no_padding(truth: Coded, named: Iterable[Label]) -> None:
+    if is_padding(truth.values, named):
+        row = first_row(truth.rows_of(PADDING) | truth.rows_of(str(PADDING)))
+        problem = f"{PADDING} would be a class. {PADDING_ADVICE}"
+        raise InputError(
+            f"{problem} If it is one, rename it or list it in `labels`.", "y_true", row
+        )
+
+
 def check_listed(coded: Coded, labels: Sequence[Label], argument: str) -> None:
     known = set(labels)
     for value in coded.values:

@@ -20,11 +20,13 @@ _ROUNDING = 1e-6
 
 
 class LogProbs(NamedTuple):
-    """For each row: the sum of its logs, its tokens, and whether it seems to end in padding."""
+    """For each row: the sum of its logs, its tokens, and its zeros that look like padding."""
 
     sums: Floats
     tokens: Array
-    padded: Bools
+    padding: Array
+    # Sequences that start or end in zeros which were counted, as they may be real.
+    doubtful: Bools
     # False for a row that is one token, which the mask hides.
     kept: Bools | bool = True
 
@@ -56,18 +58,28 @@ def read_log_probs(
         _check(logs, argument)
     except InputError as error:
         raise given.place(error) from None
-    padded = np.zeros(len(logs if lengths is None else lengths), bool)
-    if lengths is None:
-        if kept is not None:
-            return LogProbs(logs, kept.astype(np.int64), padded, kept)
-        ends = np.array([len(logs)])
-        if documents is not None:
-            ends = np.append(np.flatnonzero(documents[1:] != documents[:-1]) + 1, ends)
-        padded[ends - 1] = _end_in_zeros(logs, np.diff(ends, prepend=0))
-        return LogProbs(logs, np.ones(len(logs), np.int64), padded)
-    if kept is None:
-        return LogProbs(_sums(logs, lengths), lengths, _end_in_zeros(logs, lengths))
-    return LogProbs(_sums(logs, lengths), _sums(kept.astype(np.int64), lengths), padded)
+    if kept is not None:
+        tokens = kept.astype(np.int64)
+        if lengths is None:
+            return LogProbs(logs, tokens, *_no_padding(len(logs)), kept)
+        return LogProbs(_sums(logs, lengths), _sums(tokens, lengths), *_no_padding(len(lengths)))
+    if lengths is not None:
+        front, back, doubtful = _padding(logs, lengths)
+        return LogProbs(_sums(logs, lengths), lengths - front - back, front + back, doubtful)
+    ends = np.array([len(logs)])
+    if documents is not None:
+        ends = np.append(np.flatnonzero(documents[1:] != documents[:-1]) + 1, ends)
+    lengths = np.diff(ends, prepend=0)
+    front, back, in_doubt = _padding(logs, lengths)
+    runs = np.column_stack([front, lengths - front - back, back]).ravel()
+    padding = np.tile([1, 0, 1], len(ends)).repeat(runs)
+    doubtful = np.zeros(len(logs), bool)
+    doubtful[ends - 1] = in_doubt
+    return LogProbs(logs, 1 - padding, padding, doubtful)
+
+
+def _no_padding(rows: int) -> tuple[Ints, Bools]:
+    return np.zeros(rows, np.int64), np.zeros(rows, bool)
 
 
 def read_summed_log_probs(values: Column, argument: str, n_tokens: tuple[Column, str]) -> LogProbs:
@@ -81,7 +93,7 @@ def read_summed_log_probs(values: Column, argument: str, n_tokens: tuple[Column,
     if (empty := (tokens == 0) & (logs < 0)).any():
         problem = "there are 0 tokens, but their log-probability is not 0. Correct the count."
         raise InputError(problem, n_tokens[1], first_row(empty))
-    return LogProbs(logs, tokens, np.zeros(len(logs), bool))
+    return LogProbs(logs, tokens, *_no_padding(len(logs)))
 
 
 def sizes(values: Column, argument: str) -> Floats:
@@ -133,9 +145,23 @@ def _sums(values: Array, lengths: Ints) -> Array:
     return sums
 
 
-def _end_in_zeros(logs: Floats, lengths: Ints) -> Bools:
-    """One exact zero may be a certain token that was rounded. So may all, of a perfect model."""
-    found = lengths >= 2
-    ends = np.cumsum(lengths)[found]
-    found[found] = (logs[ends - 1] == 0) & (logs[ends - 2] == 0)
-    return np.asarray(found & (found.any() and logs.any()))
+def _padding(logs: Floats, lengths: Ints) -> tuple[Ints, Ints, Bools]:
+    """Each sequence's padding in front and at the back, and whether it has zeros that may be more.
+
+    One exact zero may be a certain token that was rounded, and so may all, of a perfect model.
+    A run of them shows which side is padded, if most sequences are as long as a neighbour, as
+    those of a batch are.
+    """
+    nothing, none_doubtful = _no_padding(len(lengths))
+    if logs.all() or not logs.any():
+        return nothing, nothing, none_doubtful
+    ends, real = np.cumsum(lengths), np.concatenate([[-1], np.flatnonzero(logs), [len(logs)]])
+    starts = ends - lengths
+    front = np.minimum(real[real.searchsorted(starts)] - starts, lengths)
+    back = np.minimum(ends - 1 - real[real.searchsorted(ends) - 1], lengths - front)
+    alike = lengths[1:] == lengths[:-1]
+    if (np.append(alike, False) | np.append(False, alike)).mean() <= 0.5:
+        return nothing, nothing, np.maximum(front, back) > 1
+    empty = (front == lengths) & (lengths > 1)
+    front *= empty | ((front > 1) & ~empty).any()
+    return front, back * (back > 1).any(), none_doubtful

@@ -5,16 +5,16 @@ import numpy as np
 from steelyard.inputs.column_names import are_numbered_from_0, check_column_order
 from steelyard.inputs.columns import as_array, first_row, numbers, refuse_where
 from steelyard.inputs.labels import (
-    PADDING,
-    PADDING_ADVICE,
     Coded,
+    binary_pair,
     check_listed,
+    check_no_padding,
     encode,
-    is_padding,
+    in_order,
     label_list,
 )
 from steelyard.inputs.positions import MatrixRows
-from steelyard.support.arrays import Array, Column
+from steelyard.support.arrays import Array, Column, Label
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 
@@ -43,10 +43,7 @@ def _truth_by_column(
     if _is_matrix(y_true):
         return Coded(_hot_column(y_true, columns), names or tuple(range(columns)))
     truth = encode(y_true, "y_true", classes=True)
-    if is_padding(truth.values, names or ()):
-        row = first_row(truth.rows_of(PADDING) | truth.rows_of(str(PADDING)))
-        problem = f"{PADDING} would be a class, with a column of {argument}. {PADDING_ADVICE}"
-        raise InputError(f"{problem} If it is a class, list it in `labels`.", "y_true", row)
+    check_no_padding(truth, names or ())
     if names is None and len(truth.values) == columns:
         return truth
     if names is None and columns == 2 and isinstance(truth.values[0], bool):
@@ -66,6 +63,22 @@ def _truth_by_column(
         names = tuple(range(columns))
     check_listed(truth, names, "y_true")
     return Coded(truth.recoded(names), names)
+
+
+def positive_column(
+    matrix: Column, classes: tuple[Label, ...], pos_label: Label, labels: Column, argument: str
+) -> int:
+    """Which of two columns is that of the positive class of a binary truth."""
+    order = None if labels is None else label_list(labels)
+    negative, positive = binary_pair(order or classes, pos_label)
+    if negative is None or (order and (len(order) != 2 or not set(classes) <= set(order))):
+        problem = (
+            f"name the classes of the two columns of {argument}, or pass the positive one alone."
+        )
+        raise InputError(problem, "labels")
+    order = order or in_order((negative, positive))
+    check_column_order(matrix, order, argument, ", or pass the positive class's column alone")
+    return order.index(positive)
 
 
 def _is_matrix(values: Column) -> bool:
@@ -97,12 +110,16 @@ def checked_probabilities(values: Array, argument: str) -> Array:
         refuse_where((values < -_ROUNDING) | (values > 1 + _ROUNDING), values, problem, argument)
         values = np.clip(values, 0, 1)
     if values.ndim == 2:
-        totals = np.einsum("ij->i", values, dtype=np.float64, casting="same_kind")
-        # Files round each column, to as few as two decimals.
-        tolerance = min(0.005 * values.shape[1], 0.05) + 1e-6
-        problem = "is the sum of the row, and probabilities sum to 1. Is a class missing?"
-        refuse_where(np.abs(totals - 1) > tolerance, totals, problem, argument)
+        check_row_sums(values, argument, "Is a class missing?")
     return values
+
+
+def check_row_sums(values: Array, argument: str, advice: str) -> None:
+    totals = np.einsum("ij->i", values, dtype=np.float64, casting="same_kind")
+    # Files round each column, to as few as two decimals.
+    tolerance = min(0.005 * values.shape[1], 0.05) + 1e-6
+    problem = f"is the sum of the row, and probabilities sum to 1. {advice}"
+    refuse_where(~(np.abs(totals - 1) <= tolerance), totals, problem, argument)
 
 
 def check_logits(values: Array, argument: str) -> None:

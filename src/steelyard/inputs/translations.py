@@ -15,6 +15,8 @@ from steelyard.support.errors import InputError, check_choice
 DEFAULT_TOKENIZER = "13a"
 # A limit keeps references that were passed the wrong way round from filling the memory.
 MAX_REFERENCES = 100
+# The median token is no longer than this, in characters.
+_LONGEST_TOKEN = 10
 
 
 class References(NamedTuple):
@@ -39,6 +41,28 @@ def as_references(values: Column, argument: str = "y_true") -> References:
     return References(texts, np.arange(len(texts))[:, None] < counts)
 
 
+def refuse_tokens(references: References, translations: list[str]) -> None:
+    """Refuse lists of tokens, which would be read as many references of one word each.
+
+    Real references may lack spaces too, as in Chinese, but each is about as long as a translation.
+    """
+    if len(references.texts) == 1:
+        return
+    if any(len(text.split()) > 1 for texts in references.texts for text in texts):
+        return
+    lengths = np.array([list(map(len, texts)) for texts in references.texts])
+    if np.median(lengths[references.present]) > _LONGEST_TOKEN:
+        return
+    segments = zip(translations, *references.texts, strict=True)
+    shared = [
+        sum(text in translation for text in texts if text) for translation, *texts in segments
+    ]
+    too_long = sum(map(len, translations)) > 1.5 * lengths.max(axis=0).sum()
+    if too_long and (references.present.sum(axis=0).mean() >= 4 or np.mean(shared) > 1):
+        problem = "each segment seems to be a list of tokens, and a list holds several references."
+        raise InputError(f'{problem} Pass text that is not split, or " ".join(tokens).', "y_true")
+
+
 def _references_of(row: Any, argument: str, number: int) -> list[str]:
     given = as_list(row)
     texts = [text for text in ([row] if given is None else given) if not is_missing(text)]
@@ -46,7 +70,11 @@ def _references_of(row: Any, argument: str, number: int) -> list[str]:
         raise InputError("the reference is missing. Give each segment one.", argument, number)
     if len(texts) > MAX_REFERENCES:
         problem = f"the segment has {len(texts):,} references, and the limit is {MAX_REFERENCES}."
-        raise InputError(f"{problem} Pass one list for each segment.", argument, number)
+        raise InputError(
+            f"{problem} Pass one list for each segment, of texts and not of tokens.",
+            argument,
+            number,
+        )
     if not all(isinstance(text, str) for text in texts):
         problem = "a reference is not a string. Pass text that is not split into tokens."
         raise InputError(problem, argument, number)

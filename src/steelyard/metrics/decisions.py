@@ -27,7 +27,9 @@ from steelyard.support.arrays import Numbers
 
 
 def _of_two_classes(sample: AnySample, options: Keywords) -> AnySample:
-    binary_pair(sample.classes, options["pos_label"], "This metric is for two classes.")
+    binary_pair(
+        sample.summary.scored_classes, options["pos_label"], "This metric is for two classes."
+    )
     return sample
 
 
@@ -58,16 +60,28 @@ def _all_or_nothing(measure: Measure, matrix: Confusion) -> Numbers:
     return np.minimum(*costs) / (positives + negatives)
 
 
+def _cost_bounds(options: Keywords) -> tuple[float, float]:
+    alarm, miss, rate = options["cost_fp"], options["cost_fn"], options["base_rate"]
+    return 0, (max(alarm, miss) if rate is None else alarm * (1 - rate) + miss * rate) or 1
+
+
+class CostOptions(MatrixOptions, total=False):
+    base_rate: float | None
+
+
+COSTS = replace(DECISIONS, defaults={**DECISIONS.defaults, "base_rate": None})
+
+
 @metric(
-    DECISIONS,
+    COSTS,
     "expected cost",
     (0, math.inf),
     "lower",
     Baseline("the cheaper of flagging everything and flagging nothing", _all_or_nothing),
-    bounds_under=lambda options: (0, max(options["cost_fp"], options["cost_fn"]) or 1),
+    bounds_under=_cost_bounds,
 )
 def expected_cost(
-    counts: Counts, *, cost_fp: float, cost_fn: float, **_: Unpack[MatrixOptions]
+    counts: Counts, *, cost_fp: float, cost_fn: float, **_: Unpack[CostOptions]
 ) -> Outcome:
     """The mean cost of a row, when each kind of error has a price.
 

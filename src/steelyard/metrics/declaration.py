@@ -78,6 +78,8 @@ class Family:
     expect: Callable[["Measure", Any], None] = lambda measure, sample: None
     # The measure for the intervals of these models, where their rows show what range it has.
     narrowed: Callable[["Measure", Sequence[AnySample]], "Measure"] = lambda measure, _: measure
+    # The summary where another share of the rows is positive, given that share and the options.
+    at_base_rate: Callable[[Any, float, Keywords], Any] | None = None
 
     def classes_among(self, arguments: Iterable[str]) -> list[str]:
         """Those of the truth and the models' arguments that hold class labels."""
@@ -216,6 +218,7 @@ class Measure:
             return self.samples_in(source_of(columns, classes), list(models))
         with kept.naming_given_rows():
             source = source_of(kept.columns, classes)
+            source.ignored_label = ignored
             samples = self.but(ignore_index=None).samples_in(source, list(models))
             for sample in () if source.in_memory else samples:
                 # This reads every chunk, so that a fault in a late one is named by its given row.
@@ -250,8 +253,19 @@ class Measure:
         return values if fill is None else np.where(np.isnan(values), fill, values)
 
     def outcome(self, summary: Any) -> Outcome:
+        family = self.metric.family
         with np.errstate(all="ignore"):
-            return self.metric.family.apply(self, summary)
+            measure, seen = self._at_base_rate(summary)
+            outcome = family.apply(measure, seen)
+            # Reweighted by their own totals, sums are no longer plain shares or means of rows.
+            return outcome if measure is self else self.resolved(outcome)
+
+    def _at_base_rate(self, summary: Any) -> tuple["Measure", Any]:
+        """The summary as the `base_rate` option has it, and the measure that is left to apply."""
+        rate, reweigh = self.options.get("base_rate"), self.metric.family.at_base_rate
+        if rate is None or reweigh is None:
+            return self, summary
+        return self.but(base_rate=None), reweigh(summary, rate, self.options)
 
     def values(self, summary: Any) -> Floats:
         """The metric along a summary's leading axis, NaN where it is undefined."""
@@ -267,7 +281,7 @@ class Measure:
         """A float or `Undefined`, or a list of those for separate classes or outputs."""
         try:
             with np.errstate(all="ignore"):
-                outcome = self.metric.family.apply(self, summary)
+                outcome = self.outcome(summary)
                 values = self.resolved(outcome)
         except NoValue as missing:
             fill = self.options.get("if_undefined")
@@ -282,14 +296,20 @@ class Measure:
             return value
         with np.errstate(all="ignore"):
             value = float(self._finished(values))
-        return Undefined("the numbers overflow double precision") if math.isnan(value) else value
+        if not math.isnan(value):
+            return value
+        if self.options.get("base_rate") is not None:
+            return Undefined("a base rate needs both classes")
+        return Undefined("the numbers overflow double precision")
 
     def baseline(self, summary: Any) -> Numbers:
         """What doing nothing scores, NaN where there is no such thing."""
         baseline = self.metric.baseline
         try:
             with np.errstate(all="ignore"):
-                return resolve(baseline.value(self, summary) if baseline else np.nan, PLAIN)
+                return resolve(
+                    baseline.value(*self._at_base_rate(summary)) if baseline else np.nan, PLAIN
+                )
         except NoValue:
             return np.asarray(np.nan)
 
@@ -328,8 +348,8 @@ def metric(
             y_true, model = measure.arguments(inputs[0], inputs[1] if len(inputs) > 1 else None)
             each = [measure.value(s.summary) for s in measure.read_all(y_true, each_run(model)[0])]
             if isinstance(each[0], list):
-                return _announced(name, list(map(mean_of_runs, zip(*each, strict=True))))
-            return _announced(name, mean_of_runs(each))
+                return _announced(declared, list(map(mean_of_runs, zip(*each, strict=True))))
+            return _announced(declared, mean_of_runs(each))
 
         function.__signature__ = signature  # type: ignore[attr-defined]
         docstrings.complete(function, family.title)
@@ -350,12 +370,21 @@ def _signature(declared: Metric) -> inspect.Signature:
     return inspect.Signature(parameters, return_annotation=float)
 
 
-def _announced(name: str, value: Any) -> Any:
+_SCORER_ADVICE = (
+    " In scikit-learn use scoring=sy.scorer(sy.{name}), as TunedThresholdClassifierCV takes NaN "
+    "for the best score."
+)
+
+
+def _announced(declared: Metric, value: Any) -> Any:
+    name, is_of_labels = declared.name, "y_pred" in declared.family.class_inputs
     each = value if isinstance(value, list) else [value]
     undefined = [i for i, part in enumerate(each) if isinstance(part, Undefined)]
     if undefined:
         place = f" at position {undefined[0]}" if each is value else ""
         message = f"{name} is {each[undefined[0]]}{place}. Pass if_undefined= to choose a value."
+        if is_of_labels:
+            message += _SCORER_ADVICE.format(name=name)
         warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
     return np.array(value) if each is value else value
 

@@ -1,14 +1,13 @@
 """How label metrics read their input, average over classes and find their baselines."""
 
 import copy
-import warnings
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from steelyard.inputs.labels import PADDING, PADDING_ADVICE, is_padding, label_list
+from steelyard.inputs.labels import Coded, check_no_padding, is_padding, label_list
 from steelyard.metrics.declaration import (
     AnySample,
     Baseline,
@@ -33,6 +32,7 @@ from steelyard.summaries.label_sets import LabelSets, SetConfusion, SetRows, den
 from steelyard.summaries.labels import Labels, no_label_in_common
 from steelyard.support.arrays import Column, Floats, Label, Numbers
 from steelyard.support.errors import InputError
+from steelyard.support.traced import untraced
 
 Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples"] | None
 
@@ -58,18 +58,21 @@ def _positive_label(options: Keywords) -> Label:
     return options["pos_label"] if binary else None
 
 
-def warn_of_padding(classes: Sequence[Label], options: Keywords) -> None:
-    if is_padding(classes):
-        named = () if options.get("labels") is None else label_list(options["labels"])
-        if is_padding(classes, [*named, options.get("pos_label")]):
-            warnings.warn(f"{PADDING} is scored as a class. {PADDING_ADVICE}", stacklevel=2)
+def refuse_padding(source: Source, options: Keywords) -> None:
+    """Refuse a truth in which −100 is surely padding, unless the options name it as a class."""
+
+    def check(truth: Coded) -> None:
+        if is_padding(truth.values):
+            named = () if options.get("labels") is None else label_list(options["labels"])
+            check_no_padding(truth, [*named, options.get("pos_label")])
+
+    source.check_labels("y_true", check)
 
 
 def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[AnySample]:
     if not holds_sets(source, arguments):
         labels = [Labels.of(source, argument, _positive_label(options)) for argument in arguments]
-        for sample in labels:
-            warn_of_padding(sample.classes, options)
+        refuse_padding(source, options)
         return list(labels)
     samples = [LabelSets.of(source, argument, options.get("labels")) for argument in arguments]
     if options.get("average") == "binary":
@@ -120,8 +123,11 @@ def combine_classes(
 
 def _classes_counted(measure: Measure, matrix: Confusion) -> tuple[tuple[Label, ...], Counts]:
     if measure.options["labels"] is None or isinstance(matrix, SetConfusion):
-        return matrix.classes, matrix.by_class
-    classes = label_list(measure.options["labels"])
+        classes = matrix.scored_classes
+        return classes, matrix.by_class if classes == matrix.classes else matrix.for_classes(
+            classes
+        )
+    classes = tuple(c for c in label_list(measure.options["labels"]) if c != matrix.ignored)
     if {isinstance(label, str) for label in classes}.isdisjoint(
         isinstance(c, str) for c in matrix.classes
     ):
@@ -209,6 +215,7 @@ _family = partial(
     read_summary=_read_matrix,
     supports=_matrix_supports,
     class_inputs=("y_true", "y_pred"),
+    at_base_rate=lambda matrix, rate, options: matrix.at_base_rate(rate, options["pos_label"]),
 )
 MATRIX = _family(_DEFAULTS)
 EVEN_MATRIX = _family(_DEFAULTS, averaged=lambda measure, matrix: matrix.by_class.positives)
@@ -222,42 +229,80 @@ CLASSES = _family(
 )
 
 
-def _largest_class(measure: Measure, matrix: Confusion) -> Numbers:
+def _best_of(measure: Measure, guesses: Iterable[Confusion]) -> Numbers:
     lenient = measure.but(if_undefined=0)
-    return lenient.resolved(lenient.outcome(matrix.always_largest()))
+    values = (lenient.resolved(lenient.outcome(guess)) for guess in guesses)
+    return reduce(np.maximum if measure.metric.better == "higher" else np.minimum, values)
+
+
+def _best_class(measure: Measure, matrix: Confusion) -> Numbers:
+    """The best constant guess is the largest or the smallest class, in or outside `labels`."""
+    if isinstance(matrix, SetConfusion):
+        return _best_of(measure, [matrix.always_these(matrix.sample.commonest)])
+    sizes = untraced(matrix.by_class.positives)
+    guesses = [sizes.argmax(axis=-1)]
+    if "average" in measure.options:
+        averaged = set(_classes_counted(measure, matrix)[0])
+        inside = np.array([label in averaged for label in matrix.classes])
+        for among in (inside & (sizes > 0), ~inside & (sizes > 0)):
+            ends = np.where(among, sizes, -1).argmax(-1), np.where(among, sizes, np.inf).argmin(-1)
+            guesses += [np.where(among.any(-1), end, guesses[0]) for end in ends if among.any()]
+    return _best_of(measure, map(matrix.always, guesses))
+
+
+def _with_counts(matrix: SetConfusion, counts: Counts) -> SetConfusion:
+    guessed = copy.copy(matrix)
+    guessed.by_class = counts
+    return guessed
+
+
+def _commonest_labels(measure: Measure, matrix: SetConfusion) -> SetConfusion:
+    """The counts of always guessing as many of the commonest labels as is best when pooled."""
+    counts = matrix.by_class
+    positives, negatives = untraced(counts.positives), untraced(counts.negatives)
+    order = np.argsort(-positives, axis=-1)
+    tp, fp = (np.take_along_axis(side, order, -1).cumsum(-1) for side in (positives, negatives))
+    values = measure.resolved(measure.formula(Counts(tp, tp[..., -1:] - tp, fp, fp[..., -1:] - fp)))
+    guessed = np.argsort(order, axis=-1) <= np.nan_to_num(values).argmax(axis=-1, keepdims=True)
+    return _with_counts(matrix, _flagging(counts, 1.0 * guessed))
 
 
 def _one_class_baseline(text: str, guess: Callable[[Counts], Counts]) -> Baseline:
     def value(measure: Measure, matrix: Confusion) -> Numbers:
         how = measure.options["average"]
-        if isinstance(matrix, SetConfusion) and how not in ("samples", None):
-            guessed = copy.copy(matrix)
-            guessed.by_class = guess(matrix.by_class)
-            lenient = measure.but(if_undefined=0)
-            return lenient.resolved(lenient.outcome(guessed))
-        if how not in ("binary", None):
-            return _largest_class(measure, matrix)
-        if how is None:
-            counts = _classes_counted(measure, matrix)[1]
-        else:
+        if how == "binary":
             counts = matrix.two_by_two(measure.options["pos_label"])
+        elif how is None:
+            counts = _classes_counted(measure, matrix)[1]
+        elif not isinstance(matrix, SetConfusion):
+            return _best_class(measure, matrix)
+        elif how == "samples":
+            sets = matrix.sample.likely_sets if guess is _flag_all else [matrix.sample.commonest]
+            return _best_of(measure, map(matrix.always_these, sets))
+        elif how == "micro" and guess is _flag_all:
+            return _best_of(measure, [_commonest_labels(measure, matrix)])
+        else:
+            return _best_of(measure, [_with_counts(matrix, guess(matrix.by_class))])
         return measure.resolved(measure.formula(guess(counts)))
 
-    return Baseline(f"{text}; for a class average, always guessing the largest class", value)
+    return Baseline(f"{text}; for a class average, the best constant guess", value)
 
 
-def _flag_all(counts: Counts) -> Counts:
-    return Counts(counts.positives, 0 * counts.fn, counts.negatives, 0 * counts.tn)
-
-
-def _flag_at_random(counts: Counts) -> Counts:
-    rate = counts.flagged / (counts.positives + counts.negatives)
+def _flagging(counts: Counts, share: Numbers) -> Counts:
     positives, negatives = counts.positives, counts.negatives
     return Counts(
-        positives * rate, positives * (1 - rate), negatives * rate, negatives * (1 - rate)
+        positives * share, positives * (1 - share), negatives * share, negatives * (1 - share)
     )
 
 
-LARGEST_CLASS = Baseline("always guessing the largest class", _largest_class)
+def _flag_all(counts: Counts) -> Counts:
+    return _flagging(counts, 1.0)
+
+
+def _flag_at_random(counts: Counts) -> Counts:
+    return _flagging(counts, counts.flagged / (counts.positives + counts.negatives))
+
+
+LARGEST_CLASS = Baseline("always guessing the largest class", _best_class)
 FLAG_ALL = _one_class_baseline("flagging everything", _flag_all)
 FLAG_AT_RANDOM = _one_class_baseline("flagging as many rows at random", _flag_at_random)

@@ -17,7 +17,7 @@ from steelyard.metrics.label_family import (
     ROWS_RIGHT,
     ClassOptions,
     LabelOptions,
-    warn_of_padding,
+    refuse_padding,
 )
 from steelyard.sources.kept import Kept
 from steelyard.sources.streamed import source_of
@@ -72,8 +72,9 @@ def confusion_matrix(
     kept = Kept(columns, ["y_pred"], ignore_index)
     with kept.naming_given_rows():
         source = source_of(kept.columns, ["y_true", "y_pred"])
+        source.ignored_label = ignore_index
         sample = Labels.of(source, "y_pred", pos_label, labels)
-    warn_of_padding(sample.classes, {"labels": labels, "pos_label": pos_label})
+        refuse_padding(source, {"labels": labels, "pos_label": pos_label})
     return sample.matrix
 
 
@@ -361,6 +362,9 @@ def cohen_kappa(
         counts = matrix.by_class
         room = _unlike_pairs(counts.positives, counts.flagged)
         return divide(_agreement_past_chance(counts), room, "one class only")
+    if matrix.scored_classes != matrix.classes:
+        problem = f"the model predicts the ignored label {matrix.ignored!r}, which is no class"
+        raise InputError(f"{problem} and so has no distance from one.", "weights")
     order, power = _class_order(matrix, labels), 1 if weights == "linear" else 2
     steps = matrix.totals(("steps_apart", order, power))[..., 0]
     by_chance = _steps_by_chance(matrix, order, power)

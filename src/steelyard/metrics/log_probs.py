@@ -24,8 +24,9 @@ from steelyard.metrics.formula import LOG, Outcome, Ratio
 from steelyard.sources.source import Source
 from steelyard.summaries.log_probs import (
     BYTE_COUNTS,
+    DOUBTFUL,
     LOG_PROB_SUMS,
-    PADDED,
+    PADDING,
     LogProbSample,
     log_probs_of,
     share_tokens,
@@ -63,11 +64,11 @@ def _per_token(source: Source, arguments: Sequence[str], options: Keywords) -> l
         if problem := padding_problem(sample):
             _warn(f"{argument}: {problem} Pass mask=.")
     if not all(share_tokens(samples[0], other) for other in samples[1:]):
-        message = (
+        problem = (
             "the models have different numbers of tokens, so their perplexities cannot be "
             "compared. Compare them with bits_per_byte."
         )
-        _warn(message)
+        raise InputError(problem, arguments[-1])
     return samples
 
 
@@ -88,11 +89,18 @@ def _per_byte(source: Source, arguments: Sequence[str], options: Keywords) -> li
 
 
 def padding_problem(sample: AnySample) -> str | None:
-    if not (padded := int(sample.total(PADDED, power=0)[0])):
+    padding, doubtful = (int(sample.total(key, power=0)[0]) for key in (PADDING, DOUBTFUL))
+    if padding:
+        return (
+            f"the sequences start or end in runs of exact zeros, so {plural(padding, 'zero')} were "
+            "left out as padding. If they are real tokens, perplexity is too high."
+        )
+    if not doubtful:
         return None
     return (
-        f"there is a run of exact zeros at the end of {plural(padded, 'sequence')}. If that is "
-        "padding, it counts as tokens that were predicted perfectly, and perplexity is too low."
+        f"there is a run of exact zeros at the start or end of {plural(doubtful, 'sequence')}. If "
+        "that is padding, it counts as tokens that were predicted perfectly, and perplexity is too "
+        "low."
     )
 
 
@@ -147,8 +155,8 @@ def perplexity_from_log_probs(sums: LogProbSums, **_: Unpack[TokenOptions]) -> O
     """A language model's perplexity, pooled over tokens.
 
     exp(−mean log-probability). It compares only models that share a tokenizer; a uniform guess
-    scores the size of the vocabulary. Undefined without tokens. It warns if sequences end in runs
-    of exact zeros, which are probably padding.
+    scores the size of the vocabulary. Undefined without tokens. In a batch without a `mask`, runs
+    of exact zeros at the start or the end of the sequences are left out as padding, with a warning.
 
     Parameters
     ----------

@@ -40,7 +40,7 @@ def _kappa_weights(value: Any, name: str) -> None:
 _CHECKS: dict[str, Callable[[Any, str], None]] = {
     "alpha": partial(check_between, ends=False),
     "average": _one_of("binary", "macro", "micro", "weighted", "samples", None),
-    "base_rate": check_between,
+    "base_rate": _optional(check_between),
     "beta": partial(check_between, high=math.inf, ends=False),
     "confidence": _optional(partial(check_between, ends=False)),
     "cost_fn": partial(check_between, high=1e300),

@@ -21,7 +21,6 @@ from steelyard.metrics.declaration import (
     metric,
 )
 from steelyard.metrics.formula import LOG, Outcome, Ratio, Share, Total, divide
-from steelyard.metrics.label_family import warn_of_padding
 from steelyard.metrics.options import check_options
 from steelyard.sources.source import Source
 from steelyard.summaries.probabilities import (
@@ -58,7 +57,6 @@ def _read(
     keys = probability_keys(options.get("eps"), ranks, options.get("n_bins", N_BINS))
     settings = {name: options[name] for name in _READING}
     samples = [probabilities_of(source, own, keys, scores=scores, **settings) for own in arguments]
-    warn_of_padding(samples[0].classes, options)
     if options.get("strategy") == "quantile":
         return [in_quantile_bins(sample, options["n_bins"]) for sample in samples]
     return list(samples)
@@ -78,6 +76,7 @@ PROBABILITIES = Family(
     ProbabilitySums,
     _read_sums,
     class_inputs=("y_true",),
+    at_base_rate=lambda sums, rate, options: sums.at_base_rate(rate),
 )
 _RANKED_CLASSES = replace(PROBABILITIES, read=partial(_read, scores=True))
 

@@ -55,13 +55,13 @@ class Errors:
     def total(self, term: str) -> Any:
         if self.of_constant and term == "squared":
             return self.spread("truth")
-        if self.of_constant:
-            return 2 * self.pinball(0.5)
+        if self.of_constant and term in ("absolute", "relative"):
+            return 2 * self._select(self.sums.sum(FROM_QUANTILE, 0.5, term == "relative"))
         return self._select(self.sums.sum(term))
 
     def pinball(self, alpha: float) -> Any:
         if self.of_constant:
-            return self._select(self.sums.sum(FROM_QUANTILE, alpha))
+            return self._select(self.sums.sum(FROM_QUANTILE, alpha, False))
         # Half of the absolute error, tilted by the signed one. Stored summaries hold both.
         signed = self._select(self.sums.mean("error")) * self.sums.weight
         return np.maximum(self.total("absolute") / 2 + (0.5 - alpha) * signed, 0)
@@ -203,14 +203,16 @@ def pinball_loss(errors: Errors, *, alpha: float = 0.5, **_: Unpack[RegressionOp
     return Ratio(errors.pinball(alpha), errors.sums.weight)
 
 
-_ALWAYS_ZERO = Baseline(
-    "1 for each output (always predicting 0)",
-    lambda m, sums: len(sums.settings["truth"]) if m.options["multioutput"] == "sum" else 1,
-)
+_RELATIVE_MEDIAN = _best_constant("median, weighted by 1 / abs(truth),")
 
 
 @metric(
-    REGRESSION, "MAPE", _NON_NEGATIVE, "lower", _ALWAYS_ZERO, ("mean absolute percentage error",)
+    REGRESSION,
+    "MAPE",
+    _NON_NEGATIVE,
+    "lower",
+    _RELATIVE_MEDIAN,
+    ("mean absolute percentage error",),
 )
 def mape(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     """The mean absolute error relative to the truth, as a share: 0.25 is 25%.

@@ -18,6 +18,10 @@ from steelyard.support.arrays import Numbers
 from steelyard.support.errors import InputError
 
 
+class RiskOptions(ProbabilityOptions, total=False):
+    base_rate: float | None
+
+
 def _read(
     kind: type[Risks], source: Source, arguments: Sequence[str], options: Keywords
 ) -> list[Risks]:
@@ -38,7 +42,11 @@ def _class_sizes(measure: Measure, sums: RiskSums) -> list[Numbers]:
 
 
 RISKS = replace(
-    PROBABILITIES, read=partial(_read, Risks), read_summary=_refuse_summary, supports=_class_sizes
+    PROBABILITIES,
+    defaults={**PROBABILITIES.defaults, "base_rate": None},
+    read=partial(_read, Risks),
+    read_summary=_refuse_summary,
+    supports=_class_sizes,
 )
 FITTED_RISKS = replace(RISKS, read=partial(_read, FittedRisks))
 
@@ -61,7 +69,7 @@ _ANY = -math.inf, math.inf
 
 
 @metric(FITTED_RISKS, "calibration slope", _ANY, "nearer", best=1)
-def calibration_slope(sums: RiskSums, **_: Unpack[ProbabilityOptions]) -> Outcome:
+def calibration_slope(sums: RiskSums, **_: Unpack[RiskOptions]) -> Outcome:
     """Whether the probabilities are too extreme (below 1) or too cautious (above 1).
 
     The slope of the logistic regression of the truth on log(p / (1 − p)), for one column of
@@ -83,7 +91,7 @@ def calibration_slope(sums: RiskSums, **_: Unpack[ProbabilityOptions]) -> Outcom
     ("calibration-in-the-large",),
     best=0,
 )
-def calibration_intercept(sums: RiskSums, **_: Unpack[ProbabilityOptions]) -> Outcome:
+def calibration_intercept(sums: RiskSums, **_: Unpack[RiskOptions]) -> Outcome:
     """Whether the probabilities are too high (below 0) or too low (above 0) overall.
 
     The intercept of the logistic regression of the truth on log(p / (1 − p)) with the slope held
@@ -97,7 +105,7 @@ def calibration_intercept(sums: RiskSums, **_: Unpack[ProbabilityOptions]) -> Ou
 
 
 @metric(RISKS, "observed / expected", (0, math.inf), "nearer", None, ("O/E",), best=1, scale=LOG)
-def observed_expected_ratio(sums: RiskSums, **_: Unpack[ProbabilityOptions]) -> Outcome:
+def observed_expected_ratio(sums: RiskSums, **_: Unpack[RiskOptions]) -> Outcome:
     """The number of positives over the number that the probabilities predict.
 
     Σ y / Σ p, for one column of probabilities. Below 1, they are too high overall. Undefined when
@@ -117,7 +125,16 @@ def _harm(threshold: float) -> float:
     return threshold / (1 - threshold)
 
 
-def benefit_of_treating_all(sums: RiskSums, threshold: float) -> Numbers:
+def _benefit_bounds(options: Keywords) -> tuple[float, float]:
+    harm, base_rate = _harm(options["threshold"]), options["base_rate"]
+    return (-harm * (1 - base_rate), base_rate) if base_rate else (-harm, 1)
+
+
+def benefit_of_treating_all(
+    sums: RiskSums, threshold: float, base_rate: float | None = None
+) -> Numbers:
+    if base_rate is not None:
+        return base_rate - _harm(threshold) * (1 - base_rate)
     sizes = sums.sum(*CLASSES)
     return (sizes[..., 1] - _harm(threshold) * sizes[..., 0]) / sums.weight
 
@@ -134,13 +151,16 @@ _ALL_OR_NONE = Baseline(
     (-math.inf, 1),
     "higher",
     _ALL_OR_NONE,
-    bounds_under=lambda options: (-_harm(options["threshold"]), 1),
+    bounds_under=_benefit_bounds,
 )
-def net_benefit(sums: RiskSums, *, threshold: float, **_: Unpack[ProbabilityOptions]) -> Outcome:
+def net_benefit(sums: RiskSums, *, threshold: float, **_: Unpack[RiskOptions]) -> Outcome:
     """The gain, in true positives a row, from treating those whose risk reaches a threshold.
 
     (TP − FP·threshold / (1 − threshold)) / all rows, for one column of probabilities. At best it is
     the prevalence. `plot.decision_curve` draws it over a range of thresholds.
+
+    Where `base_rate` b of the rows will be positive, it is
+    recall·b − FPR·(1 − b)·threshold / (1 − threshold).
 
     Parameters
     ----------

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from steelyard.inputs.columns import check_between
-from steelyard.inputs.labels import label_list
+from steelyard.inputs.labels import inferred_pair, label_list
 from steelyard.metrics.declaration import (
     AnySample,
     Baseline,
@@ -33,6 +33,7 @@ from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.rules import Budget
 from steelyard.summaries.scores import Scores
 from steelyard.summaries.steps import ClassSteps, Steps, at_step, leeway
+from steelyard.summaries.terms import class_factors
 from steelyard.support.arrays import Numbers
 from steelyard.support.errors import InputError
 from steelyard.support.traced import untraced
@@ -40,20 +41,36 @@ from steelyard.support.traced import untraced
 Ranking = Steps | ClassSteps
 
 
-def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[AnySample]:
-    return [_read_one(source, argument, options) for argument in arguments]
+def _read(
+    source: Source, arguments: Sequence[str], options: Keywords, symmetric: bool = False
+) -> list[AnySample]:
+    """A `symmetric` metric has the same value whichever of two classes is positive."""
+    return [_read_one(source, argument, options, symmetric) for argument in arguments]
 
 
-def _read_one(source: Source, argument: str, options: Keywords) -> AnySample:
-    if "average" in options and source.dimensions(argument) == 2:
+def _is_one_ranking(source: Source, options: Keywords, symmetric: bool) -> bool:
+    """Whether two columns are the probabilities of a binary truth, with the default average."""
+    if options["average"] not in ("macro", "binary") or source.columns_in("y_true") > 1:
+        return False
+    classes = source.check_labels("y_true", lambda truth: truth.values)
+    has_positive = options["pos_label"] is not None or inferred_pair(classes) is not None
+    return len(classes) <= 2 and (has_positive or not symmetric)
+
+
+def _read_one(source: Source, argument: str, options: Keywords, symmetric: bool) -> AnySample:
+    columns, labels = source.columns_in(argument), options.get("labels")
+    by_class = "average" in options and columns > 1
+    if by_class and not (columns == 2 and _is_one_ranking(source, options, symmetric)):
         if options["average"] == "binary" or options["pos_label"] is not None:
             problem = "it has a column for each class. Pass the positive class's column alone."
             raise InputError(problem, argument)
-        return ClassScores.of(source, argument, options["labels"], options["average"] == "micro")
-    if options.get("labels") is not None:
-        problem = f"it names the {len(label_list(options['labels']))} columns of a score matrix."
+        if options.get("base_rate") is not None:
+            raise InputError("it is for one positive class, not for an average.", "base_rate")
+        return ClassScores.of(source, argument, labels, options["average"] == "micro")
+    if labels is not None and columns == 1:
+        problem = f"it names the {len(label_list(labels))} columns of a score matrix."
         raise InputError(f"{problem} With one score a row, use pos_label.", "labels")
-    return Scores.of(source, argument, options["pos_label"])
+    return Scores.of(source, argument, options["pos_label"], labels)
 
 
 def read_points(points: OperatingPoints, options: Keywords) -> Scores:
@@ -135,6 +152,7 @@ CLASS_SCORES = replace(
     defaults={"pos_label": None, "labels": None, "average": "macro", "ignore_index": None},
     averaged=_macro_sizes,
 )
+_SYMMETRIC = replace(CLASS_SCORES, read=partial(_read, symmetric=True))
 
 
 def _prevalence(steps: Steps | Counts) -> Any:
@@ -142,6 +160,8 @@ def _prevalence(steps: Steps | Counts) -> Any:
 
 
 def _mean_prevalence(measure: Measure, summary: Ranking | Confusion) -> Numbers:
+    if (base_rate := measure.options.get("base_rate")) is not None:
+        return base_rate
     if isinstance(summary, Confusion):
         return _prevalence(summary.two_by_two())
     if isinstance(summary, Steps):
@@ -151,6 +171,17 @@ def _mean_prevalence(measure: Measure, summary: Ranking | Confusion) -> Numbers:
 
 RANDOM_PRECISION = Baseline("the prevalence (a random score)", _mean_prevalence)
 _HALF = constant(0.5, "a random score")
+
+
+def _or_frequencies(random: Baseline) -> Baseline:
+    """In a micro average, a constant gains by scoring the larger classes higher."""
+
+    def value(measure: Measure, summary: Ranking) -> Numbers:
+        if isinstance(summary, Steps) and summary.pooled_classes:
+            return measure.formula(Steps.of_frequencies(summary.pooled_classes()))
+        return random.value(measure, summary)
+
+    return Baseline(f"{random.text}; for a micro average, the class frequencies", value)
 
 
 def with_both_classes(steps: Steps | Counts, values: Any) -> Any:
@@ -171,11 +202,11 @@ _ROC_NAMES = "AUROC", "c-statistic", "concordance"
 
 
 @metric(
-    CLASS_SCORES,
+    _SYMMETRIC,
     "ROC AUC",
     (0, 1),
     "higher",
-    _HALF,
+    _or_frequencies(_HALF),
     _ROC_NAMES,
     shape=Shape.PAIRWISE,
     sums_steps=True,
@@ -204,20 +235,27 @@ _AP_NAMES = "AP", "AUPRC", "PR AUC"
     "average precision",
     (0, 1),
     "higher",
-    RANDOM_PRECISION,
+    _or_frequencies(RANDOM_PRECISION),
     _AP_NAMES,
     sums_steps=True,
 )
-def average_precision(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
+def average_precision(
+    steps: Steps, *, base_rate: float | None = None, **_: Unpack[ClassOptions]
+) -> Outcome:
     """The mean, over the positives, of the precision at each one's score.
 
     The area under the steps of the precision-recall curve, never a trapezoid. Undefined without
-    both classes. Given a column of scores for each class, it averages each against the rest.
+    both classes. Given a column of scores for each of three classes or more, it averages each
+    against the rest. Two columns are read as the positive class's alone.
 
     >>> round(average_precision([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6]), 4)
     0.8333
     """
-    return with_both_classes(steps, steps.sum_term(_precision) / steps.positives)
+    if base_rate is None:
+        return with_both_classes(steps, steps.sum_term(_precision) / steps.positives)
+    negative, positive = class_factors(*steps.sizes[::-1], base_rate)
+    total = steps.sum_over_positives(_precision(steps.tp * positive, steps.fp * negative))
+    return with_both_classes(steps, total / steps.positives)
 
 
 _DIAGONAL = Baseline(

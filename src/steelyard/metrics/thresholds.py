@@ -205,6 +205,7 @@ def best_threshold(
     metric: Callable[..., Any] | None = None,
     cost_fp: float | None = None,
     cost_fn: float | None = None,
+    base_rate: float | None = None,
     pos_label: Label = None,
     sample_weight: Column = None,
     **metric_args: Any,
@@ -212,7 +213,8 @@ def best_threshold(
     """The operating point with the best label metric (F1 by default), or with the least cost.
 
     Of equally good thresholds it takes the highest. Its rates flatter the model a little, as it
-    was chosen on these rows: measure it on others with `at_threshold`.
+    was chosen on these rows: measure it on others with `at_threshold`. With `base_rate`, it is
+    the best where that share of the rows is positive. Its counts and rates are those of these rows.
 
     >>> best_threshold([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6]).threshold
     0.7
@@ -221,22 +223,26 @@ def best_threshold(
     """
     merit: Callable[[Counts], Floats]
     chosen = None
+    check_options({"base_rate": base_rate})
     if cost_fp is None and cost_fn is None:
         chosen = measure_of(metric or labels.f1, **metric_args)
         if chosen is None or chosen.metric.family.title != "Labels":
             raise InputError("pass one of steelyard's label metrics, such as sy.mcc.", "metric")
+        chosen = chosen.but(base_rate=base_rate)
         merit = partial(_merit, chosen)
     elif metric is not None or metric_args:
         raise InputError("choose by a metric or by costs, not by both.", "metric")
     else:
         check_options({"cost_fp": cost_fp, "cost_fn": cost_fn})
-        merit = partial(_saving, cost_fn, cost_fp)
+        merit = partial(_saving, cost_fn, cost_fp, base_rate)
     scores = scores_of(y_true, y_pred, pos_label, sample_weight=sample_weight)
     return _best_point(scores, merit, chosen)
 
 
-def cheapest_threshold(scores: Scores, cost_fp: float, cost_fn: float) -> float:
-    return _best_point(scores, partial(_saving, cost_fn, cost_fp), None).threshold
+def cheapest_threshold(
+    scores: Scores, cost_fp: float, cost_fn: float, base_rate: float | None = None
+) -> float:
+    return _best_point(scores, partial(_saving, cost_fn, cost_fp, base_rate), None).threshold
 
 
 def _best_point(
@@ -262,8 +268,12 @@ def _merit(chosen: Measure, counts: Counts) -> Floats:
     return chosen.metric.merit(chosen.values(Confusion.binary(counts)))
 
 
-def _saving(cost_fn: Any, cost_fp: Any, counts: Counts) -> Floats:
-    saving: Floats = -(float(cost_fn) * counts.fn + float(cost_fp) * counts.fp)
+def _saving(cost_fn: Any, cost_fp: Any, base_rate: float | None, counts: Counts) -> Floats:
+    alarms, misses = counts.fp, counts.fn
+    if base_rate is not None:
+        alarms = alarms * (1 - base_rate) / np.where(alarms > 0, counts.negatives, 1)
+        misses = misses * base_rate / np.where(misses > 0, counts.positives, 1)
+    saving: Floats = -(float(cost_fn) * misses + float(cost_fp) * alarms)
     return saving
 
 
@@ -283,7 +293,8 @@ def precision_at_base_rate(
     >>> round(precision_at_base_rate(0.8, 0.008, 0.0001), 4)
     0.0099
     """
-    check_options({"base_rate": base_rate, "if_undefined": if_undefined})
+    check_between(base_rate, "base_rate")
+    check_options({"if_undefined": if_undefined})
     return _warned("precision_at_base_rate", carried_over(recall, fpr, base_rate), if_undefined)
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 class DecisionOptions(_input.Resampling, total=False):
     pos_label: Label
     from_logits: bool
+    base_rate: float | None
 
 
 def decision_curve(
@@ -47,7 +48,7 @@ def decision_curve(
     ax : Axes, optional
         Where to draw. By default, on a new figure.
     **options
-        `pos_label`, `from_logits`, `sample_weight`, `counts`, `clusters` and `level`.
+        `pos_label`, `from_logits`, `base_rate`, `sample_weight`, `counts`, `clusters` and `level`.
 
     Returns
     -------
@@ -61,7 +62,7 @@ def decision_curve(
     samples: Any
     if content := _input.content_of(y_true, y_pred=y_pred, **options):
         samples = _input.evidence(content, "risks", "probabilities")
-        settings = settings_of(content)
+        settings, base_rate = settings_of(content), content.settings.get("base_rate")
     else:
         models, design = _input.predictions_of(y_pred), _input.design_of(options)
         for _, argument, values in models:
@@ -73,5 +74,7 @@ def decision_curve(
             y_true, by_argument(models), **design
         )
         samples = {name: sample for (name, _, _), sample in zip(models, read, strict=True)}
-        settings = _input.settings_of(options)
-    return decisions.decision_curve(axes(ax), benefits(samples, settings, thresholds), band)
+        settings, base_rate = _input.settings_of(options), options.get("base_rate")
+    return decisions.decision_curve(
+        axes(ax), benefits(samples, settings, thresholds, base_rate), band
+    )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from steelyard.inputs.columns import as_array, refuse_chunked
+from steelyard.inputs.columns import refuse_chunked
 from steelyard.metrics.curves import scores_of
 from steelyard.metrics.declaration import named
 from steelyard.metrics.thresholds import threshold_by
@@ -59,8 +59,6 @@ def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -
     names = [name for name, *_ in models]
     for model, argument, truth, scores in models:
         refuse_chunked(scores, argument)
-        if scores is not None and as_array(scores, argument).ndim == 2:
-            raise InputError("it has a column for each class. Pass one class's column.", argument)
         sample = scores_of(
             truth, scores, options.get("pos_label"), argument, **_input.design_of(options)
         )

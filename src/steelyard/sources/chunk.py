@@ -113,6 +113,12 @@ class Chunk:
     def regrouped(self, groups: Ints) -> "Chunk":
         return _View(self, slice(None), {_groups: groups})
 
+    def reweighted(self, factors: Floats) -> "Chunk":
+        weights = factors if self.weights is None else self.weights * factors
+        view = _View(self, slice(None), {_weights: weights})
+        view._read |= {mass: mass(view) for mass in _MASSES}
+        return view
+
     def unclustered(self) -> "Chunk":
         return _View(self, slice(None), {_clusters: None})
 

@@ -1,10 +1,12 @@
 """The partitions of several Dask collections, such that their rows pair up.
 
 A shuffle, as in a merge, leaves the rows of a partition in another order each time it runs.
+Persisting a column runs it once more, and leaves no trace of it in the graph.
 """
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from operator import itemgetter
 from typing import Any
 
@@ -17,6 +19,8 @@ from steelyard.support.errors import InputError
 # The names of a shuffle's tasks, apart from those that are named at random.
 _SHUFFLE = re.compile(r"shuffle(?!-partition)|p2p")
 _MERGE = re.compile(r"merge|join")
+# The task that turns a frame into an array.
+_FROM_FRAME = re.compile(r"(^|-)values-")
 
 
 def paired_partitions(
@@ -31,6 +35,12 @@ def paired_partitions(
     apart = next((name for name in shuffles if shuffles[name] != shuffles[first]), None)
     if apart and not _share_divisions(list(collections.values())):
         raise _unpaired(apart, first)
+    persisted = {name: data for name, values in collections.items() if (data := _persisted(values))}
+    if not apart and len(set(persisted.values())) > 1:
+        first = next(iter(persisted))
+        apart = next(name for name in persisted if persisted[name] != persisted[first])
+        if not all(hasattr(values, "index") for values in collections.values()):
+            raise _unpaired(apart, first)
     partitions = _partitions(collections, shuffled)
     for name, parts in partitions.items():
         if len(parts) != len(partitions[first]):
@@ -39,12 +49,15 @@ def paired_partitions(
                 "Take both from one frame, or partition them alike.",
                 name,
             )
-    if not shuffled:
+    if not (shuffled or apart):
         return {name: (parts, lambda part: part) for name, parts in partitions.items()}
-    together = [
-        dask.delayed(_in_fixed_order)(parts, apart, first)
-        for parts in zip(*partitions.values(), strict=True)
-    ]
+    parts = list(zip(*partitions.values(), strict=True))
+    if apart:
+        before = [None, *(columns[0].index for columns in parts[:-1])]
+        by_index = dask.delayed(partial(_by_index, apart, first))
+        together = [by_index(*pair) for pair in zip(parts, before, strict=True)]
+    else:
+        together = [dask.delayed(_in_fixed_order)(columns) for columns in parts]
     return {name: (together, itemgetter(index)) for index, name in enumerate(partitions)}
 
 
@@ -55,6 +68,22 @@ def _shuffles(collection: Any) -> set[str]:
     return shuffles and shuffles | {name for name in map(str, names) if _MERGE.search(name)}
 
 
+def _persisted(collection: Any) -> frozenset[str]:
+    """The names of the persisted data that came from a frame, and so perhaps from a shuffle."""
+    if hasattr(collection, "expr") and hasattr(collection, "divisions"):
+        steps = collection.expr.walk()
+        return frozenset(step._name for step in steps if type(step).__name__ == "FromGraph")
+    graph = dict(collection.__dask_graph__())
+    # Data stands in the graph as itself or, on a cluster, as a future.
+    held = (
+        key
+        for key, task in graph.items()
+        if isinstance(task, np.ndarray) or hasattr(task, "result")
+    )
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in held}
+    return frozenset(filter(_FROM_FRAME.search, names))
+
+
 def _share_divisions(collections: list[Any]) -> bool:
     """Whether all are sorted by their index and cut at the same places, as by `set_index`."""
     known = all(getattr(values, "known_divisions", False) for values in collections)
@@ -63,8 +92,9 @@ def _share_divisions(collections: list[Any]) -> bool:
 
 def _unpaired(name: str, first: str) -> InputError:
     return InputError(
-        f"its rows and those of {first} were shuffled apart, as by a merge or a sort, so they "
-        "cannot be paired. Pass both as columns of one Dask frame.",
+        f"its rows and those of {first} were shuffled apart, as by a merge or a sort, or persisted "
+        "apart, so they cannot be paired. Pass both as columns of one Dask frame, and persist that "
+        "frame whole.",
         name,
     )
 
@@ -86,10 +116,21 @@ def _partitions(collections: Mapping[str, Any], shuffled: bool) -> dict[str, lis
     return partitions
 
 
-def _in_fixed_order(parts: tuple[Any, ...], apart: str | None, first: str) -> tuple[Any, ...]:
-    """One partition of each column, in an order that depends on the values alone."""
-    if apart and not all(part.index.is_unique for part in parts):
+def _by_index(apart: str, first: str, parts: tuple[Any, ...], before: Any) -> tuple[Any, ...]:
+    """One partition of each column, paired by an index that names each row.
+
+    A merge numbers the rows of every partition anew, which shows in the index `before` this one.
+    """
+    parts = tuple(part.sort_index() for part in parts)
+    index = parts[0].index
+    restarts = before is not None and index.isin(before).any()
+    if restarts or not index.is_unique or not all(part.index.equals(index) for part in parts):
         raise _unpaired(apart, first)
+    return parts
+
+
+def _in_fixed_order(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+    """One partition of each column, in an order that depends on the values alone."""
     if len({len(part) for part in parts}) > 1:
         # The checks of each chunk name the column at fault.
         return parts

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from steelyard.inputs.columns import as_array, check_same_rows
+from steelyard.inputs.columns import as_array, check_same_rows, shape_of
 from steelyard.inputs.labels import Coded
 from steelyard.sources.chunk import CLUSTERS, COUNTS, GROUPS, WEIGHTS, Chunk
 from steelyard.sources.splits import Splits
@@ -56,6 +56,8 @@ class Source(ABC):
     groups: tuple[Label, ...] | None
     # The test folds, where the rows are stacked cross-validation predictions.
     splits: Splits | None = None
+    # The true label whose rows were left out. It is no class, though a model may predict it.
+    ignored_label: Label = None
 
     @property
     def independent(self) -> bool:
@@ -94,6 +96,10 @@ class Source(ABC):
     def dimensions(self, name: str) -> int:
         """1 for a column of single values and 2 for a matrix, as far as is known unread."""
 
+    def columns_in(self, name: str) -> int:
+        """How many values a row has in this column."""
+        return 1 if self.dimensions(name) == 1 else self.first(partial(_width, name), [name])
+
     @abstractmethod
     def viewed(self, view: Callable[[Chunk], Chunk], names: Iterable[str] = ()) -> Self:
         """The same source, with each chunk seen through a function that reads these columns."""
@@ -121,6 +127,10 @@ class Source(ABC):
 def added(parts: Iterable[Any]) -> Any:
     """The sum of the chunks' results, of which None adds nothing."""
     return reduce(operator.add, (part for part in parts if part is not None))
+
+
+def _width(name: str, chunk: Chunk) -> int:
+    return shape_of(chunk.columns[name])[-1]
 
 
 def _group_sizes(count: int, chunk: Chunk) -> Floats:

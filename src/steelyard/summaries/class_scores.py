@@ -1,6 +1,7 @@
 """Samples with a score for each class, which is ranked against the rest."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from steelyard.summaries.drawn_steps import table_tally
 from steelyard.summaries.ranking import place, rank, weigh
 from steelyard.summaries.sample import Sample, Tally, Units, twice
 from steelyard.summaries.steps import ClassSteps, Steps
-from steelyard.summaries.terms import Rows, Term, Totals
+from steelyard.summaries.terms import CLASSES, Rows, Term, Totals
 from steelyard.support.arrays import Array, Bools, Column, Ints, Label
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
@@ -68,7 +69,7 @@ class _PlacedClasses(Sample[_PlacedClassRows, Steps | ClassSteps]):
     def summary_from(self, totals: Totals) -> Steps | ClassSteps:
         cells = (totals(("cells", column)) for column in range(len(self.classes)))
         if self._pooled:
-            return Steps.of_cells(sum(cells))
+            return replace(Steps.of_cells(sum(cells)), pooled_classes=partial(totals, CLASSES))
         return ClassSteps(self.classes, tuple(map(Steps.of_cells, cells)))
 
     def tally(self, units: Units) -> tuple[Tally, int]:
@@ -88,6 +89,8 @@ class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
     ) -> None:
         if not isinstance(source, MemorySource):
             raise out_of_core("ranking a column of scores for each class", "y_pred")
+        if (ignored := source.ignored_label) in source.chunk.read(read).labels:
+            read = partial(_without_class, read, ignored)
         super().__init__(source, read, ())
         self.pooled, self.classes = pooled, self.rows(source.chunk).labels
         self.slow_to_resample = source.size * len(self.classes) > _MANY_SCORES
@@ -105,7 +108,9 @@ class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
         rankings, mass = self.rows(self._chunk).rankings(self.pooled), self._chunk.mass()
         mass = np.repeat(mass, len(self.classes)) if self.pooled and mass is not None else mass
         steps = [rank(*own) if mass is None else weigh(*own, mass) for own in rankings]
-        return steps[0] if self.pooled else ClassSteps(self.classes, tuple(steps))
+        if self.pooled:
+            return replace(steps[0], pooled_classes=partial(self.total, CLASSES))
+        return ClassSteps(self.classes, tuple(steps))
 
     @cached_property
     def _placed(self) -> _PlacedClasses:
@@ -130,6 +135,17 @@ class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
         both = twice(self._chunk)
         rows = self.rows(self._chunk).joined(other.rows(self._chunk))
         return ClassScores(both, both.chunk.hold(rows), self.pooled)
+
+
+def _without_class(
+    read: Callable[[Chunk], ClassScoreRows], ignored: Label, chunk: Chunk
+) -> ClassScoreRows:
+    rows = chunk.read(read)
+    column, true = rows.labels.index(ignored), rows.columns["true"]
+    labels = rows.labels[:column] + rows.labels[column + 1 :]
+    return ClassScoreRows(
+        labels, true - (true > column), np.delete(rows.columns["scores"], column, 1)
+    )
 
 
 def _read(argument: str, labels: Column, chunk: Chunk) -> ClassScoreRows:

@@ -8,11 +8,10 @@ import numpy as np
 from steelyard.inputs.columns import check_between
 from steelyard.inputs.labels import binary_pair, in_order, inferred_pair, positions
 from steelyard.summaries.sample import Summary, check_same_setting
-from steelyard.summaries.terms import Key, Totals
+from steelyard.summaries.terms import Key, Totals, class_factors
 from steelyard.support.arrays import Array, Ints, Label, Numbers, distinct
 from steelyard.support.display import count, grid, html_grid, literal
 from steelyard.support.lazy import cached_property
-from steelyard.support.traced import untraced
 
 # The rows that are wrong and right: in all, and of each true class. Then the wrong rows of each
 # predicted class, followed by the right ones.
@@ -60,10 +59,15 @@ class Confusion:
         totals: Totals,
         pos_label: Label = None,
         ordered: bool = False,
+        ignored: Label = None,
     ) -> None:
-        """`ordered` says that the user gave the classes in this order."""
+        """`ordered` says that the user gave the classes in this order.
+
+        The `ignored` label is among `classes` if it was predicted, which is always a mistake.
+        """
         self.classes, self.totals, self.pos_label = classes, totals, pos_label
-        self.ordered = ordered
+        self.ordered, self.ignored = ordered, ignored
+        self.scored_classes = without(ignored, classes)
 
     @classmethod
     def binary(cls, counts: Counts) -> Self:
@@ -103,7 +107,7 @@ class Confusion:
 
     def two_by_two(self, pos_label: Label = None) -> Counts:
         named = self.pos_label if pos_label is None else pos_label
-        _, positive = binary_pair(self.classes, named, _NEEDS_AVERAGE)
+        _, positive = binary_pair(self.scored_classes, named, _NEEDS_AVERAGE)
         if positive not in self.classes:
             return Counts(*(part[..., 0] for part in self.for_classes([positive])))
         return Counts(*(part[..., self.classes.index(positive)] for part in self.by_class))
@@ -116,16 +120,37 @@ class Confusion:
         parts = zip(self.by_class, (0 * total, 0 * total, 0 * total, total), strict=True)
         return Counts(*(np.concatenate(pair, axis=-1)[..., place] for pair in parts))
 
-    def always_largest(self) -> "Confusion":
-        """The counts of a model that always guesses the largest class."""
+    def at_base_rate(self, base_rate: float, pos_label: Label) -> "Confusion":
+        """With the two classes reweighted, so that this share of the rows is positive."""
+        counts = self.two_by_two(pos_label)
+        negative, positive = class_factors(counts.negatives, counts.positives, base_rate)
+        parts = (
+            counts.fp * negative,
+            counts.fn * positive,
+            counts.tn * negative,
+            counts.tp * positive,
+        )
+        named = self.pos_label if pos_label is None else pos_label
+        totals = {BY_TRUTH: np.stack(parts, axis=-1)}
+        return Confusion(binary_pair(self.scored_classes, named), totals.__getitem__, named)
+
+    def always(self, guess: Ints) -> "Confusion":
+        """The counts of a model that always guesses the class at this position."""
         fn, tp = self._wrong_and_right
-        sizes = fn + tp
-        largest = np.arange(len(self.classes)) == np.argmax(untraced(sizes), axis=-1)[..., None]
-        missed, found = sizes * ~largest, sizes * largest
-        wrong, right = (part.sum(axis=-1, keepdims=True) for part in (missed, found))
-        parts = {HITS: [wrong, right], BY_TRUTH: [missed, found]}
-        parts[BY_PREDICTION] = [wrong * largest, right]
-        return Confusion(self.classes, lambda k: np.concatenate(parts[k], axis=-1), self.pos_label)
+        sizes, guessed = fn + tp, np.arange(len(self.classes)) == guess[..., None]
+        missed, hit = sizes * ~guessed, sizes * guessed
+        wrong, right = (part.sum(axis=-1, keepdims=True) for part in (missed, hit))
+        parts = {HITS: [wrong, right], BY_TRUTH: [missed, hit]}
+        parts[BY_PREDICTION] = [wrong * guessed, right]
+
+        def totals(key: Key) -> Numbers:
+            return np.concatenate(parts[key], axis=-1)
+
+        return Confusion(self.classes, totals, self.pos_label, ignored=self.ignored)
+
+
+def without(ignored: Label, classes: tuple[Label, ...]) -> tuple[Label, ...]:
+    return classes if ignored is None else tuple(label for label in classes if label != ignored)
 
 
 class MatrixCells(NamedTuple):
@@ -137,11 +162,14 @@ class MatrixCells(NamedTuple):
     counts: Array
     pos_label: Label
     ordered: bool
+    ignored: Label
 
 
 def cells_of(matrix: "ConfusionMatrix") -> MatrixCells:
     columns = matrix._true, matrix._predicted, matrix._counts
-    return MatrixCells(matrix._classes, *columns, matrix._pos_label, matrix._ordered)
+    return MatrixCells(
+        matrix._classes, *columns, matrix._pos_label, matrix._ordered, matrix._ignored
+    )
 
 
 class ConfusionMatrix(Summary):
@@ -151,6 +179,9 @@ class ConfusionMatrix(Summary):
     label metric, and matrices of separate batches add up.
     """
 
+    # Stored matrices may lack it.
+    _ignored: Label = None
+
     def __init__(
         self,
         classes: tuple[Label, ...],
@@ -159,6 +190,7 @@ class ConfusionMatrix(Summary):
         counts: Array,
         pos_label: Label = None,
         ordered: bool = False,
+        ignored: Label = None,
     ) -> None:
         self._classes = classes
         self._true = true
@@ -166,6 +198,7 @@ class ConfusionMatrix(Summary):
         self._counts = counts
         self._pos_label = pos_label
         self._ordered = ordered
+        self._ignored = ignored
 
     @classmethod
     def from_counts(cls, *, tp: float, fn: float, fp: float, tn: float) -> Self:
@@ -183,12 +216,14 @@ class ConfusionMatrix(Summary):
     @property
     def labels(self) -> tuple[Label, ...]:
         """The class of each row and column. A binary matrix has the negative class first."""
+        classes = without(self._ignored, self._classes)
         if self._pos_label is None and self._ordered and len(self._classes) != 1:
             return self._classes
-        if self._pos_label is None and inferred_pair(self._classes) is None:
+        if self._pos_label is None and inferred_pair(classes) is None:
             return self._classes
-        negative, positive = binary_pair(self._classes, self._pos_label)
-        return f"not {positive}" if negative is None else negative, positive
+        negative, positive = binary_pair(classes, self._pos_label)
+        pair = f"not {positive}" if negative is None else negative, positive
+        return (*pair, *(label for label in self._classes if label not in pair))
 
     @property
     def matrix(self) -> Array:
@@ -220,7 +255,9 @@ class ConfusionMatrix(Summary):
         return self._binary_cell(actual=False, flagged=False)
 
     def _binary_cell(self, *, actual: bool, flagged: bool) -> Any:
-        _, positive = binary_pair(self._classes, self._pos_label, _NEEDS_AVERAGE)
+        _, positive = binary_pair(
+            without(self._ignored, self._classes), self._pos_label, _NEEDS_AVERAGE
+        )
         code = self._classes.index(positive) if positive in self._classes else -1
         cells = ((self._true == code) == actual) & ((self._predicted == code) == flagged)
         return self._counts[cells].sum().item()
@@ -260,8 +297,15 @@ class ConfusionMatrix(Summary):
         orders = [part._classes if part._ordered else None for part in (self, other)]
         check_same_setting("labels", *orders)
         classes = orders[0] or in_order(self._classes + other._classes)
+        ignored = other._ignored if self._ignored is None else self._ignored
+        if other._ignored is not None:
+            check_same_setting("ignore_index", ignored, other._ignored)
+        for part in (self, other):
+            # A matrix made without ignore_index may be added unless it scored that label.
+            if ignored in part._classes and part._classes.index(ignored) in part._true:
+                check_same_setting("ignore_index", self._ignored, other._ignored)
         if self._pos_label is not None:
-            binary_pair(classes, self._pos_label)
+            binary_pair(without(ignored, classes), self._pos_label)
         keys = []
         for part in (self, other):
             place = positions(part._classes, classes)
@@ -271,4 +315,4 @@ class ConfusionMatrix(Summary):
         counts = np.zeros(len(cells), sizes.dtype)
         np.add.at(counts, cell_of, sizes)
         true, predicted = np.divmod(cells, len(classes))
-        return type(self)(classes, true, predicted, counts, self._pos_label, self._ordered)
+        return type(self)(classes, true, predicted, counts, self._pos_label, self._ordered, ignored)

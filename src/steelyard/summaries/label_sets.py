@@ -18,6 +18,8 @@ from steelyard.support.errors import InputError, listing
 from steelyard.support.lazy import cached_property
 
 _CELLS: tuple[Key, ...] = ("found",), ("missed",), ("invented",)
+# Each size of a constant guess costs a pass over the rows.
+_LARGEST_GUESS = 12
 
 
 class SetRows(Rows):
@@ -43,10 +45,10 @@ class SetRows(Rows):
         tp, fn, fp = (cells.sum(axis=1) for cells in (self.found(), self.missed(), self.invented()))
         return Counts(tp, fn, fp, self.columns["true"].shape[1] - tp - fn - fp)
 
-    def of_constant(self, commonest: tuple[bool, ...], key: Key) -> Term:
+    def of_constant(self, labels: tuple[bool, ...], key: Key) -> Term:
         """A term of the model that always predicts this set."""
         true = self.columns["true"]
-        return SetRows(true=true, predicted=np.broadcast_to(commonest, true.shape)).term(key)
+        return SetRows(true=true, predicted=np.broadcast_to(labels, true.shape)).term(key)
 
 
 class SetConfusion(Confusion):
@@ -54,7 +56,7 @@ class SetConfusion(Confusion):
 
     def __init__(self, sample: "LabelSets", totals: Totals) -> None:
         super().__init__(sample.labels, totals)
-        self._sample = sample
+        self.sample = sample
 
     def _hits(self, right: int) -> Numbers:
         return self.totals(HITS)[..., right]
@@ -70,10 +72,9 @@ class SetConfusion(Confusion):
     def two_by_two(self, pos_label: Label = None) -> Counts:
         raise InputError("this metric needs one label a row, and has no multilabel form.", "y_true")
 
-    def always_largest(self) -> "SetConfusion":
-        """The counts of a model that always guesses the commonest set of labels."""
-        constant = "of_constant", self._sample.commonest
-        return SetConfusion(self._sample, lambda key: self.totals((*constant, key)))
+    def always_these(self, labels: tuple[bool, ...]) -> "SetConfusion":
+        """The counts of a model that always guesses this set of labels."""
+        return SetConfusion(self.sample, lambda key: self.totals(("of_constant", labels, key)))
 
 
 class LabelSets(Sample[SetRows, SetConfusion]):
@@ -118,6 +119,19 @@ class LabelSets(Sample[SetRows, SetConfusion]):
         sets = packed.view(f"V{packed.shape[1]}")[:, 0]
         _, first, set_of_row = np.unique(sets, return_index=True, return_inverse=True)
         return tuple(true[first[np.bincount(set_of_row, self._chunk.mass()).argmax()]].tolist())
+
+    @cached_property
+    def likely_sets(self) -> list[tuple[bool, ...]]:
+        """Constant guesses for a mean over rows: the commonest set, and a good one of each size.
+
+        Those are the sets with the best F1 for their size (Dembczyński et al. 2011).
+        """
+        true, mass = self.rows(self._chunk).columns["true"], self._chunk.mass()
+        sizes, sets = true.sum(axis=1), [self.commonest]
+        for size in range(1, min(true.shape[1], _LARGEST_GUESS) + 1):
+            gains = np.einsum("r,rl->l", (1 if mass is None else mass) / (sizes + size), true)
+            sets.append(tuple((np.argsort(np.argsort(-gains)) < size).tolist()))
+        return list(dict.fromkeys(sets))
 
     def unseen_pull(
         self, gradient: dict[Key, Floats], share: Floats

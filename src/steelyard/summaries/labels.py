@@ -24,6 +24,7 @@ from steelyard.summaries.confusion import (
     Confusion,
     ConfusionMatrix,
     cells_of,
+    without,
 )
 from steelyard.summaries.sample import Cells, Sample, Tally
 from steelyard.summaries.terms import Key, Rows, Term, Totals, UnitTable
@@ -96,11 +97,14 @@ class Labels(Sample[LabelRows, Confusion]):
         source: Source,
         read: Callable[[Chunk], LabelRows],
         names: Sequence[str],
-        classes: tuple[Label, ...] = (0, 1),
+        classes: tuple[Label, ...] = (),
         pos_label: Label = None,
         ordered: bool = False,
     ) -> None:
+        """Without `classes`, the rows are flags: 0 or 1."""
         super().__init__(source, read, names)
+        self.ignored = plain(source.ignored_label) if classes else None
+        classes = classes or (0, 1)
         self.classes, self.pos_label, self._ordered = classes, pos_label, ordered
         self.width = 3 * len(classes)
         self.slow_to_resample = (
@@ -117,25 +121,28 @@ class Labels(Sample[LabelRows, Confusion]):
         if isinstance(truth[0], str) != isinstance(guesses[0], str) and not {*truth} & {*guesses}:
             raise no_label_in_common(truth, guesses, argument)
         classes = in_order(truth + guesses) if order is None else label_list(order)
+        if (ignored := source.ignored_label) in guesses and ignored not in classes:
+            classes += (ignored,)
         for name in () if order is None else ("y_true", argument):
             source.check_labels(name, partial(check_listed, labels=classes, argument=name))
         if pos_label is not None:
-            binary_pair(classes, pos_label, "Correct the stray labels, or leave out pos_label.")
+            advice = "Correct the stray labels, or leave out pos_label."
+            binary_pair(without(ignored, classes), pos_label, advice)
         read = partial(_read, argument, classes)
         return cls(source, read, ["y_true", argument], classes, plain(pos_label), order is not None)
 
     @classmethod
     def of_matrix(cls, matrix: ConfusionMatrix) -> Self:
         """A row for each cell, which stands for its count."""
-        classes, true, predicted, counts, pos_label, ordered = cells_of(matrix)
+        classes, true, predicted, counts, pos_label, ordered, ignored = cells_of(matrix)
         chunk = Chunk.of_amounts(counts)
         read = chunk.hold(LabelRows(classes, true, predicted))
         sample = cls(MemorySource(chunk), read, (), classes, pos_label, ordered)
-        sample.has_rows = not sample.source.weighted
+        sample.has_rows, sample.ignored = not sample.source.weighted, ignored
         return sample
 
     def summary_from(self, totals: Totals) -> Confusion:
-        return Confusion(self.classes, totals, self.pos_label, self._ordered)
+        return Confusion(self.classes, totals, self.pos_label, self._ordered, self.ignored)
 
     @property
     def _class_key(self) -> Key:
@@ -156,7 +163,9 @@ class Labels(Sample[LabelRows, Confusion]):
         (cells,), counts = self._alike([self])
         counts = counts if self.source.weighted else counts.astype(np.int64)
         true, predicted = np.divmod(cells, len(self.classes))
-        return ConfusionMatrix(self.classes, true, predicted, counts, self.pos_label, self._ordered)
+        return ConfusionMatrix(
+            self.classes, true, predicted, counts, self.pos_label, self._ordered, self.ignored
+        )
 
     def _alike(self, models: Sequence["Labels"]) -> "_Alike":
         names = [name for model in models for name in model.names]
@@ -200,8 +209,10 @@ class Labels(Sample[LabelRows, Confusion]):
 
     def by_class(self) -> "Labels":
         """Each class against the rest, as a group. True negatives are left out."""
-        source = self.source.regrouped(self.classes, partial(_in_classes, self), self.names)
-        return _OneClass(source, self)
+        classes = without(self.ignored, self.classes)
+        codes = positions(classes, self.classes)
+        source = self.source.regrouped(classes, partial(_in_classes, self, codes), self.names)
+        return _OneClass(source, self, codes)
 
     def on(self, source: Source, *, by_group: bool = False) -> Self:
         sample = super().on(source, by_group=by_group)
@@ -210,13 +221,14 @@ class Labels(Sample[LabelRows, Confusion]):
 
 
 class _OneClass(Labels):
-    def __init__(self, source: Source, whole: Labels) -> None:
-        super().__init__(source, partial(_against_rest, whole), whole.names)
-        self._whole = whole
+    def __init__(self, source: Source, whole: Labels, codes: Ints) -> None:
+        """`codes` holds the class of each group."""
+        super().__init__(source, partial(_against_rest, whole, codes), whole.names)
+        self._whole, self._codes = whole, codes
 
     def class_totals(self, power: int) -> Floats:
-        own = self._whole.class_totals(power)
-        return np.column_stack([own.sum() - own, own])
+        sizes = self._whole.class_totals(power)[self._codes]
+        return np.column_stack([sizes.sum() - sizes, sizes])
 
     def flag_totals(self) -> None:
         return None
@@ -230,17 +242,20 @@ def _read(argument: str, classes: tuple[Label, ...], chunk: Chunk) -> LabelRows:
     return LabelRows.of(chunk.coded("y_true"), chunk.coded(argument), classes)
 
 
-def _in_classes(sample: Labels, chunk: Chunk) -> Chunk:
+def _in_classes(sample: Labels, codes: Ints, chunk: Chunk) -> Chunk:
     """Each row in its true class and, if it is wrong, once more in its predicted class."""
     rows = sample.rows(chunk)
-    wrong = np.flatnonzero(~rows.right)
-    groups = np.append(rows.columns["true"], rows.columns["predicted"][wrong])
+    group_of = np.full(len(sample.classes), -1)
+    group_of[codes] = np.arange(len(codes))
+    true, predicted = group_of[rows.columns["true"]], group_of[rows.columns["predicted"]]
+    wrong = np.flatnonzero(~rows.right & (predicted >= 0))
+    groups = np.append(true, predicted[wrong])
     return chunk.take(np.append(np.arange(len(rows)), wrong)).regrouped(groups)
 
 
-def _against_rest(sample: Labels, chunk: Chunk) -> LabelRows:
-    columns = sample.rows(chunk).columns
-    return LabelRows.flagging(columns["true"] == chunk.groups, columns["predicted"] == chunk.groups)
+def _against_rest(sample: Labels, codes: Ints, chunk: Chunk) -> LabelRows:
+    columns, code = sample.rows(chunk).columns, codes[chunk.groups]
+    return LabelRows.flagging(columns["true"] == code, columns["predicted"] == code)
 
 
 class _Alike(NamedTuple):

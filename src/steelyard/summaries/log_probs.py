@@ -24,7 +24,8 @@ from steelyard.support.errors import InputError
 
 LOG_PROB_SUMS: list[Key] = [("surprise",), ("tokens",), ("impossible",)]
 BYTE_COUNTS: Key = ("byte_counts",)
-PADDED: Key = ("padded",)
+PADDING: Key = ("padding",)
+DOUBTFUL: Key = ("doubtful",)
 
 
 class LogProbRows(TermRows[LogProbSums]):
@@ -43,7 +44,14 @@ class LogProbRows(TermRows[LogProbSums]):
             logs = read_log_probs(chunk[argument], argument, given.get(MASK), chunk.clusters)
         more = {"byte_counts": sizes(*given[BYTES]) * logs.kept} if BYTES in given else {}
         surprise = 0.0 - logs.sums * nats_per_unit(base)
-        return cls({}, surprise=surprise, tokens=logs.tokens, padded=logs.padded, **more)
+        return cls(
+            {},
+            surprise=surprise,
+            tokens=logs.tokens,
+            padding=logs.padding,
+            doubtful=logs.doubtful,
+            **more,
+        )
 
     def surprise(self) -> Array:
         return self.columns["surprise"]
@@ -54,8 +62,11 @@ class LogProbRows(TermRows[LogProbSums]):
     def byte_counts(self) -> Array:
         return self.columns["byte_counts"]
 
-    def padded(self) -> Array:
-        return self.columns["padded"]
+    def padding(self) -> Array:
+        return self.columns["padding"]
+
+    def doubtful(self) -> Array:
+        return self.columns["doubtful"]
 
     def impossible(self) -> Array:
         return np.isinf(self.columns["surprise"])
@@ -71,7 +82,7 @@ def log_probs_of(
     if MASK in beside and TOKENS in beside:
         problem = "it is for single tokens, and n_tokens for sums over them. Pass one of the two."
         raise InputError(problem, MASK)
-    keys = [*LOG_PROB_SUMS, PADDED, *[BYTE_COUNTS] * (BYTES in beside)]
+    keys = [*LOG_PROB_SUMS, PADDING, DOUBTFUL, *[BYTE_COUNTS] * (BYTES in beside)]
     read = partial(LogProbRows.read, argument, base, beside)
     return Terms(source, read, [argument, *beside.values()], keys)
 

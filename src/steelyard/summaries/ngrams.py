@@ -7,7 +7,7 @@ import numpy as np
 
 from steelyard.alignment.ngrams import ngram_totals, overlap
 from steelyard.inputs.text import as_transcripts
-from steelyard.inputs.translations import References, Tokenizer, as_references
+from steelyard.inputs.translations import References, Tokenizer, as_references, refuse_tokens
 from steelyard.sources.source import MemorySource, Source, out_of_core
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.support.arrays import Array, Numbers
@@ -44,7 +44,10 @@ def texts_of(source: Source, arguments: Sequence[str]) -> tuple[References, list
     if not isinstance(source, MemorySource):
         raise out_of_core("scoring translations", arguments[0])
     references = as_references(source.chunk["y_true"])
-    return references, [as_transcripts(source.chunk[argument], argument) for argument in arguments]
+    systems = [as_transcripts(source.chunk[argument], argument) for argument in arguments]
+    for translations in systems:
+        refuse_tokens(references, translations)
+    return references, systems
 
 
 def word_ngrams(

@@ -24,6 +24,7 @@ from steelyard.inputs.probabilities import (
     WIDE,
     check_logits,
     checked_probabilities,
+    positive_column,
     truth_by_column,
 )
 from steelyard.sources.chunk import Chunk
@@ -69,13 +70,18 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
         from_logits: bool = False,
         scores: bool = False,
         ranked: bool = False,
+        binary: bool = False,
     ) -> "ProbabilityRows":
         """With `scores`, a matrix need not hold probabilities, as only its order will be read.
 
-        With `ranked`, a wide matrix is kept whole unless it is surely of a vocabulary.
+        With `ranked`, a wide matrix is kept whole unless it is surely of a vocabulary. With
+        `binary`, two columns are read as the positive class's alone.
         """
         column = chunk[argument]
         shape, of_tokens = shape_of(column), isinstance(column, MatrixRows)
+        if binary and len(shape) == 2 and shape[1] > 2:
+            problem = "it has a column for each class. Pass the positive class's column alone."
+            raise InputError(problem, argument)
         if len(shape) == 2 and shape[1] > (MAX_CLASSES if ranked and not of_tokens else WIDE):
             truth = _matrix_truth(chunk, argument, shape[1], labels, pos_label)
             matrix = column if of_tokens else converted(column, argument)
@@ -90,6 +96,10 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
             check_logits(stated, argument)
         elif not scores or stated.ndim == 1:
             stated = checked_probabilities(stated, argument)
+        if binary and stated.ndim == 2:
+            at = positive_column(column, chunk.coded("y_true").values, pos_label, labels, argument)
+            other = stated[:, 1 - at].astype(np.float64)
+            stated = stated[:, at] - other if from_logits else stated[:, at].copy()
         if stated.ndim == 2:
             truth = _matrix_truth(chunk, argument, stated.shape[1], labels, pos_label)
             true, classes = truth.codes, truth.values

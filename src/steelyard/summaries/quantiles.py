@@ -13,71 +13,126 @@ from steelyard.summaries.ranges import Range, Ranges
 from steelyard.summaries.terms import Term
 from steelyard.support.arrays import Array, Bools, Floats, Ints, sorted_keys, widened
 
+# Fewer values than this are sorted to find a quantile.
+_SORTED_BELOW = 4096
+
 
 class Quantiles:
-    """`truth` reads a chunk's true values, with a column for each output."""
+    """`truth` reads a chunk's true values, with a column for each output.
+
+    A `relative` quantile weighs each row by 1 / abs(truth), as a relative error does.
+    """
 
     def __init__(self, source: Source, truth: Callable[[Chunk], Array], names: Sequence[str]):
         self._source, self._truth, self._names = source, truth, names
-        self._known: dict[tuple[float, bool], Floats] = {}
+        self._overall: dict[tuple[float, bool], Floats] = {}
+        self._group_losses: dict[tuple[float, bool], Floats] = {}
         self._orders: Ints | None = None
 
     def on(self, source: Source) -> Self:
         return self if source is self._source else type(self)(source, self._truth, self._names)
 
-    def overall(self, share: float, outputs: int) -> Floats:
-        if (share, False) not in self._known:
-            self._known[share, False] = self._overall(share, outputs)
-        return self._known[share, False]
+    def overall(self, share: float, relative: bool, outputs: int) -> Floats:
+        if (share, relative) not in self._overall:
+            each = [self._of_output(share, relative, output) for output in range(outputs)]
+            self._overall[share, relative] = np.array(each, np.float64)
+        return self._overall[share, relative]
 
-    def _overall(self, share: float, outputs: int) -> Floats:
+    def _of_output(self, share: float, relative: bool, output: int) -> float:
         source = self._source
         if isinstance(source, StreamedSource):
-            return np.array([self._by_ranges(source, share, output) for output in range(outputs)])
+            return self._by_ranges(source, share, relative, output)
         assert isinstance(source, MemorySource)
-        if source.chunk.mass() is None:
-            truth = source.chunk.read(self._truth)
-            return np.quantile(widened(truth), share, axis=0, method="inverted_cdf").astype(
-                np.float64
-            )
-        return np.asarray(
-            self._in_groups(source.chunk, np.zeros(source.size, np.uint8), 1, share)[0]
-        )
+        values = widened(source.chunk.read(self._truth)[:, output])
+        mass = _mass(values, source.chunk.mass(), relative)
+        if mass is None:
+            return float(np.quantile(values, share, method="inverted_cdf"))
+        return _weighted_quantile(values, mass, share)
 
-    def losses_by_group(
-        self, share: float, loss: Callable[[Floats, float], Floats], outputs: int
-    ) -> Floats:
+    def losses_by_group(self, share: float, relative: bool, outputs: int) -> Floats:
         """Each group's total loss of predicting its own quantile. NaN for streamed rows."""
         source, count = self._source, len(self._source.groups or ())
         if not isinstance(source, MemorySource):
             return np.full((count, outputs), np.nan)
-        if (share, True) not in self._known:
+        if (share, relative) not in self._group_losses:
             chunk = source.chunk
-            constants = self._in_groups(chunk, chunk.groups, count, share)
-            losses = loss(constants[chunk.groups] - chunk.read(self._truth), share)
-            term = Term(outputs, None, losses.T)
-            self._known[share, True] = term.totals_by(chunk.groups, count, chunk.mass())
-        return self._known[share, True]
+            constants = self._in_groups(chunk, count, share, relative)
+            losses = constant_losses(
+                constants[chunk.groups], chunk.read(self._truth), share, relative
+            )
+            self._group_losses[share, relative] = losses.totals_by(
+                chunk.groups, count, chunk.mass()
+            )
+        return self._group_losses[share, relative]
 
-    def _in_groups(self, chunk: Chunk, groups: Ints, count: int, share: float) -> Floats:
-        truth, mass = chunk.read(self._truth), chunk.mass()
+    def _in_groups(self, chunk: Chunk, count: int, share: float, relative: bool) -> Floats:
+        truth, groups = chunk.read(self._truth), chunk.groups
         if self._orders is None:
             self._orders = np.argsort(truth, axis=0).T
-        found = []
+        quantiles = []
         for values, order in zip(truth.T, self._orders, strict=True):
+            mass = _mass(values, chunk.mass(), relative)
+            if mass is not None:
+                # All groups share one running sum, in which a heavy one must not drown the next.
+                totals = np.bincount(groups, mass, count)
+                mass = mass / np.where(totals > 0, totals, 1)[groups]
             order = order[sorted_keys(groups[order])[0]] if count > 1 else order
             below = np.append(0, np.cumsum(np.ones(len(order)) if mass is None else mass[order]))
             edges = np.append(0, np.cumsum(np.bincount(groups, minlength=count)))
             start, end = below[edges[:-1]], below[edges[1:]]
             at = np.searchsorted(below, start + share * (end - start)) - 1
-            found.append(values[order[np.clip(at, edges[:-1], edges[1:] - 1)]])
-        return np.array(found, np.float64).T
+            quantiles.append(values[order[np.clip(at, edges[:-1], edges[1:] - 1)]])
+        return np.array(quantiles, np.float64).T
 
-    def _by_ranges(self, source: StreamedSource, share: float, output: int) -> float:
+    def _by_ranges(
+        self, source: StreamedSource, share: float, relative: bool, output: int
+    ) -> float:
+        if relative:
+            source = source.viewed(partial(_weighed_by_size, self._truth, output))
         ranges = Ranges(source, partial(_as_scores, self._truth, output), self._names)
         above = (1 - share) * ranges.totals[0]
         past = int(np.argmax(ranges.through[:, 0] > above))
         return ranges.each(partial(_score_past, above), past)[0]
+
+
+def constant_losses(constants: Floats, truth: Array, share: float, relative: bool) -> Term:
+    """The pinball loss of predicting constants that are meant as a quantile."""
+    errors = np.subtract(constants, truth, dtype=np.float64)
+    losses = np.maximum((1 - share) * errors, -share * errors)
+    return Term(truth.shape[1], None, (losses * _inverse_size(truth) if relative else losses).T)
+
+
+def _inverse_size(truth: Array) -> Floats:
+    """A truth of 0 leaves relative errors undefined, so its weight does not matter."""
+    sizes = np.abs(truth, dtype=np.float64)
+    return 1 / np.where(sizes > 0, sizes, 1)
+
+
+def _mass(values: Array, mass: Floats | None, relative: bool) -> Floats | None:
+    if not relative:
+        return mass
+    return _inverse_size(values) if mass is None else _inverse_size(values) * mass
+
+
+def _weighed_by_size(truth: Callable[[Chunk], Array], output: int, chunk: Chunk) -> Chunk:
+    return chunk.reweighted(_inverse_size(chunk.read(truth)[:, output]))
+
+
+def _weighted_quantile(values: Array, mass: Floats, share: float) -> float:
+    """Halves the values around a pivot until few are left, which is quicker than sorting all."""
+    wanted = share * mass.sum()
+    while len(values) > _SORTED_BELOW:
+        few = np.sort(values[:: len(values) // 99])
+        pivot = few[len(few) // 2]
+        kept = values < pivot
+        if not (kept.any() and (mass * kept).sum() >= wanted):
+            kept = values > pivot
+            wanted -= (mass * ~kept).sum()
+            if wanted <= 0 or not kept.any():
+                return float(pivot)
+        values, mass = values.compress(kept), mass.compress(kept)
+    order = np.argsort(values)
+    return float(values[order[min(np.cumsum(mass[order]).searchsorted(wanted), len(order) - 1)]])
 
 
 def _as_scores(truth: Callable[[Chunk], Array], output: int, chunk: Chunk) -> tuple[Bools, Array]:

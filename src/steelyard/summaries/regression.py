@@ -10,7 +10,7 @@ from steelyard.inputs.column_names import check_column_order, column_names
 from steelyard.inputs.columns import check_finite, raw_numbers
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
-from steelyard.summaries.quantiles import Quantiles
+from steelyard.summaries.quantiles import Quantiles, constant_losses
 from steelyard.summaries.sample import check_same_setting
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.summaries.terms import WEIGHT, Key, Term
@@ -19,7 +19,7 @@ from steelyard.support.errors import InputError
 
 # The quantities whose variance is kept, as sums of powers about a centre near their mean.
 _CENTRED = "truth", "error"
-# With a share, the pinball loss of always predicting that quantile of the truth.
+# With a share and whether errors are relative, the pinball loss of the best constant prediction.
 FROM_QUANTILE = "from_quantile"
 HELD: list[Key] = [
     ("squared",),
@@ -114,11 +114,6 @@ class RegressionRows(TermRows[RegressionSums]):
         return values if power == 1 else np.square(values, out=values)
 
 
-def pinball(errors: Floats, share: float) -> Floats:
-    """The loss of predictions that are too high by these errors, meant as a quantile."""
-    return np.maximum((1 - share) * errors, -share * errors)
-
-
 class Regression(Terms[RegressionRows, RegressionSums]):
     def __init__(self, source: Source, argument: str, quantiles: Quantiles | None = None) -> None:
         """Models of the same truth may share its `quantiles`."""
@@ -128,7 +123,7 @@ class Regression(Terms[RegressionRows, RegressionSums]):
         super().__init__(source, partial(_about, read, centres), names, HELD)
         self.width = len(centres["truth"])
         self.quantiles = quantiles or Quantiles(source, partial(_truth, read), names)
-        self._constants: dict[float, Floats] = {}
+        self._constants: dict[Key, Floats] = {}
 
     def on(self, source: Source, *, by_group: bool = False) -> Self:
         sample = super().on(source, by_group=by_group)
@@ -138,14 +133,13 @@ class Regression(Terms[RegressionRows, RegressionSums]):
     def term(self, rows: RegressionRows, key: Key) -> Term:
         if key[0] != FROM_QUANTILE:
             return rows.term(key)
-        losses = pinball(_minus(self._constants[key[1]], rows.columns["truth"]), key[1])
-        return Term(self.width, None, losses.T)
+        return constant_losses(self._constants[key], rows.columns["truth"], *key[1:])
 
     def total(self, key: Key, power: int = 1) -> Floats:
         if key[0] == FROM_QUANTILE and self.group_count is not None:
-            return self.quantiles.losses_by_group(key[1], pinball, self.width)
+            return self.quantiles.losses_by_group(key[1], key[2], self.width)
         if key[0] == FROM_QUANTILE:
-            self._constants[key[1]] = self.quantiles.overall(key[1], self.width)
+            self._constants[key] = self.quantiles.overall(key[1], key[2], self.width)
         total = super().total(key, power)
         if not np.isfinite(total).all():
             list(self.each(_check))

@@ -13,7 +13,6 @@ from steelyard.summaries.scores import flagged
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.summaries.terms import CLASSES, Key, Term, Totals
 from steelyard.support.arrays import Floats, Numbers
-from steelyard.support.errors import InputError
 
 _MOST_STEPS = 200
 # The squared size, in logits, of a step that no longer matters.
@@ -34,7 +33,12 @@ class RiskSums(Sums):
     Where there is none, it gives the reason.
     """
 
-    fit: Callable[[bool], Fit | str]
+    fit: Callable[..., Fit | str]
+
+    def at_base_rate(self, base_rate: float) -> Self:
+        sums = super().at_base_rate(base_rate)
+        sums.fit = partial(self.fit, base_rate=base_rate)
+        return sums
 
     def newton_step(self, fit: Fit, free_slope: bool) -> tuple[Numbers, Numbers]:
         """The changes of level and slope towards the regression on these sums' own rows."""
@@ -78,15 +82,12 @@ class RiskRows(TermRows[RiskSums]):
 class Risks(Terms[RiskRows, RiskSums]):
     def __init__(self, source: Source, argument: str, keys: Sequence[Key], **settings: Any) -> None:
         """The settings are those of `ProbabilityRows.read`."""
-        if source.dimensions(argument) > 1:
-            problem = "it has a column for each class. Pass the positive class's column alone."
-            raise InputError(problem, argument)
-        stated = probabilities_of(source, argument, (), **settings)
+        stated = probabilities_of(source, argument, (), binary=True, **settings)
         super().__init__(source, partial(_read, stated.read), stated.names, keys)
         self._forget()
 
     def _forget(self) -> None:
-        self._fits: dict[bool, Fit | str] = {}
+        self._fits: dict[tuple[bool, float | None], Fit | str] = {}
         self._extent: Floats | None = None
 
     def on(self, source: Source, *, by_group: bool = False) -> Self:
@@ -99,11 +100,12 @@ class Risks(Terms[RiskRows, RiskSums]):
         sums.fit = self._fit
         return sums
 
-    def _fit(self, free_slope: bool) -> Fit | str:
-        if free_slope not in self._fits:
+    def _fit(self, free_slope: bool, base_rate: float | None = None) -> Fit | str:
+        if (key := (free_slope, base_rate)) not in self._fits:
             with np.errstate(all="ignore"):
-                self._fits[free_slope] = self._why_no_fit(free_slope) or self._newton(free_slope)
-        return self._fits[free_slope]
+                sums = self.summary if base_rate is None else self.summary.at_base_rate(base_rate)
+                self._fits[key] = self._why_no_fit(free_slope) or self._newton(sums, free_slope)
+        return self._fits[key]
 
     def _logit_extent(self) -> Floats:
         """The least and the greatest logit (rows) of the negatives and the positives (columns)."""
@@ -125,9 +127,11 @@ class Risks(Terms[RiskRows, RiskSums]):
             return "the probabilities separate the classes perfectly"
         return None
 
-    def _newton(self, free_slope: bool) -> Fit | str:
+    def _newton(self, sums: RiskSums, free_slope: bool) -> Fit | str:
         """Each step is one pass over the rows. One that lowers the likelihood is halved."""
-        negatives, positives = self.total(CLASSES)
+        negatives, positives = sums.sum(*CLASSES)
+        if not (negatives and positives):
+            return "the base rate leaves one class only"
         least, greatest = self._logit_extent()
         log_odds = float(np.log(positives / negatives))
         fit = Fit(log_odds, 0, float(least.max() + greatest.min()) / 2) if free_slope else Fit(0, 1)
@@ -137,11 +141,11 @@ class Risks(Terms[RiskRows, RiskSums]):
         )
         best, least_loss = fit, np.inf
         for _ in range(_MOST_STEPS):
-            loss, residual, tilt, weight, *_ = self.total(("likelihood", fit))
+            loss, residual, tilt, weight, *_ = sums.sum("likelihood", fit)
             if not loss <= least_loss * (1 + 1e-9):
                 fit = Fit((fit.level + best.level) / 2, (fit.slope + best.slope) / 2, fit.centre)
                 continue
-            level, slope = self.summary.newton_step(fit, free_slope)
+            level, slope = sums.newton_step(fit, free_slope)
             if (level * residual + slope * tilt) / weight < _CONVERGED:
                 return fit
             best, least_loss = fit, loss

@@ -9,6 +9,7 @@ import numpy as np
 
 from steelyard.inputs.columns import numbers
 from steelyard.inputs.labels import positive_rows
+from steelyard.inputs.probabilities import check_row_sums, positive_column
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import MemorySource, Source, added, out_of_core
 from steelyard.sources.streamed import StreamedSource
@@ -30,7 +31,8 @@ from steelyard.summaries.rules import Chosen, Rule
 from steelyard.summaries.sample import Cells, Part, Sample, Tally, Units, twice
 from steelyard.summaries.steps import Steps
 from steelyard.summaries.terms import CLASSES, Rows, Term, Totals
-from steelyard.support.arrays import Array, Bools, Floats, Ints, Label
+from steelyard.support.arrays import Array, Bools, Column, Floats, Ints, Label
+from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
 
 # A chunk to which of its rows are positive, and their scores.
@@ -83,13 +85,17 @@ class Scores(Sample[ScoreRows, Steps]):
             vars(self).pop(name, None)
 
     @classmethod
-    def of(cls, source: Source, argument: str, pos_label: Label = None) -> Self:
-        if not source.in_memory and source.dimensions(argument) > 1:
-            raise out_of_core("ranking a column of scores for each class", argument)
+    def of(
+        cls, source: Source, argument: str, pos_label: Label = None, order: Column = None
+    ) -> Self:
+        """The column may also hold both classes' probabilities, sorted or in the given `order`."""
+        if (columns := source.columns_in(argument)) > 2:
+            if not source.in_memory:
+                raise out_of_core("ranking a column of scores for each class", argument)
+            raise InputError(f"it has {columns} columns. Pass the one that is meant.", argument)
         labels, positive = source.check_labels("y_true", partial(_two_classes, pos_label))
-        sample = cls(
-            source, partial(_read, argument, positive), ["y_true", argument], labels, positive
-        )
+        read = partial(_read, argument, positive, order)
+        sample = cls(source, read, ["y_true", argument], labels, positive)
         _ = sample.rows_in_memory
         return sample
 
@@ -257,8 +263,13 @@ def _two_classes(pos_label: Label, truth: Any) -> tuple[tuple[Label, ...], Label
     return truth.values, positive_rows(truth, pos_label)[1]
 
 
-def _read(argument: str, positive: Label, chunk: Chunk) -> ScoreRows:
-    return ScoreRows(chunk.coded("y_true").rows_of(positive), numbers(chunk[argument], argument))
+def _read(argument: str, positive: Label, order: Column, chunk: Chunk) -> ScoreRows:
+    truth, scores = chunk.coded("y_true"), numbers(chunk[argument], argument, matrix=True)
+    if scores.ndim == 2:
+        check_row_sums(scores, argument, "Pass one score a row: of two logits, their difference.")
+        column = positive_column(chunk[argument], truth.values, positive, order, argument)
+        scores = np.ascontiguousarray(scores[:, column])
+    return ScoreRows(truth.rows_of(positive), scores)
 
 
 def _pair(read: ReadScores, chunk: Chunk) -> tuple[Bools, Array]:

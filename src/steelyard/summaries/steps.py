@@ -37,6 +37,8 @@ class Steps:
     negatives_at_infinity: float = 0
     # Gives the weight of each class by itself, whose gradient need not pass through every step.
     class_totals: Callable[[], Numbers] | None = field(default=None, kw_only=True)
+    # Where a column of scores for each class was pooled, it gives the weight of each true class.
+    pooled_classes: Callable[[], Numbers] | None = field(default=None, kw_only=True)
 
     @classmethod
     def of_cells(cls, cells: Numbers, class_totals: Callable[[], Numbers] | None = None) -> Self:
@@ -53,6 +55,13 @@ class Steps:
         steps = cls(tp, fp, above, fp[..., -1] + cells[..., size], class_totals=class_totals)
         vars(steps)["gains"] = gains
         return steps
+
+    @classmethod
+    def of_frequencies(cls, sizes: Numbers) -> Self:
+        """The pooled ranking of a model that gives every row the frequencies of these classes."""
+        falling = np.sort(sizes)[..., ::-1]
+        others, none = sizes.sum(axis=-1, keepdims=True) - falling, np.zeros(sizes.shape)
+        return cls.of_cells(np.concatenate([none, none[..., :1], others, falling], axis=-1))
 
     def cells(self) -> Floats:
         runs = self.negative_runs()[2:]

@@ -9,7 +9,7 @@ import numpy as np
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import MemorySource, Source
 from steelyard.summaries.sample import Sample, Summary, check_same_setting
-from steelyard.summaries.terms import WEIGHT, Key, Rows, Totals
+from steelyard.summaries.terms import CLASSES, WEIGHT, Key, Rows, Totals, class_factors
 from steelyard.support.arrays import Array, Floats, Numbers
 from steelyard.support.errors import InputError, listing
 
@@ -49,6 +49,16 @@ class Sums(Summary):
     def holding(self, keys: Iterable[Key]) -> Self:
         """Just these sums, cut loose from the rows."""
         return type(self)({key: self.sum(*key) for key in (WEIGHT, *keys)}, self._settings)
+
+    def at_base_rate(self, base_rate: float) -> Self:
+        """With the two classes reweighted, so that this share of the rows is positive."""
+        sizes = self.sum(*CLASSES)
+        negative, positive = class_factors(sizes[..., :1], sizes[..., 1:], base_rate)
+
+        def total(key: Key) -> Numbers:
+            return negative * self.sum("of_class", 0, key) + positive * self.sum("of_class", 1, key)
+
+        return type(self)(total, self._settings)
 
     def _plus(self, other: Self) -> Self:
         for name, value in self._settings.items():

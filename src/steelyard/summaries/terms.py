@@ -62,6 +62,12 @@ def weighed(values: Array, mass: Array) -> Floats:
     return product if mass.all() else np.where(mass > 0, product, 0.0)
 
 
+def class_factors(negatives: Numbers, positives: Numbers, base_rate: float) -> list[Numbers]:
+    """What each class's weight is multiplied by to make this share of the same total positive."""
+    total = negatives + positives
+    return [(1 - base_rate) * total / negatives, base_rate * total / positives]
+
+
 class Rows:
     """One model's rows of one chunk, checked and encoded. A key names the method of its term."""
 
@@ -99,6 +105,12 @@ class Rows:
 
     def weight(self) -> Term:
         return Term(1)
+
+    def of_class(self, code: int, key: Key) -> Term:
+        """A term of the rows of one true class only."""
+        term, chosen = self.term(key), self.classes().slots == code
+        values = np.where(chosen, 1.0 if term.values is None else term.values, 0.0)
+        return term._replace(values=np.atleast_2d(values) if term.slots is None else values)
 
     def classes(self) -> Term:
         """The true class of each row."""

@@ -19,7 +19,7 @@ ARGUMENTS: dict[str, tuple[str, str]] = {
     "b": (_ARRAY, "The second model's predictions, on the same rows."),
     "band": ("bool", "Whether to draw the band of uncertainty."),
     "base": ("float", "The base of the logarithm. 2 gives bits."),
-    "base_rate": ("float", "The share of rows that are positive where the detector is used."),
+    "base_rate": ("float", "The share of rows that are positive where the model is used."),
     "beta": ("float", "How many times as much recall counts as precision does."),
     "clusters": (
         _OPTIONAL_ARRAY,
@@ -44,7 +44,10 @@ ARGUMENTS: dict[str, tuple[str, str]] = {
         "columns.",
     ),
     "if_undefined": ("float, optional", "The value to return in place of `Undefined`."),
-    "ignore_index": ("label, optional", "Leave out the rows with this true label, such as -100."),
+    "ignore_index": (
+        "label, optional",
+        "Leave out the rows with this true label, such as -100. It is no class of an average.",
+    ),
     "ignore_spaces": ("bool", "Whether to leave out spaces when characters are aligned."),
     "k": ("int", "How many of the most probable classes count as a hit."),
     "labels": (_OPTIONAL_ARRAY, "Every class, in order. The default is the sorted classes."),
@@ -99,7 +102,10 @@ ARGUMENTS: dict[str, tuple[str, str]] = {
 }
 
 # Where an argument means something narrower, by the family of a metric or the name of a function.
-_SCORES = {"y_true": _LABELS, "y_pred": (_ARRAY, "The scores, higher if positive.")}
+_SCORES = {
+    "y_true": _LABELS,
+    "y_pred": (_ARRAY, "The scores, higher if positive, or the two columns of `predict_proba`."),
+}
 _NUMBERS = {"y_true": (_ARRAY, "The true numbers."), "y_pred": (_ARRAY, "The predicted numbers.")}
 _TEXTS = {
     "y_true": ("list of str", "The reference of each utterance."),
