@@ -35,7 +35,7 @@ def add_metrics(draft: "Draft", metrics: Sequence[Wanted]) -> list[Line]:
             draft.conventions.append(f"For {wanted.name}, {better} is taken to be better.")
     alone = [line for line in lines if len(line.models) == 1 and _has_paired_baseline(line)]
     draft.estimate(lines, lines, alone)
-    _show(draft, lines, "Your metrics", 0)
+    show(draft, lines, "Your metrics", 0)
     draft.compare([line for line in lines if not _contrasts_of(draft, line)])
     for line in alone:
         draft.test_baseline(line)
@@ -77,7 +77,7 @@ def _is_at_chosen_threshold(line: Line) -> bool:
     return bool(line.model_at) and "threshold" not in line.at
 
 
-def _show(draft: "Draft", lines: Sequence[Line], title: str, place: int) -> None:
+def show(draft: "Draft", lines: Sequence[Line], title: str, place: int) -> None:
     new, results = [line for line in lines if line not in draft.shown], []
     draft.estimate(new)
     for line in new:
@@ -143,7 +143,7 @@ def serve(draft: "Draft", requirement: Requirement) -> None:
     """Add what a gate reads and the report lacks. The gate itself says what cannot be added."""
     whole = requirement.without_groups()
     if not _covered(draft, whole) and (wanted := _wanted_by(requirement)):
-        _show(draft, _lines_of(draft, wanted) or (), "For the requirements", len(draft.blocks))
+        show(draft, _lines_of(draft, wanted) or (), "For the requirements", len(draft.blocks))
     results = _covered(draft, whole)
     places = Places(draft.rows)
     keys = {places.key(result.metric, result.at) for result in results}

@@ -23,7 +23,7 @@ def averaged(name: str, how: str, samples: Samples) -> Line:
 
 
 def add_classes(draft: Draft, model: str, sample: Labels | LabelSets, title: str) -> None:
-    classes, against_rest = sample.summary.classes, sample.by_class()
+    classes, against_rest = sample.summary.scored_classes, sample.by_class()
     lines = lines_of(BY_CLASS, {model: against_rest.on(against_rest.source, by_group=True)})
     found = estimate([line.request() for line in lines], draft.inference)
     columns = []

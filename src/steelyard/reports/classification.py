@@ -8,15 +8,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from steelyard.inputs.labels import (
-    PADDING,
-    PADDING_ADVICE,
     Coded,
     in_order,
-    is_padding,
-    label_list,
     plain,
 )
 from steelyard.metrics.declaration import named
+from steelyard.metrics.label_family import refuse_padding
 from steelyard.metrics.options import check_options
 from steelyard.metrics.probabilities import N_BINS
 from steelyard.render.content import Listing, Section
@@ -133,6 +130,7 @@ def classification_report(
     refuse_streamed_sets([columns[name] for name in classes])
     with kept.naming_given_rows():
         draft = Draft("classify", list(models), columns, kept.shared, classes)
+        draft.source.ignored_label = ignore_index
         multilabel = not stated and holds_sets(draft.source, classes[1:])
         about = reading | {"from_logits": from_logits or None, "base": base, "k": k}
         for name, given in about.items():
@@ -158,6 +156,8 @@ def _add_tables(
     """Add every table for one label a row, and give the report's title."""
     probable = _probabilities(draft.source, stated, k, reading)
     first = next(iter(probable.values()), None)
+    if not first:
+        refuse_padding(draft.source, reading)
     samples = {name: _guessed(draft.source, argument, first) for name, argument, _ in guessed}
     samples |= {name: _likeliest(own) for name, own in probable.items() if name not in samples}
 
@@ -181,10 +181,6 @@ def _add_tables(
     labelled = samples[draft.models[0]]
     sizes = labelled.class_totals(0)
     find_rare(draft, labelled.classes, sizes)
-    names = () if reading["labels"] is None else label_list(reading["labels"])
-    if any(is_padding(own.classes, [*names, reading["pos_label"]]) for own in samples.values()):
-        advice = f"{PADDING_ADVICE} The command has --ignore-index."
-        draft.find("padding-scored", None, f"{PADDING} is scored as a class. {advice}")
     rows, classes = draft.source.observations, np.count_nonzero(sizes)
     return f"Classification of {plural(rows, 'row')} in {plural(classes, 'class')}"
 
@@ -268,10 +264,14 @@ def _add_labels(draft: Draft, samples: Mapping[str, Labels]) -> tuple[list[Line]
         for name in ("precision", "recall", "f1")
     }
     accuracy, macro_f1 = overall[0], averages["f1", "macro"]
+    # A prediction of the ignored label is an error that no class's precision counts.
+    all_classes = all(s.summary.scored_classes == s.summary.classes for s in samples.values())
     same = [
         line
         for key, line in averages.items()
-        if key in _ACCURACY and all(line.measure.value(s.summary) >= 0 for s in samples.values())
+        if key in _ACCURACY
+        and all_classes
+        and all(line.measure.value(s.summary) >= 0 for s in samples.values())
     ]
     compared = [accuracy, overall[1], macro_f1]
     draft.estimate(

@@ -10,7 +10,7 @@ from steelyard.inputs.labels import Coded, absent_positive, encode, positive_row
 from steelyard.metrics.labels import PREVALENCE
 from steelyard.metrics.probabilities import N_BINS
 from steelyard.render.content import Section
-from steelyard.reports import detection_groups, operating, risks
+from steelyard.reports import base_rates, detection_groups, operating, risks
 from steelyard.reports import probabilities as probability_rows
 from steelyard.reports.draft import Draft
 from steelyard.reports.lines import Labelled, Line, counted, lines_of
@@ -87,7 +87,8 @@ def detection_report(
     confidence : float, optional
         Choose thresholds that keep their limits on new rows with this probability.
     base_rate : float, optional
-        Also give the precision where this share of the rows is positive.
+        The share of the rows that is positive where the model is used. Costs, net benefit and the
+        calibration slope, intercept and O/E are for that share, and other figures are added for it.
     seen_groups : iterable, optional
         The groups that training saw. Recall is then given for seen and unseen groups apart.
     probabilities : bool
@@ -112,7 +113,7 @@ def detection_report(
         raise absent_positive(pos_label, first.labels)
     keys = probability_keys(None, (), N_BINS)
     stated = {
-        name: probabilities_of(draft.source, argument, keys, pos_label=pos_label)
+        name: probabilities_of(draft.source, argument, keys, pos_label=pos_label, binary=True)
         for name, argument, _ in (models if probabilities else [])
     }
     if seen_groups is not None and not draft.groupings:
@@ -154,13 +155,17 @@ def detection_report(
     if probabilities:
         calibration = [probability_rows.add(draft, stated, base=None)["calibration"]]
         given = [target.at["threshold"] for target in targets if "threshold" in target.at]
-        calibration += risks.add(draft, list(by_argument(models)), pos_label, given)
+        calibration += risks.add(draft, list(by_argument(models)), pos_label, given, base_rate)
+    if base_rate is not None:
+        base_rates.add(draft, base_rate, samples, stated, points)
     detection_groups.add_groups(
         draft, points, [ranking[0], prevalence, *calibration], calibration, seen
     )
 
-    draft.offer((OperatingPoints, ProbabilitySums), models, pos_label=first.pos_label)
-    draft.offer(ConfusionMatrix, partial(operating.asked_lines, points))
+    draft.offer(
+        (OperatingPoints, ProbabilitySums), models, pos_label=first.pos_label, base_rate=base_rate
+    )
+    draft.offer(ConfusionMatrix, partial(operating.asked_lines, points), base_rate=base_rate)
 
     in_memory = draft.source.in_memory
     draft.evidence["scores"] = {

@@ -52,7 +52,11 @@ def with_plots(content: Content) -> Content:
         "calibration": reliabilities(
             drawn_evidence(content, "probabilities"), settings_of(content)
         ),
-        "decisions": benefits(drawn_evidence(content, "risks"), settings_of(content)),
+        "decisions": benefits(
+            drawn_evidence(content, "risks"),
+            settings_of(content),
+            base_rate=content.settings.get("base_rate"),
+        ),
     }
     return replace(content, evidence={**content.evidence, **plots})
 
@@ -116,7 +120,10 @@ def _by_bin(sample: Probabilities, n_bins: int, chunk: Chunk) -> Chunk:
 
 
 def benefits(
-    samples: Mapping[str, Risks], settings: Settings, thresholds: Floats | None = None
+    samples: Mapping[str, Risks],
+    settings: Settings,
+    thresholds: Floats | None = None,
+    base_rate: float | None = None,
 ) -> dict[str, Benefits]:
     """By default, the thresholds go up to where few rows are left to treat."""
     if not samples:
@@ -126,9 +133,14 @@ def benefits(
         top = max(np.quantile(rows.expected(), 0.995) for rows in held if rows is not None)
         thresholds = np.linspace(0, np.clip(top, 0.01, 0.95), _DECISION_POINTS)
     each, risks = list(samples.values()), thresholds.tolist()
-    found = estimate([Request(named("net_benefit", threshold=t), each) for t in risks], settings)
+    found = estimate(
+        [Request(named("net_benefit", threshold=t, base_rate=base_rate), each) for t in risks],
+        settings,
+    )
     ends = np.array([[own.spread.value, *own.numeric_bounds] for own in found])[..., 0]
-    prevalence, *treating_all = (benefit_of_treating_all(each[0].summary, t) for t in (0, *risks))
+    prevalence, *treating_all = (
+        benefit_of_treating_all(each[0].summary, t, base_rate) for t in (0, *risks)
+    )
     return {
         model: Benefits(
             thresholds, value, low, high, np.array(treating_all), prevalence, settings.level

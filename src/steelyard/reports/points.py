@@ -18,6 +18,7 @@ from steelyard.summaries.amounts import amounts_of, largest_stake
 from steelyard.summaries.labels import Labels
 from steelyard.summaries.rules import Rule
 from steelyard.summaries.scores import Scores
+from steelyard.support.display import exact_percent
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
 
@@ -103,7 +104,7 @@ class Point:
             return self.target.thresholds[model]
         rows = (self.choice.validation or self.samples)[model]
         return (
-            cheapest_threshold(rows, **self.choice.costs)
+            cheapest_threshold(rows, **self.choice.costs, base_rate=self.choice.base_rate)
             if rule is None
             else threshold_by(rows, rule)
         )
@@ -112,7 +113,9 @@ class Point:
         is_clinical = self.choice.is_clinical or "min_recall" in self.target.at
         measures = [named(name) for name in (*_RATES, *RATIOS * is_clinical, *_SUMMARIES)]
         measures += [SHARE_FLAGGED.under()] * ("max_alerts" in self.target.at)
-        return [*measures, named(COST, **self.choice.costs)] if self.choice.costs else measures
+        if self.choice.costs:
+            measures.append(named(COST, **self.choice.costs, base_rate=self.choice.base_rate))
+        return measures
 
     @property
     def held(self) -> tuple[str, ...]:
@@ -164,9 +167,12 @@ class Point:
 
     def _fixed_line(self, measure: Measure, samples: Samples) -> Line:
         title = _SHORT_TITLES.get(measure.metric.name, measure.metric.title)
+        label = ""
+        if measure.metric.name == COST and (base_rate := measure.options["base_rate"]) is not None:
+            title = label = f"{title} (base rate {exact_percent(base_rate)})"
         at = {model: {"threshold": self.thresholds[model]} for model in self.flagged}
         long_title = f"{title} at {self.target.short}"
-        line = Line(measure, samples, self.target.at, model_at=at, long_title=long_title)
+        line = Line(measure, samples, self.target.at, label, model_at=at, long_title=long_title)
         if not self.target.is_chosen or (self.target.is_cheapest and line.metric == COST):
             return line
         return replace(line, without_luck=cache(lambda: (self.equal or self)._line_of(measure)))

@@ -125,7 +125,7 @@ def _add_errors(draft: Draft, samples: Mapping[str, Regression], multioutput: st
     offsets = _of_each_output(MEAN_ERROR, samples)
     every, compared = [*lines.values(), *offsets], [lines["mse"], lines["mae"]]
     draft.estimate(every, compared, compared[:1])
-    note = "Baselines predict the truth's mean, its median for MAE, and 0 for MAPE."
+    note = "Baselines predict the truth's mean, its median for MAE, and a weighted median for MAPE."
     draft.blocks.append(
         Section("Errors", draft.results(every), f"{note} An error is prediction − truth.")
     )

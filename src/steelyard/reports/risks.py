@@ -1,6 +1,7 @@
 """The part of a detection report that a study of a clinical prediction model needs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from steelyard.metrics.declaration import named
 from steelyard.render.content import Section
@@ -17,7 +18,11 @@ _NOTE = (
 
 
 def add(
-    draft: Draft, arguments: Sequence[str], pos_label: Label, thresholds: Sequence[float]
+    draft: Draft,
+    arguments: Sequence[str],
+    pos_label: Label,
+    thresholds: Sequence[float],
+    base_rate: float | None,
 ) -> list[Line]:
     """Add the table, and give the lines that groups may show."""
 
@@ -26,14 +31,27 @@ def add(
         return dict(zip(draft.models, samples, strict=True))
 
     fitted, risks = samples_for("calibration_slope"), samples_for("observed_expected_ratio")
-    regression = lines_of(["calibration_slope", "calibration_intercept"], fitted)
-    lines = [*regression, *lines_of(["observed_expected_ratio"], risks)]
+    regression = lines_of(
+        ["calibration_slope", "calibration_intercept"], fitted, base_rate=base_rate
+    )
+    lines = [*regression, *lines_of(["observed_expected_ratio"], risks, base_rate=base_rate)]
     for risk in [own for own in thresholds if 0 <= own < 1] or _USUAL_THRESHOLDS:
         title = f"net benefit at {exact_percent(risk)}"
-        lines.append(Line(named("net_benefit", threshold=risk), risks, {"threshold": risk}, title))
+        lines.append(
+            Line(
+                named("net_benefit", threshold=risk, base_rate=base_rate),
+                risks,
+                {"threshold": risk},
+                title,
+            )
+        )
+    heading = "Calibration and net benefit"
+    if base_rate is not None:
+        heading += f" at a base rate of {exact_percent(base_rate)}"
+        lines = [replace(line, at={**line.at, "base_rate": base_rate}) for line in lines]
     draft.estimate(lines, compared=lines)
-    draft.blocks.append(Section("Calibration and net benefit", draft.results(lines), _NOTE))
+    draft.blocks.append(Section(heading, draft.results(lines), _NOTE))
     draft.compare(lines)
     if draft.source.in_memory:
         draft.evidence["risks"] = risks
-    return regression
+    return lines[: len(regression)]
