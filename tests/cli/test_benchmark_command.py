@@ -83,7 +83,11 @@ def test_a_folder_of_different_models_logs_is_not_one_model(command):
     Path("logs").mkdir()
     shutil.copy(LOGS / "graded.eval", "logs")
     Path("logs/b.json").write_text((LOGS / "two_scorers.json").read_text().replace("mockllm", "b"))
-    assert "would be read as one model" in command.refusal("benchmark logs")
+    assert list(command.report("benchmark logs --score grade").values_of("mean_score")) == [
+        "b/model",
+        "mockllm/model",
+    ]
+    assert "would be read as one model" in command.refusal("benchmark one=logs")
 
 
 @pytest.mark.parametrize("name", ["graded.eval", "two_scorers.json"])
@@ -106,11 +110,11 @@ def test_filters_of_lm_eval_are_told_apart(command):
     write_samples("a/samples.jsonl", strict=[1.0, 0.0], loose=[1.0, 1.0])
     write_samples("b/samples.jsonl", strict=[0.0, 0.0], loose=[0.0, 1.0])
     line = "benchmark old=a/samples.jsonl new=b/samples.jsonl"
-    refusal = " ".join(command.refusal(line).split())
-    assert "--samples" in refusal
-    assert "--where 'filter=strict'" in refusal
-    report = command.report(f"{line} --id doc_id --score em --where filter=strict")
+    report = command.report(line)
     assert report.values_of("mean_score") == {"old": 0.5, "new": 0}
+    assert "em (strict)" in said(report, "first-scorer")
+    report = command.report(f"{line} --id doc_id --score em --where filter=loose")
+    assert report.values_of("mean_score") == {"old": 1, "new": 0.5}
 
 
 def test_dated_files_of_lm_eval_are_named_after_their_folders(command):
@@ -126,12 +130,9 @@ def test_different_items_are_counted_dropped_or_scored_zero(command):
     dropped = command.report(f"{PAIR} --missing drop")
     assert dropped.values_of("mean_score") == pytest.approx({"a": 2 / 3, "b": 1 / 3})
     assert "3 of 4 items" in said(dropped, "items-dropped")
-    zero = command.report(f"{PAIR} --missing zero --lower-is-better")
+    zero = command.report(f"{PAIR} --missing zero")
     assert zero.values_of("mean_score") == {"a": 0.75, "b": 0.25}
     assert "b: 1 absent item" in said(zero, "items-scored-zero")
-    assert "may reward it for failing" in said(zero, "items-scored-zero")
-    assert "reward" not in said(command.report(f"{PAIR} --missing zero"), "items-scored-zero")
-    assert zero["settings"]["better"] == "lower"
 
 
 def test_items_are_paired_by_id_and_keep_their_groups(command):

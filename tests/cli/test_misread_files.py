@@ -45,12 +45,11 @@ def test_the_filters_of_a_harness_are_not_samples(command):
         for item in range(4)
         for name, score in (("strict", 0), ("flexible", 1))
     )
-    command.write(s_jsonl="\n".join(map(json.dumps, rows)))
-    for option, is_warned in (("--pass-at 2", True), ("--samples --where filter=strict", False)):
-        codes = [
-            found["code"] for found in command.report(f"benchmark s.jsonl {option}")["findings"]
-        ]
-        assert ("filters-as-samples" in codes) == is_warned
+    text = "\n".join(map(json.dumps, rows))
+    command.write(s_jsonl=text)
+    assert command.report("benchmark s.jsonl --samples").value_of("mean_score") == 0
+    piped = command.run("benchmark - --id doc_id --score acc --samples", input=text)
+    assert (piped.exit_code, "--where 'filter=strict'" in piped.output) == (2, True)
 
 
 def stacked(*runs):

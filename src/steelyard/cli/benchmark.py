@@ -30,11 +30,12 @@ def benchmark(
 ) -> None:
     """How well models score on a benchmark, from a row for each item or sample.
 
-    Each file is a model. Logs of Inspect (.json or .eval) and samples files of
-    lm-evaluation-harness need neither --id nor --score.
+    Each file or folder is a model. What lm-evaluation-harness, Inspect, EvalPlus and HELM write
+    needs no options, and a folder of their tasks is compared task by task.
 
     \b
     Examples:
+      steelyard benchmark runs/old runs/new
       steelyard benchmark results/*.jsonl --id id --score is_correct
       steelyard benchmark samples.csv --id task --score passed --pass-at 5
       steelyard benchmark old=logs/a.eval new=logs/b.eval
@@ -48,4 +49,4 @@ def benchmark(
     asked = ScoreOptions(score or (), samples, pass_at or (), missing, shared.run, lower_is_better)
     run = BenchmarkRun(shared, files, asked)
     run.read(files, [], {})
-    run.report(run.make_report, better="lower" if lower_is_better else "higher")
+    run.report(run.make_report)

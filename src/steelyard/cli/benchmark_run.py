@@ -9,7 +9,7 @@ from steelyard.cli.terminal import progress_bar
 from steelyard.data.benchmarks.request import ScoreOptions
 from steelyard.data.benchmarks.scores import Benchmark, read_benchmark
 from steelyard.data.tables.request import ReadOptions, Wanted
-from steelyard.reports.benchmark import benchmark_report
+from steelyard.reports.benchmark import suite_report
 from steelyard.reports.report import Report, with_notes
 from steelyard.reports.training import run_name
 
@@ -28,9 +28,11 @@ class BenchmarkRun(Evaluation):
         options: ReadOptions,
     ) -> Benchmark:
         with progress_bar():
-            self._found = read_benchmark(files, self._asked, extras, options, run_name)
-        return self._found
+            self._benchmark = read_benchmark(files, self._asked, extras, options, run_name)
+        return self._benchmark
 
     def make_report(self, **keywords: Any) -> Report:
-        report = benchmark_report(self._found.scores, k=self._asked.pass_at, **keywords)
-        return with_notes(report, self._found.findings, {"missing": self._asked.missing.value})
+        report = suite_report(
+            self._benchmark.main, self._benchmark.apart, self._asked.pass_at, **keywords
+        )
+        return with_notes(report, self._benchmark.findings, {"missing": self._asked.missing.value})

@@ -1,9 +1,10 @@
 """The report on a benchmark's per-item scores."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Literal, Unpack
 
+from steelyard.data.benchmarks.scales import Part
 from steelyard.inputs.column_names import column_names
 from steelyard.inputs.columns import refuse_chunked
 from steelyard.metrics.declaration import Measure, measure
@@ -15,7 +16,10 @@ from steelyard.reports.group_means import mean_over_groups
 from steelyard.reports.lines import Labelled, Line, Samples, counted
 from steelyard.reports.report import Report
 from steelyard.reports.shared import Shared, by_argument, named_models, with_shared_keywords
-from steelyard.summaries.item_scores import ItemSums
+from steelyard.reports.suite_tasks import TASK, add_tasks, part_columns, part_line
+from steelyard.reports.training import model_of
+from steelyard.sources.source import MemorySource
+from steelyard.summaries.item_scores import ItemSums, planned_samples
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, check_choice, listing
@@ -59,6 +63,42 @@ def benchmark_report(
     []
     """
     check_choice(better, ("higher", "lower"), "better")
+    draft = _mean_scores(scores, k, better, shared)
+    return draft.finish(f"Benchmark of {plural(draft.source.observations, 'item')}")
+
+
+def suite_report(
+    main: Part, apart: Sequence[Part], k: Sequence[int], **shared: Unpack[Shared]
+) -> Report:
+    """The report on scores that were read from files, in which tasks are the usual groups."""
+    if main.tasks is not None and not shared.get("groups"):
+        shared["groups"] = {TASK: main.tasks}
+    if main.scoring.is_mean:
+        draft = _mean_scores(main.scores, k, main.scoring.better, shared)
+    else:
+        if main.scoring.basis == "sample_weight":
+            shared["sample_weight"] = main.basis
+        draft = Draft("benchmark", list(main.scores), part_columns(main), shared)
+        line = part_line(main, draft.source)
+        draft.estimate([], compared=[line])
+        draft.blocks.append(Section("Scores", draft.results([line])))
+        draft.compare([line], announce=True)
+        groups.add_groups(draft, [line])
+        draft.settings["better"] = main.scoring.better
+    title = f"Benchmark of {plural(draft.source.observations, 'item')}"
+    if main.tasks is None:
+        return draft.finish(title)
+    add_tasks(draft, main, apart)
+    more = f", and {plural(len(apart), 'task')} on another scale" if apart else ""
+    return draft.finish(f"{title} in {plural(len(set(main.tasks)), 'task')}{more}")
+
+
+def _mean_scores(
+    scores: Column,
+    k: int | Iterable[int] | None,
+    better: Literal["higher", "lower"],
+    shared: Shared,
+) -> Draft:
     each_k = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
     passes = {own.options["k"]: own for own in (measure(pass_at_k, k=own) for own in each_k)}
     models = named_models(scores, "scores", MAX_BENCHMARK_MODELS)
@@ -98,7 +138,21 @@ def benchmark_report(
         draft.conventions.append("pass@k is the unbiased estimator.")
     if better == "lower":
         draft.conventions.append("Lower scores are better.")
-    return draft.finish(f"Benchmark of {plural(draft.source.observations, 'item')}")
+    _find_lost_samples(draft, samples)
+    return draft
+
+
+def _find_lost_samples(draft: Draft, samples: Samples) -> None:
+    """A sample that crashed may have left no trace, and those that remain flatter the model."""
+    assert isinstance(draft.source, MemorySource)
+    sizes = [sample.rows(draft.source.chunk).samples() for sample in samples.values()]
+    for run, actual, planned in zip(samples, sizes, planned_samples(sizes), strict=True):
+        if short := int((actual < planned).sum()):
+            message = (
+                f"it has fewer samples than expected on {plural(short, 'item')}. Those that are "
+                "missing may be its failures."
+            )
+            draft.find("incomplete-results", model_of(run), message)
 
 
 def _sample_counts(draft: Draft, samples: Samples) -> Labelled:

@@ -1,6 +1,8 @@
 """Samples of a benchmark's scores: one for each item, or one for each of an item's samples."""
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -28,6 +30,24 @@ class Sampled:
 
     def __len__(self) -> int:
         return len(self.sizes)
+
+
+def planned_samples(sizes: Sequence[Ints]) -> list[Ints]:
+    """How many samples each model should have of each item, from how many it has.
+
+    A model was meant to have as many of every item as of any. Uneven numbers are the plan only if
+    there is one model, or if two have the very same.
+    """
+    shared = np.logical_and.reduce([counts > 0 for counts in sizes])
+    alike = defaultdict(list)
+    for counts in sizes:
+        if np.ptp(counts[shared]):
+            alike[counts[shared].tobytes()].append(counts)
+    for models in alike.values():
+        if len(models) > 1 or len(sizes) == 1:
+            plan = np.maximum(np.maximum.reduce(models), 1)
+            return [np.maximum(counts, plan) for counts in sizes]
+    return [np.full(len(counts), counts.max()) for counts in sizes]
 
 
 class ItemSums(Sums):

@@ -1,122 +1,169 @@
-"""What the files of evaluation harnesses say for themselves: ids, scores and models' names."""
+"""Which of the files are the logs of harnesses, and which model's run each belongs to."""
 
-import contextlib
-import json
 import os
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from steelyard.data.benchmarks.inspect_logs import Log, read_log
-from steelyard.data.tables.files import OpenFile, open_file
-from steelyard.data.tables.reading import OpenTable
-from steelyard.data.tables.request import ReadOptions, Wanted
-from steelyard.data.text import STANDARD_INPUT, decoded, is_packed, read_bytes, read_unpacked
+from steelyard.data.benchmarks.evalplus_logs import read_evalplus
+from steelyard.data.benchmarks.helm_logs import read_helm
+from steelyard.data.benchmarks.inspect_logs import read_inspect
+from steelyard.data.benchmarks.lm_eval_logs import LmEvalLog, read_lm_eval, undated_task
+from steelyard.data.benchmarks.logs import Log
+from steelyard.data.tables.paths import Argument, model_names
+from steelyard.data.text import STANDARD_INPUT, is_packed, read_bytes, read_unpacked
 from steelyard.results import Finding
 from steelyard.support.errors import InputError, listing
 
+T = TypeVar("T")
+
 _START_BYTES = 1 << 14
-_LM_EVAL_ID = "doc_id"
-# lm-evaluation-harness names a file after the task and the time, and its folder after the model.
-_LM_EVAL_NAME = re.compile(r"samples_.+_\d{4}-\d\d-\d\dT[\d.-]+")
+_READERS = read_evalplus, read_inspect, read_lm_eval, read_helm
 
 
-class Harnesses:
-    """Opens files of any kind, and remembers the logs of Inspect among them."""
+@dataclass(frozen=True)
+class ModelLogs:
+    """One model's logs. `path` is what messages call them."""
 
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = options
-        self._logs: dict[str, Log | None] = {}
+    name: str
+    path: str
+    is_named: bool
+    logs: Sequence[Log]
+    # Whether these are all the logs in a folder, and not files that were picked one by one.
+    is_whole: bool
 
-    def log(self, path: str) -> Log | None:
-        if path not in self._logs:
-            is_whole = self._options.records in (None, "samples")
-            start = _start(path) if is_whole else b""
-            self._logs[path] = read_log(path, start, self._options.encoding)
-        return self._logs[path]
-
-    def open(
-        self, path: str, wanted: Sequence[Wanted], options: ReadOptions, room: int | None
-    ) -> OpenFile | None:
-        log = self.log(path)
-        return log.opened(wanted, options) if log else open_file(path, wanted, options, room)
-
-    def usual_columns(self, path: str) -> tuple[list[str], Sequence[str]]:
-        """The columns of a harness's file that hold the id, and those that hold scores."""
-        if log := self.log(path):
-            return ["id"], log.scores
-        metrics = _lm_eval_metrics(path, self._options.encoding)
-        return ([], []) if metrics is None else ([_LM_EVAL_ID], metrics)
-
-    def logs_of(self, table: OpenTable) -> list[Log]:
-        logs = [log for file in table.files if (log := self.log(file.path))]
-        runs = list(dict.fromkeys(f"{log.model} on {log.task}" for log in logs))
-        if len(runs) > 1:
-            raise InputError(
-                f"{table.path}: these logs would be read as one model, but are of {listing(runs)}. "
-                "Name each log as a FILE of its own."
-            )
-        return logs
-
-    def model_names(self, tables: Sequence[OpenTable]) -> list[str]:
-        """The model that a file records, unless it was given a name or another has the same."""
-        names = list(map(self._recorded, tables))
-        times = Counter(names)
-        names = [own if times[own] == 1 else t.name for own, t in zip(names, tables, strict=True)]
-        return names if len(set(names)) == len(names) else [table.name for table in tables]
-
-    def _recorded(self, table: OpenTable) -> str:
-        logs = self.logs_of(table)
-        if logs or table.is_named:
-            return table.name if table.is_named else logs[0].model
-        is_dated = _LM_EVAL_NAME.fullmatch(table.name)
-        return (is_dated and Path(os.path.abspath(table.path)).parent.name) or table.name
-
-    def cautions(self) -> Iterator[Finding]:
-        logs = [log for log in self._logs.values() if log]
-        for log in logs:
-            if log.status != "success":
-                message = f"The run in {log.path} has status {log.status!r}, and may lack items."
-                yield Finding("unfinished-run", None, message)
-        if len(tasks := list(dict.fromkeys(log.task for log in logs))) > 1:
-            message = (
-                f"The logs are of different tasks: {listing(tasks)}. The comparison holds only "
-                "if an id means the same item in each."
-            )
-            yield Finding("different-tasks", None, message)
+    @property
+    def tasks(self) -> list[str]:
+        return list(dict.fromkeys(log.task for log in self.logs))
 
 
-def filters_as_samples(table: OpenTable) -> Iterator[Finding]:
-    """For a table whose repeated ids are taken as samples."""
-    start = _start(table.files[0].path) if len(table.files) == 1 else b""
-    if all(f'"{key}":'.encode() in start for key in (_LM_EVAL_ID, "filter")):
-        message = (
-            f"{table.path} may repeat each item once for each filter, and those are no samples. "
-            "If so, choose one with --where filter=NAME."
-        )
-        yield Finding("filters-as-samples", None, message)
-
-
-def _start(path: str) -> bytes:
-    """The first bytes. A pipe can be read only once, and so is not looked at."""
+def read_log(path: str, encoding: str, columns: Sequence[str]) -> Log | None:
+    """None for any other file. A pipe can be read only once, and so is not looked at."""
     if path == STANDARD_INPUT or not os.path.isfile(path):
-        return b""
+        return None
     start = read_bytes(path, _START_BYTES)
-    return read_unpacked(path)[:_START_BYTES] if is_packed(start) else start
+    if is_packed(start):
+        start = read_unpacked(path)[:_START_BYTES]
+    # Without its zero bytes, UTF-16 spells the keys as UTF-8 does.
+    start = start.replace(b"\0", b"")
+    return next((log for read in _READERS if (log := read(path, start, encoding, columns))), None)
 
 
-def _lm_eval_metrics(path: str, encoding: str) -> list[str] | None:
-    """None unless this is a samples file of lm-evaluation-harness."""
-    if _LM_EVAL_ID.encode() not in _start(path).replace(b"\0", b""):
-        return None
-    text, record = decoded(read_unpacked(path), path, encoding), None
-    with contextlib.suppress(ValueError, RecursionError):
-        record, _ = json.JSONDecoder().raw_decode(text, text.index("{"))
-    if not (record and _LM_EVAL_ID in record and record.keys() & {"metrics", "filtered_resps"}):
-        return None
-    if isinstance(record.get("metrics"), list):
-        return list(map(str, record["metrics"]))
-    # Older versions do not list them.
-    numeric = (key for key, value in record.items() if isinstance(value, int | float))
-    return [key for key in numeric if key not in (_LM_EVAL_ID, "target")]
+def models_in(arguments: Sequence[tuple[Argument, Sequence[Log]]]) -> list[ModelLogs]:
+    """A named argument is a model. Other folders and files go by what their logs record."""
+    places: list[tuple[Argument, str, Sequence[Log]]] = []
+    loose: list[Log] = []
+    for argument, logs in arguments:
+        if argument.name is None and not os.path.isdir(argument.path):
+            loose += logs
+            continue
+        if len(logs) > 1:
+            logs = [replace(log, task=log.task or undated_task(log.path)) for log in logs]
+        models = _split(logs, lambda log: log.model)
+        if len(models) == 1:
+            places.append((argument, logs[0].model if _goes_by_model(argument, logs) else "", logs))
+        elif argument.name is None:
+            places += [(Argument(_common(part), ()), part[0].model, part) for part in models]
+        elif all(isinstance(log, LmEvalLog) for log in logs):
+            # These record only their folders, and a model's tasks may have one each.
+            places.append((argument, "", logs))
+        else:
+            raise InputError(
+                f"{argument.path}: these logs would be read as one model, but are of "
+                f"{listing([part[0].model for part in models])}. Leave out the name."
+            )
+    places += [(Argument(_common(part), ()), part[0].model, part) for part in _runs_among(loose)]
+    order = {log.path: i for i, (_, logs) in enumerate(arguments) for log in logs}
+    places.sort(key=lambda place: order[place[2][0].path])
+    recorded = Counter(model for _, model, _ in places)
+    named = [
+        replace(argument, name=model) if model and recorded[model] == 1 else argument
+        for argument, model, _ in places
+    ]
+    varied = _varied_tasks([logs for _, _, logs in places])
+    return [
+        ModelLogs(
+            name,
+            argument.path,
+            argument.name is not None,
+            _with_variants(logs, varied),
+            os.path.isdir(arguments[order[logs[0].path]][0].path),
+        )
+        for name, (argument, _, logs) in zip(model_names(named), places, strict=True)
+    ]
+
+
+def _goes_by_model(argument: Argument, logs: Sequence[Log]) -> bool:
+    """A folder gives its name to the model, unless it holds a lone log that records one."""
+    return argument.name is None and len(logs) == 1 and not isinstance(logs[0], LmEvalLog)
+
+
+def _split(things: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    parts = defaultdict(list)
+    for thing in things:
+        parts[key(thing)].append(thing)
+    return list(parts.values())
+
+
+def _common(logs: Sequence[Log]) -> str:
+    if len(logs) == 1:
+        return logs[0].path
+    return os.path.relpath(os.path.commonpath([os.path.abspath(log.path) for log in logs]))
+
+
+def _runs_among(logs: Sequence[Log]) -> Iterator[list[Log]]:
+    """Files of one model on different tasks are one run. Two on one task are two runs."""
+    for of_model in _split(logs, lambda log: log.model if log.task and log.model else log.path):
+        if len({log.task for log in of_model}) == 1:
+            yield from ([log] for log in of_model)
+        elif len({(log.task, log.variant) for log in of_model}) == len(of_model):
+            yield of_model
+        else:
+            yield from _split(of_model, lambda log: os.path.dirname(os.path.abspath(log.path)))
+
+
+def _varied_tasks(models: Sequence[Sequence[Log]]) -> set[str]:
+    """The tasks that one model ran with several sets of arguments."""
+    return {
+        of_task[0].task
+        for logs in models
+        for of_task in _split(logs, lambda log: log.task)
+        if len({log.variant for log in of_task}) > 1
+    }
+
+
+def _with_variants(logs: Sequence[Log], varied: set[str]) -> list[Log]:
+    return [
+        replace(log, task=f"{log.task} {log.variant}".strip()) if log.task in varied else log
+        for log in logs
+    ]
+
+
+def latest_runs(model: ModelLogs) -> tuple[ModelLogs, list[Finding]]:
+    """Of logs on the same items of a task, the last. Those on other items are parts of one run."""
+    earlier = []
+    for logs in _split(model.logs, lambda log: log.task):
+        seen: set[str] = set()
+        is_ordered = len({log.started for log in logs} - {""}) == len(logs)
+        for log in sorted(logs, key=lambda log: log.started, reverse=True) if is_ordered else ():
+            ids = {str(record.get(log.id_column)) for record in log.records}
+            if seen and (ids & seen or not ids):
+                earlier.append(log.path)
+            else:
+                seen |= ids
+    message = (
+        f"{model.name}: a later run of the same task replaces {listing(earlier)}. With --samples, "
+        "all runs are samples of its items."
+    )
+    kept = replace(model, logs=[log for log in model.logs if log.path not in earlier])
+    return kept, [Finding("earlier-runs-unused", model.name, message)] * bool(earlier)
+
+
+def absent_tasks(model: ModelLogs) -> Iterator[Finding]:
+    """The tasks that a folder's results list, and that it has no samples of."""
+    if model.is_whole:
+        planned = (t for log in model.logs if isinstance(log, LmEvalLog) for t in log.planned_tasks)
+        if absent := [task for task in dict.fromkeys(planned) if task not in model.tasks]:
+            message = f"The run in {model.path} has no samples file for {listing(absent)}."
+            yield Finding("unfinished-run", model.name, message)

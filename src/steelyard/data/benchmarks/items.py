@@ -31,11 +31,10 @@ class Scored:
     def where(self, kept: Bools) -> "Scored":
         return self if kept.all() else Scored(self.items[kept], self.scores[kept])
 
-    def with_zeros(self, count: int, samples: int) -> "Scored":
-        """A missing score is 0, and an absent item has so many samples that score 0."""
-        absent = np.repeat(np.flatnonzero(self.sizes(count) == 0), samples)
-        scores = np.append(np.nan_to_num(self.scores), np.zeros(len(absent)))
-        return Scored(np.append(self.items, absent), scores)
+    def with_zeros(self, counts: Ints) -> "Scored":
+        """With so many more samples of each item, which score 0."""
+        added = np.repeat(np.arange(len(counts)), counts)
+        return Scored(np.append(self.items, added), np.append(self.scores, np.zeros(len(added))))
 
     def sampled(self, kept: Bools) -> Sampled:
         own = self.where(kept[self.items])
@@ -64,16 +63,38 @@ def of_each_item(tables: Sequence[Table], want: Wanted, ids: pl.Series) -> Colum
     """A column that describes the items, on which all of an item's rows must agree."""
     rows = stack([{key: table[key] for key in (want, ITEM)} for table in tables if want in table])
     column, items = rows[want], rows[ITEM].to_numpy()
-    first_rows = np.full(len(ids), len(items))
-    np.minimum.at(first_rows, items, np.arange(len(items)))
-    if (absent := first_rows == len(items)).any():
+    # An empty cell comes last, so that one model's blank row does not take an item from all.
+    ranks = np.arange(len(items)) + len(items) * column.values.is_null().to_numpy()
+    first_rows = np.full(len(ids), 2 * len(items))
+    np.minimum.at(first_rows, items, ranks)
+    if (absent := first_rows == 2 * len(items)).any():
         raise column.error(
             f"it has no row for id {ids[int(absent.argmax())]!r}, which another file has. "
             f"Add the row, or give every file the column of {want.flag}."
         )
+    first_rows %= len(items)
     if len(items) > len(ids):
         agreed({"first": {want: column.take(first_rows[items])}, "each": rows}, want)
     return column.take(first_rows)
+
+
+def refuse_other_documents(tables: Sequence[Table], want: Wanted, ids: pl.Series) -> None:
+    """Rows with one id must have one fingerprint, where they have any."""
+    marked = [{key: table[key] for key in (want, ITEM)} for table in tables if want in table]
+    if not marked:
+        return
+    rows = stack(marked)
+    frame = pl.DataFrame({"item": rows[ITEM].values, "mark": rows[want].values}).with_row_index()
+    pairs = frame.drop_nulls().unique(["item", "mark"], keep="first", maintain_order=True)
+    if (clashes := pairs.filter(~pl.col("item").is_first_distinct())).height:
+        row, item, _ = clashes.row(0)
+        earlier = rows[want].places.of(pairs.filter(item=item)["index"][0])
+        raise rows[want].error(
+            f"id {ids[item]!r} is another document here than in {earlier}, so the two cannot be "
+            "paired. If they are of different tasks, pass each model's folder. Otherwise run the "
+            "models on the same version of the data.",
+            row,
+        )
 
 
 def different_items(present: Mapping[str, Bools], ids: pl.Series) -> InputError:
@@ -88,7 +109,8 @@ def different_items(present: Mapping[str, Bools], ids: pl.Series) -> InputError:
     mend = (
         "Pass --missing drop to keep the shared items, or --missing zero to score the others 0."
         if shared.any()
-        else "Check --id. If the files are parts of one model's run, pass them as NAME='part*'."
+        else "Check --id. If the files are parts of one model's run, pass them as NAME='part*'. "
+        "To pair logs of two tasks that have the same items, name each: NAME=FILE."
     )
     return InputError(
         f"the models have different items: they share {shared.sum():,} of {len(ids):,}. "

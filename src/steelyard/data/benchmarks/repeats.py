@@ -18,14 +18,19 @@ _FEW_VALUES = 8
 def repeated_id(
     ids: Column, table: OpenTable, keys: Sequence[Wanted], scores: Sequence[Wanted]
 ) -> InputError:
-    """`keys` are the columns that should name one row of the table."""
+    """`keys` are the columns that should name one row. A log has no column of `scores`."""
     row = first_row(~ids.values.is_first_distinct()) or 0
     earlier = ids.places.of(first_row(ids.values == ids.values[row]) or 0, with_file=False)
-    problem = (
-        f"id {ids.values[row]!r} is repeated from {earlier}. "
-        "If such rows are samples of one item, pass --samples."
-    )
-    if (telling := _telling_column(table, keys, scores)) is not None:
+    problem = f"id {ids.values[row]!r} is repeated from {earlier}."
+    telling = _telling_column(table, keys, scores) if scores else None
+    if len(table.files) > 1 and scores:
+        problem += (
+            " If the files are different tasks, give them a column that names the task, and pass "
+            "it as a second --id. If they are tries at the very same items, pass --samples."
+        )
+    elif telling is None or telling.name not in ("filter", "task"):
+        problem += " If such rows are samples of one item, pass --samples."
+    if telling is not None:
         values = telling.values.unique(maintain_order=True).to_list()
         problem += (
             f" Column {telling.name!r} tells them apart, with {listing(values)}. To keep one of "

@@ -1,36 +1,43 @@
 """Each model's scores on the same items, from a file, a column or a --model value for each."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from steelyard.data.benchmarks.harnesses import Harnesses, filters_as_samples
+from steelyard.data.benchmarks.gaps import lined_up
 from steelyard.data.benchmarks.items import (
     ID,
     ITEM,
     Scored,
-    different_items,
     number_items,
     of_each_item,
+    refuse_other_documents,
 )
 from steelyard.data.benchmarks.repeats import repeated_id
 from steelyard.data.benchmarks.request import Missing, ScoreOptions
+from steelyard.data.benchmarks.scales import Part, by_scale
+from steelyard.data.benchmarks.sources import (
+    DOCUMENT,
+    FILTER,
+    ScoreTables,
+    check_model_count,
+    open_scores,
+)
+from steelyard.data.benchmarks.suites import BASIS, TASK
 from steelyard.data.tables.cells import complete_rows
 from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.pairing import compound_key, split_by_model
-from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import Predictions, name_models
-from steelyard.data.tables.reading import OpenTable, open_tables
+from steelyard.data.tables.reading import OpenTable
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.data.tables.selection import Selected
 from steelyard.data.tables.stacked_runs import split_by_run
 from steelyard.data.text import file_name
 from steelyard.results import Finding
-from steelyard.summaries.item_scores import Sampled
 from steelyard.support.arrays import Bools
-from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.support.parallel import in_threads
@@ -39,9 +46,11 @@ from steelyard.support.progress import tracked
 
 @dataclass(frozen=True)
 class Benchmark(Predictions):
-    """`shared` has a row for each item. `findings` say what was done to the scores."""
+    """`shared` has a row for each item of `main`. `findings` say what was done to the scores."""
 
-    scores: dict[str, Sampled]
+    main: Part
+    # The tasks that cannot be averaged with those of `main`, one in each part.
+    apart: Sequence[Part]
     findings: list[Finding]
 
 
@@ -52,57 +61,125 @@ def read_benchmark(
     options: ReadOptions,
     run_name: Callable[[str, int], str],
 ) -> Benchmark:
-    harnesses, arguments = Harnesses(options), file_arguments(patterns)
-    if len(arguments) > MAX_BENCHMARK_MODELS:
-        raise _too_many(len(arguments))
-    ids, scores, findings = _columns(harnesses, arguments[0].files[0], asked, options)
     by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
     run = [Wanted(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
-    _check_pairing(bool(ids), len(arguments), asked, options)
-    options = replace(options, by_row=not ids)
-    tables = open_tables(patterns, [*ids, *by, *run, *scores, *extras], options, harnesses.open)
-    if by and any(table.is_named for table in tables):
+    opened = open_scores(patterns, asked, [*by, *run, *extras], options)
+    _check_pairing(bool(opened.ids), len(opened.tables), asked, options)
+    if by and any(table.is_named for table in opened.tables):
         raise InputError("--model and NAME=FILE both name the models. Use one of them.")
-    names, read = harnesses.model_names(tables), _read(tables, ids, [*by, *run], scores, extras)
-    rows = [found.table for found in read]
-    items = number_items(rows)
-    sources, origins = dict(zip(names, rows, strict=True)), dict(zip(names, tables, strict=True))
-    if by:
-        sources = split_by_model(sources, by[0], MAX_BENCHMARK_MODELS)
-    for name, source in sources.items():
-        table = origins.get(name, tables[0])
-        for own in () if harnesses.logs_of(table) else _runs(source, run):
-            if np.bincount(own[ITEM].to_numpy()).max() > 1:
-                if not (asked.samples or asked.pass_at):
-                    raise repeated_id(own[ID], table, [*ids, *by, *run], scores)
-                findings += filters_as_samples(table)
-    by_column = len(tables) == 1 and not (by or tables[0].is_named or harnesses.logs_of(tables[0]))
-    models = name_models(sources, {w.name: [w] for w in scores}, not by_column, [ITEM, *run])
-    if len(models) > MAX_BENCHMARK_MODELS:
-        raise _too_many(len(models))
-    shared = {want: of_each_item(rows, want, items) for want in extras}
-    scored = {
-        run_name(model, index): _scored(own, asked, options)
+    read = _read(opened, [*by, *run], extras)
+    rows = [selected.table for selected in read]
+    ids = number_items(rows)
+    refuse_other_documents(rows, DOCUMENT, ids)
+    models = _models(opened, rows, by, run, asked)
+    runs = {
+        run_name(model, index): (model, _scored(of_run, asked, options))
         for model, table in models.items()
-        for index, own in enumerate(_runs(table, run))
+        for index, of_run in enumerate(_runs(table, run))
     }
-    scored, kept, dropped, said = _lined_up(scored, items, asked)
+    tasks = pl.repeat("", len(ids), eager=True)
+    if TASK in opened.optional:
+        tasks = of_each_item(rows, TASK, ids).values
+    rising = [
+        task for task, how in opened.scorings.items() if how.is_mean and how.better == "higher"
+    ]
+    aligned = lined_up(
+        {name: scored for name, (_, scored) in runs.items()},
+        {name: model for name, (model, _) in runs.items()},
+        ids,
+        asked,
+        tasks.is_in(rising).to_numpy(),
+    )
+    shared, kept = {want: of_each_item(rows, want, ids) for want in extras}, aligned.kept
     if (complete := complete_rows(list(shared.values()), options.drop_missing)) is not None:
-        dropped += int(kept.sum() - kept[complete].sum())
-        kept &= np.isin(np.arange(len(kept)), complete)
+        kept = kept & np.isin(np.arange(len(kept)), complete)
     if not kept.any():
         raise InputError("no item has a score from every model. Check --id and --score.")
-    filtered = sum(found.filtered for found in read)
+    has_basis = any(scoring.basis for scoring in opened.scorings.values())
+    basis = of_each_item(rows, BASIS, ids).values.to_numpy() if has_basis else None
+    main, *apart = by_scale(aligned.scored, kept, tasks, opened.scorings, basis)
+    _check_design(main, apart, extras, asked)
+    filtered = sum(selected.filtered for selected in read)
     return Benchmark(
-        {want: column.take(np.flatnonzero(kept)) for want, column in shared.items()},
+        {want: column.take(main.items) for want, column in shared.items()},
         {},
         None,
-        dropped,
-        {model: own.sampled(kept) for model, own in scored.items()},
-        [*said, *findings, *harnesses.cautions()],
-        matched=sum(found.size for found in read) - filtered,
+        int((~kept).sum()),
+        main,
+        apart,
+        [*aligned.findings, *opened.findings],
+        matched=sum(selected.size for selected in read) - filtered,
         filtered=filtered,
     )
+
+
+def _models(
+    opened: ScoreTables,
+    rows: Sequence[Table],
+    by: Sequence[Wanted],
+    run: Sequence[Wanted],
+    asked: ScoreOptions,
+) -> dict[str, Table]:
+    origins = {table.name: table for table in opened.tables}
+    sources = dict(zip(origins, rows, strict=True))
+    if by:
+        sources = split_by_model(sources, by[0], MAX_BENCHMARK_MODELS)
+    _refuse_metrics_as_models(sources, opened.scores)
+    for name, source in sources.items():
+        table = origins.get(name, opened.tables[0])
+        for of_run in () if table.name in opened.sampled else _runs(source, run):
+            if np.bincount(of_run[ITEM].to_numpy()).max() > 1:
+                _refuse_filters_as_samples(of_run)
+                if not (asked.samples or asked.pass_at):
+                    scores = [] if opened.are_logs else opened.scores
+                    raise repeated_id(of_run[ID], table, [*opened.ids, *by, *run], scores)
+    by_column = len(origins) == 1 and not (by or opened.tables[0].is_named or opened.are_logs)
+    columns = {want.name: [want] for want in opened.scores}
+    models = name_models(sources, columns, not by_column, [ITEM, *run])
+    check_model_count(len(models))
+    return models
+
+
+def _refuse_metrics_as_models(sources: Mapping[str, Table], scores: Sequence[Wanted]) -> None:
+    """Columns that several models have are their metrics, and are not to be ranked together."""
+    holders = Counter(want for table in sources.values() for want in scores if want in table)
+    for table in sources.values():
+        held = [want for want in scores if want in table]
+        if len(held) > 1 and any(holders[want] > 1 for want in held):
+            raise InputError(
+                f"--score: the models are {listing(list(sources))}, so the columns "
+                f"{listing([want.name for want in held])} are different metrics, which cannot be "
+                "ranked together. Run the command once for each."
+            )
+
+
+def _refuse_filters_as_samples(table: Table) -> None:
+    if FILTER not in table:
+        return
+    frame = pl.DataFrame({"item": table[ITEM].values, "filter": table[FILTER].values})
+    if frame.n_unique() > frame["item"].n_unique():
+        names = frame["filter"].unique(maintain_order=True).to_list()
+        raise table[FILTER].error(
+            f"each item is there once for each of the filters {listing(names)}, and those are no "
+            f"samples. Choose one, as in --where 'filter={names[0]}'."
+        )
+
+
+def _check_design(
+    main: Part, apart: Sequence[Part], extras: Sequence[Wanted], asked: ScoreOptions
+) -> None:
+    design = [want.flag for want in extras if want.flag != "--group"]
+    if apart and design:
+        raise InputError(
+            f"{design[0]}: it needs tasks on one scale. Choose some with --where task=NAME, or a "
+            "metric that they share with --score."
+        )
+    for part in (main, *apart):
+        is_sampled = asked.pass_at or any(one.sizes.max() > 1 for one in part.scores.values())
+        if is_sampled and not part.scoring.is_mean:
+            raise InputError(f"{part.scoring.name} takes one sample of each item. Give one run.")
+    if main.scoring.basis == "sample_weight" and "--weight" in design:
+        raise InputError(f"--weight: {main.scoring.name} has weights of its own.")
 
 
 def _runs(table: Table, run: Sequence[Wanted]) -> list[Table]:
@@ -110,30 +187,6 @@ def _runs(table: Table, run: Sequence[Wanted]) -> list[Table]:
         return [table]
     complete_rows([table[run[0]]], drop_missing=False)
     return list(split_by_run(table, run[0]).values())
-
-
-def _too_many(count: int) -> InputError:
-    return InputError(f"there are {count:,} models, and the limit is {MAX_BENCHMARK_MODELS}.")
-
-
-def _columns(
-    harnesses: Harnesses, path: str, asked: ScoreOptions, options: ReadOptions
-) -> tuple[list[Wanted], list[Wanted], list[Finding]]:
-    """The columns of the id and of the scores. The first file tells those that were not named."""
-    ids, scores, findings = list(dict.fromkeys(options.id_columns)), asked.columns, []
-    if not (ids and scores):
-        usual_ids, usual = harnesses.usual_columns(path)
-        ids = ids or ([] if options.by_row else usual_ids)
-        if not scores and len(usual) > 1 and harnesses.log(path):
-            message = f"This is the first of the scorers {listing(usual)}. --score picks another."
-            findings.append(Finding("first-scorer", None, message))
-        elif not scores and len(usual) != 1:
-            there = f" It has the metrics {listing(usual)}." if usual else ""
-            problem = f"pass --score COL, the column that holds each item's score.{there}"
-            raise InputError(f"{file_name(path)}: {problem}")
-        scores = scores or usual[:1]
-    keys = [Wanted(name, Kind.KEY, "--id") for name in ids]
-    return keys, [Wanted(name, Kind.NUMBER, "--score") for name in scores], findings
 
 
 def _check_pairing(has_ids: bool, tables: int, asked: ScoreOptions, options: ReadOptions) -> None:
@@ -148,39 +201,35 @@ def _check_pairing(has_ids: bool, tables: int, asked: ScoreOptions, options: Rea
         )
 
 
-def _read(
-    tables: Sequence[OpenTable],
-    ids: Sequence[Wanted],
-    by: Sequence[Wanted],
-    scores: Sequence[Wanted],
-    extras: Sequence[Wanted],
-) -> list[Selected]:
+def _read(opened: ScoreTables, by: Sequence[Wanted], extras: Sequence[Wanted]) -> list[Selected]:
     """Each table with its ID, and with those of the scores and extras that it holds."""
+    tables, ids, scores = opened.tables, opened.ids, opened.scores
     tables[0].require([w for w in (*scores, *extras) if not any(t.holds([w]) for t in tables)])
 
     def read(table: OpenTable) -> Selected:
         held = [want for want in scores if table.holds([want])] or scores
-        found = table.read([*held, *ids, *by, *(w for w in extras if table.holds([w]))])
-        if not found.table:
-            raise table.no_rows(found.filtered)
+        beside = [want for want in (*extras, *opened.optional) if table.holds([want])]
+        selected = table.read(list(dict.fromkeys([*held, *ids, *by, *beside])))
+        if not selected.table:
+            raise table.no_rows(selected.filtered)
         if ids:
-            found.table[ID] = compound_key([found.table[want] for want in ids])
+            selected.table[ID] = compound_key([selected.table[want] for want in ids])
         else:
-            found.table[ID] = found.table[held[0]].holding(pl.Series(found.positions + 1))
-        return found
+            selected.table[ID] = selected.table[held[0]].holding(pl.Series(selected.positions + 1))
+        return selected
 
     every = list(tracked(in_threads(read, tables), "Reading", len(tables)))
-    for table, found in zip(tables, every, strict=True):
-        if not ids and found.size != every[0].size:
+    for table, selected in zip(tables, every, strict=True):
+        if not ids and selected.size != every[0].size:
             raise InputError(
                 f"--by-row: {file_name(tables[0].path)} has {every[0].size:,} rows and "
-                f"{file_name(table.path)} has {found.size:,}. Give both the same rows, or use --id."
+                f"{file_name(table.path)} has {selected.size:,}. Give both the same rows, or use --id."
             )
     return every
 
 
 def _scored(table: Table, asked: ScoreOptions, options: ReadOptions) -> Scored:
-    (column,) = (own for want, own in table.items() if want.flag == "--score")
+    (column,) = (cells for want, cells in table.items() if want.flag == "--score")
     complete_rows([column], options.drop_missing or asked.missing is not Missing.ERROR)
     scores = column.values.cast(pl.Float64).to_numpy()
     _refuse(column, np.isinf(scores), "is not a finite number. Correct it.")
@@ -194,37 +243,3 @@ def _refuse(column: Column, bad: Bools, problem: str) -> None:
     if bad.any():
         row = int(bad.argmax())
         raise column.error(f"{column.values[row]} {problem}", row)
-
-
-def _lined_up(
-    scored: Mapping[str, Scored], items: pl.Series, asked: ScoreOptions
-) -> tuple[dict[str, Scored], Bools, int, list[Finding]]:
-    """The models without gaps, the items to keep, the rows without a score, and what was done."""
-    count = len(items)
-    present = {model: own.sizes(count) > 0 for model, own in scored.items()}
-    shared = np.logical_and.reduce(list(present.values()))
-    if not (shared.all() if asked.missing is Missing.ERROR else shared.any()):
-        raise different_items(present, items)
-    if asked.missing is Missing.ZERO:
-        samples = min(max(asked.pass_at, default=1), max(len(own.items) for own in scored.values()))
-        filled = {model: own.with_zeros(count, samples) for model, own in scored.items()}
-        return filled, np.ones(count, bool), 0, list(_zeros(scored, present, asked))
-    known = {model: own.where(~np.isnan(own.scores)) for model, own in scored.items()}
-    dropped = sum(len(scored[model].items) - len(own.items) for model, own in known.items())
-    kept = np.logical_and.reduce([own.sizes(count) > 0 for own in known.values()])
-    message = (
-        f"Kept the {kept.sum():,} of {plural(count, 'item')} that every model has a score for, "
-        f"and dropped {count - kept.sum():,}."
-    )
-    return known, kept, dropped, [Finding("items-dropped", None, message)] * (not kept.all())
-
-
-def _zeros(
-    scored: Mapping[str, Scored], present: Mapping[str, Bools], asked: ScoreOptions
-) -> Iterator[Finding]:
-    warning = " Lower is better, so that may reward it for failing. --missing drop would not."
-    for model, own in scored.items():
-        gaps = {"absent item": (~present[model]).sum(), "missing score": np.isnan(own.scores).sum()}
-        if counts := [plural(amount, noun) for noun, amount in gaps.items() if amount]:
-            message = f"{model}: {' and '.join(counts)} scored zero."
-            yield Finding("items-scored-zero", model, message + warning * asked.lower_is_better)

@@ -1,0 +1,109 @@
+"""What becomes of items and samples that a model has no score for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from steelyard.data.benchmarks.items import Scored, different_items
+from steelyard.data.benchmarks.request import Missing, ScoreOptions
+from steelyard.results import Finding
+from steelyard.summaries.item_scores import planned_samples
+from steelyard.support.arrays import Bools, Ints
+from steelyard.support.display import plural
+from steelyard.support.errors import InputError
+
+_NOT_THE_WORST = "lower is better or the metric is not a mean of scores"
+
+
+@dataclass(frozen=True)
+class LinedUp:
+    """The models' scores, which have no gap on the items that are `kept`."""
+
+    scored: Mapping[str, Scored]
+    kept: Bools
+    findings: list[Finding]
+
+
+def lined_up(
+    scored: Mapping[str, Scored],
+    model_of: Mapping[str, str],
+    ids: pl.Series,
+    asked: ScoreOptions,
+    higher_is_better: Bools,
+) -> LinedUp:
+    """`scored` is by training run. `higher_is_better` marks the items of a mean that is so."""
+    count = len(ids)
+    sizes = {run: rows.sizes(count) for run, rows in scored.items()}
+    present = {run: of_run > 0 for run, of_run in sizes.items()}
+    shared = np.logical_and.reduce(list(present.values()))
+    if not (shared.all() if asked.missing is Missing.ERROR else shared.any()):
+        raise different_items(present, ids)
+    planned = dict(zip(sizes, planned_samples(list(sizes.values())), strict=True))
+    if asked.missing is Missing.ERROR:
+        # Items may have any number of samples. The report says if a model seems to lack some.
+        planned = sizes
+    known = {run: rows.where(~np.isnan(rows.scores)) for run, rows in scored.items()}
+    lacking = {run: planned[run] - rows.sizes(count) for run, rows in known.items()}
+    if asked.missing is Missing.ZERO:
+        _check_zero_is_worst(known, lacking, ids, higher_is_better)
+        filled = {run: rows.with_zeros(lacking[run]) for run, rows in known.items()}
+        is_pass_or_fail = all(np.isin(rows.scores, (0, 1)).all() for rows in known.values())
+        notes = _zeros(lacking, present, model_of, is_pass_or_fail)
+        return LinedUp(filled, np.ones(count, bool), list(notes))
+    # An item goes whole: the samples that are left of it are those that did not fail.
+    kept = np.logical_and.reduce([gaps == 0 for gaps in lacking.values()])
+    return LinedUp(known, kept, list(_dropped(lacking, model_of, kept)))
+
+
+def _check_zero_is_worst(
+    known: Mapping[str, Scored], lacking: Mapping[str, Ints], ids: pl.Series, is_higher: Bools
+) -> None:
+    is_negative = any((rows.scores[is_higher[rows.items]] < 0).any() for rows in known.values())
+    for run, gaps in lacking.items():
+        if (unsafe := (gaps > 0) & (is_negative | ~is_higher)).any():
+            item = int(unsafe.argmax())
+            cause = "some scores are negative" if is_higher[item] else _NOT_THE_WORST
+            raise InputError(
+                f"--missing zero: {run!r} has no score for id {ids[item]!r}, and a zero could "
+                f"reward it for failing, since {cause}. Write the score that a failure deserves "
+                "into the file, or pass --missing drop to compare the other items."
+            )
+
+
+def _zeros(
+    lacking: Mapping[str, Ints],
+    present: Mapping[str, Bools],
+    model_of: Mapping[str, str],
+    is_pass_or_fail: bool,
+) -> Iterator[Finding]:
+    for run, gaps in lacking.items():
+        amounts = {"absent item": (~present[run]).sum(), "missing score": gaps[present[run]].sum()}
+        if counts := " and ".join(plural(n, noun) for noun, n in amounts.items() if n):
+            yield Finding("items-scored-zero", model_of[run], f"{run}: {counts} scored zero.")
+            # Among graded scores, a zero can narrow an interval enough to raise its lower end.
+            if not is_pass_or_fail:
+                yield _incomplete(run, model_of[run], gaps)
+
+
+def _dropped(
+    lacking: Mapping[str, Ints], model_of: Mapping[str, str], kept: Bools
+) -> Iterator[Finding]:
+    yield from (
+        _incomplete(run, model_of[run], gaps) for run, gaps in lacking.items() if gaps.any()
+    )
+    if not kept.all():
+        message = (
+            f"Kept the {kept.sum():,} of {plural(len(kept), 'item')} that every model has all its "
+            f"scores for, and dropped {(~kept).sum():,}."
+        )
+        yield Finding("items-dropped", None, message)
+
+
+def _incomplete(run: str, model: str, gaps: Ints) -> Finding:
+    message = (
+        f"{run} lacks scores on {np.count_nonzero(gaps):,} of {plural(len(gaps), 'item')}. They "
+        "may be those that it does worst on."
+    )
+    return Finding("incomplete-results", model, message)

@@ -1,0 +1,161 @@
+"""The FILE arguments as a table for each model: the logs of harnesses, or any other tables."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from steelyard.data.benchmarks.harnesses import models_in, read_log
+from steelyard.data.benchmarks.lm_eval_logs import DOC_ID
+from steelyard.data.benchmarks.logs import FINGERPRINT, Log, Scoring
+from steelyard.data.benchmarks.request import ScoreOptions
+from steelyard.data.benchmarks.suites import BASIS, SCORE, TASK, log_findings, open_suite, opened
+from steelyard.data.tables.columns import Column, Table
+from steelyard.data.tables.files import OpenFile, open_file
+from steelyard.data.tables.paths import file_arguments
+from steelyard.data.tables.reading import OpenTable, open_tables
+from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.text import STANDARD_INPUT, file_name
+from steelyard.results import Finding
+from steelyard.support.errors import InputError
+from steelyard.support.limits import MAX_BENCHMARK_MODELS
+from steelyard.support.progress import tracked
+
+DOCUMENT, FILTER = Wanted(FINGERPRINT, Kind.KEY, ""), Wanted("filter", Kind.KEY, "")
+_SUMMARY = re.compile(r"(results_\d{4}-.+|logs|listing|eval-set)\.json")
+_VERDICTS = {
+    **dict.fromkeys(("pass", "passed", "yes", "correct"), "1"),
+    **dict.fromkeys(("fail", "failed", "no", "incorrect"), "0"),
+}
+
+
+@dataclass(frozen=True)
+class ScoreTables:
+    """`scorings` is by task, where "" stands for all items. `optional` columns may be absent."""
+
+    tables: Sequence[OpenTable]
+    ids: Sequence[Wanted]
+    scores: Sequence[Wanted]
+    optional: Sequence[Wanted]
+    scorings: Mapping[str, Scoring]
+    # The tables whose repeated ids are samples of one item.
+    sampled: set[str] = field(default_factory=set)
+    findings: Sequence[Finding] = ()
+
+    @property
+    def are_logs(self) -> bool:
+        return SCORE in self.scores
+
+
+def open_scores(
+    patterns: Sequence[str], asked: ScoreOptions, others: Sequence[Wanted], options: ReadOptions
+) -> ScoreTables:
+    """`others` are the columns that the user named, apart from ids and scores."""
+    arguments = file_arguments(patterns)
+    ids = [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(options.id_columns)]
+    named = [*ids, *others, *(condition.column for condition in options.where)]
+    columns = [*asked.columns, *(want.name for want in named)]
+    paths = [path for argument in arguments for path in argument.files]
+    logs = {
+        path: log
+        for path in tracked(paths, "Reading", len(paths))
+        if options.records in (None, "samples")
+        and (log := read_log(path, options.encoding, columns))
+    }
+    # A glob also matches the summaries that lie beside the logs.
+    held = [(argument, [logs[p] for p in argument.files if p in logs]) for argument in arguments]
+    plain = [argument for argument, inside in held if not (inside or _is_summary(argument.path))]
+    if logs and not plain:
+        models = models_in([pair for pair in held if pair[1]])
+        check_model_count(len(models))
+        suite = open_suite(models, asked, [*named, DOCUMENT], options)
+        optional = [DOCUMENT, BASIS, *[TASK] * suite.has_tasks]
+        tables = [_reading_verdicts(table) for table in suite.tables]
+        return ScoreTables(
+            tables, suite.ids, [SCORE], optional, suite.scorings, suite.sampled, suite.findings
+        )
+    check_model_count(len(arguments))
+    if not asked.columns:
+        first = (plain or arguments)[0]
+        if not (first.path == STANDARD_INPUT or os.path.exists(first.files[0])):
+            raise InputError(f"{first.path}: there is no such file or folder. Check the path.")
+        advice = " lm-evaluation-harness writes scores only with --log_samples."
+        raise InputError(
+            f"{file_name(first.path)}: pass --score COL, the column that holds each item's score."
+            + advice * any(map(_is_summary, first.files))
+        )
+    return _open_plain(patterns, logs, ids, asked, others, options)
+
+
+def check_model_count(count: int) -> None:
+    if count > MAX_BENCHMARK_MODELS:
+        raise InputError(f"there are {count:,} models, and the limit is {MAX_BENCHMARK_MODELS}.")
+
+
+def _is_summary(path: str) -> bool:
+    return _SUMMARY.fullmatch(os.path.basename(path)) is not None
+
+
+def _open_plain(
+    patterns: Sequence[str],
+    logs: Mapping[str, Log],
+    ids: Sequence[Wanted],
+    asked: ScoreOptions,
+    others: Sequence[Wanted],
+    options: ReadOptions,
+) -> ScoreTables:
+    """Tables, among which a log is one more with the same columns."""
+    scores = [Wanted(name, Kind.NUMBER, "--score") for name in asked.columns]
+    # The rows of lm-evaluation-harness may have come through a pipe or another format.
+    optional = [DOCUMENT, FILTER] if DOC_ID in options.id_columns else []
+    where = {condition.column.name: condition.values for condition in options.where}
+    graded = {}
+
+    def open_any(
+        path: str, wanted: Sequence[Wanted], options: ReadOptions, room: int | None
+    ) -> OpenFile | None:
+        if path not in logs:
+            return open_file(path, wanted, options, room)
+        score = next((want for want in scores if logs[path].holds(want.name)), scores[0])
+        graded[path] = logs[path].graded(score.name, where, bool(asked.pass_at))
+        if not graded[path].scoring.is_mean:
+            raise InputError(f"{path}: {score.name!r} can be compared only with other logs.")
+        return opened(logs[path], graded[path], score, wanted, options)
+
+    wanted = [*ids, *others, *scores, *optional]
+    tables = open_tables(patterns, wanted, replace(options, by_row=not ids), open_any)
+    used = [(t.name, logs[file.path]) for t in tables for file in t.files if file.path in logs]
+    findings = [f for name, log in used for f in log_findings(log, graded[log.path], name)]
+    is_loss = asked.lower_is_better or any(g.scoring.better == "lower" for g in graded.values())
+    return ScoreTables(
+        [_reading_verdicts(table) for table in tables],
+        ids,
+        scores,
+        optional,
+        {"": Scoring("score", "lower" if is_loss else "higher")},
+        {name for name, log in used if log.has_samples},
+        findings,
+    )
+
+
+def _reading_verdicts(table: OpenTable) -> OpenTable:
+    """The same table, in whose scores "pass" is 1 and "fail" is 0."""
+
+    def reading(file: OpenFile) -> OpenFile:
+        def whole(positions: Mapping[Wanted, int]) -> Table:
+            cells = file.whole(positions)
+            return {w: _as_digits(c) if w.flag == "--score" else c for w, c in cells.items()}
+
+        return replace(file, whole=whole)
+
+    return replace(table, files=[reading(file) for file in table.files])
+
+
+def _as_digits(column: Column) -> Column:
+    if column.values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.values.cast(pl.String)
+    digits = text.str.strip_chars().str.to_lowercase().replace_strict(_VERDICTS, default=None)
+    return column.holding(digits.cast(pl.String).fill_null(text))
