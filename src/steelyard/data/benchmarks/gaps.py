@@ -49,7 +49,10 @@ def lined_up(
     if asked.missing is Missing.ZERO:
         _check_zero_is_worst(known, lacking, ids, higher_is_better)
         filled = {run: rows.with_zeros(lacking[run]) for run, rows in known.items()}
-        is_pass_or_fail = all(np.isin(rows.scores, (0, 1)).all() for rows in known.values())
+        is_pass_or_fail = all(
+            len(rows.items) == count and np.isin(rows.scores, (0, 1)).all()
+            for rows in filled.values()
+        )
         notes = _zeros(lacking, present, model_of, is_pass_or_fail)
         return LinedUp(filled, np.ones(count, bool), list(notes))
     # An item goes whole: the samples that are left of it are those that did not fail.
@@ -82,7 +85,8 @@ def _zeros(
         amounts = {"absent item": (~present[run]).sum(), "missing score": gaps[present[run]].sum()}
         if counts := " and ".join(plural(n, noun) for noun, n in amounts.items() if n):
             yield Finding("items-scored-zero", model_of[run], f"{run}: {counts} scored zero.")
-            # Among graded scores, a zero can narrow an interval enough to raise its lower end.
+            # Unless each item just passes or fails, a zero can narrow an interval so much that its
+            # lower end rises.
             if not is_pass_or_fail:
                 yield _incomplete(run, model_of[run], gaps)
 

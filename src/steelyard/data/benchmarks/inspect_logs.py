@@ -91,7 +91,6 @@ def read_inspect(path: str, start: bytes, encoding: str, columns: Sequence[str])
             if not (path.endswith(".eval") or any(name in start[:80] for name in _FIRST_MEMBERS)):
                 return None
             return _log(path, _unzipped(path, in_full=bool(set(columns) - {"id", "epoch"})))
-        # The listing that eval_set writes has a header for each log, under the log's name.
         if not all(key.search(start) for key in _JSON_KEYS):
             return None
         try:
@@ -101,6 +100,7 @@ def read_inspect(path: str, start: bytes, encoding: str, columns: Sequence[str])
             if error.msg == "Extra data":
                 return None
             raise
+        # The listing that eval_set writes has such keys only under each log's name.
         is_log = isinstance(document, dict) and "status" in document and "eval" in document
         return _log(path, document) if is_log else None
 

@@ -223,7 +223,8 @@ def _read(opened: ScoreTables, by: Sequence[Wanted], extras: Sequence[Wanted]) -
         if not ids and selected.size != every[0].size:
             raise InputError(
                 f"--by-row: {file_name(tables[0].path)} has {every[0].size:,} rows and "
-                f"{file_name(table.path)} has {selected.size:,}. Give both the same rows, or use --id."
+                f"{file_name(table.path)} has {selected.size:,}. Give both the same rows, or "
+                "use --id."
             )
     return every
 
