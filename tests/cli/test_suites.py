@@ -153,6 +153,10 @@ def test_score_and_where_choose_metrics_filters_and_tasks(command):
     old = reported(RUNS / "old")
     assert report.values_of("mean_score", "cloze")["old"] == old["cloze"]["acc,none"]
     assert report.values_of("mean_score", "sums")["old"] == old["sums"]["exact_match,loose"]
+    others = command.report(f"{BOTH} --where task!=translate --where filter!=strict")
+    assert others.values_of("mean_score", "sums")["old"] == old["sums"]["exact_match,loose"]
+    assert not said(others, "tasks-left-out")
+    assert "'typo'" in refusal(command, f"{BOTH} --where task=sums --where task=typo")
     assert "no metric 'acc'" in refusal(command, f"{BOTH} --score acc")
     assert "steelyard bleu" in refusal(command, f"benchmark {RUNS}/old/samples_translate*")
 

@@ -124,8 +124,8 @@ def _sampled(column: Column, argument: str) -> Sampled:
         isinstance(column, np.ndarray) and column.dtype == object and column.ndim == 1
     )
     if is_loose and any(hasattr(kind, "__len__") for kind in set(map(type, column))):
-        items = [own if _is_sequence(own) else [own] for own in column]
-        return Sampled(list(chain.from_iterable(items)), np.array([len(own) for own in items]))
+        items = [item if _is_sequence(item) else [item] for item in column]
+        return Sampled(list(chain.from_iterable(items)), np.array([len(item) for item in items]))
     array = as_array(column, argument)
     return Sampled(array.ravel(), np.full(len(array), array.size // len(array)))
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from steelyard.data.benchmarks.logs import (
     read_json,
     refusing_damage,
 )
+from steelyard.data.tables.request import Condition
 
 _KEYS = re.compile(rb'"eval"\s*:\s*\{\s*"[^"]+"\s*:\s*\[\s*\{')
 _ENDING = re.compile(r"[._]?eval_results\.json.*")
@@ -24,7 +25,7 @@ _ENDING = re.compile(r"[._]?eval_results\.json.*")
 class EvalPlusLog(Log):
     id_column = "task_id"
 
-    def graded(self, metric: str, columns: Mapping[str, Sequence[str]], raw: bool) -> Graded:
+    def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
         return Graded(Scoring(metric), self.values(metric))
 
 

@@ -19,11 +19,12 @@ from steelyard.data.benchmarks.logs import (
     read_json,
     refusing_damage,
 )
+from steelyard.data.tables.request import Condition
 from steelyard.support.errors import InputError, listing
 
 _KEYS = re.compile(rb'\W*\[\s*\{.*"instance_id"', re.DOTALL), re.compile(rb'"stats"\s*:\s*\[')
-# A run does not say which of its dozens of statistics is the main one. A scenario that has one
-# of the earlier names here has the later ones only beside it.
+# A run does not say which of its dozens of statistics is the main one. The more particular
+# names come first, since nearly every scenario has the last two.
 _MAIN_METRICS = (
     "chain_of_thought_correctness",
     "ifeval_strict_accuracy",
@@ -40,6 +41,7 @@ _OF_THE_MODEL = re.compile(r",?\bmodel(_deployment)?=[^,]*")
 @dataclass(frozen=True, eq=False)
 class HelmLog(Log):
     id_column = "instance_id"
+    subset_column = "split"
     unit = "instance"
 
     # The run's own mean of each statistic in each split.
@@ -48,9 +50,11 @@ class HelmLog(Log):
     def holds(self, metric: str) -> bool:
         return any(metric in record for record in self.records)
 
-    def graded(self, metric: str, columns: Mapping[str, Sequence[str]], raw: bool) -> Graded:
+    def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
         splits = dict.fromkeys(record["split"] for record in self.records)
-        split = first_allowed(sorted(splits, key=lambda name: name != "test"), columns.get("split"))
+        split = first_allowed(
+            sorted(splits, key=lambda name: name != "test"), self.subset_column, where
+        )
         values = self.values(metric)
         scores = {i: score for i, score in values.items() if self.records[i]["split"] == split}
         ours = fmean([score for score in scores.values() if is_number(score)] or [float("nan")])

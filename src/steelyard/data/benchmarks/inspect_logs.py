@@ -22,6 +22,7 @@ from steelyard.data.benchmarks.logs import (
     read_json,
     refusing_damage,
 )
+from steelyard.data.tables.request import Condition
 from steelyard.data.text import read_bytes
 from steelyard.support.errors import InputError
 
@@ -52,7 +53,7 @@ class InspectLog(Log):
     # The headline is first.
     views: Sequence[_View] = field(default_factory=tuple)
 
-    def graded(self, metric: str, columns: Mapping[str, Sequence[str]], raw: bool) -> Graded:
+    def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
         name = re.sub(r"^scores\.(.+)\.value$", r"\1", metric)
         scores = self.values(name)
         view = next((view for view in self.views if view.column == name), None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from steelyard.data.join import Join
 from steelyard.data.tables.columns import Column, Table, stack
 from steelyard.data.tables.pairing import agreed
 from steelyard.data.tables.request import Kind, Wanted
@@ -37,26 +38,17 @@ class Scored:
         return Scored(np.append(self.items, added), np.append(self.scores, np.zeros(len(added))))
 
     def sampled(self, kept: Bools) -> Sampled:
-        own = self.where(kept[self.items])
-        in_order = own.scores[np.argsort(own.items, kind="stable")]
-        return Sampled(in_order, own.sizes(len(kept))[kept])
+        rows = self.where(kept[self.items])
+        in_order = rows.scores[np.argsort(rows.items, kind="stable")]
+        return Sampled(in_order, rows.sizes(len(kept))[kept])
 
 
 def number_items(tables: Sequence[Table]) -> pl.Series:
     """Give each table the column ITEM, and return the ids in the order of their numbers."""
-    first = tables[0][ID].values
-    # Most files list the same items in the same order.
-    others = [table for table in tables[1:] if not table[ID].values.equals(first)]
-    every = pl.concat([first, *(table[ID].values.alias(first.name) for table in others)])
-    ids = every.unique(maintain_order=True)
-    numbers = every.cast(pl.String).cast(pl.Enum(ids.cast(pl.String))).to_physical().cast(pl.Int64)
-    for table in tables:
-        table[ITEM] = table[ID].holding(numbers.head(len(first)))
-    start = len(first)
-    for table in others:
-        table[ITEM] = table[ID].holding(numbers.slice(start, len(table[ID].values)))
-        start += len(table[ID].values)
-    return ids
+    join = Join([table[ID].values for table in tables])
+    for table, numbers in zip(tables, join.numbers, strict=True):
+        table[ITEM] = table[ID].holding(pl.Series(numbers, dtype=pl.Int64))
+    return join.ids
 
 
 def of_each_item(tables: Sequence[Table], want: Wanted, ids: pl.Series) -> Column:
@@ -100,9 +92,9 @@ def refuse_other_documents(tables: Sequence[Table], want: Wanted, ids: pl.Series
 def different_items(present: Mapping[str, Bools], ids: pl.Series) -> InputError:
     shared = np.logical_and.reduce(list(present.values()))
     lacking = [
-        f"{model!r} lacks {np.count_nonzero(~own):,}, such as id {ids[int(own.argmin())]!r}"
-        for model, own in present.items()
-        if not own.all()
+        f"{model!r} lacks {np.count_nonzero(~has):,}, such as id {ids[int(has.argmin())]!r}"
+        for model, has in present.items()
+        if not has.all()
     ]
     more = len(lacking) - _MOST_NAMED
     counts = "; ".join(lacking[:_MOST_NAMED] + [f"{more:,} more lack some"] * (more > 0))

@@ -23,6 +23,7 @@ from steelyard.data.benchmarks.logs import (
     read_json,
     refusing_damage,
 )
+from steelyard.data.tables.request import Condition
 from steelyard.data.text import decoded, read_unpacked
 from steelyard.metrics.item_scores import mean_score
 from steelyard.metrics.labels import dice, mcc
@@ -90,6 +91,7 @@ _OF_PAIRS = {
 @dataclass(frozen=True, eq=False)
 class LmEvalLog(Log):
     id_column = DOC_ID
+    subset_column = "filter"
     unit = "line"
     has_samples = False
 
@@ -102,9 +104,9 @@ class LmEvalLog(Log):
     def place(self, position: int) -> int:
         return self.lines[position]
 
-    def graded(self, metric: str, columns: Mapping[str, Sequence[str]], raw: bool) -> Graded:
+    def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
         filters = [str(record.get("filter", _NO_FILTER)) for record in self.records]
-        chosen = first_allowed(list(dict.fromkeys(filters)), columns.get("filter"))
+        chosen = first_allowed(list(dict.fromkeys(filters)), self.subset_column, where)
         entries = {i: entry for i, entry in self.values(metric).items() if filters[i] == chosen}
         known = {i: entry for i, entry in entries.items() if entry is not None and entry == entry}
         aggregation = self._aggregation(metric, list(known.values()))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 from steelyard.data.tables.nested import ABSENT, follow
+from steelyard.data.tables.request import Condition
 from steelyard.data.text import decoded, read_unpacked
 from steelyard.metrics.item_scores import mean_score
 from steelyard.support.errors import InputError
@@ -62,6 +63,8 @@ class Log(ABC):
     """`model` and `task` are empty where the log does not tell them."""
 
     id_column: ClassVar[str] = "id"
+    # The column that tells apart several results on the same task, of which one is scored.
+    subset_column: ClassVar[str] = ""
     # What an error calls a record.
     unit: ClassVar[str] = "sample"
     # Whether records with the same id are always samples of one item.
@@ -81,8 +84,8 @@ class Log(ABC):
     variant: str = ""
 
     @abstractmethod
-    def graded(self, metric: str, columns: Mapping[str, Sequence[str]], raw: bool) -> Graded:
-        """`columns` has the values that --where allows. With `raw`, samples are not reduced."""
+    def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
+        """`where` may choose a filter or split. With `raw`, samples are not reduced."""
 
     def holds(self, metric: str) -> bool:
         return metric in self.metrics or any(follow(r, metric) is not ABSENT for r in self.records)
@@ -96,9 +99,16 @@ class Log(ABC):
         return {i: None if value is ABSENT else value for i, value in enumerate(values)}
 
 
-def first_allowed(present: Sequence[str], allowed: Sequence[str] | None) -> str:
+def is_allowed(value: str, column: str, where: Sequence[Condition]) -> bool:
+    """Whether the rows with this name in a column get past --where."""
+    tests = [(one.operator, one.value) for one in where if one.column.name == column]
+    listed = [name for operator, name in tests if operator == "="]
+    return ("!=", value) not in tests and (value in listed or not listed)
+
+
+def first_allowed(present: Sequence[str], column: str, where: Sequence[Condition]) -> str:
     """The first filter or split that --where lets through, or else the first."""
-    return next((name for name in present if name in (allowed or ())), present[0])
+    return next((name for name in present if is_allowed(name, column, where)), present[0])
 
 
 def is_number(value: Any) -> bool:

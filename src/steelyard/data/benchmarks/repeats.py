@@ -51,7 +51,7 @@ def _telling_column(
     if os.path.isfile(file.path):
         # Of JSON, only the columns that were asked for have been kept.
         (table,) = open_tables([file.path], [*keys, *others], table.options)
-    found = []
+    candidates = []
     for other in others:
         with contextlib.suppress(InputError, KeyError):
             read = table.read([*keys, other]).table
@@ -60,5 +60,5 @@ def _telling_column(
             # A column with a value for each row, such as the answer, is no use as a filter.
             is_few = kinds <= max(2 * frame.height / items, _FEW_VALUES) and items < frame.height
             if is_few and frame.n_unique() == frame.height and not read[other].values.has_nulls():
-                found.append((kinds, read[other]))
-    return min(found, key=lambda pair: pair[0])[1] if found else None
+                candidates.append((kinds, read[other]))
+    return min(candidates, key=lambda pair: pair[0])[1] if candidates else None

@@ -31,7 +31,7 @@ from steelyard.data.tables.cells import complete_rows
 from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.pairing import compound_key, split_by_model
 from steelyard.data.tables.predictions import Predictions, name_models
-from steelyard.data.tables.reading import OpenTable
+from steelyard.data.tables.reading import OpenTable, refuse_absent_values
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.data.tables.selection import Selected
 from steelyard.data.tables.stacked_runs import split_by_run
@@ -219,6 +219,7 @@ def _read(opened: ScoreTables, by: Sequence[Wanted], extras: Sequence[Wanted]) -
         return selected
 
     every = list(tracked(in_threads(read, tables), "Reading", len(tables)))
+    refuse_absent_values(tables, (selected.occurring for selected in every))
     for table, selected in zip(tables, every, strict=True):
         if not ids and selected.size != every[0].size:
             raise InputError(

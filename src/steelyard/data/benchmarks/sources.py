@@ -110,7 +110,6 @@ def _open_plain(
     scores = [Wanted(name, Kind.NUMBER, "--score") for name in asked.columns]
     # The rows of lm-evaluation-harness may have come through a pipe or another format.
     optional = [DOCUMENT, FILTER] if DOC_ID in options.id_columns else []
-    where = {condition.column.name: condition.values for condition in options.where}
     graded = {}
 
     def open_any(
@@ -119,7 +118,7 @@ def _open_plain(
         if path not in logs:
             return open_file(path, wanted, options, room)
         score = next((want for want in scores if logs[path].holds(want.name)), scores[0])
-        graded[path] = logs[path].graded(score.name, where, bool(asked.pass_at))
+        graded[path] = logs[path].graded(score.name, options.where, bool(asked.pass_at))
         if not graded[path].scoring.is_mean:
             raise InputError(f"{path}: {score.name!r} can be compared only with other logs.")
         return opened(logs[path], graded[path], score, wanted, options)

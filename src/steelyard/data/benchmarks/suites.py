@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from steelyard.data.benchmarks.harnesses import ModelLogs, absent_tasks, latest_runs
-from steelyard.data.benchmarks.logs import Graded, Log, NoItemScoreError, Scoring
+from steelyard.data.benchmarks.logs import Graded, Log, NoItemScoreError, Scoring, is_allowed
 from steelyard.data.benchmarks.request import ScoreOptions
 from steelyard.data.tables.cells import Notation
 from steelyard.data.tables.files import OpenFile
 from steelyard.data.tables.reading import OpenTable
 from steelyard.data.tables.records import read_decoded
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Condition, Kind, ReadOptions, Wanted
 from steelyard.results import Finding
 from steelyard.support.display import number, plural
 from steelyard.support.errors import InputError, listing
@@ -57,17 +57,14 @@ def open_suite(
             "id means the same item in each."
         )
         findings.append(Finding("different-tasks", None, message))
-    where = {condition.column.name: condition.values for condition in options.where}
     by_task: dict[str, list[Log]] = {}
     for log in (log for model in models for log in model.logs):
         by_task.setdefault((log.task or "unnamed") if has_tasks else "", []).append(log)
-    if has_tasks and not set(where.get(TASK.name, ())).isdisjoint(by_task):
-        # The other tasks' rows are left out later, and need no metric.
-        skipped = {task: by_task.pop(task) for task in tasks if task not in where[TASK.name]}
-    else:
-        skipped = {}
+    # The rows of the tasks that --where leaves out need no metric.
+    unwanted = [task for task in by_task if not is_allowed(task, TASK.name, options.where)]
+    skipped = {task: by_task.pop(task) for task in unwanted} if len(unwanted) < len(by_task) else {}
     raw = bool(asked.pass_at) or any(want.name == "epoch" for want in wanted)
-    graded, scorings, notes = _graded_tasks(by_task, asked, where, raw)
+    graded, scorings, notes = _graded_tasks(by_task, asked, options.where, raw)
     task_of = {log: task for task, logs in (by_task | skipped).items() for log in logs}
     graded |= {log: _unscored(log) for logs in skipped.values() for log in logs}
     ids = [] if options.by_row else [Wanted(_ID, Kind.KEY, "--id")]
@@ -97,13 +94,17 @@ def opened(
 ) -> OpenFile:
     """The log's records, with their scores in the column `score`."""
     basis, label = graded.basis or {}, {TASK.name: task} if task else {}
+    # The rows that --where leaves out stay until it does, so that it finds its values.
+    subsets = log.values(log.subset_column).items() if log.subset_column else ()
+    unwanted = (i for i, name in subsets if not is_allowed(name, log.subset_column, options.where))
+    scores = {**dict.fromkeys(unwanted), **graded.scores}
     rows = (
         (
             log.place(i),
             {TASK.name: log.task, **log.records[i], **label}
             | {_ID: log.records[i].get(log.id_column), score.name: value, BASIS.name: basis.get(i)},
         )
-        for i, value in graded.scores.items()
+        for i, value in scores.items()
     )
     records = read_decoded(rows, log.path, wanted, log.unit)
     notation = Notation(has_nulls=True, missing=options.missing)
@@ -131,7 +132,7 @@ def _unscored(log: Log) -> Graded:
 def _graded_tasks(
     by_task: Mapping[str, Sequence[Log]],
     asked: ScoreOptions,
-    where: Mapping[str, Sequence[str]],
+    where: Sequence[Condition],
     raw: bool,
 ) -> tuple[dict[Log, Graded], dict[str, Scoring], list[Finding]]:
     graded: dict[Log, Graded] = {}
