@@ -97,11 +97,11 @@ def test_both_models_share_each_resample():
 @pytest.mark.parametrize(
     ("metric", "make", "size", "plain", "clustered"),
     [
-        (sy.roc_auc, scores, 200, "delong-mover", "influence-mover"),
-        (sy.accuracy, labels, 200, "mcnemar", "influence-mover"),
+        (sy.roc_auc, scores, 200, "delong-t", "influence-t"),
+        (sy.accuracy, labels, 200, "tango", "influence-t"),
         (sy.mse, numbers, 200, "t", "influence-t"),
-        (sy.mcc, labels, 100, "bootstrap-mover", "bootstrap-mover"),
-        (sy.mcc, labels, 1000, "influence-mover", "influence-mover"),
+        (sy.mcc, labels, 100, "bootstrap-t", "bootstrap-t"),
+        (sy.mcc, labels, 1000, "influence-t", "influence-t"),
     ],
 )
 def test_auto_names_its_choice(metric, make, size, plain, clustered):

@@ -185,8 +185,8 @@ def compare(
 
     >>> import steelyard as sy
     >>> result = sy.compare(sy.accuracy, [1] * 8, [1] * 8, [1, 1, 0, 0, 0, 0, 0, 0])
-    >>> result.difference, result.p_value, result.method
-    (0.75, 0.03125, 'mcnemar')
+    >>> result.difference, round(result.p_value, 4), result.method
+    (0.75, 0.0143, 'tango')
     """
     check_choice(method, _COMPARE_METHODS, "method")
     design = {"clusters": clusters, "counts": counts, "folds": folds, "repeats": repeats}

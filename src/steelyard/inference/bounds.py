@@ -79,6 +79,24 @@ def exact(k: Any, n: Any, tail: Any) -> Bounds:
 PROPORTION_METHODS = {"wilson": wilson, "exact": exact, "wald": wald}
 
 
+def tango(only_a: Any, only_b: Any, rows: Any, tail: Any) -> Bounds:
+    """Tango's (1998) bounds on the difference of two shares of the same rows.
+
+    They hold every difference that a score test does not reject.
+    """
+    gains, losses = np.array([only_a, only_b]), np.array([only_b, only_a])
+    rejected, kept, z = np.full(gains.shape, -1.0), (gains - losses) / rows, normal_quantile(tail)
+    for _ in range(52):
+        gap = (rejected + kept) / 2
+        # The likeliest share of rows lost, were this the true gap, solves a quadratic.
+        linear = (2 * rows - gains + losses) * gap - gains - losses
+        root = np.sqrt(np.maximum(linear**2 + 8 * rows * losses * gap * (1 - gap), 0))
+        variance = (root - linear) / 2 + rows * gap * (1 - gap)
+        too_low = gains - losses - rows * gap > z * np.sqrt(np.maximum(variance, 0))
+        rejected, kept = np.where(too_low, gap, rejected), np.where(too_low, kept, gap)
+    return kept[0], -kept[1]
+
+
 def small_sample_factor(units: Any, tail: Any) -> Any:
     """How much wider an interval must be when its spread is resampled from so few units."""
     units = np.maximum(units, 2)
@@ -124,6 +142,11 @@ def skew_t_bounds(value: Any, error: Any, skew: Any, freedom: Any, tail: Any) ->
         value - error * np.maximum(studentized(t), t),
         value - error * np.minimum(studentized(-t), -t),
     )
+
+
+def unskewed(statistic: Any, skew: Any) -> Any:
+    """Hall's transformation of a t statistic, which `skew_t_bounds` inverts."""
+    return statistic + skew * statistic**2 / 3 + skew**2 * statistic**3 / 27 + skew / 6
 
 
 def unseen_share(units: Any, tail: Any) -> Any:

@@ -1,12 +1,12 @@
 """Where simulation finds that bounds cover too seldom, and the sentence that says so."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
 from steelyard.inference.choose import MOST_RARITY, Facts
 from steelyard.results import Caveat
-from steelyard.support.arrays import Array, Floats
+from steelyard.support.arrays import Array, Bools, Floats
 from steelyard.support.display import percent, plural
 
 FEW_ROWS = 10
@@ -78,6 +78,25 @@ def caveats(
     return found
 
 
+@lru_cache(1024)
 def joined(*each: Caveat | None) -> Caveat | None:
-    reasons = {code: why for own in each if own for code, why in own.reasons.items()}
+    reasons = {code: why for caveat in each if caveat for code, why in caveat.reasons.items()}
+    return Caveat(reasons) if reasons else None
+
+
+def of_differences(first: Array, second: Array, is_long: Bools, safer_metric: Array) -> Array:
+    """Both models' caveats. A tail that they share cancels, so the difference's own is judged."""
+    caveats = np.full(len(first), None)
+    for k in np.flatnonzero(first.astype(bool) | second.astype(bool) | is_long).tolist():
+        caveats[k] = _of_difference(joined(first[k], second[k]), is_long[k], safer_metric[k])
+    return caveats
+
+
+@lru_cache(1024)
+def _of_difference(of_models: Caveat | None, is_long: bool, safer_metric: str) -> Caveat | None:
+    reasons = dict(of_models.reasons) if of_models else {}
+    reasons.pop("long-tail", None)
+    if is_long:
+        advice = f"so compare {safer_metric}, which has no such tail here"
+        reasons["long-tail"] = f"a few rows make up much of the difference, {advice}"
     return Caveat(reasons) if reasons else None

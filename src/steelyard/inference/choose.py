@@ -33,6 +33,8 @@ class Facts:
     is_share_ratio: bool
     is_two_sample: bool
     is_bounded: bool
+    # The metric takes scores of any unit and origin, on which no test may then depend.
+    has_any_unit: bool
     independent: bool
     can_resample: bool
     units: Floats

@@ -36,6 +36,15 @@ class Joint(NamedTuple):
     third: Floats
     # Whether both are shares of the very same rows.
     same_rows: Bools
+    # Whether every row counts alike in both.
+    identical: Bools
+
+    def of_differences(self) -> tuple[Floats, Floats]:
+        """The second and third moments of a − b, for every a and b."""
+        second, third = (np.einsum("aag->ag", moments) for moments in (self.second, self.third))
+        mixed = self.third - self.third.swapaxes(0, 1)
+        variance = np.maximum(second[:, None] + second - 2 * self.second, 0)
+        return variance, third[:, None] - third - 3 * mixed
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,8 @@ class Estimates:
     # The weight that the value mostly rests on.
     support: Floats
     caveats: Array
+    # Where a model's differences from the others have a long tail, a metric on which none has.
+    safer_metric: Array
     reps: Ints
     reps_used: Ints
     # Between the models (models × models × groups), and between each and its baseline.

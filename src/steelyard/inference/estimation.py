@@ -12,6 +12,7 @@ from steelyard.inference.design import Design
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.folds import fold_sources, over_folds
 from steelyard.inference.influence import Influence, Tracer
+from steelyard.inference.long_tails import with_safer_metric
 from steelyard.inference.runs import over_runs
 from steelyard.inference.settings import Settings
 from steelyard.inference.work import Asked, Work
@@ -71,7 +72,16 @@ def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimate
             work.choose()
         _resample([work for work in works if work.is_resampled], settings)
         each = ((work.estimates(settings), work.request.runs) for work in works)
-        return [over_runs(found, runs) if runs else found for found, runs in each]
+        estimates = [over_runs(of_runs, runs) if runs else of_runs for of_runs, runs in each]
+
+        def reusing(wanted: Request) -> Estimates:
+            for request, known in zip(requests, estimates, strict=True):
+                is_same = request.measure.metric is wanted.measure.metric and request.paired
+                if is_same and list(request.samples) == list(wanted.samples):
+                    return known
+            return _over_rows([wanted], settings)[0]
+
+        return [with_safer_metric(*both, reusing) for both in zip(requests, estimates, strict=True)]
 
 
 def _resample(works: Sequence[Work], settings: Settings) -> None:

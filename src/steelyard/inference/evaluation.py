@@ -13,6 +13,7 @@ from steelyard.inference.spread import scaled_range
 from steelyard.metrics.declaration import AnySample, Measure, Shape
 from steelyard.metrics.formula import Outcome, Ratio, Share, ShareRatio, quotient
 from steelyard.results import Undefined
+from steelyard.sources.chunk import Chunk
 from steelyard.summaries.labels import Labels
 from steelyard.summaries.rules import Chosen
 from steelyard.summaries.terms import Key
@@ -22,6 +23,11 @@ from steelyard.support.traced import untraced
 
 # So many groups without a value each get a reason of their own, which may name a class.
 _MOST_REASONS = 50
+
+
+def _same_terms(first: AnySample, second: AnySample, keys: Sequence[Key], chunk: Chunk) -> bool:
+    terms = ([sample.term(sample.rows(chunk), key) for sample in (first, second)] for key in keys)
+    return all(all(map(np.array_equal, *both)) for both in terms)
 
 
 class Evaluation:
@@ -109,6 +115,16 @@ class Evaluation:
         if self.is_two_sample and sample.source.independent:
             gradient = sample.stratified(gradient)
         return Influence(sample, gradient)
+
+    def is_identical(self, other: "Evaluation") -> bool:
+        """Whether every row adds the same to the totals that both values read."""
+        if not (self.has_influence and np.array_equal(self.value, other.value, equal_nan=True)):
+            return False
+        (first, gradient), (second, other_gradient) = self.influence, other.influence
+        if gradient.keys() != other_gradient.keys():
+            return False
+        same = partial(_same_terms, first, second, list(gradient))
+        return all(first.source.each(same, [*first.names, *second.names]))
 
     @property
     def baseline_influence(self) -> Influence:

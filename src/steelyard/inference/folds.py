@@ -90,9 +90,11 @@ def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) ->
 
     def joint(rows: Floats) -> Joint:
         second = factor * np.atleast_2d(np.cov(rows))[..., None]
-        return Joint(second, np.zeros_like(second), np.zeros(second.shape, bool))
+        return Joint(second, np.zeros_like(second), *np.zeros((2, *second.shape), bool))
 
     between = joint(numbers)
+    if pooled.between is not None:
+        between = between._replace(identical=pooled.between.identical)
     variance = np.einsum("aag->ag", between.second)
     pairs = [joint(np.array(own)) for own in zip(numbers, baselines, strict=True)]
     old, zero = pooled.spread, np.zeros_like(value)

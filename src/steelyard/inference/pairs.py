@@ -15,6 +15,8 @@ SKEWED = 0.25
 
 # From the tail left outside each bound, for some of the entries, to the margins below and above.
 Margins = Callable[[Floats, Ints], tuple[Floats, Floats]]
+# The lower bounds, the upper bounds and the p-values.
+Tested = tuple[Floats, Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Pairs:
     covariance: Floats
     third: Floats
     correction: Floats
+    # From 0 for identical predictions to 1 for unrelated errors. See `blunders.py` for both.
+    disagreement: Floats | float = 1.0
+    # How far one row that the sample missed could move a − b down, and up.
+    blunder: Floats | float = 0.0
 
     @property
     def difference(self) -> Floats:
@@ -42,42 +48,91 @@ class Pairs:
         return np.where(variance <= rounding, 0.0, variance)
 
     @property
-    def units(self) -> Floats:
-        return np.minimum(self.a.units, self.b.units)
-
-    def mover(self, tail: Floats, at: Ints) -> tuple[Floats, Floats]:
-        """Join each side's own bounds by their correlation (Zou and Donner 2008)."""
-        a, b = self.a[at], self.b[at]
-        product = np.sqrt(self.variance_a[at] * self.variance_b[at])
-        link = -np.clip(np.where(product > 0, self.covariance[at] / product, 0), -1, 1)
-        (low_a, high_a), (low_b, high_b) = a.bounds_for_rows(tail), b.bounds_for_rows(tail)
-        down = bounds.joined(a.value - low_a, high_b - b.value, link)
-        up = bounds.joined(high_a - a.value, b.value - low_b, link)
-        return self._with_luck(down, up, tail, at)
-
-    @property
     def skew(self) -> Floats:
         return np.where(self.variance > 0, self.third / self.variance**1.5, 0)
 
-    def student(self, tail: Floats, at: Ints) -> tuple[Floats, Floats]:
-        """Student's interval. Where every unit shows the same gap, unseen ones may reverse it."""
-        units, skew, gap = self.units[at], self.skew[at], self.difference[at]
-        error = np.sqrt(self.variance[at] * units / np.maximum(units - 1, 1))
-        low, high = bounds.skew_t_bounds(0, error, skew * (np.abs(skew) > SKEWED), units - 1, tail)
-        unseen = 2 * bounds.unseen_share(units, tail) * gap * (error == 0)
-        return self._with_luck(np.maximum(-low, unseen), np.maximum(high, -unseen), tail, at)
+    @property
+    def units(self) -> Floats:
+        return np.minimum(self.a.units, self.b.units)
 
     @property
-    def luck(self) -> Floats:
-        """As in a spread. The runs of one model say nothing of the other's."""
-        each = (own.luck for own in (self.a, self.b) if own.luck is not None)
+    def blunders(self) -> Floats:
+        return np.broadcast_to(self.blunder, (2, len(self.a.value)))
+
+    @property
+    def run_variance(self) -> Floats:
+        """As `Spread.luck`. The runs of one model say nothing of the other's."""
+        each = (side.luck for side in (self.a, self.b) if side.luck is not None)
         return sum(each, np.zeros((2, len(self.a.value))))
 
-    def _with_luck(self, down: Floats, up: Floats, tail: Floats, at: Ints) -> tuple[Floats, Floats]:
-        luck = self.luck[:, at]
-        if not luck.any():
+    def mover(self, tail: Floats, at: Ints) -> tuple[Floats, Floats]:
+        """Join each side's own margins by their correlation (Zou and Donner 2008).
+
+        Their formula keeps the gap between the two margins even for identical models. Here that
+        part counts only as far as the models disagree.
+        """
+        a, b = self.a[at], self.b[at]
+        product = np.sqrt(self.variance_a[at] * self.variance_b[at])
+        correlation = np.clip(np.where(product > 0, self.covariance[at] / product, 0), -1, 1)
+        disagreement = np.broadcast_to(self.disagreement, self.a.value.shape)[at]
+        normal = bounds.normal_quantile(tail) * np.sqrt(self.variance[at])
+
+        def joined(first: Floats, second: Floats) -> Floats:
+            squared = disagreement * (first - second) ** 2 + 2 * (1 - correlation) * first * second
+            margin = np.where(disagreement > 0, np.sqrt(np.maximum(squared, 0)), 0)
+            return np.where(disagreement < 1, np.maximum(margin, normal), margin)
+
+        (low_a, high_a), (low_b, high_b) = a.bounds_for_rows(tail), b.bounds_for_rows(tail)
+        down = joined(a.value - low_a, high_b - b.value)
+        up = joined(high_a - a.value, b.value - low_b)
+        return self._with_runs(down, up, tail, at)
+
+    def student_terms(self, at: Ints) -> tuple[Floats, Floats, Floats]:
+        """The standard error, the skewness to correct for and the degrees of freedom."""
+        units, skew = self.units[at], self.skew[at]
+        error = np.sqrt(self.variance[at] * units / np.maximum(units - 1, 1))
+        return error, skew * (np.abs(skew) > SKEWED), units - 1
+
+    def student(self, tail: Any, at: Ints) -> tuple[Floats, Floats]:
+        """Student's margins, or if more, those for rows that the sample may have missed."""
+        error, skew, freedom = self.student_terms(at)
+        low, high = bounds.skew_t_bounds(0, error, skew, freedom, tail)
+        # Where every unit shows the same gap, unseen ones may show its opposite.
+        reversal = 2 * bounds.unseen_share(freedom + 1, tail) * self.difference[at] * (error == 0)
+        # A sample that should hold k blunders holds none with chance exp(−k).
+        unseen = -np.log(tail) * self.blunders[:, at]
+        down, up = np.maximum([-low, high], np.maximum([reversal, -reversal], unseen))
+        return self._with_runs(down, up, tail, at)
+
+    def _with_runs(self, down: Floats, up: Floats, tail: Floats, at: Ints) -> tuple[Floats, Floats]:
+        of_runs = self.run_variance[:, at]
+        if not of_runs.any():
             return down, up
-        return bounds.with_luck((down, up), self.variance[at], luck, tail)
+        return bounds.with_luck((down, up), self.variance[at], of_runs, tail)
+
+    def right_or_wrong_step(self, is_share: bool) -> Floats:
+        """Where both score every row with one of the same two values, the gap between those.
+
+        Otherwise NaN. The moments of both together give the only two values that could be, in
+        whatever unit, and each side must then have the moments of so many hits.
+        """
+        rows, half = self.units, self.difference / 2
+        second = np.array([self.variance_a, self.variance_b]) * rows
+        third = np.array([self.a.skew, self.b.skew]) * second**1.5 * np.sqrt(rows)
+        step, shares = np.ones_like(rows), np.array([self.a.value, self.b.value])
+        fits: Any = True
+        if not is_share:
+            pooled = second.mean(axis=0) + half * half
+            lean = (third.mean(axis=0) + 1.5 * half * (second[0] - second[1])) / pooled
+            step = np.sqrt(lean * lean + 4 * pooled)
+            shares = (np.array([half, -half]) + (step - lean) / 2) / step
+            binomial_third = shares * (1 - shares) * (1 - 2 * shares)
+            fits = np.isclose(third / step**3, binomial_third, 1e-6, 1e-9)
+            # Any two sides with the same moments would fit. They are level under either test.
+            fits &= np.abs(self.difference) * rows / step > 0.5
+            fits &= np.isclose(shares * rows, np.rint(shares * rows), 1e-9, 1e-4)
+        fits &= np.isclose(second / step**2, shares * (1 - shares), 1e-6, 1e-12)
+        return np.where(fits.all(axis=0), step, np.nan)
 
 
 def agreeing(
@@ -92,7 +147,7 @@ def agreeing(
     return np.where(disagree & (gap > 0), near, low), np.where(disagree & (gap < 0), near, high)
 
 
-def inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> tuple[Floats, Floats, Floats]:
+def inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> Tested:
     """An interval, and as its p-value twice the tail at which it would just reach 0."""
     gap = both.difference[at]
     down, up = margins(np.full(len(at), tail), at)
@@ -101,7 +156,7 @@ def inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> tuple[Floa
     below, above = np.zeros(len(at)), np.full(len(at), bounds.LARGEST_QUANTILE)
     last_z, last_miss = np.zeros(len(at)), -size
     trial = np.clip(
-        np.nan_to_num(size / np.sqrt((both.variance + both.luck[0])[at]), nan=1), 0.1, 8
+        np.nan_to_num(size / np.sqrt((both.variance + both.run_variance[0])[at]), nan=1), 0.1, 8
     )
     open_ = np.flatnonzero((size > 0) & ~np.isnan(down + up))
     for _ in range(40):
@@ -123,50 +178,56 @@ def inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> tuple[Floa
     return gap - down, gap + up, p_value
 
 
-def _mover(both: Pairs, at: Ints, tail: float) -> tuple[Floats, Floats, Floats]:
-    return inverted(both.mover, both, at, tail)
+def student_test(both: Pairs, at: Ints, tail: float) -> Tested:
+    """The p-value is the largest of those at which each margin of `Pairs.student` reaches 0."""
+    if both.run_variance.any():
+        return inverted(both.student, both, at, tail)
+    gap, (error, skew, freedom) = both.difference[at], both.student_terms(at)
+    down, up = both.student(tail, at)
+    plain = np.abs(gap) / error
+    statistic = np.clip(bounds.unskewed(plain, skew * np.sign(gap)), 0, plain)
+    p_value = np.where(error == 0, 0.5**freedom, bounds.two_sided_p(statistic, freedom))
+    p_of_blunders = 2 * np.exp(-np.abs(gap) / np.where(gap > 0, *both.blunders[:, at]))
+    return (
+        gap - down,
+        gap + up,
+        np.where(gap == 0, 1, np.maximum(p_value, p_of_blunders).clip(0, 1)),
+    )
 
 
-def _student(both: Pairs, at: Ints, tail: float) -> tuple[Floats, Floats, Floats]:
-    plain = (np.abs(both.skew[at]) <= SKEWED) & (both.variance[at] > 0) & (both.luck[0, at] == 0)
-    units = both.units[at]
-    found = np.array(_symmetric(both, at, tail, units / np.maximum(units - 1, 1), units - 1))
-    found[:, ~plain] = inverted(both.student, both, at[~plain], tail)
-    return found[0], found[1], found[2]
-
-
-def _symmetric(
-    both: Pairs, at: Ints, tail: float, correction: Floats, freedom: Any
-) -> tuple[Floats, Floats, Floats]:
-    gap, error = both.difference[at], np.sqrt(both.variance[at] * correction)
+def symmetric_test(both: Pairs, at: Ints, tail: float, *, is_normal: bool) -> Tested:
+    """The textbook's t test, or DeLong's, whose variance needs no correction."""
+    gap, units = both.difference[at], np.where(both.units[at] > 1, both.units[at], np.nan)
+    freedom = units * np.inf if is_normal else units - 1
+    error = np.sqrt(both.variance[at] * (1 + 1 / freedom))
     half = bounds.t_quantile(freedom, tail) * error
     return gap - half, gap + half, bounds.two_sided_p(np.where(gap == 0, 0, gap / error), freedom)
 
 
-def _mcnemar(both: Pairs, at: Ints, tail: float) -> tuple[Floats, Floats, Floats]:
+def _disputed_rows(both: Pairs, at: Ints, step: Floats) -> tuple[Floats, Floats, Floats]:
+    """The rows on which only a scores the higher value, those on which only b does, and all."""
+    gap, variance, rows = both.difference[at] / step, both.variance[at] / step**2, both.units[at]
+    lead, disputed = np.rint(gap * rows), np.rint(rows * (rows * variance + gap * gap))
+    return (disputed + lead) / 2, (disputed - lead) / 2, rows
+
+
+def tango_test(both: Pairs, at: Ints, tail: float, steps: Floats) -> Tested:
+    """Tango's (1998) score interval. Its test is McNemar's without a continuity correction."""
+    only_a, only_b, rows = _disputed_rows(both, at, steps[at])
+    low, high = np.array(bounds.tango(only_a, only_b, rows, tail)) * steps[at]
+    statistic = (only_a - only_b) / np.sqrt(np.maximum(only_a + only_b, 1))
+    return low, high, bounds.two_sided_p(statistic)
+
+
+def mcnemar_test(both: Pairs, at: Ints, tail: float, steps: Floats) -> Tested:
     """The exact test, with Bonett and Price's (2012) interval."""
     from scipy.special import betainc
 
-    gap, rows = both.difference[at], both.a.units[at]
-    lead, disputed = np.rint(gap * rows), np.rint(rows * (rows * both.variance[at] + gap * gap))
-    more, fewer = (disputed + np.abs(lead)) / 2, (disputed - np.abs(lead)) / 2
-    p_value = np.where(lead == 0, 1.0, np.minimum(2 * betainc(more, fewer + 1, 0.5), 1))
-    centre = lead / (rows + 2)
+    only_a, only_b, rows = _disputed_rows(both, at, steps[at])
+    more, fewer = np.maximum(only_a, only_b), np.minimum(only_a, only_b)
+    p_value = np.where(more == fewer, 1.0, np.minimum(2 * betainc(more, fewer + 1, 0.5), 1))
+    centre = (only_a - only_b) / (rows + 2)
     half = bounds.normal_quantile(tail) * np.sqrt(
-        ((disputed + 2) / (rows + 2) - centre**2) / (rows + 2)
+        ((more + fewer + 2) / (rows + 2) - centre**2) / (rows + 2)
     )
-    return centre - half, centre + half, p_value
-
-
-TESTS: dict[str, Callable[[Pairs, Ints, float], Any]] = {
-    "mover": _mover,
-    "student": _student,
-    "mcnemar": _mcnemar,
-    "t": lambda both, at, tail: _symmetric(
-        both, at, tail, both.units[at] / (both.units[at] - 1), both.units[at] - 1
-    ),
-    "delong": lambda both, at, tail: _symmetric(
-        both, at, tail, np.where(both.units[at] > 1, 1, np.nan), np.inf
-    ),
-    "unfit": lambda both, at, tail: (np.nan,) * 3,
-}
+    return (centre - half) * steps[at], (centre + half) * steps[at], p_value

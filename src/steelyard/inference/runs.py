@@ -78,7 +78,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
         second, third = mean(with_baseline.second), mean(with_baseline.third)
         second[0, 0] *= kept
         same = with_baseline.same_rows[:, :, first] & (kept == 1)
-        with_baseline = Joint(second, third * kept**1.5, same)
+        with_baseline = Joint(second, third * kept**1.5, same, np.zeros_like(same))
     facts = {n: mean(getattr(each.facts, n)) for n in ("units", "smaller_side", "rarest", "rarity")}
     plain = "correction", "baseline", "n", "observations", "clusters", "support"
     return replace(
@@ -90,6 +90,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
         names=np.full(value.shape, RUNS_T, object),
         standard_error=np.sqrt(mean(np.square(each.standard_error)) * kept + luck),
         caveats=caveats,
+        safer_metric=each.safer_metric[first],
         reps=each.reps[first],
         reps_used=np.minimum.reduceat(each.reps_used, first),
         between=between,
@@ -103,14 +104,9 @@ def _joint_of_means(joint: Joint, runs: Sequence[int]) -> Joint:
     def mean(values: Floats) -> Floats:
         return run_means(run_means(values, runs, 0), runs, 1)
 
-    def of_differences(second: Floats) -> Floats:
-        own = np.einsum("aag->ag", second)
-        return np.asarray(np.maximum(own[:, None] + own - 2 * second, 0))
-
-    second, third = mean(joint.second), mean(joint.third)
+    means = Joint(*(mean(1.0 * moments) for moments in joint))  # type: ignore[arg-type]
+    variance, cubed = means.of_differences()
     # Products of three runs are not kept, so a difference of means is taken to be as skewed as
     # that of two single runs.
-    kept = np.nan_to_num(of_differences(second) / mean(of_differences(joint.second)), posinf=0)
-    own = np.einsum("aag->ag", third)
-    cubed = (own[:, None] - own - 3 * (third - third.swapaxes(0, 1))) * kept**1.5
-    return Joint(second, -cubed / 6, mean(joint.same_rows.astype(np.float64)) == 1)
+    kept = np.nan_to_num(variance / mean(joint.of_differences()[0]), posinf=0)
+    return Joint(means.second, -cubed * kept**1.5 / 6, means.same_rows == 1, means.identical == 1)

@@ -113,7 +113,7 @@ class Work:
         if first.has_influence and (compared or not self._counted):
             influences = [model.influence for model in self.models]
             bundles = [influences] if compared else [[own] for own in influences]
-            self._moments = [ask(bundle, not self._bounded) for bundle in bundles]
+            self._moments = [ask(bundle, compared or not self._bounded) for bundle in bundles]
         if first.has_influence and request.against_baseline:
             pairs = ([model.influence, model.baseline_influence] for model in self.models)
             self._with_baseline = [ask(pair, not self._bounded) for pair in pairs]
@@ -162,6 +162,7 @@ class Work:
             is_share_ratio=first.is_share_ratio,
             is_two_sample=first.is_two_sample,
             is_bounded=self._bounded,
+            has_any_unit=self.request.measure.bounds == (-math.inf, math.inf),
             independent=self.source.independent,
             can_resample=bootstrap.can_resample(self.source)
             and not first.sample.slow_to_resample
@@ -325,6 +326,7 @@ class Work:
             np.broadcast_to(noise.sampled * self.source.clustered, methods.shape).copy(),
             _stacked(models, "support"),
             self._caveats(noise, spread.form, reps),
+            np.full(methods.shape, "", object),
             reps,
             noise.reps_used,
             self._between(noise.second, noise.third, noise.slope) if self.request.paired else None,
@@ -337,12 +339,20 @@ class Work:
         return (unknown if self.draws is None else self.draws).T[..., None]
 
     def _between(self, second: Floats, third: Floats, slope: Floats) -> Joint:
-        same = np.zeros(second.shape, bool)
+        same, identical = np.zeros((2, *second.shape), bool)
+        same |= self.facts.has_any_unit and self.facts.is_ratio and self.source.independent
+        each = _diagonal(second)
+        tied = ~(each[:, None] + each - 2 * second > 1e-12 * each).any(axis=-1)
+        for a, b in np.argwhere(np.triu(tied, 1)).tolist():
+            identical[a, b] = identical[b, a] = self.models[a].is_identical(self.models[b])
         if self._wholes is not None:
             wholes = self._wholes().second
             same = _diagonal(wholes)[:, None] + _diagonal(wholes) == 2 * wholes
         return Joint(
-            second * slope[:, None] * slope, third * np.square(slope)[:, None] * slope, same
+            second * slope[:, None] * slope,
+            third * np.square(slope)[:, None] * slope,
+            same,
+            identical,
         )
 
     def _against_baseline(self, slope: Floats) -> Joint:
@@ -352,7 +362,10 @@ class Work:
         slopes = np.array([slope, np.ones_like(slope)])
         same = np.full(second.shape, self._counted and self.models[0].has_shared_rows)
         return Joint(
-            second * slopes[:, None] * slopes, third * np.square(slopes)[:, None] * slopes, same
+            second * slopes[:, None] * slopes,
+            third * np.square(slopes)[:, None] * slopes,
+            same,
+            np.zeros_like(same),
         )
 
 

@@ -102,7 +102,7 @@ def _undecided(label: str, contrast: Contrast, ahead: str, behind: str, adjusted
     detectable = detectable_gap(contrast.comparison)
     needed = (
         f" These rows could reliably detect a gap of {number(detectable)}."
-        if detectable > 0 and not (contrast.comparison.method == "mcnemar" and detectable > 1)
+        if detectable > 0 and not (contrast.comparison.method == "tango" and detectable > 1)
         else ""
     )
     return f"The data cannot tell {contrast.a} from {contrast.b}: {lead}. {allowed}.{needed}"
