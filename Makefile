@@ -30,7 +30,7 @@ bench: $(VENV)/with-bench
 bench-scale: $(VENV)/with-bench
 	$(BIN)/python benchmarks/scale.py
 
-bench-coverage: $(VENV)/with-test
+bench-coverage: $(VENV)/with-bench
 	$(BIN)/python benchmarks/coverage.py $(OPTIONS)
 
 docs: $(VENV)/with-plot

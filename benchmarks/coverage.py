@@ -1,4 +1,4 @@
-"""How often each default 95% interval holds the truth, and each test raises a false alarm."""
+"""How often each default 95% interval holds the truth, and each test is wrong or finds a gap."""
 
 import argparse
 import csv
@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import power
 from populations import MEASURES, TESTED, populations, samples_in
+from real_populations import real_populations
 
 import steelyard as sy
 from steelyard.inference import draws
@@ -29,7 +31,7 @@ if __name__ == "coverage":
     raise ImportError("this is a benchmark, not the coverage package")
 
 FEWEST_TRIALS, TRIALS = 100, 1000
-# The methods were tuned on the populations of seed 1.
+# The random populations of seed 1 are for developing methods, and this one's for measuring them.
 SEED = 2
 # Fewer resamples than the default make intervals a little noisier, so they cover no better.
 REPS = 400
@@ -230,13 +232,21 @@ def main():
             if wanted(own.name, own.situation)
         ]
         jobs += [pool.submit(play, *own, options.trials) for own in scenarios() if wanted(*own)]
+        real = [
+            pool.submit(power.measure_population, index, options.trials)
+            for index, population in enumerate(real_populations())
+            if wanted(population.name, "Real data")
+        ]
         table = csv.writer(file)
         table.writerow(Cell._fields)
         for job in jobs:
             table.writerows(job.result())
             file.flush()
     print_results([cell for job in jobs for cell in job.result()])
-    print(f"\nEvery cell is in {options.output}.")
+    if measured := [row for job in real for row in job.result()]:
+        power.write(measured, options.output.with_stem(f"{options.output.stem}_power"))
+        power.print_results(measured)
+    print(f"\nEvery cell is in {options.output.parent}.")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ def test_gsm8k(command, shared_data):
     assert report.values_of("mean_score") == pytest.approx({m: n / 1319 for m, n in right.items()})
     assert [row["model"] for row in report["ranks"]] == list(right)
     closest = max(report["comparisons"], key=lambda row: row["p_value"])
-    assert (closest["method"], closest["p_value"]) == ("mcnemar", pytest.approx(0.00315066, 1e-5))
+    # One model alone solves 209 problems and the other 152, so χ² is 57² / 361 = 9.
+    assert (closest["method"], closest["p_value"]) == ("tango", pytest.approx(0.0026998, 1e-5))
     columns = " ".join(f"--score {model}.is_correct" for model in right)
     nested = command.report(f"benchmark {files}_nested.jsonl {columns}")
     assert list(nested.values_of("mean_score").values()) == [9 / 20, 5 / 20, 4 / 20, 1 / 20]

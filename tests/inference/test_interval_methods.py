@@ -71,7 +71,7 @@ def test_stratified_resamples_keep_the_class_balance():
 
 
 @pytest.mark.parametrize(
-    ("metric", "make"), [(sy.roc_auc, scores), (sy.accuracy, labels), (sy.mse, numbers)]
+    ("metric", "make"), [(sy.roc_auc, scores), (sy.accuracy, labels), (sy.mae, numbers)]
 )
 @pytest.mark.parametrize("estimate", [sy.bootstrap, sy.interval, sy.compare])
 def test_copies_within_a_cluster_add_no_certainty(metric, make, estimate):

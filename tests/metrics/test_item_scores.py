@@ -59,18 +59,18 @@ def test_bad_scores_are_refused_by_item(scores, message):
         sy.pass_at_k(scores, k=1)
 
 
-def test_right_and_wrong_get_wilson_and_mcnemar():
+def test_right_and_wrong_get_wilson_and_tango():
     a, b = [True] * 30 + [False] * 20, [True] * 18 + [False] * 29 + [True] * 3
     found = sy.interval(sy.mean_score, a)
     assert found.method == "wilson"
     assert (found.low, found.high) == pytest.approx(proportion_confint(30, 50, method="wilson"))
     test = sy.compare(sy.mean_score, None, a, b)
-    assert test.method == "mcnemar"
-    assert test.p_value == pytest.approx(stats.binomtest(3, 15).pvalue)
+    assert test.method == "tango"
+    assert test.p_value == pytest.approx(stats.chi2.sf((12 - 3) ** 2 / 15, 1))
 
 
 def test_a_graded_model_beside_a_binary_one_gets_no_test_of_counts():
-    assert sy.compare(sy.mean_score, None, [0, 1] * 20, [0.5, 0.75] * 20).method != "mcnemar"
+    assert sy.compare(sy.mean_score, None, [0, 1] * 20, [0.5, 0.75] * 20).method == "t"
 
 
 def test_scores_from_0_to_1_keep_their_bounds_there():

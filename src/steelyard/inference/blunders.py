@@ -14,9 +14,11 @@ from steelyard.inference.pairs import Pairs
 from steelyard.inference.spread import Spread
 from steelyard.support.arrays import Bools, Floats
 
-# A blunder is a row as bad as a guess, which is half as bad as the worst row. Models that disagree
-# by less than `_UNLIKE` get that much less of it, as near twins tend to blunder on the same rows.
-_OF_WORST_ROW, _UNLIKE = 0.5, 0.25
+# A blunder is a row as bad as a guess, which is half as bad as the worst row.
+_OF_WORST_ROW = 0.5
+# Models are unlike once var(a − b) is this share of var a + var b. Nearer twins tend to blunder on
+# the same rows, so their allowance shrinks in proportion.
+_UNLIKE = 0.25
 # Unbounded losses have no worst row. Past this skewness (squared normal errors have 2.8), a blunder
 # is so many standard deviations of the rows' differences, but no more than so many standard errors.
 _LONG_TAILED, _DEVIATIONS, _MOST_ERRORS = 4, 16, 0.8
@@ -27,13 +29,14 @@ def with_blunders(both: Pairs, facts: Facts, identical: Bools) -> Pairs:
     apart = both.variance_a + both.variance_b
     # Two perfect scores, or the same few hits, do not show that the models are alike.
     no_evidence = (both.variance == 0) & ((apart == 0) | facts.is_share)
-    disagreement = np.where(no_evidence, 1, np.minimum(both.variance / apart, 1)) * ~identical
+    disagreement = np.where(no_evidence, 1, np.minimum(both.variance / apart / _UNLIKE, 1))
+    disagreement = np.where(identical, 0, disagreement)
     blunder: Floats | float
     if facts.has_any_unit:
         blunder = 0.0
     elif facts.is_bounded:
         worst = np.maximum(_worst_row(both.a), _worst_row(both.b)[::-1])
-        blunder = worst * _OF_WORST_ROW * np.minimum(disagreement / _UNLIKE, 1)
+        blunder = worst * _OF_WORST_ROW * disagreement
     else:
         root = np.sqrt(both.units)
         is_long = np.maximum(np.abs(both.a.skew), np.abs(both.b.skew)) * root > _LONG_TAILED

@@ -133,10 +133,10 @@ def skew_t_bounds(value: Any, error: Any, skew: Any, freedom: Any, tail: Any) ->
     `error` and `skew` are the standard error and the skewness of the estimate.
     """
     t = t_quantile(freedom, tail)
-    skew = np.where(np.abs(skew) < 1e-6, 1e-6, skew)
 
     def studentized(quantile: Any) -> Any:
-        return 3 / skew * (np.cbrt(1 + skew * (quantile - skew / 6)) - 1)
+        root = np.cbrt(1 + skew * (quantile - skew / 6))
+        return 3 * (quantile - skew / 6) / (root * root + root + 1)
 
     return (
         value - error * np.maximum(studentized(t), t),

@@ -31,7 +31,7 @@ class Pairs:
     covariance: Floats
     third: Floats
     correction: Floats
-    # From 0 for identical predictions to 1 for unrelated errors. See `blunders.py` for both.
+    # From 0 for identical predictions to 1 for unlike ones. See `blunders.py` for both.
     disagreement: Floats | float = 1.0
     # How far one row that the sample missed could move a − b down, and up.
     blunder: Floats | float = 0.0
@@ -69,7 +69,7 @@ class Pairs:
         """Join each side's own margins by their correlation (Zou and Donner 2008).
 
         Their formula keeps the gap between the two margins even for identical models. Here that
-        part counts only as far as the models disagree.
+        part counts only as far as the models disagree, unless the normal margin needs it.
         """
         a, b = self.a[at], self.b[at]
         product = np.sqrt(self.variance_a[at] * self.variance_b[at])
@@ -78,9 +78,10 @@ class Pairs:
         normal = bounds.normal_quantile(tail) * np.sqrt(self.variance[at])
 
         def joined(first: Floats, second: Floats) -> Floats:
-            squared = disagreement * (first - second) ** 2 + 2 * (1 - correlation) * first * second
-            margin = np.where(disagreement > 0, np.sqrt(np.maximum(squared, 0)), 0)
-            return np.where(disagreement < 1, np.maximum(margin, normal), margin)
+            full = bounds.joined(first, second, -correlation)
+            less = np.sqrt(np.maximum(full**2 - (1 - disagreement) * (first - second) ** 2, 0))
+            margin = np.where(disagreement < 1, np.fmax(less, np.minimum(normal, full)), full)
+            return np.where(disagreement > 0, margin, 0)
 
         (low_a, high_a), (low_b, high_b) = a.bounds_for_rows(tail), b.bounds_for_rows(tail)
         down = joined(a.value - low_a, high_b - b.value)
