@@ -21,10 +21,10 @@ def test_a_range_spans_the_models_that_the_data_cannot_tell_apart():
 
 
 def test_ranges_allow_for_the_number_of_pairs():
-    # 6 disputed items give p = 1/32, which Holm's method doubles. 12 give 1/2048.
-    assert ranks(sy.benchmark_report(solving(50, 56, 62))) == [
-        ("m62", 1, 1, 2),
-        ("m56", 2, 1, 3),
+    # 4 disputed items give p = 0.046, which Holm's method doubles. 8 give 0.005.
+    assert ranks(sy.benchmark_report(solving(50, 54, 58))) == [
+        ("m58", 1, 1, 2),
+        ("m54", 2, 1, 3),
         ("m50", 3, 2, 3),
     ]
 

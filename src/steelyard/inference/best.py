@@ -36,7 +36,7 @@ def best_of(estimates: Estimates) -> Best | None:
     best value lies inside its range.
     """
     metric, values = estimates.measure.metric, estimates.spread.value[:, 0]
-    merits, count = metric.merit(values), np.count_nonzero(~np.isnan(values))
+    merits, count = metric.merit(values), int(np.count_nonzero(~np.isnan(values)))
     if estimates.between is None or count < FEWEST_MODELS or metric.best is not None:
         return None
     top = int(np.nanargmax(merits))
