@@ -57,6 +57,12 @@ def test_names_that_hold_operators(command, more):
     assert kept(command, f"p.csv --where 'Q & A=1 & age>30=no' {more}") == 2
 
 
+def test_narrow_stored_types(command, more):
+    narrow = {"x": pl.Series([0.1, 0.7], dtype=pl.Float32), "i": pl.Series([1, 2], dtype=pl.UInt8)}
+    pl.DataFrame({**narrow, "y": [0, 0], "p": [1, 2]}).write_parquet("p.parquet")
+    assert kept(command, f"p.parquet --where 'x>=0.7 & x<1e300 & i>-1 & i<1000' {more}") == 2
+
+
 def test_compared_cells_are_read_as_other_numbers_are(command, more):
     command.write(p_csv="x;y;p\n0,5;0;1\n10,5;0;2\nNA;0;4\n-999;0;8\n2;0;16\n")
     assert kept(command, f"p.csv --where 'x<3' --na -999 {more}") == 17
@@ -72,6 +78,7 @@ def test_compared_cells_are_read_as_other_numbers_are(command, more):
         ("'age>old'", "compare with a number"),
         ("'age>nan'", "compare with a number"),
         ("'age>1 & gg=a'", "no column 'gg'"),
+        ("'g=a & agee>1'", "check the name of its column"),
         ("age", "as COL=VALUE"),
     ],
 )

@@ -22,20 +22,27 @@ class Join:
     """
 
     def __init__(self, keys: Sequence[pl.Series]) -> None:
-        first, *others = frames = [ids.to_frame("id") for ids in keys]
-        # Most files list the same ids in the same order.
-        differing = [frame for frame in others if not frame.equals(first)]
-        index = pl.concat([first, *differing]).unique(maintain_order=True).with_row_index("number")
-        self.ids = index["id"]
+        self.ids = keys[0].unique(maintain_order=True)
+        self.numbers: list[Ints] = []
+        for ids in keys:
+            # Most files list the same ids in the same order.
+            if self.numbers and ids.equals(keys[0]):
+                self.numbers.append(self.numbers[0])
+            else:
+                self.numbers.append(self._numbered(ids))
 
-        def numbered(frame: pl.DataFrame) -> Ints:
-            if frame["id"].equals(self.ids.head(frame.height)):
-                return np.arange(frame.height)
-            joined = frame.join(index, on="id", how="left", maintain_order="left")
-            return joined["number"].to_numpy().astype(np.int64)
-
-        of_first = numbered(first)
-        self.numbers = [of_first if frame.equals(first) else numbered(frame) for frame in frames]
+    def _numbered(self, ids: pl.Series) -> Ints:
+        """The position of each id in `ids`, to which new ones are added."""
+        if ids.equals(self.ids):
+            return np.arange(len(ids))
+        index = self.ids.to_frame("id").with_row_index("number")
+        numbers = ids.to_frame("id").join(
+            index, "id", "left", maintain_order="left", nulls_equal=True
+        )["number"]
+        if not numbers.has_nulls():
+            return numbers.to_numpy().astype(np.int64)
+        self.ids = pl.concat([self.ids, ids.filter(numbers.is_null()).unique(maintain_order=True)])
+        return self._numbered(ids)
 
     def rows(self, table: int) -> Ints:
         """A table's first row for each id, or ABSENT."""

@@ -73,6 +73,8 @@ class OpenTable:
         seen = selection.read(pieces[0] if pieces else file.whole, columns).table.values()
         values = {column.name: cell_names(column).unique(maintain_order=True) for column in seen}
         held = "; ".join(f"{name!r} holds {listing(values[name].to_list())}" for name in values)
+        if any(" & " in condition.value for condition in conditions):
+            held += ". If a second condition was meant, check the name of its column"
         return InputError(f"{file_name(self.path)}: {problem} {held}.")
 
 

@@ -81,8 +81,10 @@ class Selection:
         for condition in self.conditions:
             if condition.compares and len(kept):
                 numbers = as_numbers(table[condition.column].only(kept), self.notation).values
-                meets = _COMPARISONS[condition.operator](numbers, condition.number)
-                kept = kept[meets.fill_null(False).to_numpy()]
+                with np.errstate(over="ignore"):
+                    kept = kept[
+                        _COMPARISONS[condition.operator](numbers.to_numpy(), condition.number)
+                    ]
         return kept, frozenset(occurring)
 
     def _cells(self, piece: Piece, wanted: Sequence[Wanted]) -> Table:
