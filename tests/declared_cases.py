@@ -12,6 +12,7 @@ import steelyard as sy
 from steelyard.metrics.decisions import COSTS, DECISIONS
 from steelyard.metrics.declaration import DECLARED
 from steelyard.metrics.label_family import CLASSES, ROWS_RIGHT
+from steelyard.metrics.prediction_intervals import INTERVALS
 from steelyard.metrics.risks import FITTED_RISKS, RISKS
 
 REQUIRED = {"beta": 2, "k": 2, "max_fpr": 0.3, "min_precision": 0.6, "min_recall": 0.7}
@@ -88,6 +89,13 @@ def numbers(rng, size, shape=()):
     return Rows(truth, rng.normal(truth, 1), rng.normal(truth, 1.5), truth)
 
 
+def bounds(rng, size):
+    truth = rng.uniform(5, 15, size)
+    widths = (rng.uniform(0.5, 2, (size, 1)) * [-scale, scale] for scale in (1, 1.2))
+    forecasts = (rng.normal(truth, 1)[:, None] + width for width in widths)
+    return Rows(truth, *forecasts, np.column_stack([truth, truth]))
+
+
 def transcripts(rng, size, join=" ".join):
     words = ["go", "left", "right", "stop", "now"]
     said = [rng.choice(words, rng.integers(2, 7)).tolist() for _ in range(size)]
@@ -154,6 +162,10 @@ def plain_case(function, declared):
         return Case(function, make, partial(sy.edit_counts, unit=unit), options)
     if declared.family in (RISKS, FITTED_RISKS):
         return Case(function, risks, None, options)
+    if declared.family is INTERVALS:
+        return Case(function, bounds, None, options)
+    if function is sy.spearman:
+        return Case(function, numbers, None, options)
     make, summarise = {
         "Translation": (transcripts, None),
         "Labels": (labels, sy.confusion_matrix),

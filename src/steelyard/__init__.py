@@ -16,6 +16,7 @@ from steelyard.inference.api import (
     shuffle_labels,
 )
 from steelyard.inputs.runs import Runs
+from steelyard.metrics.correlations import pearson, spearman
 from steelyard.metrics.curves import det_curve, operating_points, pr_curve, roc_curve
 from steelyard.metrics.decisions import (
     expected_cost,
@@ -44,6 +45,7 @@ from steelyard.metrics.labels import (
 )
 from steelyard.metrics.limits import precision_at_alerts, recall_at_alerts, specificity_at_recall
 from steelyard.metrics.log_probs import bits_per_byte, log_prob_sums, perplexity_from_log_probs
+from steelyard.metrics.prediction_intervals import interval_coverage, interval_width
 from steelyard.metrics.probabilities import (
     brier_score,
     calibration_curve,
@@ -63,6 +65,7 @@ from steelyard.metrics.regression import (
     regression_sums,
     rmse,
     sse,
+    wape,
 )
 from steelyard.metrics.risks import (
     calibration_intercept,
@@ -70,6 +73,7 @@ from steelyard.metrics.risks import (
     net_benefit,
     observed_expected_ratio,
 )
+from steelyard.metrics.scorecards import gini, ks_statistic, lift
 from steelyard.metrics.scorers import scorer
 from steelyard.metrics.scores import (
     average_precision,
@@ -186,9 +190,14 @@ __all__ = [
     "f1",
     "f_beta",
     "false_positive_rate",
+    "gini",
     "hamming_loss",
     "interval",
+    "interval_coverage",
+    "interval_width",
     "jaccard",
+    "ks_statistic",
+    "lift",
     "log_prob_sums",
     "mae",
     "mape",
@@ -202,6 +211,7 @@ __all__ = [
     "operating_points",
     "partial_roc_auc",
     "pass_at_k",
+    "pearson",
     "percentile",
     "perplexity",
     "perplexity_from_log_probs",
@@ -231,6 +241,7 @@ __all__ = [
     "sequence_report",
     "shuffle_labels",
     "shuffled_label_control",
+    "spearman",
     "specificity",
     "specificity_at_recall",
     "sse",
@@ -240,6 +251,7 @@ __all__ = [
     "top_k_accuracy",
     "translation_report",
     "unseen_groups",
+    "wape",
     "word_error_rate",
 ]
 

@@ -104,6 +104,18 @@ def test_a_report_on_sequences_takes_a_group_and_a_cluster_for_each(vocabulary):
     assert report["settings"]["clusters"] == 6
 
 
+def test_each_sequence_is_a_cluster_unless_others_are_given():
+    labels, logits, _ = batch(7)
+    options = {"from_logits": True, "ignore_index": -100}
+    default, by_sequence, by_token = (
+        sy.interval(sy.cross_entropy, labels, logits, clusters=clusters, **options)
+        for clusters in (None, range(6), range(54))
+    )
+    assert default == by_sequence != by_token
+    report = sy.classification_report(labels, y_prob=logits, reps=20, **options)
+    assert report.to_dict()["settings"]["clusters"] == 6
+
+
 def test_predicted_tokens_may_all_be_wrong():
     report = sy.classification_report(
         [5, 6], [7, 8], y_prob=np.zeros((2, 60_000)), from_logits=True

@@ -9,6 +9,7 @@ from declared_cases import CASES, over
 
 import steelyard as sy
 from steelyard.metrics.declaration import measure
+from steelyard.metrics.prediction_intervals import INTERVALS
 
 SIZE = 60
 # No search can go through every constant text. The empty one is checked below.
@@ -80,7 +81,13 @@ def baseline_of(case, rows, weights):
     return float(chosen.baseline(chosen.read(rows.truth, rows.a).summary))
 
 
-@over({name: case for name, case in SEARCHED.items() if case.rows(3).truth is not None})
+@over(
+    {
+        n: c
+        for n, c in SEARCHED.items()
+        if c.rows(3).truth is not None and c.declared.family is not INTERVALS
+    }
+)
 @pytest.mark.parametrize("weighted", [False, True])
 def test_the_baseline_is_the_best_constant(case, weighted):
     rows, name = uneven(case), case.declared.name
@@ -102,6 +109,22 @@ def test_the_baseline_is_the_best_constant(case, weighted):
         assert merit >= best
     else:
         assert merit == pytest.approx(best, abs=1e-7)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_an_interval_is_held_to_the_best_constant_one_of_its_width_and_of_its_coverage(weighted):
+    coverage, width = CASES["interval_coverage"], CASES["interval_width"]
+    rows = uneven(coverage)
+    truth, weights = rows.truth, np.random.default_rng(1).random(SIZE) if weighted else None
+
+    def covered(low, high):
+        return np.average((low <= truth) & (truth <= high), weights=weights)
+
+    share, size = (case.value(rows, sample_weight=weights) for case in (coverage, width))
+    most = max(covered(low, low + size) for low in truth)
+    least = min(b - a for a, b in product(truth, truth) if covered(a, b) >= share - 1e-12)
+    assert baseline_of(coverage, rows, weights) == pytest.approx(most)
+    assert baseline_of(width, rows, weights) == pytest.approx(least)
 
 
 @over(TEXTS)

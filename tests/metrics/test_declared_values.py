@@ -104,7 +104,11 @@ def test_empty_unequal_and_missing_input_is_refused(case):
     *truth, predictions = case.inputs(case.rows(6))
     with pytest.raises(sy.InputError, match="empty"):
         case.metric(*[[]] * len(case.declared.family.inputs))
-    gap = [None] * 3 if np.ndim(predictions[0]) and not isinstance(predictions, list) else None
+    gap = (
+        [None] * np.size(predictions[0])
+        if np.ndim(predictions[0]) and not isinstance(predictions, list)
+        else None
+    )
     with pytest.raises(sy.InputError, match=r"row 4: .*missing"):
         case.metric(*truth, [*predictions[:4], gap, predictions[5]])
     if truth:

@@ -150,6 +150,21 @@ def test_columns_that_were_persisted_apart_are_paired_by_their_index_or_refused(
     assert sy.roc_auc(*arrays) == pytest.approx(expected)
 
 
+def test_rows_that_would_change_from_pass_to_pass_are_refused():
+    both = merged("disk")
+    for pick in (
+        lambda rows: rows.sample(frac=0.5, random_state=0),
+        lambda rows: rows.random_split([0.5, 0.5], random_state=0)[0],
+        lambda rows: rows.repartition(npartitions=20),
+    ):
+        with pytest.raises(sy.InputError, match="Persist the frame after the shuffle"):
+            sy.accuracy(pick(both).y, pick(both).p)
+        rows = pick(both.persist())
+        assert sy.accuracy(rows.y, rows.p) == 1
+    fewer = both.repartition(npartitions=2)
+    assert sy.accuracy(fewer.y, fewer.p) == 1
+
+
 def test_frames_sorted_by_one_unique_index_pair_up(frame):
     cuts = [-9, 0, 1, 9]
     truth = frame[["score", "y"]].set_index("score", divisions=cuts).y

@@ -95,14 +95,14 @@ class _Chooser:
         self, parts: list[Part], other: list[Part]
     ) -> list[tuple[list[str], list[str]]]:
         """Try every pair of readings, and keep those of the least cost and penalty."""
-        found = defaultdict(list)
+        candidates = defaultdict(list)
         readings = self._readings(parts)
         codes = [self.joined(reading) for reading, _ in readings]
         for against, its_penalty in self._readings(other):
             totals = least_costs(codes, self.joined(against), self.costs, self.effort)
             for (reading, penalty), total in zip(readings, totals, strict=True):
-                found[total, penalty + its_penalty].append((reading, against))
-        return found[min(found)]
+                candidates[total, penalty + its_penalty].append((reading, against))
+        return candidates[min(candidates)]
 
     def _readings(self, parts: list[Part]) -> list[tuple[list[str], int]]:
         """Each reading with its penalty."""

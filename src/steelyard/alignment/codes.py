@@ -16,7 +16,7 @@ _IS_SPACE = np.array([bytes([byte]).decode("ascii", "ignore").isspace() for byte
 _WIDE_SPACES = list(filter(str.isspace, map(chr, range(0x80, 0x3001))))
 
 
-class Coded(NamedTuple):
+class TokenCodes(NamedTuple):
     """Transcript t is `codes[bounds[t]:bounds[t + 1]]`, and `token` reverses a code."""
 
     codes: Array
@@ -24,7 +24,9 @@ class Coded(NamedTuple):
     token: Callable[[int], Hashable]
 
 
-def encode(transcripts: list[Any], unit: str, normalizer: Normalizer, *, compiled: bool) -> Coded:
+def encode(
+    transcripts: list[Any], unit: str, normalizer: Normalizer, *, compiled: bool
+) -> TokenCodes:
     if unit == "token":
         return _normalized_tokens(encode_tokens(transcripts), normalizer)
     texts = normalizer(transcripts)
@@ -33,8 +35,8 @@ def encode(transcripts: list[Any], unit: str, normalizer: Normalizer, *, compile
     return _encode_many_words(texts) if compiled else encode_tokens([t.split() for t in texts])
 
 
-def encode_characters(texts: Sequence[str]) -> Coded:
-    return Coded(_code_points("".join(texts)), _bounds(texts), chr)
+def encode_characters(texts: Sequence[str]) -> TokenCodes:
+    return TokenCodes(_code_points("".join(texts)), _bounds(texts), chr)
 
 
 def _bounds(sequences: Sequence[Sequence[Hashable]]) -> Array:
@@ -46,14 +48,14 @@ def _code_points(text: str) -> Array:
     return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.int32)
 
 
-def encode_tokens(sequences: Sequence[Sequence[Hashable]]) -> Coded:
+def encode_tokens(sequences: Sequence[Sequence[Hashable]]) -> TokenCodes:
     vocabulary: dict[Hashable, int] = defaultdict(itertools.count().__next__)
     tokens = itertools.chain.from_iterable(sequences)
     codes = np.fromiter(map(vocabulary.__getitem__, tokens), np.int32)
-    return Coded(codes, _bounds(sequences), list(vocabulary).__getitem__)
+    return TokenCodes(codes, _bounds(sequences), list(vocabulary).__getitem__)
 
 
-def _normalized_tokens(coded: Coded, normalizer: Normalizer) -> Coded:
+def _normalized_tokens(coded: TokenCodes, normalizer: Normalizer) -> TokenCodes:
     """Normalise the tokens that are strings, and drop those that were only punctuation."""
     tokens = [coded.token(code) for code in range(coded.codes.max(initial=-1) + 1)]
     strings = [token for token in tokens if isinstance(token, str)]
@@ -61,10 +63,10 @@ def _normalized_tokens(coded: Coded, normalizer: Normalizer) -> Coded:
     merged = encode_tokens([[forms.get(token, token) for token in tokens]])
     kept = np.array([forms.get(token) != "" or token == "" for token in tokens], bool)[coded.codes]
     bounds = coded.bounds - np.searchsorted(np.flatnonzero(~kept), coded.bounds)
-    return Coded(merged.codes[coded.codes[kept]], bounds, merged.token)
+    return TokenCodes(merged.codes[coded.codes[kept]], bounds, merged.token)
 
 
-def _encode_many_words(texts: list[str]) -> Coded:
+def _encode_many_words(texts: list[str]) -> TokenCodes:
     """Words coded straight from UTF-8: a string for each would cost more than aligning them."""
     joined = " ".join([*texts, ""])
     for space in _WIDE_SPACES:
@@ -72,7 +74,7 @@ def _encode_many_words(texts: list[str]) -> Coded:
     content = _utf8(joined)
     sizes = _bounds(texts if all(map(str.isascii, texts)) else list(map(_utf8, texts)))
     codes, starts, stops = _number_words(np.frombuffer(content, np.uint8), _IS_SPACE)
-    return Coded(
+    return TokenCodes(
         codes,
         np.searchsorted(starts, sizes + np.arange(len(sizes))),
         lambda code: content[starts[code] : stops[code]].decode("utf-8", "surrogatepass"),

@@ -14,10 +14,10 @@ class Direction:
     """`overall` is that of most of the tokens, as HTML's `dir` names it."""
 
     def __init__(self, tokens: Iterable[Hashable], unit: str) -> None:
-        found = Counter(_direction(token, _OF_LETTERS) for token in tokens)
-        self.overall = "rtl" if found["rtl"] > found["ltr"] else "ltr"
-        own = _OF_CHARACTERS if unit == "character" else _OF_LETTERS
-        self._directions = own if found["rtl"] else {}
+        counts = Counter(_direction(token, _OF_LETTERS) for token in tokens)
+        self.overall = "rtl" if counts["rtl"] > counts["ltr"] else "ltr"
+        directions = _OF_CHARACTERS if unit == "character" else _OF_LETTERS
+        self._directions = directions if counts["rtl"] else {}
 
     def marked(self, box: str, token: Hashable) -> str:
         """A box has no direction of its own. Between marks, a browser orders it as its token."""

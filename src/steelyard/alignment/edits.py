@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from steelyard.alignment.choices import best_readings
-from steelyard.alignment.codes import Coded, encode
+from steelyard.alignment.codes import TokenCodes, encode
 from steelyard.alignment.effort import Effort, interruptible, stop_flag
 from steelyard.alignment.kinds import COSTS, DELETION, INSERTION, SUBSTITUTION
 from steelyard.alignment.search import find_edits
@@ -136,7 +136,7 @@ def _aligned(
     unit: str,
     normalizer: Normalizer,
     costs: str,
-    read: Callable[[Coded, Array], T],
+    read: Callable[[TokenCodes, Array], T],
 ) -> Iterator[T]:
     """What `read` makes of each batch of utterances, given their tokens and each token's edit."""
     if normalizer.ignore_spaces and unit != "character":
@@ -172,7 +172,7 @@ def _aligned(
     return tracked(results, "Aligning", len(batches))
 
 
-def _counts(coded: Coded, edits: Array) -> NDArray[np.int64]:
+def _counts(coded: TokenCodes, edits: Array) -> NDArray[np.int64]:
     pairs = len(coded.bounds) // 2
     substituted, deleted, inserted = (
         np.diff(np.searchsorted(np.flatnonzero(edits == kind), coded.bounds))
@@ -182,13 +182,13 @@ def _counts(coded: Coded, edits: Array) -> NDArray[np.int64]:
     return np.array(rows, np.int64)
 
 
-def _substituted(coded: Coded, edits: Array) -> list[tuple[Hashable, Hashable]]:
+def _substituted(coded: TokenCodes, edits: Array) -> list[tuple[Hashable, Hashable]]:
     # Both sides hold as many substituted tokens, in the same order.
     tokens = list(map(coded.token, coded.codes[edits == SUBSTITUTION].tolist()))
     return list(zip(tokens[: len(tokens) // 2], tokens[len(tokens) // 2 :], strict=True))
 
 
-def _steps(coded: Coded, edits: Array) -> tuple[Step, ...]:
+def _steps(coded: TokenCodes, edits: Array) -> tuple[Step, ...]:
     tokens, kinds = list(map(coded.token, coded.codes.tolist())), edits.tolist()
     reference_end = int(coded.bounds[1])
     i, j = 0, reference_end

@@ -40,17 +40,17 @@ def are_numbered_from_0(values: Column) -> bool:
 
 
 def _contradict(names: Sequence[object], expected: Sequence[object]) -> bool:
-    for spell in (lambda own: list(map(str, own)), _spelled, _cores):
-        found, wanted = spell(names), spell(expected)
-        if sorted(found) == sorted(wanted):
-            return found != wanted
+    for spell in (lambda parts: list(map(str, parts)), _spelled, _cores):
+        given, wanted = spell(names), spell(expected)
+        if sorted(given) == sorted(wanted):
+            return given != wanted
     words = [_SEPARATORS.split(str(name).casefold().strip(" )]")) for name in names]
-    sides = [_SIDES.get(own[-1]) for own in words]
+    sides = [_SIDES.get(parts[-1]) for parts in words]
     if sides in ([0, 1], [1, 0]) and sides[::-1] == list(map(_SIDES.get, _spelled(expected))):
         return True
     # One name out of place is enough, but not a number, since columns may be counted from 1.
     places = {name: place for place, name in enumerate(_spelled(expected)) if name.isalpha()}
-    last_words = [own[-1] for own in words]
+    last_words = [parts[-1] for parts in words]
     # A word that ends several names, as in spam_score and ham_score, names no class.
     last_words = last_words if len(set(last_words)) == len(names) else []
     return any(
@@ -66,6 +66,6 @@ def check_column_order(
     """Refuse a frame whose column names show that pairing by position would be wrong."""
     names = column_names(values)
     if len(names) == len(expected) > 1 and _contradict(names, expected):
-        found, wanted = (listing(list(map(str, side))) for side in (names, expected))
-        problem = f"its columns are {found}, and are read as {wanted}."
+        given, wanted = (listing(list(map(str, side))) for side in (names, expected))
+        problem = f"its columns are {given}, and are read as {wanted}."
         raise InputError(f"{problem} Put them in that order{other_mend}.", argument)

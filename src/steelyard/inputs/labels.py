@@ -171,10 +171,10 @@ def _encode_polars_text(column: Column, argument: str) -> Coded:
     return Coded(codes, tuple(values.to_list()))
 
 
-def check_limit(found: int, limit: int, what: str, argument: str) -> None:
-    if found > limit:
+def check_limit(count: int, limit: int, what: str, argument: str) -> None:
+    if count > limit:
         raise InputError(
-            f"it holds {found:,} different values, past the limit of {limit:,} {what}. "
+            f"it holds {count:,} different values, past the limit of {limit:,} {what}. "
             "Is it a column of ids or scores?",
             argument,
         )

@@ -112,17 +112,17 @@ def _tokens(values: Column, argument: str) -> _Tokens:
     if getattr(values, "ndim", 1) == 2 and len(first):
         array = raw_numbers(values, argument, matrix=True)
         return _Tokens(array.ravel(), np.full(len(array), len(first)))
-    sequences = [raw_numbers(own, f"{argument}[{row}]") for row, own in enumerate(values)]
-    return _Tokens(np.concatenate(sequences), np.array([len(own) for own in sequences]))
+    sequences = [raw_numbers(sequence, f"{argument}[{row}]") for row, sequence in enumerate(values)]
+    return _Tokens(np.concatenate(sequences), np.array([len(sequence) for sequence in sequences]))
 
 
 def _kept(values: Column, argument: str, logs: _Tokens, of: str) -> Bools:
     mask = _tokens(values, argument)
-    own, wanted = (1 if each.lengths is None else each.lengths for each in (mask, logs))
-    own, wanted = np.broadcast_arrays(np.atleast_1d(own), wanted)
-    if (own != wanted).any():
-        row = first_row(own != wanted)
-        problem = f"its length is {own[row]:,}, and that of {of} is {wanted[row]:,}."
+    given, wanted = (1 if each.lengths is None else each.lengths for each in (mask, logs))
+    given, wanted = np.broadcast_arrays(np.atleast_1d(given), wanted)
+    if (given != wanted).any():
+        row = first_row(given != wanted)
+        problem = f"its length is {given[row]:,}, and that of {of} is {wanted[row]:,}."
         advice = "Give it an entry for each log-probability, shifted as the labels were."
         raise InputError(f"{problem} {advice}", argument, row)
     try:

@@ -125,14 +125,14 @@ def _unpunctuated(texts: list[str]) -> list[str]:
     return [runs.sub(_in_place_of_punctuation, text) for text in texts]
 
 
-def _in_place_of_punctuation(found: re.Match[str]) -> str:
-    marks, text = found[0], found.string
-    before = text[found.start() - 1] if found.start() else " "
-    after = text[found.end()] if found.end() < len(text) else " "
+def _in_place_of_punctuation(match: re.Match[str]) -> str:
+    marks, text = match[0], match.string
+    before = text[match.start() - 1] if match.start() else " "
+    after = text[match.end()] if match.end() < len(text) else " "
     if marks in _WITHIN_NUMBERS and before.isdecimal() and after.isdecimal():
         return marks.replace("．", ".")
     if (after.isdecimal() or unicodedata.category(after) == "Sc") and (
-        start := _start_of_number(marks, text[max(found.start() - 2, 0) : found.start()], after)
+        start := _start_of_number(marks, text[max(match.start() - 2, 0) : match.start()], after)
     ):
         return f" {start}" if before.isdecimal() else start
     if before.isspace() or after.isspace():
@@ -150,11 +150,11 @@ def _in_place_of_punctuation(found: re.Match[str]) -> str:
 
 def _start_of_number(marks: str, preceding: str, after: str) -> str:
     """The minus sign and decimal point with which punctuation before a number ends, if any."""
-    found = _SIGN_AND_POINT.search(marks)
-    if found is None or not found[0]:
+    match = _SIGN_AND_POINT.search(marks)
+    if match is None or not match[0]:
         return ""
-    sign, point = "-" if found[1] else "", "." if found[2] and after.isdecimal() else ""
-    context = f"  {preceding}{marks[: found.start()]}"
+    sign, point = "-" if match[1] else "", "." if match[2] and after.isdecimal() else ""
+    context = f"  {preceding}{marks[: match.start()]}"
     earlier, last = context[-2], context[-1]
     kind = unicodedata.category(last)
     # After a word or a quantity, as in covid-19 or 5%-10%, a dash joins and a point ends.

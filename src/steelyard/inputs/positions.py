@@ -61,22 +61,22 @@ def at_positions(
         if len(kept):
             check_same_rows(columns)
         return {name: _taken(values, rows, name) for name, values in columns.items()}
-    shape, found = shape_of(columns["y_true"]), dict[str, Column]()
+    shape, taken = shape_of(columns["y_true"]), dict[str, Column]()
     for name, values in columns.items():
-        own = shape_of(values)
-        if own == shape:
-            found[name] = converted(values, name).ravel()[rows]
-        elif name in models and own[:-1] == shape:
-            found[name] = MatrixRows(converted(values, name), rows)
-        elif name not in models and own == shape[:1]:
-            found[name] = _taken(values, rows // math.prod(shape[1:]), name)
-        elif own[:1] == (len(kept),):
-            found[name] = _taken(values, rows, name)
+        given = shape_of(values)
+        if given == shape:
+            taken[name] = converted(values, name).ravel()[rows]
+        elif name in models and given[:-1] == shape:
+            taken[name] = MatrixRows(converted(values, name), rows)
+        elif name not in models and given == shape[:1]:
+            taken[name] = _taken(values, rows // math.prod(shape[1:]), name)
+        elif given[:1] == (len(kept),):
+            taken[name] = _taken(values, rows, name)
         else:
             mend = "the classes on one more axis at the end" if name in models else "one a sequence"
-            problem = f"its shape is {own} and that of y_true is {shape}."
+            problem = f"its shape is {given} and that of y_true is {shape}."
             raise InputError(f"{problem} Pass an entry for each position, or {mend}.", name)
-    return found
+    return taken
 
 
 def _taken(values: Column, rows: Ints, argument: str) -> Column:

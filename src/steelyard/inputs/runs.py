@@ -48,15 +48,15 @@ class Runs:
 
 def each_run(models: Mapping[str, Column]) -> tuple[dict[str, Column], tuple[int, ...] | None]:
     """Every run's predictions by argument, and each model's number of runs if any has `Runs`."""
-    if not any(isinstance(own, Runs) for own in models.values()):
+    if not any(isinstance(model, Runs) for model in models.values()):
         return dict(models), None
     columns, counts = {}, []
-    for argument, own in models.items():
-        if isinstance(own, Runs):
-            columns.update({f"{argument}.runs[{k}]": run for k, run in enumerate(own.runs)})
+    for argument, model in models.items():
+        if isinstance(model, Runs):
+            columns.update({f"{argument}.runs[{k}]": run for k, run in enumerate(model.runs)})
         else:
-            columns[argument] = own
-        counts.append(len(own.runs) if isinstance(own, Runs) else 1)
+            columns[argument] = model
+        counts.append(len(model.runs) if isinstance(model, Runs) else 1)
     return columns, tuple(counts)
 
 

@@ -33,9 +33,9 @@ def as_references(values: Column, argument: str = "y_true") -> References:
         texts = as_transcripts(values, argument)
         return References([texts], np.ones((1, len(texts)), bool))
     segments = [_references_of(row, argument, number) for number, row in enumerate(rows)]
-    counts = np.array([len(own) for own in segments])
+    counts = np.array([len(segment) for segment in segments])
     texts = [
-        as_transcripts([own[k] if k < len(own) else "" for own in segments], argument)
+        as_transcripts([segment[k] if k < len(segment) else "" for segment in segments], argument)
         for k in range(counts.max())
     ]
     return References(texts, np.arange(len(texts))[:, None] < counts)

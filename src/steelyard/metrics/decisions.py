@@ -34,7 +34,7 @@ def _of_two_classes(sample: AnySample, options: Keywords) -> AnySample:
 
 
 def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[AnySample]:
-    return [_of_two_classes(own, options) for own in MATRIX.read(source, arguments, options)]
+    return [_of_two_classes(sample, options) for sample in MATRIX.read(source, arguments, options)]
 
 
 def _counts(measure: Measure, matrix: Confusion) -> Counts:

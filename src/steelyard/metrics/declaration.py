@@ -3,7 +3,6 @@
 import functools
 import inspect
 import math
-import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +14,7 @@ import numpy as np
 from steelyard.inputs.runs import each_run, mean_of_runs
 from steelyard.metrics.formula import PLAIN, NoValue, Outcome, Ratio, Scale, quotient, resolve
 from steelyard.metrics.options import check_options, is_summary
+from steelyard.metrics.spelling import metric_hint, spelling
 from steelyard.results import Infinite, Undefined
 from steelyard.sources.kept import Kept
 from steelyard.sources.source import Source
@@ -202,7 +202,7 @@ class Measure:
         by_row = "sample_weight", *family.row_keywords
         design = {**{name: self.options.get(name) for name in by_row}, **design}
         has_truth, kind = len(family.inputs) > 1, family.summary_type
-        inputs = [(y_true, own) if has_truth else (own, None) for own in models.values()]
+        inputs = [(y_true, column) if has_truth else (column, None) for column in models.values()]
         if not has_truth and not any(isinstance(first, Summary) for first, _ in inputs):
             inputs = []
         ignored = self.options.get("ignore_index")
@@ -395,8 +395,8 @@ def measure_of(function: Callable[..., Any], **options: Any) -> Measure | None:
         return measure_of(function.func, **{**function.keywords, **options})
     if not callable(function):
         raise InputError(f"{function!r} is not a function. Pass one such as sy.f1.", "metric")
-    found = (declared for public, declared in DECLARED.items() if public is function)
-    declared = next(found, None)
+    matches = (declared for public, declared in DECLARED.items() if public is function)
+    declared = next(matches, None)
     return None if declared is None else declared.under(**options)
 
 
@@ -404,20 +404,15 @@ def measure(function: Callable[..., Any], **options: Any) -> Measure:
     return DECLARED[function].under(**options)
 
 
-def _spelling(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 def find_metric(name: str) -> Metric:
     """A metric by any of its names, in any case and with any separators."""
     if exact := next((declared for declared in DECLARED.values() if declared.name == name), None):
         return exact
-    names = {n: m for m in DECLARED.values() for n in (*m.aliases, m.title, m.name)}
+    names = {n: m for m in DECLARED.values() for n in (m.name, m.title, *m.aliases)}
     for known, declared in names.items():
-        if _spelling(known) == _spelling(name):
+        if spelling(known) == spelling(name):
             return declared
-    hint = " Say ROC AUC or average precision." if _spelling(name) == "auc" else ""
-    raise InputError(f"there is no metric {name!r}.{hint or suggestion(name, names)}")
+    raise InputError(f"there is no metric {name!r}.{metric_hint(name, names)}")
 
 
 def named(name: str, **options: Any) -> Measure:

@@ -42,14 +42,14 @@ def recall_by_group(
     source = scores.source
     counts = scores.flagging(threshold).on(source, by_group=True).summary.two_by_two()
     kind = np.float64 if source.weighted else np.int64
-    found, positives = np.array([counts.tp, counts.positives], kind).tolist()
+    detected, positives = np.array([counts.tp, counts.positives], kind).tolist()
     names, order = source.groups or (), np.argsort(source.first_rows_of_groups())
     return [
         GroupRecall(
             names[code],
             positives[code],
-            found[code],
-            found[code] / positives[code] if positives[code] else Undefined("no positives"),
+            detected[code],
+            detected[code] / positives[code] if positives[code] else Undefined("no positives"),
         )
         for code in order
     ]

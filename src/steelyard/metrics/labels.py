@@ -292,7 +292,9 @@ def _agreement_past_chance(counts: Counts) -> Floats:
 _CHANCE = constant(0, "guessing at random")
 
 
-@metric(MATRIX, "MCC", (-1, 1), "higher", _CHANCE, ("Matthews correlation", "phi"))
+@metric(
+    MATRIX, "MCC", (-1, 1), "higher", _CHANCE, ("Matthews correlation", "matthews_corrcoef", "phi")
+)
 def mcc(matrix: Confusion, **_: Unpack[LabelOptions]) -> Outcome:
     """The correlation between true and predicted labels, for any number of classes.
 

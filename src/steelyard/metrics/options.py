@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from steelyard.inputs.columns import check_between, check_whole
 from steelyard.summaries.sample import Summary
@@ -55,6 +55,7 @@ _CHECKS: dict[str, Callable[[Any, str], None]] = {
     "multioutput": _one_of("sum", "uniform_average", "raw_values"),
     "n_bins": partial(check_whole, low=1, high=1000),
     "reduction": _one_of("mean", "sum"),
+    "share": partial(check_between, ends=False),
     "strategy": _one_of("uniform", "quantile"),
     "threshold": partial(check_between, low=-math.inf, high=math.inf),
     "weights": _kappa_weights,
@@ -65,6 +66,11 @@ def check_options(options: Mapping[str, Any]) -> None:
     for name, value in options.items():
         if name in _CHECKS:
             _CHECKS[name](value, name)
+
+
+def refuse_summary(summary: object, options: Mapping[str, Any]) -> NoReturn:
+    problem = "this metric needs each row's prediction, which a summary does not hold."
+    raise InputError(f"{problem} Pass the two arrays.", "y_true")
 
 
 def is_summary(y_true: Column, y_pred: Column, kind: type, **design: Column) -> bool:

@@ -56,7 +56,9 @@ def _read(
     ranks = np.atleast_1d(options.get("k", ())).tolist()
     keys = probability_keys(options.get("eps"), ranks, options.get("n_bins", N_BINS))
     settings = {name: options[name] for name in _READING}
-    samples = [probabilities_of(source, own, keys, scores=scores, **settings) for own in arguments]
+    samples = [
+        probabilities_of(source, model, keys, scores=scores, **settings) for model in arguments
+    ]
     if options.get("strategy") == "quantile":
         return [in_quantile_bins(sample, options["n_bins"]) for sample in samples]
     return list(samples)

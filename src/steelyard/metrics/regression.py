@@ -227,6 +227,26 @@ def mape(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     return mean._replace(part=part)
 
 
+@metric(
+    REGRESSION,
+    "WAPE",
+    _NON_NEGATIVE,
+    "lower",
+    _best_constant("median"),
+    ("weighted absolute percentage error", "WMAPE"),
+)
+def wape(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
+    """The total absolute error as a share of the total truth: 0.25 is 25%.
+
+    Σ abs(prediction − truth) / Σ abs(truth). Unlike MAPE, it allows true values of 0, and small
+    ones do not dominate it. Undefined if every truth is 0.
+
+    >>> wape([0, 8], [1, 9])
+    0.25
+    """
+    return divide(errors.total("absolute"), errors.total("absolute_truth"), "every true value is 0")
+
+
 _R2_NAMES = "R2", "R squared", "coefficient of determination"
 _UP_TO_1 = -math.inf, 1
 

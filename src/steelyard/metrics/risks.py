@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NoReturn, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from steelyard.metrics.declaration import Baseline, Keywords, Measure, metric
 from steelyard.metrics.formula import LOG, Outcome, Ratio, divide, only_where
+from steelyard.metrics.options import refuse_summary
 from steelyard.metrics.probabilities import PROBABILITIES, ProbabilityOptions
 from steelyard.sources.source import Source
 from steelyard.summaries.risks import FittedRisks, Risks, RiskSums
@@ -31,11 +32,6 @@ def _read(
     return [kind(source, argument, keys, **settings) for argument in arguments]
 
 
-def _refuse_summary(summary: object, options: Keywords) -> NoReturn:
-    problem = "this metric needs each row's probability, which a summary does not hold."
-    raise InputError(f"{problem} Pass the two arrays.", "y_true")
-
-
 def _class_sizes(measure: Measure, sums: RiskSums) -> list[Numbers]:
     sizes = sums.sum(*CLASSES)
     return [sizes[..., 1], sizes[..., 0]]
@@ -45,7 +41,7 @@ RISKS = replace(
     PROBABILITIES,
     defaults={**PROBABILITIES.defaults, "base_rate": None},
     read=partial(_read, Risks),
-    read_summary=_refuse_summary,
+    read_summary=refuse_summary,
     supports=_class_sizes,
 )
 FITTED_RISKS = replace(RISKS, read=partial(_read, FittedRisks))

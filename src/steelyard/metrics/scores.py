@@ -94,8 +94,10 @@ def _or_nan(measure: Measure, steps: Steps) -> Numbers:
 
 def _question(measure: Measure) -> tuple[Hashable, Callable[[Steps], Outcome]]:
     """A key for the formula's answers, and the formula alone, fit to travel to workers."""
-    own = measure.own_options
-    return (measure.metric, *own.values()), partial(_of_steps, Measure(measure.metric, own))
+    keywords = measure.own_options
+    return (measure.metric, *keywords.values()), partial(
+        _of_steps, Measure(measure.metric, keywords)
+    )
 
 
 def _expect(measure: Measure, sample: AnySample) -> None:
@@ -198,6 +200,14 @@ def _false_positives(tp: Any, fp: Any) -> Any:
     return fp
 
 
+def roc_area(steps: Steps) -> Numbers:
+    beaten = steps.sum_term(_false_positives)
+    if steps.tied:
+        beaten = (beaten + steps.sum_term(_false_positives, above=True)) / 2
+    pairs = steps.positives * steps.negatives
+    return with_both_classes(steps, (pairs - beaten) / pairs)
+
+
 _ROC_NAMES = "AUROC", "c-statistic", "concordance"
 
 
@@ -220,11 +230,7 @@ def roc_auc(steps: Steps, **_: Unpack[ClassOptions]) -> Outcome:
     >>> roc_auc([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6])
     0.75
     """
-    beaten = steps.sum_term(_false_positives)
-    if steps.tied:
-        beaten = (beaten + steps.sum_term(_false_positives, above=True)) / 2
-    pairs = steps.positives * steps.negatives
-    return with_both_classes(steps, (pairs - beaten) / pairs)
+    return roc_area(steps)
 
 
 _AP_NAMES = "AP", "AUPRC", "PR AUC"
@@ -368,7 +374,7 @@ _ALL_OR_NOTHING = Baseline(
 )
 
 
-def _found_at_precision(steps: Steps, min_precision: float) -> Any:
+def _tp_at_precision(steps: Steps, min_precision: float) -> Any:
     tp, fp = untraced(steps.tp), untraced(steps.fp)
     precise = _precision(tp, fp) >= min_precision / leeway(tp, fp)
     best = np.where(precise, tp, 0).argmax(axis=-1, keepdims=True)
@@ -394,5 +400,5 @@ def recall_at_precision(
     >>> recall_at_precision([1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6], min_precision=0.9)
     0.5
     """
-    found = _found_at_precision(steps, min_precision)
-    return with_both_classes(steps, divide(found, steps.positives, "no positives"))
+    tp = _tp_at_precision(steps, min_precision)
+    return with_both_classes(steps, divide(tp, steps.positives, "no positives"))

@@ -67,10 +67,10 @@ def decision_curve(
         models, design = _input.predictions_of(y_pred), _input.design_of(options)
         for _, argument, values in models:
             refuse_chunked(values, argument)
-        own = {
+        reading = {
             name: value for name, value in options.items() if name in ("pos_label", "from_logits")
         }
-        read = named("net_benefit", threshold=0, **own).read_all(
+        read = named("net_benefit", threshold=0, **reading).read_all(
             y_true, by_argument(models), **design
         )
         samples = {name: sample for (name, _, _), sample in zip(models, read, strict=True)}

@@ -46,7 +46,9 @@ def _read(
     draft = Draft(
         "plot", [name for name, _, _ in models], columns, shared, family.classes_among(columns)
     )
-    samples = (single(measure, own) for own in measure.samples_in(draft.source, list(arguments)))
+    samples = (
+        single(measure, sample) for sample in measure.samples_in(draft.source, list(arguments))
+    )
     return draft, Line(measure, dict(zip(draft.models, samples, strict=True)))
 
 
@@ -93,11 +95,11 @@ def groups(
         panel, level = _report_panel(content, metric, at), content.settings["level"]
         return dots.groups(axes(ax, panel.size), panel, level)
     draft, line = _read(y_true, y_pred, metric, groups, options | at)
-    (found,) = by_group(draft, draft.groupings[0], [line]).values()
+    (grouped,) = by_group(draft, draft.groupings[0], [line]).values()
     panel = dots.Panel(line.label, "group")
     seen = None if seen_groups is None else seen_names(seen_groups)
     for index, model in enumerate(draft.models):
-        results = found.results(index)
+        results = grouped.results(index)
         if seen is not None:
             results = [replace(r, at={"seen": str(r.group) in seen}) for r in results]
         panel.results[model] = [results[place] for place in worst_first(results, line.measure)]

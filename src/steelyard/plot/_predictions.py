@@ -88,7 +88,9 @@ def calibration(
         source = MemorySource.of(
             {"y_true": y_true, **by_argument(models), **_input.design_of(options)}
         )
-        samples = {model: probabilities_of(source, own, (), **reading) for model, own, _ in models}
+        samples = {
+            model: probabilities_of(source, column, (), **reading) for model, column, _ in models
+        }
     if strategy == "quantile":
         samples = {model: in_quantile_bins(sample, n_bins) for model, sample in samples.items()}
     return reliability.calibration(axes(ax), plotted.reliabilities(samples, settings, n_bins))

@@ -68,8 +68,8 @@ class Chunk:
         """Something with an entry for each row, which is worked out only once."""
         if function not in self._read:
             self._read[function] = function(self)
-        found: T = self._read[function]
-        return found
+        rows: T = self._read[function]
+        return rows
 
     def hold(self, rows: T) -> Callable[["Chunk"], T]:
         """A function by which this chunk and its views `read` what was worked out elsewhere."""
@@ -144,8 +144,8 @@ class _View(Chunk):
         if function not in self._read:
             every: Any = self._whole.read(function)
             self._read[function] = None if every is None else rows_of(every, self._rows)
-        found: T = self._read[function]
-        return found
+        rows: T = self._read[function]
+        return rows
 
 
 def _held(chunk: Chunk) -> Any:

@@ -10,7 +10,7 @@ from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError
 
 
-class Source(Protocol):
+class ChunkLoader(Protocol):
     def parts(self, fields: Sequence[Any]) -> Sequence[Any]:
         """For each chunk, a task that loads at least these fields."""
 
@@ -19,7 +19,7 @@ class Source(Protocol):
 class ChunkedColumn(Chunked):
     """`pick` takes the column's values from a loaded chunk of the source."""
 
-    source: Source
+    source: ChunkLoader
     runner: Runner
     pick: Callable[[Any], Column]
     fields: tuple[Hashable, ...] = ()

@@ -37,10 +37,12 @@ class Kept:
         self.is_changed = self._sequences or ignore_index is not None
         if not self.is_changed:
             return
+        if self._sequences and "clusters" in columns and "clusters" not in given:
+            given |= _sequences_as_clusters(given["y_true"])
         self._chunked = chunked_columns(given) if any_chunked(*given.values()) else {}
         if self._chunked:
             self.columns |= {name: self._column(name) for name in given}
-            sizes = [(len(own), np.count_nonzero(own)) for own in self._masks()]
+            sizes = [(len(mask), np.count_nonzero(mask)) for mask in self._masks()]
         else:
             check_same_rows({"y_true": given.get("y_true", ())})
             self._mask = kept_positions(given["y_true"], ignore_index, self._sequences)
@@ -95,6 +97,22 @@ class Kept:
                 return start + int(places[row])
             start, row = start + len(mask), row - len(places)
         raise LookupError("an error names a row past the last.")
+
+
+def _sequences_as_clusters(y_true: Column) -> dict[str, Column]:
+    """The positions of a sequence are not independent. One sequence has no others to vary among."""
+    batch = _shape(y_true)[0]
+    if not batch > 1:
+        return {}
+    if not any_chunked(y_true):
+        return {"clusters": np.arange(batch)}
+    import dask.array as da
+
+    return (
+        {"clusters": da.arange(batch, chunks=(y_true.chunks[0],))}
+        if hasattr(y_true, "chunks")
+        else {}
+    )
 
 
 def _shape(values: Column) -> tuple[int, ...]:

@@ -30,6 +30,11 @@ def paired_partitions(
     for name, values in collections.items():
         if not hasattr(values, "npartitions") or not hasattr(values, "ndim") or not values.ndim:
             raise InputError("pass a Dask series, frame or array with a value per row.", name)
+        if _depends_on_shuffled_order(values):
+            problem = (
+                "its rows were sampled or split after a shuffle, so each pass would see others."
+            )
+            raise InputError(f"{problem} Persist the frame after the shuffle.", name)
     shuffles = {name: _shuffles(values) for name, values in collections.items()}
     first, shuffled = next(iter(collections)), any(shuffles.values())
     apart = next((name for name in shuffles if shuffles[name] != shuffles[first]), None)
@@ -68,11 +73,22 @@ def _shuffles(collection: Any) -> set[str]:
     return shuffles and shuffles | {name for name in map(str, names) if _MERGE.search(name)}
 
 
+def _steps(collection: Any, *kinds: str) -> list[Any]:
+    """The steps of these kinds in the plan of a frame or series. An array has none."""
+    plan = collection.expr.walk() if hasattr(collection, "divisions") else ()
+    return [step for step in plan if type(step).__name__ in kinds]
+
+
+def _depends_on_shuffled_order(collection: Any) -> bool:
+    steps = _steps(collection, "Sample", "Split")
+    steps += [s for s in _steps(collection, "Repartition") if s.npartitions > s.frame.npartitions]
+    return any(_shuffles(step.frame.lower_completely()) for step in steps)
+
+
 def _persisted(collection: Any) -> frozenset[str]:
     """The names of the persisted data that came from a frame, and so perhaps from a shuffle."""
-    if hasattr(collection, "expr") and hasattr(collection, "divisions"):
-        steps = collection.expr.walk()
-        return frozenset(step._name for step in steps if type(step).__name__ == "FromGraph")
+    if hasattr(collection, "divisions"):
+        return frozenset(step._name for step in _steps(collection, "FromGraph"))
     graph = dict(collection.__dask_graph__())
     # Data stands in the graph as itself or, on a cluster, as a future.
     held = (

@@ -8,6 +8,7 @@ import numpy as np
 
 from steelyard.inputs.columns import raw_numbers
 from steelyard.inputs.labels import Coded
+from steelyard.inputs.positions import MatrixRows
 from steelyard.sources.chunk import CLUSTERS, Chunk
 from steelyard.sources.hashing import Hashes
 from steelyard.sources.runner import Arrays, Runner, Task
@@ -19,6 +20,8 @@ Labels = Mapping[str, tuple[Label, ...]]
 # Clusters are hashed into buckets, of which about this many fill a task.
 _BUCKETS_A_TASK = 16
 _EDGES = "edges of the buckets"
+# Marks a matrix whose columns are numbered tokens, which plain numbers would not show.
+_OF_TOKENS = "tokens of "
 
 
 def as_arrays(chunk: Chunk) -> Arrays:
@@ -31,16 +34,20 @@ def as_arrays(chunk: Chunk) -> Arrays:
             return chunk.coded(name).codes.astype(np.min_scalar_type(len(chunk.labels[name])))
         return raw_numbers(chunk.columns[name], name, matrix=True)
 
-    return {name: array(name) for name in chunk.columns}
+    arrays = {name: array(name) for name in chunk.columns}
+    marked = (name for name, values in chunk.columns.items() if isinstance(values, MatrixRows))
+    return arrays | {_OF_TOKENS + name: np.ones(len(chunk), bool) for name in marked}
 
 
 def as_chunk(labels: Labels, parts: Sequence[Arrays]) -> Chunk:
     columns: dict[str, Any] = {n: np.concatenate([part[n] for part in parts]) for n in parts[0]}
-    own = {name: values for name, values in labels.items() if name in columns}
-    columns |= {name: Coded(columns[name], values) for name, values in own.items()}
+    for name in [name for name in columns if _OF_TOKENS + name in columns]:
+        columns[name] = MatrixRows(columns[name], np.flatnonzero(columns.pop(_OF_TOKENS + name)))
+    present = {name: values for name, values in labels.items() if name in columns}
+    columns |= {name: Coded(columns[name], values) for name, values in present.items()}
     if CLUSTERS in columns:
         columns[CLUSTERS] = Hashes(columns[CLUSTERS])
-    return Chunk(columns, 0, own)
+    return Chunk(columns, 0, present)
 
 
 class Shuffle:
@@ -83,9 +90,9 @@ class Shuffle:
         for start, stop in self._spans():
             edges = self._edges[:, [start, stop]].tolist()
             pieces = [
-                Task(partial(_piece, slice(*own)), run)
-                for own, run in zip(edges, self._runs, strict=True)
-                if own[0] < own[1]
+                Task(partial(_piece, slice(*run_edges)), run)
+                for run_edges, run in zip(edges, self._runs, strict=True)
+                if run_edges[0] < run_edges[1]
             ]
             if np.diff(edges).sum() <= self._fit:
                 tasks.append(Task(partial(_of_pieces, whole, labels), *pieces))

@@ -80,8 +80,8 @@ class StreamedSource(Source):
     def _survey(self, names: Sequence[str]) -> None:
         sizes, self.size, self.observations, weight = [], 0, 0, 0.0
         try:
-            for size, amount, found in self.each(partial(_look, [*self._vocabularies]), names):
-                for name, (counts, first_rows) in found.items():
+            for size, amount, censuses in self.each(partial(_look, [*self._vocabularies]), names):
+                for name, (counts, first_rows) in censuses.items():
                     known = self._vocabularies[name]
                     known.sizes.update(counts)
                     for label, row in first_rows.items():
@@ -135,8 +135,8 @@ class StreamedSource(Source):
         return self.runner.results(self.tasks(function, names), "Reading")
 
     def first(self, function: Callable[[Chunk], T], names: Iterable[str]) -> T:
-        found: list[T] = list(self.runner.results(self.tasks(function, names)[:1], "Reading"))
-        return found[0]
+        results: list[T] = list(self.runner.results(self.tasks(function, names)[:1], "Reading"))
+        return results[0]
 
     def _rows_that_fit(self, names: Sequence[str]) -> int:
         fit = self.runner.task_memory // (_BYTES_A_ROW + _BYTES_A_CELL * len(names))
@@ -248,13 +248,15 @@ def _visit(
 def _look(names: Sequence[str], chunk: Chunk) -> tuple[int, tuple[int, float], dict[str, Any]]:
     if not len(chunk):
         return 0, (0, 0.0), {}
-    found = {}
+    censuses = {}
     for name in names:
         coded = chunk.coded(name)
         sizes, first_rows = _census(coded)
         present = [(v, code) for code, v in enumerate(coded.values) if sizes[code]]
-        found[name] = tuple({v: int(of[code]) for v, code in present} for of in (sizes, first_rows))
-    return len(chunk), amounts(chunk), found
+        censuses[name] = tuple(
+            {v: int(of[code]) for v, code in present} for of in (sizes, first_rows)
+        )
+    return len(chunk), amounts(chunk), censuses
 
 
 def _census(coded: Coded) -> tuple[Any, Any]:

@@ -55,8 +55,8 @@ class _PlacedClassRows(Rows):
 class _PlacedClasses(Sample[_PlacedClassRows, Steps | ClassSteps]):
     def __init__(self, scores: "ClassScores", chunk: Chunk) -> None:
         rows, self._pooled = scores.rows(chunk), scores.pooled
-        levels, cells = zip(*(place(*own) for own in rows.rankings(self._pooled)), strict=True)
-        self.classes, steps = scores.classes, [len(own) for own in levels]
+        levels, cells = zip(*(place(*each) for each in rows.rankings(self._pooled)), strict=True)
+        self.classes, steps = scores.classes, [len(each) for each in levels]
         if self._pooled:
             placed = _PlacedClassRows(
                 steps * len(self.classes), rows.columns["true"], cells[0].reshape(len(rows), -1)
@@ -107,7 +107,7 @@ class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
     def _summarise(self) -> Steps | ClassSteps:
         rankings, mass = self.rows(self._chunk).rankings(self.pooled), self._chunk.mass()
         mass = np.repeat(mass, len(self.classes)) if self.pooled and mass is not None else mass
-        steps = [rank(*own) if mass is None else weigh(*own, mass) for own in rankings]
+        steps = [rank(*ranking) if mass is None else weigh(*ranking, mass) for ranking in rankings]
         if self.pooled:
             return replace(steps[0], pooled_classes=partial(self.total, CLASSES))
         return ClassSteps(self.classes, tuple(steps))

@@ -180,8 +180,8 @@ def table_tally(table: UnitTable) -> Tally:
     ends = np.append(0, np.cumsum(np.bincount(places, minlength=2 * size + 1)))
     tp = np.append(0, np.cumsum(np.bincount(slots[positives:] - 2 * size - 1, minlength=size)))
     above, below = (
-        Side(units[own], None if amounts is None else amounts[own])
-        for own in (slice(positives, None), order)
+        Side(units[entries], None if amounts is None else amounts[entries])
+        for entries in (slice(positives, None), order)
     )
     return _step_tally(above, below, tp, ends[::2], np.append(0, ends[1:-1:2]))
 

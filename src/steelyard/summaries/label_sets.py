@@ -17,7 +17,7 @@ from steelyard.support.arrays import Array, Bools, Column, Floats, Label, Number
 from steelyard.support.errors import InputError, listing
 from steelyard.support.lazy import cached_property
 
-_CELLS: tuple[Key, ...] = ("found",), ("missed",), ("invented",)
+_CELLS: tuple[Key, ...] = ("matched",), ("missed",), ("invented",)
 # Each size of a constant guess costs a pass over the rows.
 _LARGEST_GUESS = 12
 
@@ -25,7 +25,7 @@ _LARGEST_GUESS = 12
 class SetRows(Rows):
     """Two matrices with a column for each label."""
 
-    def found(self) -> Array:
+    def matched(self) -> Array:
         return np.asarray(self.columns["true"] & self.columns["predicted"])
 
     def missed(self) -> Array:
@@ -42,7 +42,9 @@ class SetRows(Rows):
 
     def by_row(self) -> Counts:
         """The counts of each row, over its labels."""
-        tp, fn, fp = (cells.sum(axis=1) for cells in (self.found(), self.missed(), self.invented()))
+        tp, fn, fp = (
+            cells.sum(axis=1) for cells in (self.matched(), self.missed(), self.invented())
+        )
         return Counts(tp, fn, fp, self.columns["true"].shape[1] - tp - fn - fp)
 
     def of_constant(self, labels: tuple[bool, ...], key: Key) -> Term:
@@ -101,7 +103,7 @@ class LabelSets(Sample[SetRows, SetConfusion]):
             check_column_order(values, labels, name)
         if chosen is not None:
             picked = label_list(chosen)
-            among = next((own for own in (labels, numbered) if set(picked) <= set(own)), None)
+            among = next((known for known in (labels, numbered) if set(picked) <= set(known)), None)
             if among is None:
                 raise InputError(f"it must pick among the columns {listing(labels)}.", "labels")
             place = positions(picked, among)
@@ -166,7 +168,9 @@ def holds_sets(source: Source, arguments: Sequence[str]) -> bool:
 
 def refuse_streamed_sets(labels: Sequence[Column]) -> None:
     """`labels` are the columns that should hold a class for each row."""
-    if len(labels) > 1 and all(is_chunked(own) and getattr(own, "ndim", 1) == 2 for own in labels):
+    if len(labels) > 1 and all(
+        is_chunked(column) and getattr(column, "ndim", 1) == 2 for column in labels
+    ):
         raise out_of_core("a multilabel matrix", "y_true")
 
 

@@ -176,7 +176,7 @@ class Labels(Sample[LabelRows, Confusion]):
         if not self.source.in_memory and len(self.classes) ** (len(models) + 1) > _MOST_JOINT_CELLS:
             return None
         cells, sizes = self._alike(models)
-        tallies = [model._cell_tally(own) for model, own in zip(models, cells, strict=True)]
+        tallies = [model._cell_tally(column) for model, column in zip(models, cells, strict=True)]
         return Cells(sizes.astype(np.int64), tallies, cells[0] // len(self.classes))
 
     def _cell_tally(self, cells: Ints) -> Tally:
@@ -271,7 +271,7 @@ class _Alike(NamedTuple):
         for column in cells[1:]:
             width = int(column.max(initial=0)) + 1
             sets, set_of_row = distinct(set_of_row * width + column)
-            columns = [*(own[sets // width] for own in columns), sets % width]
+            columns = [*(earlier[sets // width] for earlier in columns), sets % width]
         totals = np.bincount(set_of_row, amounts)
         return cls([column[totals > 0] for column in columns], totals[totals > 0])
 

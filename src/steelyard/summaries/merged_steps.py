@@ -60,7 +60,7 @@ class Window(Steps):
         return gains
 
 
-class Kept(NamedTuple):
+class ThinnedSteps(NamedTuple):
     """Some of a range's steps. Each stands for itself and for those dropped just above it."""
 
     scores: Array
@@ -78,17 +78,17 @@ def even_marks(totals: Floats, count: int) -> Floats:
 
 def marked_steps(tp: Floats, fp: Floats, marks: Floats) -> Ints:
     """The first and the last step after the origin, and the last within each mark."""
-    found = [np.array([1, len(tp) - 1])]
-    for counts, own in zip((tp, fp), marks, strict=True):
-        within = own[slice(*np.searchsorted(own, counts[[0, -1]]))]
-        found.append(np.searchsorted(counts, within, "right") - 1)
-    steps = np.unique(np.concatenate(found))
+    marked = [np.array([1, len(tp) - 1])]
+    for counts, class_marks in zip((tp, fp), marks, strict=True):
+        within = class_marks[slice(*np.searchsorted(class_marks, counts[[0, -1]]))]
+        marked.append(np.searchsorted(counts, within, "right") - 1)
+    steps = np.unique(np.concatenate(marked))
     return steps[(steps > 0) & (steps < len(tp))]
 
 
 def _thinned(
     marks: int | None, choosers: Sequence[Chooser], questions: Sequence[Question], part: Range
-) -> tuple[Kept, list[Any]]:
+) -> tuple[ThinnedSteps, list[Any]]:
     """A range's steps at so many marks of each class, or all of them without marks."""
     steps = part.steps()
     window = Window.of(steps, part.above, part.through, part.totals)
@@ -101,8 +101,10 @@ def _thinned(
     assert steps.scores is not None
     # The negatives among the positives of a merged step count as tied with them.
     counts = np.array([tp[kept], fp[kept], fp_above[np.append(0, kept)[:-1] + 1]])
-    own = Kept(steps.scores[kept - 1], counts, steps.negatives_at_infinity, len(tp) - 1 - len(kept))
-    return own, [question(window) for question in questions]
+    thinned = ThinnedSteps(
+        steps.scores[kept - 1], counts, steps.negatives_at_infinity, len(tp) - 1 - len(kept)
+    )
+    return thinned, [question(window) for question in questions]
 
 
 def _ask(question: Question, part: Range) -> Any:

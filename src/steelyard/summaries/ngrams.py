@@ -54,12 +54,12 @@ def word_ngrams(
     source: Source, references: References, systems: list[list[str]], tokenizer: Tokenizer
 ) -> list[Ngrams]:
     """BLEU's counts. The reference of the nearest length counts, and of two the shorter."""
-    found = overlap(references.texts, systems, tokenizer.words, WORD_ORDERS, pooled=True)
-    samples, wanted = [], found.reference_lengths
-    for lengths, (matches,) in zip(found.lengths, found.matches, strict=True):
+    counts = overlap(references.texts, systems, tokenizer.words, WORD_ORDERS, pooled=True)
+    samples, wanted = [], counts.reference_lengths
+    for lengths, (matches,) in zip(counts.lengths, counts.matches, strict=True):
         distance = np.where(references.present, np.abs(wanted - lengths + 0.25), np.inf)
         nearest = wanted[distance.argmin(axis=0), np.arange(len(lengths))]
-        proposed, expected = (ngram_totals(own, WORD_ORDERS) for own in (lengths, nearest))
+        proposed, expected = (ngram_totals(side, WORD_ORDERS) for side in (lengths, nearest))
         samples.append(_sample(source, matches, proposed, expected))
     return samples
 
@@ -68,9 +68,9 @@ def character_ngrams(
     source: Source, references: References, systems: list[list[str]]
 ) -> list[Ngrams]:
     """chrF's counts. The reference that scores best counts, and of two the first."""
-    found = overlap(references.texts, systems, _unspaced, CHARACTER_ORDERS, pooled=False)
-    samples, expected = [], ngram_totals(found.reference_lengths, CHARACTER_ORDERS)
-    for lengths, matches in zip(found.lengths, found.matches, strict=True):
+    counts = overlap(references.texts, systems, _unspaced, CHARACTER_ORDERS, pooled=False)
+    samples, expected = [], ngram_totals(counts.reference_lengths, CHARACTER_ORDERS)
+    for lengths, matches in zip(counts.lengths, counts.matches, strict=True):
         # A reference too short for an order does not count against the translation there.
         proposed = ngram_totals(lengths, CHARACTER_ORDERS) * (expected > 0)
         scores = np.where(references.present, f_score(matches, proposed, expected), -1)

@@ -38,13 +38,13 @@ class ScoreTable(NamedTuple):
 
     def steps(self) -> Steps:
         at = np.flatnonzero(self.positives > 0)
-        found, alarms = (
+        tp, alarms = (
             np.concatenate([[0.0], np.cumsum(side)])
             for side in (self.positives[at], self.negatives)
         )
         fp, fp_above = (alarms[np.concatenate([[0], ends])] for ends in (at + 1, at))
         infinite = self.negatives[0] if self.scores[0] == np.inf else 0
-        return Steps(found, fp, fp_above, alarms[-1], self.scores[at], infinite)
+        return Steps(tp, fp, fp_above, alarms[-1], self.scores[at], infinite)
 
 
 class OperatingPoints(Summary):

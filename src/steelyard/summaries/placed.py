@@ -56,7 +56,8 @@ class Placed(Sample[PlacedRows, Steps]):
         sizes, steps = np.atleast_2d(self.class_totals(1)), self.width // 3
         factors = np.sqrt(sizes / np.maximum(sizes - 1, 1))
         return {
-            k: own * np.repeat(factors, [2 * steps + 1, steps], -1) for k, own in gradient.items()
+            k: slope * np.repeat(factors, [2 * steps + 1, steps], -1)
+            for k, slope in gradient.items()
         }
 
     def _usual_totals(self) -> list[tuple[Key, int]]:
@@ -118,13 +119,21 @@ def placed_by_group(source: MemorySource, models: Sequence[Placed]) -> list[Part
         above + on_level * (size + 1) + positive * size for _, above, on_level, positive in each
     ]
     for steps in np.unique(padded).tolist():
-        members, own, rows = np.flatnonzero(padded == steps), source, slice(None)
+        members, members_source, rows = np.flatnonzero(padded == steps), source, slice(None)
         if len(members) < len(names):
             rows = np.flatnonzero(size == steps)  # type: ignore[assignment]
             view = chunk.take(rows).regrouped((np.cumsum(padded == steps) - 1)[groups[rows]])
-            own = MemorySource(view, tuple(names[member] for member in members))
-        reads = (own.chunk.hold(PlacedRows(steps, column[rows])) for column in cells)
-        parts.append((members, [Placed(own, r, (), steps).on(own, by_group=True) for r in reads]))
+            members_source = MemorySource(view, tuple(names[member] for member in members))
+        reads = (members_source.chunk.hold(PlacedRows(steps, column[rows])) for column in cells)
+        parts.append(
+            (
+                members,
+                [
+                    Placed(members_source, r, (), steps).on(members_source, by_group=True)
+                    for r in reads
+                ],
+            )
+        )
     return parts
 
 
@@ -141,5 +150,7 @@ def _within_groups(rows: PlacedRows, groups: Ints, count: int) -> tuple[Ints, In
 def _position(cells: Ints, steps: int) -> tuple[Ints, Bools]:
     """The steps above each cell, and whether it lies on the next."""
     # Without a sign, what falls below 0 is larger than any cell.
-    own = cells.astype(np.uint32)
-    return np.minimum(np.minimum(own, own - (steps + 1)), own - (2 * steps + 1)), own > steps
+    unsigned = cells.astype(np.uint32)
+    return np.minimum(
+        np.minimum(unsigned, unsigned - (steps + 1)), unsigned - (2 * steps + 1)
+    ), unsigned > steps

@@ -85,10 +85,10 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
         if len(shape) == 2 and shape[1] > (MAX_CLASSES if ranked and not of_tokens else WIDE):
             truth = _matrix_truth(chunk, argument, shape[1], labels, pos_label)
             matrix = column if of_tokens else converted(column, argument)
-            found = row_statistics(
+            statistics = row_statistics(
                 matrix, truth.codes, argument, from_logits=from_logits, scores=scores
             )
-            wide = VocabularyRows({"labels": truth.values}, true=truth.codes, **found)
+            wide = VocabularyRows({"labels": truth.values}, true=truth.codes, **statistics)
             wide.labels = truth.values
             return wide
         stated = numbers(column, argument, matrix=True)
@@ -163,8 +163,8 @@ class ProbabilityRows(TermRows[ProbabilitySums]):
         """How many classes are above the true one, and how many are level with it or are it."""
         stated = self.columns["stated"]
         by_class = stated if stated.ndim == 2 else self.class_probabilities()
-        own = _pick(by_class, self.columns["true"])[:, None]
-        return (by_class > own).sum(axis=1), (by_class == own).sum(axis=1)
+        of_truth = _pick(by_class, self.columns["true"])[:, None]
+        return (by_class > of_truth).sum(axis=1), (by_class == of_truth).sum(axis=1)
 
     def top_k(self, k: int) -> Floats:
         """Classes that tie across the k-th place share it, so that column order does not matter."""

@@ -19,8 +19,8 @@ def rank(positive: Bools, scores: Array, out_of: int = 0) -> Steps:
     # NumPy need only sort values here, and stays quicker than loading Numba for much longer.
     if _compiles(scores, max(len(scores), out_of // 4) // 10):
         return ranking_buckets.steps_of(positive, scores, None)
-    found, others = sort_own(scores.compress(positive)), sort_own(scores.compress(~positive))
-    levels, tp = _levels(found)
+    positives, others = sort_own(scores.compress(positive)), sort_own(scores.compress(~positive))
+    levels, tp = _levels(positives)
     below = others.searchsorted(levels)
     # Most scores tie with no negative, and need no second search.
     tied = (others.take(below, mode="clip") == levels).nonzero()[0] if len(others) else below[:0]
@@ -52,19 +52,19 @@ def place(positive: Bools, scores: Array) -> tuple[Array, Ints]:
     if _compiles(scores, len(scores) // 2):
         return ranking_buckets.place(positive, scores)
     order = scores.argsort()[::-1]
-    ordered, found = scores.take(order), positive.take(order)
+    ordered, is_positive = scores.take(order), positive.take(order)
     differs = ordered[1:] != ordered[:-1]
     cells = np.empty(len(scores), np.intp)
     if differs.all():
-        levels = ordered.compress(found)
-        cells[order] = found.cumsum() + found * (2 * len(levels))
+        levels = ordered.compress(is_positive)
+        cells[order] = is_positive.cumsum() + is_positive * (2 * len(levels))
         return levels, cells
     edges = np.concatenate([[True], differs, [True]]).nonzero()[0]
     starts, sizes = edges[:-1], edges[1:] - edges[:-1]
-    is_level = np.logical_or.reduceat(found, starts)
+    is_level = np.logical_or.reduceat(is_positive, starts)
     levels = ordered.take(starts.compress(is_level))
     above = (is_level.cumsum() - is_level).repeat(sizes)
-    cells[order] = _cells(above, is_level.repeat(sizes), found, len(levels))
+    cells[order] = _cells(above, is_level.repeat(sizes), is_positive, len(levels))
     return levels, cells
 
 
@@ -107,10 +107,10 @@ def _from_the_top(counts: Array) -> Floats:
     return steps
 
 
-def _levels(found: Array) -> tuple[Array, Floats]:
+def _levels(ascending: Array) -> tuple[Array, Floats]:
     """The distinct values of sorted scores, and the true positives at each step."""
-    differs = found[1:] != found[:-1]
+    differs = ascending[1:] != ascending[:-1]
     if differs.all():
-        return found, np.arange(len(found) + 1, dtype=np.float64)
+        return ascending, np.arange(len(ascending) + 1, dtype=np.float64)
     starts = np.flatnonzero(np.concatenate([[True], differs]))
-    return found[starts], _from_the_top(len(found) - starts)
+    return ascending[starts], _from_the_top(len(ascending) - starts)

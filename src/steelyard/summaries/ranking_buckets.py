@@ -39,11 +39,15 @@ def steps_of(positive: Bools, scores: Array, weights: Floats | None) -> Steps:
 
     def add_buckets_above(first: int, last: int) -> None:
         for bucket in range(first, last):
-            own = slice(buckets.steps[bucket] + 1, buckets.steps[bucket + 1] + 1)
+            bucket_steps = slice(buckets.steps[bucket] + 1, buckets.steps[bucket + 1] + 1)
             if fp_above is not fp:
-                np.add((fp_above if ties[bucket] else fp)[own], before[bucket, 0], fp_above[own])
-            fp[own] += before[bucket, 0]
-            tp[own] += before[bucket, 1]
+                np.add(
+                    (fp_above if ties[bucket] else fp)[bucket_steps],
+                    before[bucket, 0],
+                    fp_above[bucket_steps],
+                )
+            fp[bucket_steps] += before[bucket, 0]
+            tp[bucket_steps] += before[bucket, 1]
 
     buckets.share_out(add_buckets_above)
     if weights is None:
@@ -73,7 +77,7 @@ class _Buckets:
     """Rows dealt into ranges of scores, highest first. No bucket depends on the threads."""
 
     # The sorted keys of the positives, and how many of them and of the levels precede each bucket.
-    _found: Array
+    _positive_keys: Array
     _starts: Ints
     steps: Ints
 
@@ -125,24 +129,28 @@ class _Buckets:
 
     def sort_positives(self) -> None:
         self._starts = np.append(0, self._run_sizes[1::2].cumsum())
-        self._found = np.empty(self._starts[-1], self._key)
+        self._positive_keys = np.empty(self._starts[-1], self._key)
         distinct = np.zeros(self.count, np.int64)
-        arrays = self._keys, self._edges, self._starts, self._found, distinct
+        arrays = self._keys, self._edges, self._starts, self._positive_keys, distinct
         self.share_out(lambda first, last: loops.sort_positives(first, last, *arrays))
         self.steps = np.append(0, distinct.cumsum())
 
     def adopt(self, levels: Array) -> None:
         """Take these falling levels in place of the positives' scores."""
-        self._found = self._keys_of(levels)
-        self._starts = self.steps = np.append(self._found.searchsorted(self._firsts), len(levels))
+        self._positive_keys = self._keys_of(levels)
+        self._starts = self.steps = np.append(
+            self._positive_keys.searchsorted(self._firsts), len(levels)
+        )
 
     def look_up(
         self, tp: Floats, fp: Floats, fp_above: Floats, totals: Floats, ties: Bools
     ) -> None:
         dealt = self._keys, self._weights, self._edges
-        found = self._found, self._starts, self.steps
+        sorted_positives = self._positive_keys, self._starts, self.steps
         sums = tp, fp, fp_above, totals, ties
-        self.share_out(lambda first, last: loops.look_up(first, last, dealt, found, sums))
+        self.share_out(
+            lambda first, last: loops.look_up(first, last, dealt, sorted_positives, sums)
+        )
 
     def cells(self) -> Ints:
         self.look_up(_NO_FLOATS, _NO_FLOATS, _NO_FLOATS, np.empty((0, 2)), np.empty(0, bool))
@@ -156,19 +164,21 @@ class _Buckets:
 
     def levels(self, tp: Floats) -> Array:
         """The positives' distinct scores. `tp`, unless it is empty, gets their running count."""
-        found, starts, steps = self._found, self._starts, self.steps
+        positive_keys, starts, steps = self._positive_keys, self._starts, self.steps
 
         def list_levels(first: int, last: int) -> Array:
-            own = found[starts[first] : starts[last]]
+            level_keys = positive_keys[starts[first] : starts[last]]
             distinct = steps[last] - steps[first]
-            loops.keep_distinct(own, distinct, starts[first], tp[steps[first] + 1 :])
-            loops.reflect(own[:distinct], self._to_scores)
-            return own[:distinct]
+            loops.keep_distinct(level_keys, distinct, starts[first], tp[steps[first] + 1 :])
+            loops.reflect(level_keys[:distinct], self._to_scores)
+            return level_keys[:distinct]
 
         parts = self.share_out(list_levels)
         # Many levels stay where they are. A few are copied, so as not to keep the rest alive.
         bits = (
-            found[: steps[-1]] if 2 * steps[-1] > len(found) else np.empty_like(found[: steps[-1]])
+            positive_keys[: steps[-1]]
+            if 2 * steps[-1] > len(positive_keys)
+            else np.empty_like(positive_keys[: steps[-1]])
         )
         step = 0
         for part in parts:

@@ -96,8 +96,8 @@ def deal(
         for run in range(len(cursors)):
             cursors[run] = 0
         for row in range(size):
-            runs[row] = own = table[runs[row]]
-            cursors[own] += 1
+            runs[row] = row_run = table[runs[row]]
+            cursors[row_run] += 1
 
         if cursors[unknown]:
             count = uint64(0)
@@ -113,8 +113,8 @@ def deal(
                     reached[at] = node + node + uint64(tree[node] < spare[at])
             for at in range(int64(count)):
                 side = uint64(positive[searched[at]] != 0)
-                runs[searched[at]] = own = uint64(2 * (reached[at] - len(tree))) + side
-                cursors[own] += 1
+                runs[searched[at]] = row_run = uint64(2 * (reached[at] - len(tree))) + side
+                cursors[row_run] += 1
 
         total = 0
         for run in range(len(cursors)):
@@ -122,9 +122,9 @@ def deal(
             edges[block, run] = cursors[run] = total
             total += members
         for row in range(size):
-            own = runs[row]
-            runs[row] = spot = cursors[own]
-            cursors[own] = spot + 1
+            row_run = runs[row]
+            runs[row] = spot = cursors[row_run]
+            cursors[row_run] = spot + 1
         for row in range(size):
             spare[runs[row]] = unordered[row]
         # Memory is written in order, which is much quicker than writing it in hundreds of places.
@@ -152,9 +152,15 @@ def _turn_to_rise(keys: Array) -> bool:
 
 @kernel
 def sort_positives(
-    first: int, last: int, keys: Array, edges: Array, starts: Ints, found: Array, distinct: Ints
+    first: int,
+    last: int,
+    keys: Array,
+    edges: Array,
+    starts: Ints,
+    positive_keys: Array,
+    distinct: Ints,
 ) -> None:
-    """Sort the positives of these buckets into `found`, and count each bucket's distinct keys.
+    """Sort the positives of these buckets into `positive_keys`, and count each one's distinct keys.
 
     Keys are counted into slots of equal width. A crowded slot is split in the same way, which
     settles at least four more bits, so the time is linear for any keys.
@@ -166,7 +172,7 @@ def sort_positives(
     cursors = np.empty(min(2 * most, _MOST_SLOTS), np.uint32)
     crowds = np.empty((most // _CROWD + 1, 2), np.int64)
     for bucket in range(first, last):
-        out, size = found[starts[bucket] : starts[bucket + 1]], 0
+        out, size = positive_keys[starts[bucket] : starts[bucket + 1]], 0
         for block in range(edges.shape[1]):
             begin, end = edges[2 * bucket + 1, block], edges[2 * bucket + 2, block]
             _copy(keys, begin, out, size, end - begin)
@@ -199,9 +205,9 @@ def sort_positives(
                 cursors[slot], total = total, total + cursors[slot]
             for row in range(count):
                 key = spare[row]
-                own = _slot(key, low, shift)
-                spot = cursors[own]
-                crowd[spot], cursors[own] = key, spot + 1
+                key_slot = _slot(key, low, shift)
+                spot = cursors[key_slot]
+                crowd[spot], cursors[key_slot] = key, spot + 1
             # Each cursor has now reached the end of its slot.
             begin = 0
             for slot in range(slots if fullest > _CROWD else 0):
@@ -230,15 +236,17 @@ def sort_positives(
 
 
 @within_kernels
-def _list_levels(found: Array, size: int, levels: Array, index: Array) -> tuple[Any, Any, Any]:
+def _list_levels(
+    positive_keys: Array, size: int, levels: Array, index: Array
+) -> tuple[Any, Any, Any]:
     """List the distinct keys in `levels`, and in `index` how many lie before each slot."""
-    if size == len(found):
-        _copy(found, 0, levels, 0, size)
+    if size == len(positive_keys):
+        _copy(positive_keys, 0, levels, 0, size)
     else:
-        at, previous = uint64(0), found[0]
-        for row in range(len(found)):
-            at += uint64(found[row] != previous)
-            levels[at] = previous = found[row]
+        at, previous = uint64(0), positive_keys[0]
+        for row in range(len(positive_keys)):
+            at += uint64(positive_keys[row] != previous)
+            levels[at] = previous = positive_keys[row]
     # A search reads past the last level, and no key is above these.
     for beyond in range(size, size + 4):
         levels[beyond] = ~uint64(0)
@@ -291,7 +299,7 @@ def look_up(
     weighted positives into `tp`. `totals` gets the sum of each run.
     """
     keys, weights, edges = dealt
-    found, starts, steps = sorted_positives
+    positive_keys, starts, steps = sorted_positives
     tp, fp, fp_above, totals, ties = sums
     most = 1
     for bucket in range(first, last):
@@ -303,7 +311,7 @@ def look_up(
     batch_weights = np.empty(BLOCK + _BATCH, np.float64)
     for bucket in range(first, last):
         size, before = steps[bucket + 1] - steps[bucket], steps[bucket]
-        grid = _list_levels(found[starts[bucket] : starts[bucket + 1]], size, levels, index)
+        grid = _list_levels(positive_keys[starts[bucket] : starts[bucket + 1]], size, levels, index)
         for side in range(1 if len(fp) and not len(weights) else 2):
             begins, ends = edges[2 * bucket + side], edges[2 * bucket + side + 1]
             for code in range(2 * size + 2 if len(fp) else 0):
@@ -328,8 +336,8 @@ def look_up(
                     untied = before + side * (2 * steps[-1] + 1)
                     if_tied = untied + (1 - side) * (steps[-1] + 1)
                     for row in range(count):
-                        own = min(int64(codes[row]), 2 * size)
-                        batch[row] = (own >> 1) + (if_tied if own & 1 else untied)
+                        row_code = min(int64(codes[row]), 2 * size)
+                        batch[row] = (row_code >> 1) + (if_tied if row_code & 1 else untied)
                     count = 0
                     for source in range(first_block, block):
                         _copy(batch, count, keys, begins[source], ends[source] - begins[source])
@@ -350,16 +358,16 @@ def look_up(
 
 
 @kernel
-def keep_distinct(found: Array, distinct: int, before: int, tp: Floats) -> None:
+def keep_distinct(positive_keys: Array, distinct: int, before: int, tp: Floats) -> None:
     """Move the distinct keys to the front. `tp`, unless empty, gets the count through each."""
-    if distinct == len(found):
+    if distinct == len(positive_keys):
         for row in range(min(distinct, len(tp))):
             tp[row] = before + row + 1
         return
-    at, previous = uint64(0), found[0]
-    for row in range(len(found)):
-        at += uint64(found[row] != previous)
-        found[at] = previous = found[row]
+    at, previous = uint64(0), positive_keys[0]
+    for row in range(len(positive_keys)):
+        at += uint64(positive_keys[row] != previous)
+        positive_keys[at] = previous = positive_keys[row]
         if len(tp):
             tp[at] = before + row + 1
 
@@ -369,7 +377,7 @@ def undeal(dealt: Array, spots: Array) -> None:
     """Put what has replaced the keys back in the order of the rows."""
     spare = np.empty(BLOCK, dealt.dtype)
     for first in range(0, len(dealt), BLOCK):
-        block, own = dealt[first : first + BLOCK], spots[first : first + BLOCK]
+        block, block_spots = dealt[first : first + BLOCK], spots[first : first + BLOCK]
         _copy(block, 0, spare, 0, len(block))
         for row in range(len(block)):
-            block[row] = spare[own[row]]
+            block[row] = spare[block_spots[row]]

@@ -18,14 +18,17 @@ from steelyard.support.arrays import Array, Floats, Numbers
 from steelyard.support.errors import InputError
 
 # The quantities whose variance is kept, as sums of powers about a centre near their mean.
-_CENTRED = "truth", "error"
+_CENTRED = "truth", "error", "guess"
 # With a share and whether errors are relative, the pinball loss of the best constant prediction.
 FROM_QUANTILE = "from_quantile"
+_PRODUCT: Key = ("centred_product",)
 HELD: list[Key] = [
     ("squared",),
     ("absolute",),
     ("relative",),
     ("zero_truth",),
+    ("absolute_truth",),
+    _PRODUCT,
     *(("centred", name, power) for name in _CENTRED for power in (1, 2)),
 ]
 
@@ -43,9 +46,22 @@ class RegressionSums(Sums):
         # What is left of a constant is rounding error.
         return np.where(spread <= 1e-13 * second, 0.0, spread)
 
+    def covariation(self) -> Numbers:
+        """The sum of the products of the truth and the prediction about their means."""
+        product = self.sum(*_PRODUCT)
+        truth, guess = (self.sum("centred", name, 1) for name in ("truth", "guess"))
+        return product - truth * (guess / self.sum(*WEIGHT))
+
     def _about(self, centres: dict[str, Floats]) -> Self:
         """The same sums about other centres."""
         totals, weight = dict(self._totals), self.sum(*WEIGHT)
+        if _PRODUCT in totals:
+            pair = "truth", "guess"
+            truth, guess = (self._settings[name] - centres[name] for name in pair)
+            of_truth, of_guess = (totals["centred", name, 1] for name in pair)
+            totals[_PRODUCT] = (
+                totals[_PRODUCT] + truth * (of_guess + guess * weight) + guess * of_truth
+            )
         for name, centre in centres.items():
             shift = self._settings[name] - centre
             first, second = (totals["centred", name, power] for power in (1, 2))
@@ -55,12 +71,16 @@ class RegressionSums(Sums):
 
     def _plus(self, other: Self) -> Self:
         check_same_setting("outputs", len(self._settings["truth"]), len(other._settings["truth"]))
+        # A stored summary may hold fewer sums, and the total has those of both.
+        common = [key for key in self._totals if key in other._totals]
+        first, second = self.holding(common), other.holding(common)
         share = other.weight / (self.weight + other.weight)
         centres = {
             name: self.mean(name) + share * (other.mean(name) - self.mean(name))
             for name in _CENTRED
+            if ("centred", name, 1) in common
         }
-        return Sums._plus(self._about(centres), other._about(centres))
+        return Sums._plus(first._about(centres), second._about(centres))
 
 
 class RegressionRows(TermRows[RegressionSums]):
@@ -105,11 +125,17 @@ class RegressionRows(TermRows[RegressionSums]):
     def covered(self) -> Array:
         return np.asarray(self.columns["truth"] <= self.columns["guess"])
 
+    def absolute_truth(self) -> Floats:
+        return np.asarray(np.abs(self.columns["truth"], dtype=np.float64))
+
+    def centred_product(self) -> Floats:
+        return self.centred("truth", 1) * self.centred("guess", 1)
+
     def zero_truth(self) -> Array:
         return np.asarray(self.columns["truth"] == 0)
 
     def centred(self, name: str, power: int) -> Floats:
-        values = self.columns["truth"] if name == "truth" else self.error()
+        values = self.error() if name == "error" else self.columns[name]
         values = _minus(values, self.settings[name])
         return values if power == 1 else np.square(values, out=values)
 
@@ -118,8 +144,8 @@ class Regression(Terms[RegressionRows, RegressionSums]):
     def __init__(self, source: Source, argument: str, quantiles: Quantiles | None = None) -> None:
         """Models of the same truth may share its `quantiles`."""
         names, read = ["y_true", argument], partial(RegressionRows.read, argument)
-        found = [own for own in source.each(partial(_centres, read), names) if own is not None]
-        centres = dict(zip(_CENTRED, map(_middle, np.swapaxes(found, 0, 1)), strict=True))
+        middles = [pair for pair in source.each(partial(_centres, read), names) if pair is not None]
+        centres = dict(zip(_CENTRED, map(_middle, np.swapaxes(middles, 0, 1)), strict=True))
         super().__init__(source, partial(_about, read, centres), names, HELD)
         self.width = len(centres["truth"])
         self.quantiles = quantiles or Quantiles(source, partial(_truth, read), names)
@@ -167,13 +193,14 @@ def _truth(read: Callable[[Chunk], RegressionRows], chunk: Chunk) -> Array:
 
 
 def _centres(read: Callable[[Chunk], RegressionRows], chunk: Chunk) -> list[Any] | None:
-    """The middles of the truth and of the errors among a few rows that count."""
+    """The middles of the truth, the errors and the predictions among a few rows that count."""
     rows, mass = chunk.read(read), chunk.mass()
     counted = (
         np.arange(0, len(rows), len(rows) // 101 + 1) if mass is None else np.flatnonzero(mass)
     )
     few = rows[counted[:: len(counted) // 102 + 1]]
-    return [_middle(few.columns["truth"]), _middle(few.error())] if len(few) else None
+    centred = few.columns["truth"], few.error(), few.columns["guess"]
+    return list(map(_middle, centred)) if len(few) else None
 
 
 def _about(

@@ -180,4 +180,6 @@ def _extent(chunk: Chunk, rows: RiskRows) -> Floats:
     mass, logit = chunk.mass(), rows.columns["logit"]
     counted = True if mass is None else mass > 0
     sides = [logit[counted & (rows.columns["true"] == side)] for side in (0, 1)]
-    return np.transpose([(own.min(initial=np.inf), own.max(initial=-np.inf)) for own in sides])
+    return np.transpose(
+        [(logits.min(initial=np.inf), logits.max(initial=-np.inf)) for logits in sides]
+    )

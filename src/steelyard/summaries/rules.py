@@ -206,7 +206,9 @@ class Chosen(Labels):
         """The counts at the limit, if the threshold that meets it had these rates in the sample."""
         counts = self.summary.two_by_two()
         short, (tp_mix, fp_mix) = self.limit - np.clip(rates, 0, 1), self._mix(counts)
-        found, *alarms = self._curve_at(rates, rows)
-        tp = np.clip(np.concatenate([found + short * tp_mix] * len(alarms)), 0, counts.positives)
-        fp = np.clip(np.concatenate([own + short * fp_mix for own in alarms]), 0, counts.negatives)
+        hits, *alarms = self._curve_at(rates, rows)
+        tp = np.clip(np.concatenate([hits + short * tp_mix] * len(alarms)), 0, counts.positives)
+        fp = np.clip(
+            np.concatenate([curve + short * fp_mix for curve in alarms]), 0, counts.negatives
+        )
         return Confusion.binary(Counts(tp, counts.positives - tp, fp, counts.negatives - fp))

@@ -24,7 +24,7 @@ T = TypeVar("T")
 Tally = Callable[[Array], Any]
 
 # The keys and powers of the totals that each sample lacks.
-Wanted = Mapping["Sample[Any, Any]", Sequence[tuple[Key, int]]]
+LackingTotals = Mapping["Sample[Any, Any]", Sequence[tuple[Key, int]]]
 
 # Terms are summed a cache-sized run at a time, and a batch of runs goes to one thread.
 _RUN_VALUES = 1 << 17
@@ -135,21 +135,21 @@ class Sample(ABC, Generic[R, S]):
             return []
         usual = [(key, 1) for key in self.usual_keys if self.fits]
         usual += [(self._class_key, p) for p in (range(3) if self.source.weighted else [1])]
-        return [own for own in dict.fromkeys(usual) if own not in self._totals]
+        return [pair for pair in dict.fromkeys(usual) if pair not in self._totals]
 
     @staticmethod
     def prepare(samples: Iterable["Sample[Any, Any]"]) -> None:
         """Find the usual totals of samples that share a source, all in one pass."""
         alike = {sample.read: sample for sample in samples if sample.usual_keys}
-        if wanted := {own: keys for own in alike.values() if (keys := own._usual_totals())}:
+        if wanted := {model: keys for model in alike.values() if (keys := model._usual_totals())}:
             Sample._add_up(wanted)
 
     @staticmethod
-    def _add_up(wanted: Wanted) -> None:
+    def _add_up(wanted: LackingTotals) -> None:
         first = next(iter(wanted))
         names = [name for sample in wanted for name in sample.names]
         names += [GROUPS] * (first.group_count is not None)
-        places = [(sample, *own) for sample, keys in wanted.items() for own in keys]
+        places = [(sample, *pair) for sample, keys in wanted.items() for pair in keys]
         totals: list[Any] = [0] * len(places)
         for parts in first.source.each(partial(_totals_of_each, wanted), names):
             totals = [total + part for total, part in zip(totals, parts, strict=True)]
@@ -227,14 +227,14 @@ class Sample(ABC, Generic[R, S]):
 
     def unit_tables(self, units: Units) -> Callable[[Key], UnitTable]:
         @cache
-        def found(keys: tuple[Key, ...]) -> dict[Key, UnitTable]:
+        def tables_of(keys: tuple[Key, ...]) -> dict[Key, UnitTable]:
             names, tables = [*self.names, *units.names], dict[Key, UnitTable]()
             for parts in self.source.each(partial(_tables_of, self, keys, units), names):
                 tables = {k: tables[k] + part if tables else part for k, part in parts.items()}
             return tables
 
         read = () if self.source.in_memory else tuple(key for key, _ in self._totals)
-        return lambda key: found(read if key in read else (key,))[key]
+        return lambda key: tables_of(read if key in read else (key,))[key]
 
     def tally(self, units: Units) -> tuple[Tally, int]:
         """Prepare to resample units. Also say about how many numbers one resample goes through."""
@@ -283,7 +283,7 @@ def _with_rows(sample: Sample[R, Any], function: Callable[[Chunk, R], T], chunk:
     return function(chunk, sample.rows(chunk))
 
 
-def _totals_of_each(wanted: Wanted, chunk: Chunk) -> list[Any]:
+def _totals_of_each(wanted: LackingTotals, chunk: Chunk) -> list[Any]:
     return [total for sample, keys in wanted.items() for total in _totals_of(sample, keys, chunk)]
 
 
@@ -297,21 +297,21 @@ def _totals_of(
         return [np.array([len(rows)], np.float64)]
 
     def of_run(run: slice) -> list[Floats]:
-        part, found = rows[run], []
+        part, run_totals = rows[run], []
         for key, power in wanted:
             term, mass = sample.term(part, key), masses[power]
             mass = None if mass is None else mass[run]
             if groups is None or count is None:
-                found.append(term.totals(mass, len(part)))
+                run_totals.append(term.totals(mass, len(part)))
             else:
-                found.append(term.totals_by(groups[run], count, mass))
-        return found
+                run_totals.append(term.totals_by(groups[run], count, mass))
+        return run_totals
 
     def added(parts: Iterator[list[Floats]]) -> list[Floats]:
         with np.errstate(all="ignore"):
             totals = next(parts)
             for part in parts:
-                totals = [total + own for total, own in zip(totals, part, strict=True)]
+                totals = [total + more for total, more in zip(totals, part, strict=True)]
         return totals
 
     row_bytes = max(column[0].nbytes for column in rows.columns.values())

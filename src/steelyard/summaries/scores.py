@@ -239,8 +239,8 @@ class Scores(Sample[ScoreRows, Steps]):
         """Operating points among which is the first that is best by some merit."""
         if self.source.in_memory:
             return self.points()
-        found = self._ranges.each(partial(_best_of_range, merit))
-        return self._some_points(*map(np.concatenate, zip(*found, strict=True)))
+        candidates = self._ranges.each(partial(_best_of_range, merit))
+        return self._some_points(*map(np.concatenate, zip(*candidates, strict=True)))
 
     def _some_points(self, scores: Array, tp: Floats, fp: Floats) -> OperatingPoints:
         """These operating points and the last, at which everything is flagged."""

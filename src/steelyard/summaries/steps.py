@@ -110,8 +110,8 @@ class Steps:
             return self.sum_over_positives(term(tp, fp))
 
         def sum_in(span: slice) -> Any:
-            own = slice(span.start + 1, span.stop + 1)
-            return sum_of_products(self.gains_in(span), term(tp[..., own], fp[..., own]))
+            within = slice(span.start + 1, span.stop + 1)
+            return sum_of_products(self.gains_in(span), term(tp[..., within], fp[..., within]))
 
         return sum(in_threads(sum_in, spans(tp.shape[-1] - 1, _SPAN)))
 

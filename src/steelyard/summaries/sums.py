@@ -64,8 +64,8 @@ class Sums(Summary):
         for name, value in self._settings.items():
             check_same_setting(name, value, other._settings[name])
         if self._totals.keys() != other._totals.keys():
-            own, theirs = set(self._totals), set(other._totals)
-            check_same_setting("summary", [*(own - theirs)], [*(theirs - own)])
+            ours, theirs = set(self._totals), set(other._totals)
+            check_same_setting("summary", [*(ours - theirs)], [*(theirs - ours)])
         totals = {key: total + other._totals[key] for key, total in self._totals.items()}
         return type(self)(totals, self._settings)
 

@@ -78,7 +78,7 @@ class Rows:
         return len(next(iter(self.columns.values())))
 
     def __getitem__(self, rows: Ints | slice) -> Self:
-        return self._holding({name: rows_of(own, rows) for name, own in self.columns.items()})
+        return self._holding({name: rows_of(values, rows) for name, values in self.columns.items()})
 
     def _holding(self, columns: dict[str, Array]) -> Self:
         rows = object.__new__(type(self))
@@ -90,7 +90,10 @@ class Rows:
         if any(column.shape != other.columns[name].shape for name, column in self.columns.items()):
             raise unlike_forms()
         return self._holding(
-            {name: np.concatenate([own, other.columns[name]]) for name, own in self.columns.items()}
+            {
+                name: np.concatenate([values, other.columns[name]])
+                for name, values in self.columns.items()
+            }
         )
 
     def term(self, key: Key) -> Term:

@@ -38,7 +38,7 @@ def row_statistics(
 
 def _statistics(stated: Array, true: Ints, from_logits: bool) -> dict[str, Array]:
     rows, likeliest = np.arange(len(true)), stated.argmax(axis=1)
-    own, top, odds = stated[rows, true], stated[rows, likeliest], stated.astype(np.float64)
+    of_truth, top, odds = stated[rows, true], stated[rows, likeliest], stated.astype(np.float64)
     if from_logits:
         odds -= top[:, None]
         logs = odds[rows, true]
@@ -53,6 +53,6 @@ def _statistics(stated: Array, true: Ints, from_logits: bool) -> dict[str, Array
         "squared": np.einsum("ij,ij->i", odds, odds) / np.square(totals),
         "confidence": confidence,
         "likeliest": likeliest,
-        "above": np.count_nonzero(stated > own[:, None], axis=1),
-        "level": np.count_nonzero(stated == own[:, None], axis=1),
+        "above": np.count_nonzero(stated > of_truth[:, None], axis=1),
+        "level": np.count_nonzero(stated == of_truth[:, None], axis=1),
     }

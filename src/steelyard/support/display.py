@@ -13,7 +13,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 def literal(value: object) -> str:
     """Text with its control characters spelled out, so that it cannot steer a terminal."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], str(value))
 
 
 def width(text: str) -> int:

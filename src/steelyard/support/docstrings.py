@@ -19,15 +19,15 @@ def _sections(text: str) -> dict[str, str]:
 
 
 def _parameters(signature: inspect.Signature, written: str, meanings: dict[str, Any]) -> str:
-    own: dict[str, tuple[str, str]] = {}
+    described: dict[str, tuple[str, str]] = {}
     for entry in _ENTRY.finditer(written):
         names, _, kind = entry[1].partition(" : ")
-        own |= {name: (kind, entry[2].strip()) for name in names.split(", ")}
+        described |= {name: (kind, entry[2].strip()) for name in names.split(", ")}
     lines = []
     for name, parameter in signature.parameters.items():
         shown = "**" * (parameter.kind is parameter.VAR_KEYWORD) + name
-        if found := own.get(shown) or meanings.get(name):
-            lines.append(f"{shown} : {found[0]}".rstrip(" :") + f"\n    {found[1]}")
+        if meaning := described.get(shown) or meanings.get(name):
+            lines.append(f"{shown} : {meaning[0]}".rstrip(" :") + f"\n    {meaning[1]}")
     return "\n".join(lines)
 
 
@@ -51,5 +51,5 @@ def complete(function: Callable[..., Any], subject: str = "") -> None:
 
 
 def complete_all(public: Iterable[object], subject: str = "") -> None:
-    for own in filter(inspect.isfunction, public):
-        complete(own, subject)
+    for function in filter(inspect.isfunction, public):
+        complete(function, subject)

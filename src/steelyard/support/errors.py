@@ -18,7 +18,7 @@ class InputError(ValueError):
     """
 
     def __init__(self, problem: str, argument: str | None = None, row: int | None = None) -> None:
-        problem = _QUOTATION.sub(lambda found: _shortened(found[0]), problem)
+        problem = _QUOTATION.sub(lambda match: _shortened(match[0]), problem)
         super().__init__(problem, argument, row)
         self.problem = problem
         self.argument = argument

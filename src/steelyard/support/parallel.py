@@ -10,15 +10,20 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from steelyard.support.cpu_quota import cpu_quota
 from steelyard.support.errors import InputError
 
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
-_quota = functools.cache(cpu_quota)
-_own = threading.local()
+_this_thread = threading.local()
+
+
+@functools.cache
+def _usable_cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
 
 
 def thread_count() -> int:
@@ -26,13 +31,11 @@ def thread_count() -> int:
 
     On a thread of `in_threads`, it is that thread's share of them.
     """
-    if share := getattr(_own, "share", None):
+    if share := getattr(_this_thread, "share", None):
         return int(share)
     setting = os.environ.get("STEELYARD_THREADS")
     if not setting:
-        affinity = getattr(os, "sched_getaffinity", None)
-        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-        return min(cores, _quota() or cores)
+        return _usable_cores()
     if not setting.isdecimal() or int(setting) < 1:
         raise InputError(f"{setting!r} is not a whole number from 1 up.", "STEELYARD_THREADS")
     return int(setting)
@@ -49,7 +52,7 @@ def in_threads(
     from concurrent.futures import Future, ThreadPoolExecutor
 
     share = -(-thread_count() // workers)
-    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_own, "share", share))
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_this_thread, "share", share))
     try:
         # Little is queued ahead, so that Ctrl-C leaves little to finish and results never pile up.
         ahead: deque[Future[R]] = deque()

@@ -92,19 +92,19 @@ def gradients(result: Any, inputs: Sequence[Traced]) -> list[Floats | None]:
     if not isinstance(result, Traced):
         return [None] * len(inputs)
     nodes, pending = {result.serial: result}, {result.serial: np.ones(result.shape)}
-    found = {}
+    of_inputs = {}
     with np.errstate(all="ignore"):
         while pending:
             # Whatever reads a node was made after it.
             node = nodes[max(pending)]
             gradient = pending.pop(node.serial)
             if not node.operands:
-                found[node.serial] = gradient
+                of_inputs[node.serial] = gradient
             for operand, backward in node.operands:
                 part = _in_shape(backward(gradient), operand.shape)
                 nodes[serial := operand.serial] = operand
                 pending[serial] = pending[serial] + part if serial in pending else part
-    return [found.get(each.serial) for each in inputs]
+    return [of_inputs.get(each.serial) for each in inputs]
 
 
 def sum_of_products(first: Any, second: Any) -> Any:
@@ -184,8 +184,8 @@ def _concatenate(parts: Sequence[Any], axis: int) -> Traced:
     ends = np.cumsum([part.shape[axis] for part in values])
 
     def backward(position: int) -> Backward:
-        own = slice(ends[position] - values[position].shape[axis], ends[position])
-        return lambda gradient: gradient[(slice(None),) * (axis % gradient.ndim) + (own,)]
+        span = slice(ends[position] - values[position].shape[axis], ends[position])
+        return lambda gradient: gradient[(slice(None),) * (axis % gradient.ndim) + (span,)]
 
     return Traced(np.concatenate(values, axis), *((p, backward(i)) for i, p in enumerate(parts)))
 
