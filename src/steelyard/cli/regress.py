@@ -39,15 +39,17 @@ def regress(
     Examples:
       steelyard regress cars.csv --truth mpg --pred linear --pred quadratic
       steelyard regress points.csv --truth x --truth y --pred x_hat,y_hat
+      steelyard regress sales.csv --truth sold --pred low,high --metric PICP
     """
     from steelyard.cli.evaluation import Evaluation, refuse_repeats
-    from steelyard.reports.regression import regression_report
+    from steelyard.reports.regression import asks_for_intervals, regression_report
 
     run = Evaluation(shared, files, scale)
     refuse_repeats(truth, "--truth")
     refuse_repeats(pred, "--pred")
     targets = [Wanted(name, Kind.NUMBER, "--truth") for name in truth]
-    found = run.read(files, targets, {model: _outputs(model, len(truth)) for model in pred})
+    columns = 2 if asks_for_intervals(shared.metric) else len(truth)
+    found = run.read(files, targets, {model: _outputs(model, columns) for model in pred})
     run.report(
         regression_report,
         run.argument("y_true", *(found.shared[want] for want in targets)),
@@ -63,7 +65,7 @@ def _outputs(model: str, count: int) -> list[Wanted]:
     names = [model] if count == 1 else model.split(",")
     if len(set(names)) != count or len(names) != count:
         raise InputError(
-            f"--pred: {model!r} must name {count} different columns, one for each --truth, "
-            "with commas between them."
+            f"--pred: {model!r} must name {count} different columns, one for each --truth or "
+            "bound, with commas between them."
         )
     return [Wanted(name, Kind.NUMBER, "--pred") for name in names]

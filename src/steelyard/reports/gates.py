@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from steelyard.metrics.declaration import find_metric
+from steelyard.metrics.spelling import metric_hint
 from steelyard.render.content import Content
 from steelyard.reports.groupings import UNNAMED
 from steelyard.reports.places import Places
@@ -132,7 +133,7 @@ def covered(requirement: Requirement, results: Sequence[Result]) -> list[Result]
     if not candidates:
         names = list(dict.fromkeys(result.metric for result in results))
         known = f"It has {listing(names, 30)}."
-        raise requirement.refusal(f"this report has no {name!r}.{suggestion(name, names)} {known}")
+        raise requirement.refusal(f"this report has no {name!r}.{metric_hint(name, names)} {known}")
     least = int(only.pop("min_n", 0))
     if "group_by" in only and "seen" not in only:
         only.setdefault("group", "*")

@@ -10,6 +10,7 @@ import numpy as np
 from steelyard.inference.compare import against_constant, holm
 from steelyard.inputs.columns import check_between
 from steelyard.metrics.declaration import Metric, named
+from steelyard.metrics.prediction_intervals import INTERVALS
 from steelyard.metrics.regression import MEAN_ERROR, SHARE_COVERED
 from steelyard.render.content import Listing, Section
 from steelyard.reports import groups
@@ -18,13 +19,16 @@ from steelyard.reports.findings import some
 from steelyard.reports.lines import Line, lines_of
 from steelyard.reports.report import Report
 from steelyard.reports.shared import (
+    Models,
     Shared,
     by_argument,
     named_models,
     row_name,
     with_shared_keywords,
 )
+from steelyard.reports.wanted import wanted_metrics
 from steelyard.sources.chunk import Chunk
+from steelyard.summaries.prediction_intervals import Intervals, IntervalSums
 from steelyard.summaries.regression import (
     Regression,
     RegressionRows,
@@ -59,7 +63,8 @@ def regression_report(
     y_true : array-like
         The true numbers, with a column for each output of a vector target.
     y_pred : array-like or mapping
-        One model's predictions, or a mapping from names to predictions.
+        One model's predictions, or a mapping from names to predictions. With the metric
+        "interval_coverage" or "interval_width", each is two columns: the lower and upper bounds.
     multioutput : {"sum", "uniform_average"}
         How the errors of a vector's outputs combine.
     row_names : array-like, optional
@@ -83,6 +88,8 @@ def regression_report(
     models = named_models(y_pred, "y_pred")
     columns = {"y_true": y_true, **by_argument(models), "row_names": row_names}
     draft = Draft("regress", [name for name, _, _ in models], columns, shared)
+    if asks_for_intervals(shared.get("metrics")):
+        return _interval_forecasts(draft, models)
     samples = dict(
         zip(draft.models, regressions_of(draft.source, list(by_argument(models))), strict=True)
     )
@@ -98,6 +105,23 @@ def regression_report(
         combined = "summed" if multioutput == "sum" else "averaged"
         draft.conventions.append(f"Each metric is {combined} over the {outputs} outputs.")
     return draft.finish(f"Regression on {plural(draft.source.observations, 'row')}")
+
+
+def asks_for_intervals(metrics: Any) -> bool:
+    """Whether these metrics take each prediction to be a lower and an upper bound."""
+    return any(wanted.metric.family is INTERVALS for wanted in wanted_metrics(metrics))
+
+
+def _interval_forecasts(draft: Draft, models: Models) -> Report:
+    samples = {name: Intervals(draft.source, argument) for name, argument, _ in models}
+    lines = lines_of(["interval_coverage", "interval_width"], samples)
+    draft.estimate(lines, compared=lines)
+    note = "Each baseline is the best constant interval that matches the model on the other metric."
+    draft.blocks.append(Section("Prediction intervals", draft.results(lines), note))
+    draft.compare(lines)
+    groups.add_groups(draft, lines)
+    draft.offer(IntervalSums, models)
+    return draft.finish(f"Prediction intervals on {plural(draft.source.observations, 'row')}")
 
 
 def _of_each_output(metric: Metric, samples: Mapping[str, Regression]) -> list[Line]:
