@@ -17,7 +17,7 @@ from steelyard.support.arrays import Array, Bools, Column, Floats, Label, Number
 from steelyard.support.errors import InputError, listing
 from steelyard.support.lazy import cached_property
 
-_CELLS: tuple[Key, ...] = ("matched",), ("missed",), ("invented",)
+_CELLS: tuple[Key, ...] = ("found",), ("missed",), ("invented",)
 # Each size of a constant guess costs a pass over the rows.
 _LARGEST_GUESS = 12
 
@@ -25,7 +25,7 @@ _LARGEST_GUESS = 12
 class SetRows(Rows):
     """Two matrices with a column for each label."""
 
-    def matched(self) -> Array:
+    def found(self) -> Array:
         return np.asarray(self.columns["true"] & self.columns["predicted"])
 
     def missed(self) -> Array:
@@ -43,7 +43,7 @@ class SetRows(Rows):
     def by_row(self) -> Counts:
         """The counts of each row, over its labels."""
         tp, fn, fp = (
-            cells.sum(axis=1) for cells in (self.matched(), self.missed(), self.invented())
+            cells.sum(axis=1) for cells in (self.found(), self.missed(), self.invented())
         )
         return Counts(tp, fn, fp, self.columns["true"].shape[1] - tp - fn - fp)
 
