@@ -122,3 +122,13 @@ def test_in_a_report_with_groups(report, truth, models, names):
             assert row["low"] <= row["value"] <= row["high"]
             assert row["baseline"] is not None
         assert name in [row["metric"] for row in content["comparisons"]]
+
+
+def test_noise_does_not_beat_the_baseline_of_ks():
+    winners = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        inputs = rng.random(200) < 0.3, rng.random(200)
+        report = sy.detection_report(*inputs, metrics="KS", max_fpr=0.1, reps=200).to_dict()
+        winners += [c["winner"] for c in report["comparisons"] if c["metric"] == "ks_statistic"]
+    assert winners.count(None) >= 17

@@ -167,6 +167,11 @@ def inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> Tested:
         miss = np.where(gap[k] > 0, *margins(bounds.normal_tail(here), at[k])) - size[k]
         # With few degrees of freedom, a margin can be so vast that a secant would not move.
         miss = np.fmin(miss, 3 * size[k])
+        # A bound stops at the end of the range, so it may have reached a value there long before.
+        stopped = (both.b.value[at[k]] == both.a.measure.bounds[0]) & (
+            np.abs(miss) < 1e-12 * size[k]
+        )
+        miss = np.where(stopped, size[k], miss)
         below[k], above[k] = np.where(miss < 0, here, below[k]), np.where(miss < 0, above[k], here)
         secant = np.minimum(
             here - miss * (here - last_z[k]) / (miss - last_miss[k]), bounds.LARGEST_QUANTILE
