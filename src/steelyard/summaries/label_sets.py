@@ -42,9 +42,7 @@ class SetRows(Rows):
 
     def by_row(self) -> Counts:
         """The counts of each row, over its labels."""
-        tp, fn, fp = (
-            cells.sum(axis=1) for cells in (self.found(), self.missed(), self.invented())
-        )
+        tp, fn, fp = (cells.sum(axis=1) for cells in (self.found(), self.missed(), self.invented()))
         return Counts(tp, fn, fp, self.columns["true"].shape[1] - tp - fn - fp)
 
     def of_constant(self, labels: tuple[bool, ...], key: Key) -> Term:
