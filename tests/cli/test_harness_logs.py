@@ -63,7 +63,17 @@ def test_an_eval_set_is_a_suite(command):
     assert report.values_of("mean_score") == {"old": 0.75, "new": 0.75}
     assert report.values_of("mean_score", "graded")["new"] == pytest.approx(5 / 6)
     assert report.values_of("mean_score", "matched")["new"] == pytest.approx(2 / 3)
+    assert not about(report, "unfinished-run")
     assert command.report("benchmark old/*").values_of("mean_score") == {"mockllm/model": 0.75}
+
+
+def test_an_eval_set_that_lost_a_log_is_not_whole(command):
+    shutil.copytree(LOGS / "eval_set", "logs")
+    (log,) = Path("logs").glob("*matched*")
+    log.write_bytes(b"")
+    assert "cut short" in command.refusal("benchmark logs")
+    log.unlink()
+    assert about(command.report("benchmark mine=logs"), "unfinished-run") == ["mine"]
 
 
 def test_a_retry_replaces_the_run_that_failed(command):
@@ -147,6 +157,8 @@ def test_evalplus(command):
     assert command.report(f"{line} --pass-at 2").values_of("pass_at_k") == {"a": 0.5, "b": 1}
     write_evalplus("b_eval_results.json", [[both, both], [both, plus]], tests="mini")
     assert "another document" in command.refusal(line)
+    write_evalplus("b_eval_results.json", [[("success", "pass")]])
+    assert "damaged" in command.refusal(line)
 
 
 def write_helm(folder, subject, scores, mean):

@@ -18,6 +18,7 @@ from steelyard.data.benchmarks.logs import (
 from steelyard.data.tables.request import Condition
 
 _KEYS = re.compile(rb'"eval"\s*:\s*\{\s*"[^"]+"\s*:\s*\[\s*\{')
+_PASSES = {"pass": True, "fail": False, "timeout": False}
 _ENDING = re.compile(r"[._]?eval_results\.json.*")
 
 
@@ -50,8 +51,8 @@ def read_evalplus(path: str, start: bytes, encoding: str, columns: Sequence[str]
 
 def _outcomes(solution: Record) -> dict[str, bool]:
     """A solution passes "plus" only if it passes the base tests too. A timeout is a failure."""
-    base = solution["base_status"] == "pass"
+    base = _PASSES[solution["base_status"]]
     outcomes = {"base": base, "base_status": base}
     if (status := solution.get("plus_status")) is not None:
-        outcomes |= {"plus": base and status == "pass", "plus_status": status == "pass"}
+        outcomes |= {"plus": base and _PASSES[status], "plus_status": _PASSES[status]}
     return outcomes

@@ -18,7 +18,7 @@ from steelyard.support.errors import InputError, listing
 
 T = TypeVar("T")
 
-_START_BYTES = 1 << 14
+_START_BYTES = 1 << 20
 _READERS = read_evalplus, read_inspect, read_lm_eval, read_helm
 
 
@@ -161,9 +161,10 @@ def latest_runs(model: ModelLogs) -> tuple[ModelLogs, list[Finding]]:
 
 
 def absent_tasks(model: ModelLogs) -> Iterator[Finding]:
-    """The tasks that a folder's results list, and that it has no samples of."""
+    """The tasks that a folder's summary lists, and that it has no log of."""
     if model.is_whole:
-        planned = (t for log in model.logs if isinstance(log, LmEvalLog) for t in log.planned_tasks)
-        if absent := [task for task in dict.fromkeys(planned) if task not in model.tasks]:
-            message = f"The run in {model.path} has no samples file for {listing(absent)}."
+        present = {log.task.removesuffix(f" {log.variant}") for log in model.logs}
+        planned = (task for log in model.logs for task in log.planned_tasks)
+        if absent := [task for task in dict.fromkeys(planned) if task not in present]:
+            message = f"The run in {model.path} has no samples of {listing(absent)}."
             yield Finding("unfinished-run", model.name, message)

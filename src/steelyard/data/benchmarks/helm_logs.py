@@ -35,6 +35,7 @@ _MAIN_METRICS = (
     "exact_match",
     "quasi_exact_match",
 )
+_SPLITS = "test", "valid", "train", ""
 _OF_THE_MODEL = re.compile(r",?\bmodel(_deployment)?=[^,]*")
 
 
@@ -52,9 +53,7 @@ class HelmLog(Log):
 
     def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
         splits = dict.fromkeys(record["split"] for record in self.records)
-        split = first_allowed(
-            sorted(splits, key=lambda name: name != "test"), self.subset_column, where
-        )
+        split = first_allowed(sorted(splits, key=_SPLITS.index), self.subset_column, where)
         values = self.values(metric)
         scores = {i: score for i, score in values.items() if self.records[i]["split"] == split}
         ours = fmean([score for score in scores.values() if is_number(score)] or [float("nan")])
@@ -101,6 +100,8 @@ def _records(entries: Sequence[Record]) -> list[Record]:
         for stat in () if entry.get("perturbation") else entry["stats"]:
             if "perturbation" not in _context(stat):
                 split = stat["name"].get("split") or ""
+                if split not in _SPLITS or not isinstance(stat["name"]["name"], str):
+                    raise ValueError
                 blank = {"instance_id": instance, "train_trial_index": trial, "split": split}
                 records.setdefault((instance, trial), blank)[stat["name"]["name"]] = stat.get(
                     "mean"

@@ -8,6 +8,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -91,7 +92,8 @@ def read_inspect(path: str, start: bytes, encoding: str, columns: Sequence[str])
         if read_bytes(path, len(_ZIP_START)) == _ZIP_START:
             if not (path.endswith(".eval") or any(name in start[:80] for name in _FIRST_MEMBERS)):
                 return None
-            return _log(path, _unzipped(path, in_full=bool(set(columns) - {"id", "epoch"})))
+            in_full = bool(set(columns) - {"id", "epoch"})
+            return _log(path, _unzipped(path, in_full), encoding)
         if not all(key.search(start) for key in _JSON_KEYS):
             return None
         try:
@@ -103,7 +105,7 @@ def read_inspect(path: str, start: bytes, encoding: str, columns: Sequence[str])
             raise
         # The listing that eval_set writes has such keys only under each log's name.
         is_log = isinstance(document, dict) and "status" in document and "eval" in document
-        return _log(path, document) if is_log else None
+        return _log(path, document, encoding) if is_log else None
 
 
 def _unzipped(path: str, in_full: bool) -> Record:
@@ -138,7 +140,7 @@ def _unzipped(path: str, in_full: bool) -> Record:
         raise damaged(path, _KIND) from None
 
 
-def _log(path: str, document: Record) -> InspectLog:
+def _log(path: str, document: Record, encoding: str) -> InspectLog:
     # A sample that was run again is logged again.
     latest = {(sample["id"], sample["epoch"]): sample for sample in document.get("samples") or ()}
     samples, run = list(latest.values()), document["eval"]
@@ -161,8 +163,21 @@ def _log(path: str, document: Record) -> InspectLog:
         records,
         _unfinished(document, samples),
         " ".join(f"{key}:{value}" for key, value in sorted(arguments.items())),
+        _planned_tasks(path, run, encoding),
         views,
     )
+
+
+def _planned_tasks(path: str, run: Record, encoding: str) -> list[str]:
+    file = Path(path).with_name("eval-set.json")
+    if not file.exists():
+        return []
+    with refusing_damage(file, "list of tasks"):
+        plan = read_json(file, encoding)
+        is_of_set = plan["eval_set_id"] == run.get("eval_set_id")
+        return [
+            task["name"] for task in plan["tasks"] if is_of_set and task["model"] == run["model"]
+        ]
 
 
 def _unfinished(document: Record, samples: Sequence[Record]) -> str:

@@ -98,8 +98,6 @@ class LmEvalLog(Log):
     lines: Sequence[int] = ()
     # This task's part of each section of the results file.
     summary: Mapping[str, Any] = field(default_factory=dict)
-    # All tasks of the run that wrote this file.
-    planned_tasks: Sequence[str] = ()
 
     def place(self, position: int) -> int:
         return self.lines[position]

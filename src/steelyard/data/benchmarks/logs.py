@@ -82,6 +82,8 @@ class Log(ABC):
     unfinished: str = ""
     # What tells this task from another of its name.
     variant: str = ""
+    # All tasks of the run that wrote this log, if a summary beside it lists them.
+    planned_tasks: Sequence[str] = ()
 
     @abstractmethod
     def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:

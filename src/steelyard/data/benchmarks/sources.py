@@ -9,7 +9,7 @@ import polars as pl
 
 from steelyard.data.benchmarks.harnesses import models_in, read_log
 from steelyard.data.benchmarks.lm_eval_logs import DOC_ID
-from steelyard.data.benchmarks.logs import FINGERPRINT, Log, Scoring
+from steelyard.data.benchmarks.logs import FINGERPRINT, Log, Scoring, damaged
 from steelyard.data.benchmarks.request import ScoreOptions
 from steelyard.data.benchmarks.suites import BASIS, SCORE, TASK, log_findings, open_suite, opened
 from steelyard.data.tables.columns import Column, Table
@@ -24,6 +24,9 @@ from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.support.progress import tracked
 
 DOCUMENT, FILTER = Wanted(FINGERPRINT, Kind.KEY, ""), Wanted("filter", Kind.KEY, "")
+_LOG_NAME = re.compile(
+    r"samples_.+\.jsonl|.+\.eval|\d{4}-\d\d-\d\dT.+\.json|per_instance_stats\.json"
+)
 _SUMMARY = re.compile(r"(results_\d{4}-.+|logs|listing|eval-set)\.json")
 _VERDICTS = {
     **dict.fromkeys(("pass", "passed", "yes", "correct"), "1"),
@@ -68,6 +71,7 @@ def open_scores(
     held = [(argument, [logs[p] for p in argument.files if p in logs]) for argument in arguments]
     plain = [argument for argument, inside in held if not (inside or _is_summary(argument.path))]
     if logs and not plain:
+        _refuse_unread_logs([path for path in paths if path not in logs])
         models = models_in([pair for pair in held if pair[1]])
         check_model_count(len(models))
         suite = open_suite(models, asked, [*named, DOCUMENT], options)
@@ -92,6 +96,13 @@ def open_scores(
 def check_model_count(count: int) -> None:
     if count > MAX_BENCHMARK_MODELS:
         raise InputError(f"there are {count:,} models, and the limit is {MAX_BENCHMARK_MODELS}.")
+
+
+def _refuse_unread_logs(others: Sequence[str]) -> None:
+    """A folder's other files are passed over, but not one that a crash left empty."""
+    for path in others:
+        if _LOG_NAME.fullmatch(os.path.basename(path)):
+            raise damaged(path, "log")
 
 
 def _is_summary(path: str) -> bool:
