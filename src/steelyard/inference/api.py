@@ -69,10 +69,10 @@ def _estimates(request: Request, settings: Settings, asked: str) -> Estimates:
     if asked in _SUITS and asked != "influence" and not source.independent:
         problem = f"{asked!r} assumes independent, unweighted rows."
         raise InputError(f"{problem} With clusters or weights, use 'auto'.", "method")
-    (found,) = estimate([request], settings)
-    if asked in _SUITS and not _SUITS[asked][1](found.facts):
+    (estimates,) = estimate([request], settings)
+    if asked in _SUITS and not _SUITS[asked][1](estimates.facts):
         raise _unfit(request.measure, asked)
-    return found
+    return estimates
 
 
 def _percentiles(

@@ -30,11 +30,11 @@ class Basis:
     def admits(self, influences: Sequence[Influence]) -> bool:
         """Take in the terms that these influences read, if all are narrow and there is room."""
         read = {
-            (own.sample.read, key): (own.sample, gradient.shape[-1])
-            for own in influences
-            for key, gradient in own.gradient.items()
+            (influence.sample.read, key): (influence.sample, gradient.shape[-1])
+            for influence in influences
+            for key, gradient in influence.gradient.items()
         }
-        new = {place: found for place, found in read.items() if place not in self._columns}
+        new = {place: term for place, term in read.items() if place not in self._columns}
         width = self.width + sum(size for _, size in new.values())
         fits = width <= _MOST_COLUMNS and self.groups * width * width <= _MOST_PRODUCTS
         if not (read and fits and all(size <= NARROW for _, size in new.values())):
@@ -47,12 +47,16 @@ class Basis:
 
     def moments(self, influences: Sequence[Influence], products: Floats) -> tuple[Floats, Floats]:
         """ΣU and Σ U_a U_b, from the columns' products (groups × columns × columns)."""
-        places = dict.fromkeys((own.sample.read, key) for own in influences for key in own.gradient)
+        places = dict.fromkeys(
+            (influence.sample.read, key) for influence in influences for key in influence.gradient
+        )
         columns = np.array([column for place in places for column in self._columns[place]])
         slopes = np.zeros((self.groups, len(influences), len(columns)))
-        for index, own in enumerate(influences):
-            for key, gradient in own.gradient.items():
-                slopes[:, index, np.isin(columns, self._columns[own.sample.read, key])] = gradient
+        for index, influence in enumerate(influences):
+            for key, gradient in influence.gradient.items():
+                slopes[:, index, np.isin(columns, self._columns[influence.sample.read, key])] = (
+                    gradient
+                )
         shared = products[:, columns[:, None], columns]
         # A total to which no row adds may have no derivative.
         sizes = np.sqrt(np.einsum("gkk->gk", shared))

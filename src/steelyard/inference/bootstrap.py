@@ -78,8 +78,8 @@ def _units(sample: AnySample, pool_seed: int | None) -> tuple[Units, Ints]:
     source = sample.source
     if source.clustered:
         most = source.size if pool_seed is None else _POOLED_FROM
-        found = source.each(partial(_first_hashes, most + 1), [CLUSTERS])
-        hashes = reduce(lambda a, b: np.union1d(a, b)[: most + 1], found)
+        of_chunks = source.each(partial(_first_hashes, most + 1), [CLUSTERS])
+        hashes = reduce(lambda a, b: np.union1d(a, b)[: most + 1], of_chunks)
         units = Units(len(hashes), partial(_cluster_among, hashes), (CLUSTERS,))
         if pool_seed is not None and len(hashes) > most:
             units = Units(POOLS, partial(_pool_of_cluster, pool_seed), (CLUSTERS,))
@@ -109,8 +109,8 @@ def _first_hashes(most: int, chunk: Chunk) -> Array:
 
 
 def _cluster_among(hashes: Array, chunk: Chunk) -> Ints:
-    own, of_row = _hashes(chunk)
-    return np.searchsorted(hashes, own)[of_row]
+    in_chunk, of_row = _hashes(chunk)
+    return np.searchsorted(hashes, in_chunk)[of_row]
 
 
 def _pool_of_cluster(seed: int, chunk: Chunk) -> Ints:

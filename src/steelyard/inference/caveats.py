@@ -18,7 +18,7 @@ _MOST_UNUSABLE = 0.05
 def caveats(
     facts: Facts,
     methods: Array,
-    own: str | None,
+    of_metric: str | None,
     clusters: tuple[Floats, Floats] | None,
     skew: Floats,
     unusable: Floats,
@@ -49,21 +49,21 @@ def caveats(
         ),
         (
             "unsteady-metric",
-            own or "this metric needs resamples, and none were drawn",
-            (own is not None) | (by_influence & facts.needs_resamples),
+            of_metric or "this metric needs resamples, and none were drawn",
+            (of_metric is not None) | (by_influence & facts.needs_resamples),
         ),
     ]
 
     @cache
     def caveat(applies: int, count: int, effective: int) -> Caveat:
-        found = {code: why for bit, (code, why, _) in enumerate(checks) if applies >> bit & 1}
-        if "few-clusters" in found:
-            found["few-clusters"] = (
+        reasons = {code: why for bit, (code, why, _) in enumerate(checks) if applies >> bit & 1}
+        if "few-clusters" in reasons:
+            reasons["few-clusters"] = (
                 f"there {'is' if count == 1 else 'are'} only {plural(count, 'cluster')}"
                 if count < FEW_CLUSTERS
                 else f"the {count:,} clusters are so uneven that they count as only {effective}"
             )
-        return Caveat(found)
+        return Caveat(reasons)
 
     applies = np.zeros(methods.shape, np.int64)
     for bit, (_, _, holds) in enumerate(checks):
@@ -72,10 +72,10 @@ def caveats(
         np.broadcast_to(np.where(few_clusters, np.rint(s), 0), methods.shape)
         for s in (count, effective)
     ]
-    found, some = np.full(methods.shape, None), np.nonzero(applies)
+    each, some = np.full(methods.shape, None), np.nonzero(applies)
     keys = (column[some].astype(np.int64).tolist() for column in (applies, *sizes))
-    found[some] = np.fromiter(map(caveat, *keys), object, len(some[0]))
-    return found
+    each[some] = np.fromiter(map(caveat, *keys), object, len(some[0]))
+    return each
 
 
 @lru_cache(1024)

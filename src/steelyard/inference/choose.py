@@ -111,8 +111,7 @@ def names(facts: Facts, methods: Array, form: Array) -> Array:
     shown[(methods == "influence") & (form == Form.T)] = "influence-log"
     shown[form == Form.MOVER] = "mover"
     for method in ("influence", "bootstrap"):
-        for own, name in _FORM_NAMES.items():
-            shown[(methods == method) & (form == own)] = f"{basis(facts, method)}-{name}".lstrip(
-                "-"
-            )
+        for named_form, name in _FORM_NAMES.items():
+            full_name = f"{basis(facts, method)}-{name}".lstrip("-")
+            shown[(methods == method) & (form == named_form)] = full_name
     return shown

@@ -66,12 +66,12 @@ class Design:
         """Any of the samples tells the source and its groups."""
         self._sample, self.source, self._groups = sample, sample.source, sample.group_count
         self._bundles: list[Bundle] = []
-        self._found: _Found | None = None
+        self._summed: _Sums | None = None
 
     def ask(self, influences: Sequence[Influence], skewed: bool = False) -> Callable[[], Moments]:
         """The moments of a bundle, to be called for once every bundle has been asked."""
-        if not (skewed or self.source.clustered) and (found := _from_totals(influences)):
-            return lambda: found
+        if not (skewed or self.source.clustered) and (moments := _from_totals(influences)):
+            return lambda: moments
         index = len(self._bundles)
         self._bundles.append(Bundle(influences, skewed))
         return lambda: self._sums().moments[index]
@@ -83,38 +83,44 @@ class Design:
             return self._sums().units
         return np.atleast_1d(self._sample.class_totals(0).sum(axis=-1))
 
-    def _sums(self) -> "_Found":
-        if self._found is None:
-            samples = {own.sample: None for b in self._bundles for own in b.influences}
+    def _sums(self) -> "_Sums":
+        if self._summed is None:
+            samples = {influence.sample: None for b in self._bundles for influence in b.influences}
             names = [name for sample in samples for name in sample.names]
             names += [GROUPS] * (self._groups is not None)
-            self._found = self.source.add_by_cluster(_Job(self._bundles, self._groups), names)
-        return self._found
+            self._summed = self.source.add_by_cluster(_Job(self._bundles, self._groups), names)
+        return self._summed
 
 
 def _from_totals(influences: Sequence[Influence]) -> Moments | None:
     """Where a row's influences follow from its cell alone, the cells' totals need no rows."""
-    read = {(own.sample.read, key) for own in influences for key in own.gradient}
-    sample = next((own.sample for own in influences if own.gradient), influences[0].sample)
+    read = {(influence.sample.read, key) for influence in influences for key in influence.gradient}
+    sample = next(
+        (influence.sample for influence in influences if influence.gradient), influences[0].sample
+    )
     key = next(iter(read))[1] if len(read) == 1 else None
     if key is None or key not in sample.cell_keys:
         return None
     weights, squares = (np.atleast_2d(sample.total(key, power)) for power in (1, 2))
     # A total to which no row adds may have no derivative.
-    slopes = [np.where(weights > 0, own.gradient.get(key, 0.0), 0) for own in influences]
-    first = np.array([sum_of_products(own, weights) for own in slopes])
-    second = [[sum_of_products(a, b) for a in slopes] for b in (own * squares for own in slopes)]
+    slopes = [
+        np.where(weights > 0, influence.gradient.get(key, 0.0), 0) for influence in influences
+    ]
+    first = np.array([sum_of_products(slope, weights) for slope in slopes])
+    second = [
+        [sum_of_products(a, b) for a in slopes] for b in (slope * squares for slope in slopes)
+    ]
     return Moments(first, np.array(second), np.zeros(0))
 
 
 @dataclass(frozen=True)
-class _Found:
+class _Sums:
     units: Floats
     moments: list[Moments]
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(self.moments, other.moments, strict=True)
-        moments = [Moments(*map(np.add, own, theirs)) for own, theirs in pairs]
+        moments = [Moments(*map(np.add, ours, theirs)) for ours, theirs in pairs]
         return type(self)(self.units + other.units, moments)
 
 
@@ -231,7 +237,7 @@ class _Job:
         order, ordered = sorted_keys(keys)
         return order, starts_of_runs(ordered)
 
-    def whole(self, chunk: Chunk) -> _Found:
+    def whole(self, chunk: Chunk) -> _Sums:
         order, first = self._arranged(chunk)
         edges = np.arange(0, len(chunk), _BLOCK_ROWS)
         if first is not None:
@@ -240,44 +246,50 @@ class _Job:
 
         # A whole column is gathered at once, while it is in the cache.
         arranged, basis = chunk if order is None else chunk.take(order), Basis(self.groups or 1)
-        is_narrow = [not own.skewed and basis.admits(own.influences) for own in self.bundles]
-        wide = [own for own, narrow in zip(self.bundles, is_narrow, strict=True) if not narrow]
+        is_narrow = [
+            not bundle.skewed and basis.admits(bundle.influences) for bundle in self.bundles
+        ]
+        wide = [
+            bundle for bundle, narrow in zip(self.bundles, is_narrow, strict=True) if not narrow
+        ]
 
-        def of_block(run: slice) -> tuple[_Found, tuple[Ints, Floats]]:
+        def of_block(run: slice) -> tuple[_Sums, tuple[Ints, Floats]]:
             rows = arranged.take(run)
             with np.errstate(all="ignore"):
                 block = _Block(rows, None if first is None else first[run], self.groups is not None)
-                totals = ([block.totals(own) for own in b.influences] for b in wide)
-                found = self._moments(wide, totals, block.groups, block.times, block.size)
-                return found, block.products(basis)
+                totals = ([block.totals(influence) for influence in b.influences] for b in wide)
+                sums = self._moments(wide, totals, block.groups, block.times, block.size)
+                return sums, block.products(basis)
 
         runs = [slice(*pair) for pair in pairwise([*edges.tolist(), len(chunk)])]
         # The first block reads whatever the others then share.
         parts = [of_block(runs[0]), *in_threads(of_block, runs[1:])]
         products = np.zeros((basis.groups, basis.width, basis.width))
-        for _, (present, own) in parts:
-            products[present] += own
-        found: _Found = added(part for part, _ in parts)
-        others = iter(found.moments)
+        for _, (present, of_groups) in parts:
+            products[present] += of_groups
+        sums: _Sums = added(part for part, _ in parts)
+        others = iter(sums.moments)
         moments = [
-            Moments(*basis.moments(own.influences, products), np.zeros(0))
+            Moments(*basis.moments(bundle.influences, products), np.zeros(0))
             if narrow
             else next(others)
-            for own, narrow in zip(self.bundles, is_narrow, strict=True)
+            for bundle, narrow in zip(self.bundles, is_narrow, strict=True)
         ]
-        return _Found(found.units, moments)
+        return _Sums(sums.units, moments)
 
     def partial(self, chunk: Chunk) -> _PartialClusters:
         order, first = self._arranged(chunk)
         assert order is not None
         block = _Block(chunk.take(order), first, self.groups is not None)
-        totals = [block.totals(own) for bundle in self.bundles for own in bundle.influences]
+        totals = [
+            block.totals(influence) for bundle in self.bundles for influence in bundle.influences
+        ]
         times = np.ones(block.size) if block.times is None else block.times
         groups = np.zeros(block.size, np.intp) if block.groups is None else block.groups
         hashes = chunk.cluster_hashes[order[first]]
         return _PartialClusters(groups.astype(np.intp), hashes, np.array([times, *totals]))
 
-    def finish(self, totals: _PartialClusters) -> _Found:
+    def finish(self, totals: _PartialClusters) -> _Sums:
         ends = np.cumsum([1, *(len(bundle.influences) for bundle in self.bundles)])
         each = (totals.totals[start:stop] for start, stop in pairwise(ends))
         groups = None if self.groups is None else totals.groups
@@ -292,20 +304,20 @@ class _Job:
         groups: Ints | None,
         times: Floats | None,
         size: int,
-    ) -> _Found:
+    ) -> _Sums:
         summed = _Summing(groups, self.groups or 1)
         units = summed.plain(np.ones(size) if times is None else times)
         moments = []
         for bundle, totals in zip(bundles, each, strict=True):
-            counted = totals if times is None else [weighed(own, times) for own in totals]
-            first = np.array([summed.plain(own) for own in counted])
+            counted = totals if times is None else [weighed(total, times) for total in totals]
+            first = np.array([summed.plain(total) for total in counted])
             second = summed.products(counted, totals, symmetric=True)
             squares = (
                 [a * b for a, b in zip(counted, totals, strict=True)] if bundle.skewed else None
             )
             third = np.zeros(0) if squares is None else summed.products(squares, totals)
             moments.append(Moments(first, second, third))
-        return _Found(units, moments)
+        return _Sums(units, moments)
 
 
 class _Summing:

@@ -144,8 +144,8 @@ class Estimates:
 
         def whole(each: list[Array]) -> Array:
             values = np.empty((*each[0].shape[:-1], groups), each[0].dtype)
-            for (members, _), own in zip(parts, each, strict=True):
-                values[..., members] = own
+            for (members, _), part in zip(parts, each, strict=True):
+                values[..., members] = part
             return values
 
         assembled: Self = parts[0][1] if len(parts) == 1 else _merged([e for _, e in parts], whole)
@@ -161,7 +161,7 @@ def _merged(each: Sequence[Any], merge: Callable[[list[Array]], Array]) -> Any:
     """The first of some like structures, with each of its arrays merged with the others'."""
     first = each[0]
     if isinstance(first, Joint):
-        return Joint(*(merge(list(own)) for own in zip(*each, strict=True)))
+        return Joint(*(merge(list(moments)) for moments in zip(*each, strict=True)))
     if isinstance(first, Spread | Facts | Estimates):
         names = [field.name for field in fields(first)]
         return replace(first, **{n: _merged([getattr(o, n) for o in each], merge) for n in names})

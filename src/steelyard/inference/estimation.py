@@ -10,12 +10,12 @@ import numpy as np
 from steelyard.inference import bootstrap
 from steelyard.inference.design import Design
 from steelyard.inference.estimates import Estimates, Request
+from steelyard.inference.estimator import Asked, Estimator
 from steelyard.inference.folds import fold_sources, over_folds
 from steelyard.inference.influence import Influence, Tracer
 from steelyard.inference.long_tails import with_safer_metric
 from steelyard.inference.runs import over_runs
 from steelyard.inference.settings import Settings
-from steelyard.inference.work import Asked, Work
 from steelyard.metrics.declaration import Shape
 from steelyard.sources.source import MemorySource
 from steelyard.summaries.sample import Sample, rows_are_gone
@@ -38,8 +38,10 @@ def estimate(requests: Sequence[Request], settings: Settings) -> list[Estimates]
     folds, pooled = fold_sources(source), _over_rows(requests, replace(settings, reps=1))
     with np.errstate(all="ignore"):
         return [
-            over_folds(own, replace(found, settings=settings), folds, _bias(own, folds, settings))
-            for own, found in zip(requests, pooled, strict=True)
+            over_folds(
+                request, replace(of_rows, settings=settings), folds, _bias(request, folds, settings)
+            )
+            for request, of_rows in zip(requests, pooled, strict=True)
         ]
 
 
@@ -49,16 +51,18 @@ def _bias(request: Request, folds: Sequence[MemorySource], settings: Settings) -
         return 0.0
     settings = replace(settings, reps=max(settings.reps // len(folds), _FEWEST_REPS_A_FOLD))
     each = (
-        Request(request.measure, [own.on(fold) for own in request.samples], runs=request.runs)
+        Request(request.measure, [sample.on(fold) for sample in request.samples], runs=request.runs)
         for fold in folds
         if fold.observations
     )
-    return np.asarray(np.mean([_over_rows([own], settings)[0].spread.bias for own in each], 0))
+    return np.asarray(
+        np.mean([_over_rows([in_fold], settings)[0].spread.bias for in_fold in each], 0)
+    )
 
 
 def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimates]:
     first = requests[0].samples[0]
-    requests = [replace(own, paired=True) if own.runs else own for own in requests]
+    requests = [replace(request, paired=True) if request.runs else request for request in requests]
     Sample.prepare(sample for request in requests for sample in request.samples)
     design = Design(first)
     tracers, asked = cache(Tracer), Asked(design)
@@ -67,11 +71,11 @@ def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimate
         if not first.source.independent:
             weight = {WEIGHT: np.ones((first.group_count or 1, 1))}
             sizes = design.ask([Influence(first, weight)])
-        works = [Work(request, tracers, asked, sizes) for request in requests]
-        for work in works:
-            work.choose()
-        _resample([work for work in works if work.is_resampled], settings)
-        each = ((work.estimates(settings), work.request.runs) for work in works)
+        estimators = [Estimator(request, tracers, asked, sizes) for request in requests]
+        for estimator in estimators:
+            estimator.choose()
+        _resample([estimator for estimator in estimators if estimator.is_resampled], settings)
+        each = ((estimator.estimates(settings), estimator.request.runs) for estimator in estimators)
         estimates = [over_runs(of_runs, runs) if runs else of_runs for of_runs, runs in each]
 
         def reusing(wanted: Request) -> Estimates:
@@ -84,19 +88,21 @@ def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimate
         return [with_safer_metric(*both, reusing) for both in zip(requests, estimates, strict=True)]
 
 
-def _resample(works: Sequence[Work], settings: Settings) -> None:
+def _resample(estimators: Sequence[Estimator], settings: Settings) -> None:
     """Measures of the same samples share their draws."""
-    by_samples: dict[tuple[Any, ...], list[Work]] = {}
-    for work in works:
-        exact = work.request.method == "percentile"
-        by_samples.setdefault((exact, *work.request.samples), []).append(work)
-    for (exact, *samples), own in by_samples.items():
+    by_samples: dict[tuple[Any, ...], list[Estimator]] = {}
+    for estimator in estimators:
+        exact = estimator.request.method == "percentile"
+        by_samples.setdefault((exact, *estimator.request.samples), []).append(estimator)
+    for (exact, *samples), sharing in by_samples.items():
 
-        def statistic(*summaries: Any, own: list[Work] = own) -> Array:
-            return np.array([[work.measure.values(each) for each in summaries] for work in own])
+        def statistic(*summaries: Any, sharing: list[Estimator] = sharing) -> Array:
+            return np.array(
+                [[estimator.measure.values(each) for each in summaries] for estimator in sharing]
+            )
 
         plan = bootstrap.plan(samples, None if exact else settings.seed)
         undrawn = bootstrap.undrawn(plan, statistic)
         draws = np.concatenate(list(bootstrap.resample(plan, settings, statistic)), axis=-1)
-        for work, start, drawn in zip(own, undrawn, draws, strict=True):
-            work.undrawn, work.draws = start, drawn
+        for estimator, start, drawn in zip(sharing, undrawn, draws, strict=True):
+            estimator.undrawn, estimator.draws = start, drawn

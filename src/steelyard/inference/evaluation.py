@@ -236,7 +236,9 @@ class Evaluation:
             chosen = isinstance(self.sample, Chosen)
             sample, gradient = self.influence_at(along_curve=False) if chosen else self.influence
             span = self.most - least
-            shares = gradient if span == 1 else {key: own / span for key, own in gradient.items()}
+            shares = (
+                gradient if span == 1 else {key: slope / span for key, slope in gradient.items()}
+            )
             pulls = sample.unseen_pull(shares, (self.centre - least) / span)
         if pulls is None:
             return most, np.array([support / typical.max(axis=-1)] * 2)

@@ -94,10 +94,10 @@ def _is_table(values: Any) -> bool:
     )
 
 
-def _drawn(given: Any, own: Array) -> Any:
+def _drawn(given: Any, entries: Array) -> Any:
     if not _is_table(given):
-        return own
-    return given.iloc[own].reset_index(drop=True) if hasattr(given, "iloc") else given[own]
+        return entries
+    return given.iloc[entries].reset_index(drop=True) if hasattr(given, "iloc") else given[entries]
 
 
 def _drawable(values: Column, keyword: str) -> Array:
@@ -122,8 +122,8 @@ def _read(name: str, source: Source, arguments: Sequence[str], options: Keywords
     shared["y_true"] = _column(chunk["y_true"], "y_true")
     if chunk.weights is not None:
         shared["sample_weight"] = chunk.weights
-    rows = (_Arguments(y_pred=_column(chunk[own], own), **shared) for own in arguments)
-    return [_Calls(source, chunk.hold(own), ()) for own in rows]
+    rows = (_Arguments(y_pred=_column(chunk[name], name), **shared) for name in arguments)
+    return [_Calls(source, chunk.hold(of_model), ()) for of_model in rows]
 
 
 def _no_summary(summary: Summary, options: Keywords) -> _Calls:
@@ -134,13 +134,13 @@ def with_design(
     function: Callable[..., Any], options: Keywords, design: Mapping[str, Column]
 ) -> tuple[Measure, dict[str, Column]]:
     """The measure, and the design without the keywords that a plain function takes itself."""
-    own: dict[str, Column] = {}
+    taken: dict[str, Column] = {}
     if measure_of(function, **options) is None:
         with suppress(TypeError, ValueError):
             names = inspect.signature(function).parameters.keys() - {"clusters"}
-            own = {k: v for k, v in design.items() if k in names and v is not None}
-    rest = {name: values for name, values in design.items() if name not in own}
-    return as_measure(function, {**options, **own}), rest
+            taken = {k: v for k, v in design.items() if k in names and v is not None}
+    rest = {name: values for name, values in design.items() if name not in taken}
+    return as_measure(function, {**options, **taken}), rest
 
 
 def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Measure:
@@ -151,7 +151,9 @@ def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Meas
     keywords = {name: value for name, value in options.items() if name != "sample_weight"}
 
     def call(rows: _Arguments) -> Any:
-        by_row = {name: _drawn(keywords.get(name), own) for name, own in rows.columns.items()}
+        by_row = {
+            name: _drawn(keywords.get(name), entries) for name, entries in rows.columns.items()
+        }
         return function(by_row.pop("y_true"), by_row.pop("y_pred"), **(keywords | by_row))
 
     def formula(rows: _Arguments | list[_Arguments]) -> Any:

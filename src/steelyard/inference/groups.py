@@ -37,23 +37,33 @@ def estimate_groups(
     names = [name for request in requests for sample in request.samples for name in sample.names]
     if not source.in_memory and (gathered := source.gathered(every >= 0, names)):
         source, requests = gathered, _on(requests, gathered)
-    found, rests = _in_groups(requests, source, settings)
-    single = {k: own for k, own in enumerate(found) if own and (own.clusters == 1).any()}
+    by_request, rests = _in_groups(requests, source, settings)
+    single = {
+        k: estimates
+        for k, estimates in enumerate(by_request)
+        if estimates and (estimates.clusters == 1).any()
+    }
     if single:
         alone, _ = _in_groups([requests[k] for k in single], source.unclustered(), settings)
-        for (k, own), rows in zip(single.items(), alone, strict=True):
+        for (k, estimates), rows in zip(single.items(), alone, strict=True):
             assert rows is not None
-            members = np.flatnonzero(own.clusters[0] == 1)
-            within = replace(rows.of_groups(members), clusters=own.clusters[:, members])
-            if (own.clusters > 1).any():
-                within = replace(within, caveats=own.caveats[:, members])
-            found[k] = Estimates.assembled([(every, own), (members, within)], len(every))
-    return [None if own is None else (own, rest) for own, rest in zip(found, rests, strict=True)]
+            members = np.flatnonzero(estimates.clusters[0] == 1)
+            within = replace(rows.of_groups(members), clusters=estimates.clusters[:, members])
+            if (estimates.clusters > 1).any():
+                within = replace(within, caveats=estimates.caveats[:, members])
+            by_request[k] = Estimates.assembled([(every, estimates), (members, within)], len(every))
+    return [
+        None if estimates is None else (estimates, rest)
+        for estimates, rest in zip(by_request, rests, strict=True)
+    ]
 
 
 def _on(requests: Sequence[Request], source: Source) -> list[Request]:
     samples = {sample: sample.on(source) for request in requests for sample in request.samples}
-    return [replace(own, samples=[samples[sample] for sample in own.samples]) for own in requests]
+    return [
+        replace(request, samples=[samples[sample] for sample in request.samples])
+        for request in requests
+    ]
 
 
 def _in_groups(
@@ -62,12 +72,14 @@ def _in_groups(
     count = len(source.groups or ())
     parts, rests = _all_at_once(requests, source, settings)
     wanted = np.ones((len(requests), count), bool)
-    for own, lacking in zip(parts, wanted, strict=True):
-        for members, estimates in own:
+    for of_request, lacking in zip(parts, wanted, strict=True):
+        for members, estimates in of_request:
             lacking[members] = _would_resample(estimates)
     if wanted.any():
         _one_by_one(requests, source, settings, wanted, parts)
-    return [Estimates.assembled(own, count) if own else None for own in parts], rests
+    return [
+        Estimates.assembled(of_request, count) if of_request else None for of_request in parts
+    ], rests
 
 
 def _would_resample(estimates: Estimates) -> Bools:
@@ -85,13 +97,13 @@ def _all_at_once(
         for members, samples in (
             () if request.measure.rule or source.splits else split(*request.samples)
         ):
-            own = replace(request, samples=samples)
-            by_source.setdefault(samples[0].source, []).append((k, members, own))
+            in_groups = replace(request, samples=samples)
+            by_source.setdefault(samples[0].source, []).append((k, members, in_groups))
     parts: list[Parts] = [[] for _ in requests]
-    rests: list[Rest] = [cache(partial(_rest_by_rows, own, source)) for own in requests]
+    rests: list[Rest] = [cache(partial(_rest_by_rows, request, source)) for request in requests]
     for batch in by_source.values():
-        found = estimate([request for _, _, request in batch], settings)
-        for (k, members, request), estimates in zip(batch, found, strict=True):
+        of_batch = estimate([request for _, _, request in batch], settings)
+        for (k, members, request), estimates in zip(batch, of_batch, strict=True):
             parts[k].append((members, estimates))
             if not request.samples[0].is_ranking:
                 rests[k] = partial(
@@ -110,7 +122,9 @@ def _value_on(request: Request, rows: MemorySource) -> Floats:
     if rows.splits:
         each = fold_values(request, fold_sources(rows))[0]
         return np.asarray(each.astype(np.float64).mean(axis=1))
-    values = [np.array([request.measure.value(own.on(rows).summary)]) for own in request.samples]
+    values = [
+        np.array([request.measure.value(sample.on(rows).summary)]) for sample in request.samples
+    ]
     return _by_model(request, values)[:, 0]
 
 
@@ -151,6 +165,6 @@ def _one_by_one(
     for group in tracked(groups, "Groups", len(groups)):
         rows = MemorySource(gathered.chunk.take(order[edges[group] : edges[group + 1]]))
         asked = np.flatnonzero(wanted[:, group]).tolist()
-        own = _on([requests[k] for k in asked], rows)
-        for k, estimates in zip(asked, estimate(own, settings), strict=True):
+        in_group = _on([requests[k] for k in asked], rows)
+        for k, estimates in zip(asked, estimate(in_group, settings), strict=True):
             parts[k].append((np.array([group]), estimates))

@@ -37,8 +37,8 @@ class Tracer:
 
     def influence(self, value: Numbers) -> Influence:
         """The influence on a value that was computed from `summary`."""
-        found = zip(self._totals, gradients(value, list(self._totals.values())), strict=True)
-        return Influence(self.sample, {key: own for key, own in found if own is not None})
+        slopes = zip(self._totals, gradients(value, list(self._totals.values())), strict=True)
+        return Influence(self.sample, {key: slope for key, slope in slopes if slope is not None})
 
     def plain_summary(self, power: int) -> Any:
         """The summary in plain numbers, with the weights raised to a power."""

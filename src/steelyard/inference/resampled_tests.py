@@ -50,8 +50,6 @@ def permuted(test: Comparison, request: Request, settings: Settings) -> Comparis
     # A swap that gives the same difference may differ from it by rounding.
     as_large = np.count_nonzero(gaps >= abs(test.difference) * (1 - _ROUNDING))
     p_value = float((as_large + 1) / (len(gaps) + 1))
-    found = np.array([[test.difference], [test.low], [test.high], [p_value]])
-    (low,), (high,) = np.array(
-        agreeing(found[0], found[1], found[2], found[3], settings.tail)
-    ).tolist()
+    difference, *ends, p = np.array([test.difference, test.low, test.high, p_value])
+    low, high = map(float, agreeing(difference, ends[0], ends[1], p, settings.tail))
     return replace(test, low=low, high=high, p_value=p_value if as_large else AtMost(p_value))

@@ -56,8 +56,8 @@ class Spread:
     shares: Floats | None = None
 
     def arrays(self) -> dict[str, Any]:
-        found = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: values for name, values in found.items() if isinstance(values, np.ndarray)}
+        by_name = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: values for name, values in by_name.items() if isinstance(values, np.ndarray)}
 
     def __getitem__(self, index: Any) -> Self:
         """Some entries, by an index into the last axes."""
@@ -99,8 +99,8 @@ class Spread:
         known |= (self.form == Form.MOVER) & ~np.isnan(self.value)
         with np.errstate(all="ignore"):
             for form in np.unique(self.form[known]).tolist():
-                own = known & (self.form == form)
-                low[own], high[own] = _FORMS[form](self[own], tails[own])
+                at = known & (self.form == form)
+                low[at], high[at] = _FORMS[form](self[at], tails[at])
             # Resamples overshoot the sample as the sample does the truth.
             low, high = low - np.maximum(self.bias, 0), high - np.minimum(self.bias, 0)
             back = self.measure.metric.scale.back
@@ -198,7 +198,7 @@ def _of_two_shares(spread: Spread, tail: Floats) -> Bounds:
 def _percentiles(spread: Spread, tail: Floats) -> Bounds:
     assert spread.draws is not None
     each = zip(spread.draws.T, tail.tolist(), strict=True)
-    low, high = np.array([bounds.central_range(draws, own) for draws, own in each]).T
+    low, high = np.array([bounds.central_range(draws, outside) for draws, outside in each]).T
     return low, high
 
 

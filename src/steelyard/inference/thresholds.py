@@ -5,7 +5,7 @@ that the rule counts. The value is read at each, so that this holds with ties an
 alarm at all.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -57,6 +57,11 @@ def threshold_effect(model: Evaluation, design: Design) -> Callable[[], Effect] 
         return Effect(np.maximum(fixed, 0), link, _shifts(model, sample, max(float(rows), 1)))
 
     return effect
+
+
+def stacked_effects(effects: Sequence[Effect]) -> Effect:
+    """With the models on the axis before the groups."""
+    return Effect(*(np.stack(part, axis=-2) for part in zip(*effects, strict=True)))
 
 
 def _effective_rows(rate: float, of_rate: Moments, of_whole: Moments, design: Design) -> float:

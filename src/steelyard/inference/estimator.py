@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steelyard.inference import bootstrap, choose
+from steelyard.inference import allowances, bootstrap, choose
 from steelyard.inference.caveats import FEW_ROWS, caveats
 from steelyard.inference.design import Design, Moments
 from steelyard.inference.estimates import Estimates, Joint, Request
@@ -15,8 +15,9 @@ from steelyard.inference.evaluation import Evaluation
 from steelyard.inference.influence import Influence, Tracer, slope_of
 from steelyard.inference.settings import Settings
 from steelyard.inference.spread import Form, Spread, scaled_range
-from steelyard.inference.thresholds import threshold_effect
+from steelyard.inference.thresholds import stacked_effects, threshold_effect
 from steelyard.metrics.declaration import AnySample, Measure, Shape
+from steelyard.metrics.formula import PLAIN
 from steelyard.summaries.rules import Chosen
 from steelyard.summaries.scores import Scores
 from steelyard.support.arrays import Array, Bools, Floats, Ints
@@ -36,15 +37,11 @@ class Asked:
 
     def units_of(self, support: Influence) -> Callable[[], Moments]:
         for known, moments in self._known:
-            same = known.sample.read is support.sample.read
-            if (
-                same
-                and known.gradient.keys() == support.gradient.keys()
-                and all(
-                    np.array_equal(own, known.gradient[key])
-                    for key, own in support.gradient.items()
-                )
-            ):
+            slopes = support.gradient
+            same = (
+                known.sample.read is support.sample.read and known.gradient.keys() == slopes.keys()
+            )
+            if same and all(np.array_equal(slopes[key], known.gradient[key]) for key in slopes):
                 return moments
         self._known.append((support, self.design.ask([support])))
         return self._known[-1][1]
@@ -83,7 +80,7 @@ class _Noise(NamedTuple):
     reps_used: Ints
 
 
-class Work:
+class Estimator:
     """Asks the design when it is made. `choose`, any resampling and `estimates` then follow."""
 
     def __init__(
@@ -96,7 +93,7 @@ class Work:
         self.request, self._sizes = request, sizes
         self.measure = request.measure.metric.family.narrowed(request.measure, request.samples)
         self._design, self.source = asked.design, request.samples[0].source
-        samples = [self._sample(own) for own in request.samples]
+        samples = [self._sample(sample) for sample in request.samples]
         large = (
             self.source.in_memory and self.source.size > _THREADED_ROWS and samples[0].is_ranking
         )
@@ -112,15 +109,16 @@ class Work:
         self._wholes = None
         if first.has_influence and (compared or not self._counted):
             influences = [model.influence for model in self.models]
-            bundles = [influences] if compared else [[own] for own in influences]
-            self._moments = [ask(bundle, compared or not self._bounded) for bundle in bundles]
+            bundles = [influences] if compared else [[alone] for alone in influences]
+            skewed = not self._bounded or (compared and self._may_get_paired_t())
+            self._moments = [ask(bundle, skewed) for bundle in bundles]
         if first.has_influence and request.against_baseline:
             pairs = ([model.influence, model.baseline_influence] for model in self.models)
             self._with_baseline = [ask(pair, not self._bounded) for pair in pairs]
         if compared and first.is_share and self.source.independent:
             self._wholes = ask([model.support_influences[0] for model in self.models])
         self._supports = [
-            [asked.units_of(own) for own in model.support_influences]
+            [asked.units_of(support) for support in model.support_influences]
             for model in (() if self.source.independent else self.models)
         ]
         self._thresholds = [threshold_effect(model, self._design) for model in self.models]
@@ -134,17 +132,32 @@ class Work:
             return sample.chosen(rule)
         return sample
 
+    def _may_get_paired_t(self) -> bool:
+        """Third moments are costly, and the other tests of bounded metrics do without."""
+        supports = _stacked(self.models, "support")
+        of_same_rows = (
+            self._counted and self.measure.metric.scale is PLAIN and not self.request.runs
+        )
+        is_tango = of_same_rows and (supports == supports[0]).all()
+        return not (is_tango or isinstance(self.models[0].sample, Chosen))
+
     def _units(self) -> Floats:
         if self.source.independent:
             return np.asarray(_stacked(self.models, "independent_units"), np.float64)
         assert self._sizes is not None
-        each = ([own() for own in supports] or [self._sizes()] for supports in self._supports)
-        return np.array([np.min([m.effective_units[0] for m in own], axis=0) for own in each])
+        each = (
+            [support() for support in supports] or [self._sizes()] for supports in self._supports
+        )
+        return np.array(
+            [np.min([m.effective_units[0] for m in moments], axis=0) for moments in each]
+        )
 
     def _two_shares(self) -> Floats:
-        units = [[own().effective_units[0] for own in supports] for supports in self._supports]
+        units = [
+            [support().effective_units[0] for support in supports] for supports in self._supports
+        ]
         each = zip(self.models, units or [[]] * len(self.models), strict=True)
-        return np.stack([model.two_shares(own) for model, own in each], axis=2)
+        return np.stack([model.two_shares(of_model) for model, of_model in each], axis=2)
 
     def choose(self) -> None:
         first, models = self.models[0], self.models
@@ -185,10 +198,10 @@ class Work:
         if not self._moments:
             share, rows = _stacked(self.models, "centre"), _stacked(self.models, "support")
             second[0] = share * (1 - share) / rows
-        for index, moments in enumerate(found() for found in self._moments):
-            own = ... if len(moments.first) == count else (slice(1), slice(index, index + 1))
-            second[own] = moments.centred(self._design.units)
-            third[own] = moments.third if moments.third.size else 0
+        for index, moments in enumerate(asked() for asked in self._moments):
+            at = ... if len(moments.first) == count else (slice(1), slice(index, index + 1))
+            second[at] = moments.centred(self._design.units)
+            third[at] = moments.third if moments.third.size else 0
         return second, third
 
     def _drawn(self) -> tuple[Floats, Floats, Floats]:
@@ -245,51 +258,44 @@ class Work:
     def _spread(self, noise: _Noise, settings: Settings) -> Spread:
         measure, models, facts, source = self.measure, self.models, self.facts, self.source
         value, centre, support = (_stacked(models, name) for name in ("value", "centre", "support"))
-        variance, flat, bias = noise.variance, noise.flat, noise.bias
-        units = np.maximum(facts.units, 1)
-        most, rows = zip(*(model.unseen_rows() for model in models), strict=True)
-        rows = np.maximum(np.stack(rows, axis=1), 1)
-        shifts = link = None
+        variance, bias, units = noise.variance, noise.bias, np.maximum(facts.units, 1)
+        most_rows, of_ends = zip(*(model.unseen_rows() for model in models), strict=True)
+        rows, shifts, link = np.maximum(np.stack(of_ends, axis=1), 1), None, None
+        least, most = scaled_range(measure)[0], models[0].most
+        share = (centre - least) / (most - least)
         if self.methods[0, 0] == "order-statistic":
-            effects = [effect() for effect in self._thresholds if effect]
-            variance, link = (np.array([own[i] for own in effects]) for i in (0, 1))
-            shifts = np.stack([own[2] for own in effects], axis=2)
+            variance, link, shifts = stacked_effects(
+                [effect() for effect in self._thresholds if effect]
+            )
         elif facts.is_share and not source.independent:
-            # By luck, a few weighted or clustered rows may vary less than independent ones would.
-            least = centre * (1 - centre) / (np.array(most) + 1) * np.maximum(units - 1, 1) / units
-            variance = np.maximum(variance, least)
-        too_few = (noise.sampled < 2) & (source.clustered or not self._bounded)
-        lowest, highest = scaled_range(measure)[0], models[0].most
-        share = (centre - lowest) / (highest - lowest)
+            variance = allowances.at_least_binomial(variance, centre, np.array(most_rows), units)
         if source.clustered:
-            # An unseen error comes with others of its cluster, and perhaps more than seen ones do.
-            alike = share * (1 - share) * np.square(highest - lowest) / variance
-            rows = np.fmin(rows, np.where(flat, units, np.sqrt(np.fmax(alike, units) * units)))
-        distance = np.minimum(rows[0] * (1 - share), rows[1] * share)
-        form = choose.forms(facts, self.methods, flat, distance)
-        is_plain = self.methods == "percentile"
+            of_share = np.where(noise.flat, 0, variance / np.square(most - least))
+            rows = allowances.rows_in_clusters(rows, share, of_share, units)
         if facts.shape is Shape.FOLDED:
-            # A sum of absolute gaps overshoots a truth of 0 further than its resamples show, and
-            # the rows that would close the gaps may not have come up yet.
-            bias = np.maximum(3 * bias, 0) + 1.8 / units
+            bias = allowances.bias_of_absolute_gaps(bias, units)
+        distance = np.minimum(rows[0] * (1 - share), rows[1] * share)
+        form = choose.forms(facts, self.methods, noise.flat, distance)
         # These bounds need no variance, and a share of 0 has none on the log scale.
         variance = np.where(form == Form.MOVER, np.nan_to_num(variance), variance)
+        too_few = (noise.sampled < 2) & (source.clustered or not self._bounded)
+        is_plain = self.methods == "percentile"
         return Spread(
             measure,
             source.clustered,
             form,
             value,
-            np.where(is_plain, 0, centre),
-            np.where(is_plain, 0, np.where(too_few, np.nan, variance)),
-            np.where(flat, 0, np.nan_to_num(_skew(noise.second, noise.third))),
-            np.where(is_plain, 0, bias),
-            np.where(form <= Form.WALD, support, units),
-            np.full(value.shape, highest),
-            measure.metric.scale.forward(_stacked(models, "baseline")),
-            rows,
-            shifts,
-            link,
-            np.sort(self._all_draws(settings), axis=0) if is_plain.any() else None,
+            centre=np.where(is_plain, 0, centre),
+            variance=np.where(is_plain, 0, np.where(too_few, np.nan, variance)),
+            skew=np.where(noise.flat, 0, np.nan_to_num(_skew(noise.second, noise.third))),
+            bias=np.where(is_plain, 0, bias),
+            units=np.where(form <= Form.WALD, support, units),
+            most=np.full(value.shape, most),
+            nothing=measure.metric.scale.forward(_stacked(models, "baseline")),
+            rows=rows,
+            shifts=shifts,
+            link=link,
+            draws=np.sort(self._all_draws(settings), axis=0) if is_plain.any() else None,
             shares=self._shares,
         )
 
@@ -329,7 +335,7 @@ class Work:
             np.full(methods.shape, "", object),
             reps,
             noise.reps_used,
-            self._between(noise.second, noise.third, noise.slope) if self.request.paired else None,
+            self._between(noise) if self.request.paired else None,
             self._against_baseline(noise.slope) if self._with_baseline else None,
             None if spread.draws is None else self._all_draws(settings),
         )
@@ -338,35 +344,30 @@ class Work:
         unknown = np.full((len(self.models), settings.reps), np.nan)
         return (unknown if self.draws is None else self.draws).T[..., None]
 
-    def _between(self, second: Floats, third: Floats, slope: Floats) -> Joint:
-        same, identical = np.zeros((2, *second.shape), bool)
-        same |= self.facts.has_any_unit and self.facts.is_ratio and self.source.independent
-        each = _diagonal(second)
-        tied = ~(each[:, None] + each - 2 * second > 1e-12 * each).any(axis=-1)
-        for a, b in np.argwhere(np.triu(tied, 1)).tolist():
-            identical[a, b] = identical[b, a] = self.models[a].is_identical(self.models[b])
+    def _between(self, noise: _Noise) -> Joint:
+        same_rows, identical = np.zeros((2, *noise.second.shape), bool)
+        same_rows |= self.facts.has_any_unit and self.facts.is_ratio and self.source.independent
         if self._wholes is not None:
             wholes = self._wholes().second
-            same = _diagonal(wholes)[:, None] + _diagonal(wholes) == 2 * wholes
-        return Joint(
-            second * slope[:, None] * slope,
-            third * np.square(slope)[:, None] * slope,
-            same,
-            identical,
-        )
+            same_rows = _diagonal(wholes)[:, None] + _diagonal(wholes) == 2 * wholes
+        each = _diagonal(noise.second)
+        tied = ~(each[:, None] + each - 2 * noise.second > 1e-12 * each).any(axis=-1)
+        for a, b in np.argwhere(np.triu(tied, 1)).tolist():
+            identical[a, b] = identical[b, a] = self.models[a].is_identical(self.models[b])
+        return Joint(*_rescaled(noise.second, noise.third, noise.slope), same_rows, identical)
 
     def _against_baseline(self, slope: Floats) -> Joint:
-        each = [found() for found in self._with_baseline]
-        second = np.stack([own.centred(self._design.units) for own in each], axis=2)
-        third = np.stack([own.third if own.third.size else 0 * own.second for own in each], axis=2)
-        slopes = np.array([slope, np.ones_like(slope)])
-        same = np.full(second.shape, self._counted and self.models[0].has_shared_rows)
-        return Joint(
-            second * slopes[:, None] * slopes,
-            third * np.square(slopes)[:, None] * slopes,
-            same,
-            np.zeros_like(same),
-        )
+        each = [asked() for asked in self._with_baseline]
+        second = np.stack([m.centred(self._design.units) for m in each], axis=2)
+        third = np.stack([m.third if m.third.size else 0 * m.second for m in each], axis=2)
+        same_rows = np.full(second.shape, self._counted and self.models[0].has_shared_rows)
+        moments = _rescaled(second, third, np.array([slope, np.ones_like(slope)]))
+        return Joint(*moments, same_rows, np.zeros_like(same_rows))
+
+
+def _rescaled(second: Floats, third: Floats, slopes: Floats) -> tuple[Floats, Floats]:
+    """Moments on the scale of an interval, taken to that of the metric by the delta method."""
+    return second * slopes[:, None] * slopes, third * np.square(slopes)[:, None] * slopes
 
 
 def _diagonal(moments: Floats) -> Floats:
