@@ -12,7 +12,15 @@ from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, ca
 import numpy as np
 
 from steelyard.inputs.runs import each_run, mean_of_runs
-from steelyard.metrics.formula import PLAIN, NoValue, Outcome, Ratio, Scale, quotient, resolve
+from steelyard.metrics.formula import (
+    PLAIN,
+    IntervalScale,
+    NoValue,
+    Outcome,
+    Ratio,
+    quotient,
+    resolve,
+)
 from steelyard.metrics.options import check_options, is_summary
 from steelyard.metrics.spelling import metric_hint, spelling
 from steelyard.results import Infinite, Undefined
@@ -120,7 +128,7 @@ class Metric:
     better: Literal["higher", "lower", "nearer"]
     baseline: Baseline | None = None
     aliases: tuple[str, ...] = ()
-    scale: Scale = PLAIN
+    scale: IntervalScale = PLAIN
     # The bounds under given settings, where they are narrower.
     bounds_under: Callable[[Mapping[str, Any]], tuple[float, float]] | None = None
     shape: Shape = Shape.SMOOTH

@@ -25,7 +25,7 @@ class NoValue(Exception):
         self.each = each
 
 
-class Scale(NamedTuple):
+class IntervalScale(NamedTuple):
     """A monotone map from a metric's value to the scale of its interval, and back."""
 
     forward: Callable[[Any], Any]
@@ -36,8 +36,8 @@ def _unchanged(values: Numbers) -> Numbers:
     return values
 
 
-PLAIN = Scale(_unchanged, _unchanged)
-LOG = Scale(np.log, np.exp)
+PLAIN = IntervalScale(_unchanged, _unchanged)
+LOG = IntervalScale(np.log, np.exp)
 
 
 class Ratio(NamedTuple):
@@ -90,7 +90,7 @@ def quotient(ratio: Ratio) -> Numbers:
     return divide(ratio.part, ratio.whole, ratio.reason)
 
 
-def resolve(outcome: Outcome, scale: Scale) -> Numbers:
+def resolve(outcome: Outcome, scale: IntervalScale) -> Numbers:
     """A formula's outcome as values of the metric."""
     if isinstance(outcome, ShareRatio):
         top, bottom = quotient(outcome.top), quotient(outcome.bottom)

@@ -6,7 +6,15 @@ import numpy as np
 
 from steelyard.inputs.labels import label_list
 from steelyard.metrics.declaration import Baseline, Measure, Metric, constant, metric
-from steelyard.metrics.formula import Outcome, Ratio, Scale, Share, average, divide, only_where
+from steelyard.metrics.formula import (
+    IntervalScale,
+    Outcome,
+    Ratio,
+    Share,
+    average,
+    divide,
+    only_where,
+)
 from steelyard.metrics.label_family import (
     CLASSES,
     EVEN_MATRIX,
@@ -28,7 +36,7 @@ from steelyard.support.arrays import Column, Floats, Label, Numbers
 from steelyard.support.errors import InputError, listing
 
 # F1 rises with the Jaccard index, which is a plain share of rows and so has an exact interval.
-_JACCARD = Scale(lambda f1: f1 / (2 - f1), lambda jaccard: 2 * jaccard / (1 + jaccard))
+_JACCARD = IntervalScale(lambda f1: f1 / (2 - f1), lambda jaccard: 2 * jaccard / (1 + jaccard))
 _NOTHING_POSITIVE = "no positives and no positive predictions"
 
 

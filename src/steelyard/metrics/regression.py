@@ -17,10 +17,10 @@ from steelyard.metrics.declaration import (
     metric,
 )
 from steelyard.metrics.formula import (
+    IntervalScale,
     NoValue,
     Outcome,
     Ratio,
-    Scale,
     Share,
     Total,
     check_parts,
@@ -32,8 +32,8 @@ from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column, Floats
 
 _NON_NEGATIVE = 0, math.inf
-_ROOT = Scale(np.square, np.sqrt)
-_UNEXPLAINED = Scale(lambda score: 1 - score, lambda unexplained: 1 - unexplained)
+_ROOT = IntervalScale(np.square, np.sqrt)
+_UNEXPLAINED = IntervalScale(lambda score: 1 - score, lambda unexplained: 1 - unexplained)
 
 
 class RegressionOptions(Options, total=False):

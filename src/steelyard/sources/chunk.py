@@ -108,19 +108,19 @@ class Chunk:
         return self.read(_splits)
 
     def take(self, rows: Ints | slice) -> "Chunk":
-        return _View(self, rows)
+        return _ChunkView(self, rows)
 
     def regrouped(self, groups: Ints) -> "Chunk":
-        return _View(self, slice(None), {_groups: groups})
+        return _ChunkView(self, slice(None), {_groups: groups})
 
     def reweighted(self, factors: Floats) -> "Chunk":
         weights = factors if self.weights is None else self.weights * factors
-        view = _View(self, slice(None), {_weights: weights})
+        view = _ChunkView(self, slice(None), {_weights: weights})
         view._read |= {mass: mass(view) for mass in _MASSES}
         return view
 
     def unclustered(self) -> "Chunk":
-        return _View(self, slice(None), {_clusters: None})
+        return _ChunkView(self, slice(None), {_clusters: None})
 
     def __getstate__(self) -> dict[str, Any]:
         # A stored report needs what was read of the columns, and not the user's own objects.
@@ -131,7 +131,7 @@ class Chunk:
         return {**vars(self), "columns": {}}
 
 
-class _View(Chunk):
+class _ChunkView(Chunk):
     """Some of a chunk's rows, which are read there and not again."""
 
     def __init__(self, whole: Chunk, rows: Ints | slice, given: dict[Any, Any] | None = None):
