@@ -269,3 +269,9 @@ def test_the_text_shows_each_task_s_difference(command):
     table = command.run(BOTH).stdout.partition("By task: old − new")[2]
     assert "adjusted p" in table
     assert table.split("\n")[2].split()[::6] == ["prose", "new"]
+
+
+def test_an_item_that_only_another_filter_has_is_not_lost(command):
+    (file,) = (RUNS / "old").glob("samples_sums*")
+    command.write(s_jsonl=file.read_text().partition("\n")[2])
+    assert "item 0 has no record under the filter 'strict'" in refusal(command, "benchmark s.jsonl")
