@@ -103,40 +103,40 @@ from steelyard.results import Comparison, Estimate, Undefined
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.support.docstrings import complete_all as _complete_docstrings
-from steelyard.support.errors import InputError, UndefinedMetricWarning
+from steelyard.support.errors import GateError, InputError, UndefinedMetricWarning
 from steelyard.support.version import VERSION as __version__
 
 if _typing.TYPE_CHECKING:
     from steelyard import plot
-    from steelyard.reports.benchmark import benchmark_report
-    from steelyard.reports.classification import classification_report
-    from steelyard.reports.control import shuffled_label_control
-    from steelyard.reports.detection import detection_report
-    from steelyard.reports.perplexity import perplexity_report
-    from steelyard.reports.regression import regression_report
-    from steelyard.reports.report import Report
-    from steelyard.reports.sequences import sequence_report
-    from steelyard.reports.translations import translation_report
+    from steelyard.inference.control import shuffled_label_control
+    from steelyard.report.report import Report
+    from steelyard.tasks.benchmark import benchmark_report
+    from steelyard.tasks.classification import classification_report
+    from steelyard.tasks.detection import detection_report
+    from steelyard.tasks.perplexity import perplexity_report
+    from steelyard.tasks.regression import regression_report
+    from steelyard.tasks.sequences import sequence_report
+    from steelyard.tasks.translations import translation_report
 else:
     # Reports and plots are half of the package, so they load on first use.
-    _REPORT_MODULES = {
-        "benchmark_report": "benchmark",
-        "classification_report": "classification",
-        "shuffled_label_control": "control",
-        "detection_report": "detection",
-        "perplexity_report": "perplexity",
-        "regression_report": "regression",
-        "Report": "report",
-        "sequence_report": "sequences",
-        "translation_report": "translations",
+    _LAZY = {
+        "Report": "report.report",
+        "benchmark_report": "tasks.benchmark",
+        "classification_report": "tasks.classification",
+        "detection_report": "tasks.detection",
+        "perplexity_report": "tasks.perplexity",
+        "regression_report": "tasks.regression",
+        "sequence_report": "tasks.sequences",
+        "shuffled_label_control": "inference.control",
+        "translation_report": "tasks.translations",
     }
 
     def __getattr__(name):
         if name == "plot":
             return _importlib.import_module("steelyard.plot")
-        if name not in _REPORT_MODULES:
+        if name not in _LAZY:
             raise AttributeError(f"module 'steelyard' has no attribute {name!r}")
-        module = _importlib.import_module(f"steelyard.reports.{_REPORT_MODULES[name]}")
+        module = _importlib.import_module(f"steelyard.{_LAZY[name]}")
         _complete_docstrings([getattr(module, name)])
         return getattr(module, name)
 
@@ -149,6 +149,7 @@ __all__ = [
     "Comparison",
     "ConfusionMatrix",
     "Estimate",
+    "GateError",
     "InputError",
     "OperatingPoint",
     "OperatingPoints",

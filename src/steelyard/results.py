@@ -1,15 +1,13 @@
-"""What steelyard answers with: undefined values, estimates, comparisons and a report's rows."""
+"""What steelyard answers with: undefined values, estimates and comparisons."""
 
 import html
 import math
 import sys
 from bisect import bisect_left
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
-from steelyard.support.arrays import Label
 from steelyard.support.display import literal, number, percent, plural
 from steelyard.support.errors import InputError
 
@@ -222,63 +220,3 @@ def detectable_gap(test: Comparison, power: float = 0.8, times: float = 1) -> fl
         gap = math.hypot(gap, normal.sum() * unseen)
     # Models a gap apart disagree on at least that share of the rows, however seldom these did.
     return float(max(gap, normal.sum() ** 2 * test._step / times))
-
-
-@dataclass(slots=True)
-class Result:
-    """One number of a report. A count or a threshold has no bounds."""
-
-    model: str | None
-    metric: str
-    value: float
-    low: float | None = None
-    high: float | None = None
-    method: str | None = None
-    n: float | None = None
-    baseline: float | None = None
-    at: Mapping[str, Any] = field(default_factory=dict)
-    group: Label = None
-    standard_error: float | None = None
-    caveat: str | None = None
-    # The rows behind `n`, which with weights is their sum.
-    observations: int | None = None
-    # The name of the column that `group` is a value of.
-    group_by: str | None = None
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """One comparison of a report, of two models or of a model `a` with the do-nothing baseline.
-
-    In a gap, `group` is set against the group `b`, or against the other rows where that is None.
-    """
-
-    metric: str
-    at: Mapping[str, Any]
-    a: str
-    b: Any
-    comparison: Comparison
-    p_adjusted: float
-    # "a", "b", or None where the data cannot tell.
-    winner: str | None
-    group: Label = None
-    group_by: str | None = None
-
-
-@dataclass(frozen=True)
-class Change(Contrast):
-    """The model `a` now, against the model `b` of a stored report."""
-
-    value: float = math.nan
-    stored_value: float = math.nan
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One plain sentence about something that the reader might otherwise miss."""
-
-    code: str
-    model: str | None
-    message: str
-    # The whole list, where the message names only the first few.
-    names: tuple[str, ...] = ()

@@ -9,7 +9,6 @@ import steelyard as sy
 
 PAIR = "benchmark old.csv new.csv --id id --score s"
 BLOCKING = {"unfinished-run", "result-not-reproduced", "incomplete-results"}
-GATES_PENDING = pytest.mark.xfail(strict=False, reason="gates do not read these findings yet")
 
 
 def table(items):
@@ -125,12 +124,6 @@ def outcomes_in_python(_):
                 yield report.to_dict()["findings"]
 
 
-@pytest.mark.parametrize("passes", [outcomes_of_the_command, outcomes_in_python])
-def test_lost_results_that_would_pass_a_failed_gate_are_marked(command, passes):
-    assert all("new" in blocked(findings) for findings in passes(command))
-
-
-@GATES_PENDING
 @pytest.mark.parametrize("passes", [outcomes_of_the_command, outcomes_in_python])
 def test_lost_results_never_pass_a_failed_gate(command, passes):
     assert not list(passes(command))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from steelyard.cli import terminal
-from steelyard.cli.translation import in_command_terms
+from steelyard.cli.error_messages import in_command_terms
 from steelyard.support.errors import InputError, MachineError, listing
 from steelyard.support.progress import tracked
 from steelyard.support.version import VERSION
@@ -82,7 +82,7 @@ def test_ctrl_c(command, monkeypatch):
         raise KeyboardInterrupt
 
     command.write(p_csv=TABLE)
-    monkeypatch.setattr("steelyard.cli.evaluation.read_predictions", interrupted)
+    monkeypatch.setattr("steelyard.cli.invocation.read_predictions", interrupted)
     assert command.run(CLASSIFY).exit_code == 130
 
 
@@ -100,7 +100,7 @@ def test_a_fault_exits_3_with_one_line(command, monkeypatch, fault, message):
         raise fault
 
     command.write(p_csv=TABLE)
-    monkeypatch.setattr("steelyard.reports.classification.classification_report", fail)
+    monkeypatch.setattr("steelyard.tasks.classification.classification_report", fail)
     result = command.run(CLASSIFY)
     (line,) = result.stderr.splitlines()
     assert (result.exit_code, message in line, len(line) < 250) == (3, True, True)

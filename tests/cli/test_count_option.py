@@ -2,8 +2,8 @@
 
 import pytest
 
-from steelyard.reports import detection
 from steelyard.support.errors import InputError
+from steelyard.tasks import detection
 
 LINE = "detect p.csv --truth y --score s --validation v.csv --count n"
 

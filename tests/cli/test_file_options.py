@@ -41,8 +41,8 @@ def test_where(command, where, error, left_out, more):
             where,
             left_out,
         )
-        assert report["findings"][0]["code"] == "rows-filtered"
-        assert f"kept {4 - left_out} of the 4 rows" in report["findings"][0]["message"]
+        said = {finding["code"]: finding["message"] for finding in report["findings"]}
+        assert f"kept {4 - left_out} of the 4 rows" in said["rows-filtered"]
 
 
 @pytest.mark.parametrize("more", ["", STREAMED])

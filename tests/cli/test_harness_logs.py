@@ -8,7 +8,6 @@ import pytest
 
 # Recorded with Inspect itself by record.py there. The expected values are those that it prints.
 LOGS = Path(__file__).parents[1] / "data" / "benchmarks" / "logs"
-GATES_PENDING = pytest.mark.xfail(strict=False, reason="gates do not read these findings yet")
 
 
 def about(report, code):
@@ -121,7 +120,6 @@ def test_a_metric_of_the_task_s_own_is_not_reproduced(command):
     assert about(report, "result-not-reproduced") == ["mine"]
 
 
-@GATES_PENDING
 @pytest.mark.parametrize("fault", ["error", "cancelled", "fewer", "invalidated", "other result"])
 def test_a_spoiled_log_passes_no_gate(command, fault):
     command.write(log_json=spoiled(fault))

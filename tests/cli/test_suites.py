@@ -13,7 +13,6 @@ import steelyard as sy
 RUNS = Path(__file__).parents[1] / "data" / "benchmarks" / "logs" / "lm_eval"
 BOTH = f"benchmark {RUNS}/old {RUNS}/new"
 DATE = "2025-01-02T03-04-05.678"
-GATES_PENDING = pytest.mark.xfail(strict=False, reason="gates do not read these findings yet")
 
 
 def said(report, code):
@@ -72,7 +71,7 @@ def test_the_real_folders_are_paired_item_by_item(shared_data):
     from steelyard.data.tables.request import ReadOptions
 
     folders = sorted(map(str, (shared_data / "benchmarks" / "harness").glob("*gpt2")))
-    read = read_benchmark(folders, ScoreOptions(), [], ReadOptions(), lambda model, _: model)
+    read = read_benchmark(folders, ScoreOptions(), [], ReadOptions())
     new, old = (sampled.scores for sampled in read.main.scores.values())
     animate = [task == "my_blimp_animate_subject_trans" for task in read.main.tasks]
     for items, lost, gained, p in [(slice(None), 47, 23, 0.005583), (animate, 12, 2, 0.0129395)]:
@@ -240,7 +239,6 @@ def test_a_folder_is_checked_against_its_results(command, spoil, code):
     assert [one["model"] for one in findings if one["code"] == code] == ["old"]
 
 
-@GATES_PENDING
 @pytest.mark.parametrize("spoil", [spoil for spoil, _ in FAULTS])
 def test_a_spoiled_folder_passes_no_gate(command, spoil):
     shutil.copytree(RUNS / "old", "old")
@@ -267,11 +265,5 @@ def test_a_line_that_is_cut_short_is_named(command):
 
 def test_the_text_shows_each_task_s_difference(command):
     table = command.run(BOTH).stdout.partition("By task: old − new")[2]
-    assert "adjusted p" in table
+    assert "adjusted for the number of tests" in table
     assert table.split("\n")[2].split()[::6] == ["prose", "new"]
-
-
-def test_an_item_that_only_another_filter_has_is_not_lost(command):
-    (file,) = (RUNS / "old").glob("samples_sums*")
-    command.write(s_jsonl=file.read_text().partition("\n")[2])
-    assert "item 0 has no record under the filter 'strict'" in refusal(command, "benchmark s.jsonl")

@@ -25,10 +25,9 @@ def test_ignored_rows_in_memory_and_in_chunks(command, memory, a, b):
     assert "line 30002" in command.refusal(f"{line} --ignore-index -100")
 
 
-def test_minus_100_among_labels_gets_a_finding(command):
+def test_minus_100_among_labels_is_refused(command):
     command.write(p_csv="y,g\nO,O\n-100,O\nPER,PER\n")
-    findings = command.report("classify p.csv --truth y --pred g")["findings"]
-    assert any("--ignore-index" in found["message"] for found in findings)
+    assert "--ignore-index" in command.refusal("classify p.csv --truth y --pred g")
 
 
 def cells(write):

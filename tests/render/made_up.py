@@ -1,20 +1,27 @@
 """Reports written by hand, of a task that the renderers know nothing about."""
 
 import steelyard as sy
-from steelyard.render.content import Content, Section
-from steelyard.results import Contrast
+from steelyard.content.content import Block, Content
+from steelyard.content.keys import At, Key
+from steelyard.content.results import Results
+from steelyard.content.rows import ComparisonRow, Result
 
 
-def report_of(results, findings=(), contrasts=(), **more):
+def result(model, metric, *numbers, at=(), **more):
+    return Result(Key(metric, At(at), model), *numbers, **more)
+
+
+def report_of(results, findings=(), comparisons=(), **more):
     """Each result's label is the name of its metric."""
-    models = list(dict.fromkeys(result.model for result in results))
+    models = list(dict.fromkeys(each.model for each in results))
     settings = {"version": "0", "level": 0.95, "clusters": None, "weighted": False}
     settings |= {"reps": 100, "seed": 0}
-    blocks = [Section("Scores", [(result.metric, result) for result in results])]
-    contrasts = [(contrast.metric, contrast) for contrast in contrasts]
-    parts = settings, findings, blocks, contrasts, []
+    layout = [Block("Scores", [(each.metric, each.key) for each in results])]
+    numbers = Results(results, comparisons=comparisons)
+    parts = settings, numbers, layout, results[0].key.estimand, findings
     return sy.Report(Content("new task", "A new task", 100, models, *parts, **more))
 
 
 def contrast(a, b, winner, p_value=0.01):
-    return Contrast("BLEU", {}, a, b, sy.Comparison(1, 0, 2, p_value, 0.95, "t"), p_value, winner)
+    test = sy.Comparison(1, 0, 2, p_value, 0.95, "t")
+    return ComparisonRow(Key("BLEU", At(), a, b), test, p_value, winner)

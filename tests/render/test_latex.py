@@ -4,11 +4,10 @@ import shutil
 import subprocess
 
 import pytest
-from made_up import report_of
+from made_up import report_of, result
 from page_reading import saved
 
 import steelyard as sy
-from steelyard.results import Result
 
 NAMES = ["[a]", "*b", r"\input{x}", "a_b&c#1", "50%$^~", "<|>--", "a}{`", '"é"', "long_name/" * 6]
 
@@ -36,13 +35,13 @@ def plain_rows(text):
     ],
 )
 def test_digits_follow_the_width_of_the_interval(numbers, cell, tmp_path):
-    text = saved(report_of([Result("a", "BLEU", *numbers)]), tmp_path / "t.tex")
+    text = saved(report_of([result("a", "BLEU", *numbers)]), tmp_path / "t.tex")
     assert plain_rows(text) == [["model", "BLEU"], ["a", cell]]
     assert all(n.reason in text for n in numbers if isinstance(n, sy.Undefined))
 
 
 def test_a_rate_over_its_budget_does_not_round_into_it(tmp_path):
-    rate = Result("a", "false_positive_rate", 0.05004, 0.03, 0.07, at={"max_fpr": 0.05})
+    rate = result("a", "false_positive_rate", 0.05004, 0.03, 0.07, at={"max_fpr": 0.05})
     assert "$0.05004$" in saved(report_of([rate]), tmp_path / "t.tex")
 
 
@@ -57,14 +56,14 @@ def test_models_are_rows_and_metrics_are_columns(tmp_path):
 
 
 def test_names_are_escaped(tmp_path):
-    text = saved(report_of([Result(name, "F1", 1, 0, 1) for name in NAMES]), tmp_path / "t.tex")
+    text = saved(report_of([result(name, "F1", 1, 0, 1) for name in NAMES]), tmp_path / "t.tex")
     for escaped in (r"{[}a{]} &", r"\textbackslash{}input\{x\} &", r"a\_b\&c\#1 &", r"50\%\$"):
         assert escaped in text
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
 def test_the_tables_of_every_task_compile_and_fit_the_page(reports, tmp_path):
-    named = report_of([Result(name, "F1", 1, 0, 1) for name in NAMES])
+    named = report_of([result(name, "F1", 1, 0, 1) for name in NAMES])
     tables = [saved(report, tmp_path / "t.tex") for report in (named, *reports.values())]
     assert all(r"\toprule" in table for table in tables)
     start = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
@@ -77,8 +76,8 @@ def test_the_tables_of_every_task_compile_and_fit_the_page(reports, tmp_path):
 
 
 def test_bounds_with_a_caveat_are_marked(tmp_path):
-    results = [Result("a", "BLEU", 30.0, 28.0, 32.0, caveat="Only 5% of it.")]
-    report = report_of([*results, Result("b", "BLEU", 20.0, 18.0, 22.0)])
+    results = [result("a", "BLEU", 30.0, 28.0, 32.0, caveat="Only 5% of it.")]
+    report = report_of([*results, result("b", "BLEU", 20.0, 18.0, 22.0)])
     report.save(tmp_path / "table.tex")
     text = (tmp_path / "table.tex").read_text()
     assert [r"\dagger" in row[1] for row in plain_rows(text)[1:]] == [True, False]

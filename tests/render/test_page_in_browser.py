@@ -5,10 +5,10 @@ from pathlib import Path
 import browsers
 import numpy as np
 import pytest
-from made_up import report_of
+from made_up import report_of, result
 
 import steelyard as sy
-from steelyard.results import Finding, Result
+from steelyard.content.findings import Finding
 
 TASKS = "detect", "classify", "regress", "wer", "perplexity"
 LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text(encoding="utf-8")
@@ -215,7 +215,7 @@ def test_words_run_in_their_own_direction(tab, show, said, unit, from_the_left):
 def test_a_finding_leads_to_its_full_list(tab, show, code):
     names = tuple(f"<site {index}>" for index in range(16))
     finding = Finding(code, "a", "It fails in <site 0> and 15 more.", names)
-    show(report_of([Result("a", "BLEU", 30, 28, 32)], [finding]))
+    show(report_of([result("a", "BLEU", 30, 28, 32)], [finding]))
     assert "<site 15>" not in tab.text("main")
     tab.click("summary")
     assert ", ".join(names) in tab.text("main")
@@ -224,7 +224,7 @@ def test_a_finding_leads_to_its_full_list(tab, show, code):
 def test_a_page_names_its_files_and_its_command(tab, show, reports):
     files = ["a <b>.csv", "runs/" * 30 + "b.csv"]
     command = f"steelyard wer 'a <b>.csv' {files[1]} --output r.html"
-    content = replace(reports["wer"]._content, files=files, command=command, evidence={})
+    content = replace(reports["wer"]._content, files=files, command=command, plot_data={})
     show(sy.Report(content), width=360)
     assert tab.texts("#files code, #command code") == [*files, command]
     assert tab.run(LAYOUT_FAULTS) == []

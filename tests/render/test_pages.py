@@ -56,9 +56,9 @@ def test_a_page_of_many_long_curves_is_under_2_mb(tmp_path):
 @pytest.mark.parametrize("clusters", [None, 10])
 def test_thinned_points_stand_in_for_rows_but_cannot_be_clustered(detection, clusters):
     content = detection._content
-    points = {model: thinned(rows.points()) for model, rows in content.evidence["scores"].items()}
+    points = {model: thinned(rows.points()) for model, rows in content.plot_data["scores"].items()}
     settings = {**content.settings, "clusters": clusters}
-    content = replace(content, evidence={**content.evidence, "scores": points}, settings=settings)
+    content = replace(content, plot_data={**content.plot_data, "scores": points}, settings=settings)
     keys = [text.get_text() for text in sy.plot.roc(sy.Report(content)).get_legend().get_texts()]
     assert ("95% pointwise band" in keys) == (clusters is None)
     assert "1% budget" in keys
@@ -66,5 +66,5 @@ def test_thinned_points_stand_in_for_rows_but_cannot_be_clustered(detection, clu
 
 def test_plots_without_evidence_are_left_out(tmp_path):
     report = sy.regression_report([1, 2, 4], {"a": [1, 2, 3], "b": [2, 3, 3]}, reps=20)
-    page = Page(saved(sy.Report(replace(report._content, evidence={})), tmp_path / "r.html"))
+    page = Page(saved(sy.Report(replace(report._content, plot_data={})), tmp_path / "r.html"))
     assert list(page.pictures) == ["Difference in MSE", "Difference in MAE"]

@@ -1,14 +1,14 @@
 import pytest
-from made_up import contrast, report_of
+from made_up import contrast, report_of, result
 from page_reading import Page, saved
 
 import steelyard as sy
+from steelyard.content.findings import Finding
 from steelyard.render.verdict import adjustment_note, verdict
-from steelyard.results import Finding, Result
 
 
 def content_of(models, findings=(), contrasts=()):
-    results = [Result(model, "BLEU", 30.0, 28.0, 32.0) for model in models]
+    results = [result(model, "BLEU", 30.0, 28.0, 32.0) for model in models]
     return report_of(results, findings, contrasts)._content
 
 

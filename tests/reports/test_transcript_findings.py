@@ -1,7 +1,7 @@
 import pytest
 
 from steelyard.alignment.edits import count_edits
-from steelyard.reports.transcript_findings import (
+from steelyard.tasks.parts.transcript_findings import (
     model_findings,
     normalization_sentence,
     reference_findings,

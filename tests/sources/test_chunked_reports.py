@@ -197,7 +197,7 @@ def test_the_page_is_drawn_from_real_operating_points(splitter, tmp_path):
     split = splitter(CUTS, ROWS, 10**6)
     report = sy.detection_report(split(TRUTH), split(SCORES["a"]), reps=20)
     outline, points = (
-        report._content.evidence["scores"]["model"],
+        report._content.plot_data["scores"]["model"],
         sy.operating_points(TRUTH, SCORES["a"]),
     )
     real = set(zip(points.thresholds, points.tp, points.fp, strict=True))

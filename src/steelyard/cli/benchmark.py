@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.cli.options import CommandOptions, Files, option, switch
 from steelyard.data.benchmarks.request import Missing, ScoreOptions
 from steelyard.inputs.columns import check_whole
 
 
 def benchmark(
     files: Files,
-    shared: Shared,
+    shared: CommandOptions,
     score: Annotated[
         list[str] | None,
         option("--score", "COL", "Each item's score. Repeat if each model has a column."),
@@ -41,7 +41,8 @@ def benchmark(
       steelyard benchmark old=logs/a.eval new=logs/b.eval
     """
     from steelyard.cli.benchmark_run import BenchmarkRun
-    from steelyard.cli.evaluation import refuse_repeats
+    from steelyard.cli.invocation import refuse_repeats
+    from steelyard.tasks.suite import suite_report
 
     refuse_repeats(score or (), "--score")
     for k in pass_at or ():
@@ -49,4 +50,4 @@ def benchmark(
     asked = ScoreOptions(score or (), samples, pass_at or (), missing, shared.run, lower_is_better)
     run = BenchmarkRun(shared, files, asked)
     run.read(files, [], {})
-    run.report(run.make_report)
+    run.report(suite_report, run.benchmark.main, run.benchmark.apart, asked.pass_at)

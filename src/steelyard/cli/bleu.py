@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from steelyard.cli.options import Shared, option
+from steelyard.cli.options import CommandOptions, option
 from steelyard.cli.texts import (
     Clusters,
     Ids,
@@ -18,7 +18,7 @@ from steelyard.inputs.translations import DEFAULT_TOKENIZER
 
 def bleu(
     files: TextFiles,
-    shared: Shared,
+    shared: CommandOptions,
     truth: Truth = None,
     pred: Pred = None,
     reference: Annotated[
@@ -57,7 +57,7 @@ def bleu(
       steelyard bleu reference.zh system.zh --reference second.zh --tokenize zh
       steelyard bleu results.csv --truth target --pred output --cluster article
     """
-    from steelyard.reports.translations import translation_report
+    from steelyard.tasks.translations import translation_report
 
     flags = "--documents", "--document-pattern"
     texts = Texts.read(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
+from steelyard.cli.invocation import Invocation, one_column_each, refuse_repeats
 from steelyard.cli.terminal import complain
 from steelyard.data.tables.columns import Column
 from steelyard.data.tables.labels import (
@@ -36,7 +36,7 @@ class ClassColumns:
 
 
 def read_classes(
-    run: Evaluation,
+    run: Invocation,
     files: Sequence[str],
     truth: Sequence[str],
     pred: Sequence[str],
@@ -93,7 +93,7 @@ def read_classes(
 
 
 def _unified(
-    run: Evaluation, columns: Sequence[Column], named: Sequence[str], ignore_index: str | None
+    run: Invocation, columns: Sequence[Column], named: Sequence[str], ignore_index: str | None
 ) -> tuple[UnifiedLabels, Name | None]:
     """The labels without the ignored one, and that one as the columns now spell it."""
     if ignore_index is None:

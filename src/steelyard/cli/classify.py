@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli.options import Files, Shared, option, switch
+from steelyard.cli.options import CommandOptions, Files, option, switch
 from steelyard.cli.scale import Scale
 from steelyard.support.errors import InputError
 
@@ -24,7 +24,7 @@ def classify(
     truth: Annotated[
         list[str], option("--truth", "COL", "The true labels. If one-hot, repeat as CLASS=COL.")
     ],
-    shared: Shared,
+    shared: CommandOptions,
     scale: Scale,
     pred: Annotated[
         list[str] | None, option("--pred", "COL", "Predicted labels. Repeat to compare models.")
@@ -63,14 +63,14 @@ def classify(
       steelyard classify results.csv --truth animal --prob cat=p_cat --prob dog=p_dog
     """
     from steelyard.cli.class_columns import read_classes
-    from steelyard.cli.evaluation import Evaluation
-    from steelyard.reports.classification import classification_report
+    from steelyard.cli.invocation import Invocation
+    from steelyard.tasks.classification import classification_report
 
     if not pred and not prob:
         raise InputError("name the predictions with --pred COL or --prob CLASS=COL.")
     if not prob and (from_logits or top_k):
         raise InputError("--from-logits and --top-k need probabilities: add --prob CLASS=COL.")
-    run = Evaluation(shared, files, scale)
+    run = Invocation(shared, files, scale)
     if multilabel is None:
         found = read_classes(run, files, truth, pred or [], prob or [], ignore_index)
     elif prob or len(truth) > 1 or ignore_index is not None:

@@ -11,7 +11,7 @@ from steelyard.cli.conduct import UNMET
 from steelyard.cli.terminal import complain, show, text_width, wants_color
 from steelyard.data.text import STANDARD_INPUT, file_name
 from steelyard.render.files import check_target
-from steelyard.reports.report import Report, made_by_command
+from steelyard.report.report import Report, made_by_command
 from steelyard.support.errors import InputError, MachineError
 
 _MOST_FILES_NAMED = 10

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from steelyard.cli.options import Files, Shared, option, rate, switch
+from steelyard.cli.options import CommandOptions, Files, option, rate, switch
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
 from steelyard.data.tables.request import Kind, Wanted
@@ -18,7 +18,7 @@ def detect(
     score: Annotated[
         list[str], option("--score", "COL", "Scores, higher if positive. Repeat to compare models.")
     ],
-    shared: Shared,
+    shared: CommandOptions,
     scale: Scale,
     positive: Annotated[
         str | None, option("--positive", "LABEL", "The class to detect, unless 1, true or yes.")
@@ -79,14 +79,14 @@ def detect(
       steelyard detect test.csv --truth label --positive attack --score score \\
           --validation valid.csv --max-fpr 0.001 --group attack_type
     """
-    from steelyard.cli.evaluation import Evaluation, one_column_each
+    from steelyard.cli.invocation import Invocation, one_column_each
     from steelyard.data.tables.files import expand
     from steelyard.data.tables.labels import binary_positive, unify
     from steelyard.data.tables.names import read_names
-    from steelyard.reports.detection import detection_report
+    from steelyard.tasks.detection import detection_report
 
     thresholds = _thresholds(threshold or ())
-    run = Evaluation(shared, [*files, *(validation or ()), seen_groups], scale)
+    run = Invocation(shared, [*files, *(validation or ()), seen_groups], scale)
     label = Wanted(truth, Kind.LABEL, "--truth")
     models = one_column_each(score, Kind.NUMBER, "--score")
     money = None if amount is None else {"amounts": Wanted(amount, Kind.NUMBER, "--amount")}

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from steelyard.cli.class_columns import ClassColumns
-from steelyard.cli.evaluation import Evaluation, one_column_each
+from steelyard.cli.invocation import Invocation, one_column_each
 from steelyard.data.tables.label_sets import label_matrices
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
 
 
 def read_label_sets(
-    run: Evaluation, files: Sequence[str], truth: str, pred: Sequence[str], separator: str
+    run: Invocation, files: Sequence[str], truth: str, pred: Sequence[str], separator: str
 ) -> ClassColumns:
     if not separator:
         raise InputError("--multilabel: give the text between two labels, as in --multilabel ';'.")

@@ -2,12 +2,13 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Annotated, Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 import typer
 
+from steelyard.analysis.options import FLAGS, Flag, Options
 from steelyard.cli.scale import Scale
 from steelyard.data.tables.conditions import parse_conditions
 from steelyard.data.tables.request import (
@@ -17,7 +18,6 @@ from steelyard.data.tables.request import (
     ReadOptions,
     Wanted,
 )
-from steelyard.inference.settings import LEVEL, REPS, SEED
 from steelyard.support.errors import InputError
 
 # Much less than this is lost when it is taken from 1.
@@ -52,18 +52,19 @@ Files = Annotated[
         "NAME=FILE names the model.",
     ),
 ]
-Require = Annotated[
-    list[str] | None,
-    option(
-        "--require",
-        "TEST",
-        "Exit 1 unless this holds: 'recall.low >= 0.6', or for a difference "
-        "'roc_auc[model=new, against=old].low > -0.005'. Repeatable.",
-    ),
-]
-Against = Annotated[
-    str | None, option("--against", "FILE", "Say what changed since this stored JSON report.")
-]
+
+
+def _declared(flag: Flag) -> Any:
+    """The annotation by which Typer knows one of the reports' options."""
+    text = flag.help + " Repeatable." * (flag.kind == list[str])
+    if flag.kind is bool:
+        return Annotated[bool, switch(flag.name, text)]
+    return Annotated[
+        flag.kind | None, (rate if flag.kind is float else option)(flag.name, flag.metavar, text)
+    ]
+
+
+Require, Against = _declared(FLAGS["require"]), _declared(FLAGS["against"])
 Json = Annotated[bool, switch("--json", "Print JSON instead of text.")]
 Output = Annotated[
     list[str] | None,
@@ -72,44 +73,13 @@ Output = Annotated[
 
 
 @dataclass(frozen=True)
-class Shared:
-    """Each field is an option of any command that has a parameter `shared`."""
+class CommandOptions:
+    """The options of any command that has a parameter `shared`."""
 
-    metric: Annotated[
-        list[str] | None,
-        option(
-            "--metric",
-            "NAME",
-            "Also report this metric, such as 'f_beta[beta=2]'. Repeatable; the first is the "
-            "headline.",
-        ),
-    ] = None
-    group: Annotated[
-        list[str] | None, option("--group", "COL", "Also report each group. Repeatable.")
-    ] = None
-    cross: Annotated[
-        bool, switch("--cross", "Also report the combinations of the --group columns.")
-    ] = False
-    reference_group: Annotated[
-        str | None,
-        option("--reference-group", "NAME", "Measure gaps from this group, not from the rest."),
-    ] = None
+    # Those of the reports' `Options`, by keyword. A column is given by its name.
+    report: Mapping[str, Any]
     run: Annotated[
         str | None, option("--run", "COL", "Which training run made each row of a stacked file.")
-    ] = None
-    fold: Annotated[
-        str | None, option("--fold", "COL", "The test fold of each cross-validation prediction.")
-    ] = None
-    repeat: Annotated[
-        str | None, option("--repeat", "COL", "The repeat of the cross-validation, with --fold.")
-    ] = None
-    cluster: Annotated[
-        str | None,
-        option("--cluster", "COL", "Resample rows that share this value (a patient) together."),
-    ] = None
-    weight: Annotated[str | None, option("--weight", "COL", "Each row's weight.")] = None
-    count: Annotated[
-        str | None, option("--count", "COL", "How many identical rows each row stands for.")
     ] = None
     id_column: Annotated[
         list[str] | None,
@@ -152,34 +122,37 @@ class Shared:
     letter_case: Annotated[
         LetterCase | None, switch("--letter-case", "Whether Spam and spam are one label or two.")
     ] = None
-    reps: Annotated[int, option("--reps", "N", "Bootstrap resamples.")] = REPS
-    seed: Annotated[int, option("--seed", "N", "The seed of the resamples.")] = SEED
-    level: Annotated[float, rate("--level", "P", "The intervals' confidence level.")] = LEVEL
-    require: Require = None
-    against: Against = None
     json: Json = False
     output: Output = None
 
+    @property
+    def groups(self) -> list[str]:
+        return list(self.report["groups"] or ())
+
+    def but(self, **report: Any) -> Self:
+        return replace(self, report={**self.report, **report})
+
     def extra_columns(self) -> dict[str, Wanted]:
-        """The columns that describe the sample, by the reports' keywords."""
-        return {
-            keyword: Wanted(name, kind, flag)
-            for keyword, name, kind, flag in (
-                *((f"groups[{name!r}]", name, Kind.LABEL, "--group") for name in self.group or ()),
-                ("folds", self.fold, Kind.LABEL, "--fold"),
-                ("repeats", self.repeat, Kind.LABEL, "--repeat"),
-                ("clusters", self.cluster, Kind.KEY, "--cluster"),
-                ("sample_weight", self.weight, Kind.NUMBER, "--weight"),
-                ("counts", self.count, Kind.NUMBER, "--count"),
-            )
-            if name is not None
-        }
+        """The columns that describe the sample, by the reports' arguments."""
+        columns: dict[str, Wanted] = {}
+        for keyword, given in self.report.items():
+            if (flag := FLAGS[keyword]).column and given is not None:
+                kind = Kind[flag.column.upper()]
+                names = (
+                    {f"{keyword}[{n!r}]": n for n in given}
+                    if flag.kind == list[str]
+                    else {keyword: given}
+                )
+                columns |= {
+                    argument: Wanted(name, kind, flag.name) for argument, name in names.items()
+                }
+        return columns
 
     def reading(self) -> ReadOptions:
         if self.by_row and self.id_column:
             raise InputError("--by-row and --id both say how to pair the rows. Pass one.")
         # Each repeat of a cross-validation holds every id again.
-        repeat = [self.repeat] if self.id_column and self.repeat else []
+        repeat = [self.report["repeats"]] if self.id_column and self.report["repeats"] else []
         return ReadOptions(
             encoding=self.encoding,
             sheet=self.sheet,
@@ -197,20 +170,36 @@ class Shared:
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Spell out `shared` and `scale` as their options."""
-    own = dict(inspect.signature(function).parameters)
-    common, scaling = (
-        dict(inspect.signature(options).parameters) if own.pop(name, None) else {}
-        for name, options in (("shared", Shared), ("scale", Scale))
+    parameters = dict(inspect.signature(function).parameters)
+    reading, scaling = (
+        dict(inspect.signature(options).parameters) if parameters.pop(name, None) else {}
+        for name, options in (("shared", CommandOptions), ("scale", Scale))
     )
+    of_reports = {
+        keyword: inspect.Parameter(
+            keyword,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None if flag.kind == list[str] else getattr(Options, keyword),
+            annotation=_declared(flag),
+        )
+        for keyword, flag in (FLAGS if reading.pop("report", None) else {}).items()
+        if flag.name
+    }
 
     @functools.wraps(function)
     def run(**given: Any) -> None:
-        if common:
-            given["shared"] = Shared(**{name: given.pop(name) for name in common})
-        with Scale(**{name: given.pop(name) for name in scaling}) as scale:
+        def taken(names: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: given.pop(name) for name in names}
+
+        if reading:
+            given["shared"] = CommandOptions(taken(of_reports), **taken(reading))
+        with Scale(**taken(scaling)) as scale:
             function(**given, **({"scale": scale} if scaling else {}))
 
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (own | common | scaling).values()]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    every = [
+        p.replace(kind=p.KEYWORD_ONLY)
+        for p in (parameters | of_reports | reading | scaling).values()
+    ]
+    run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
     return run

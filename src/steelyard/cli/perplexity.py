@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from steelyard.cli.options import Files, Shared, option
+from steelyard.cli.options import CommandOptions, Files, option
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
 
@@ -13,7 +13,7 @@ def perplexity(
         list[str],
         option("--log-prob", "COL", "Each row's log-probability. Repeat to compare models."),
     ],
-    shared: Shared,
+    shared: CommandOptions,
     tokens: Annotated[
         list[str] | None,
         option(
@@ -38,8 +38,8 @@ def perplexity(
       steelyard perplexity tokens.csv --log-prob small --log-prob large --cluster document
       steelyard perplexity a.csv b.csv --id document --log-prob total --tokens n --bytes size
     """
-    from steelyard.cli.evaluation import Evaluation, one_column_each
-    from steelyard.reports.perplexity import perplexity_report
+    from steelyard.cli.invocation import Invocation, one_column_each
+    from steelyard.tasks.perplexity import perplexity_report
 
     models = one_column_each(log_prob, Kind.NUMBER, "--log-prob")
     if tokens:
@@ -51,7 +51,7 @@ def perplexity(
         for columns, name in zip(models.values(), tokens * len(models), strict=False):
             columns.append(Wanted(name, Kind.NUMBER, "--tokens"))
     sizes = [] if n_bytes is None else [Wanted(n_bytes, Kind.NUMBER, "--bytes")]
-    run = Evaluation(shared, files)
+    run = Invocation(shared, files)
     found = run.read(files, sizes, models)
     given: dict[str, Any] = {}
     if sizes:

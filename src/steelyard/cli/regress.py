@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from steelyard.cli.options import Files, Shared, option, rate, switch
+from steelyard.cli.options import CommandOptions, Files, option, rate, switch
 from steelyard.cli.scale import Scale
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
@@ -23,7 +23,7 @@ def regress(
         list[str],
         option("--pred", "COL", "Predictions; COL,COL for a vector. Repeat to compare models."),
     ],
-    shared: Shared,
+    shared: CommandOptions,
     scale: Scale,
     multioutput: Annotated[
         Multioutput, switch("--multioutput", "How a vector's errors combine.")
@@ -41,14 +41,14 @@ def regress(
       steelyard regress points.csv --truth x --truth y --pred x_hat,y_hat
       steelyard regress sales.csv --truth sold --pred low,high --metric PICP
     """
-    from steelyard.cli.evaluation import Evaluation, refuse_repeats
-    from steelyard.reports.regression import asks_for_intervals, regression_report
+    from steelyard.cli.invocation import Invocation, refuse_repeats
+    from steelyard.tasks.regression import asks_for_intervals, regression_report
 
-    run = Evaluation(shared, files, scale)
+    run = Invocation(shared, files, scale)
     refuse_repeats(truth, "--truth")
     refuse_repeats(pred, "--pred")
     targets = [Wanted(name, Kind.NUMBER, "--truth") for name in truth]
-    columns = 2 if asks_for_intervals(shared.metric) else len(truth)
+    columns = 2 if asks_for_intervals(shared.report["metrics"]) else len(truth)
     found = run.read(files, targets, {model: _outputs(model, columns) for model in pred})
     run.report(
         regression_report,

@@ -24,8 +24,8 @@ def show(
       steelyard show report.json --against last.json
     """
     from steelyard.cli.delivery import check_outputs, deliver
-    from steelyard.cli.translation import in_command_terms
-    from steelyard.reports.report import reopened
+    from steelyard.cli.error_messages import in_command_terms
+    from steelyard.report.report import reopened
     from steelyard.support.errors import InputError
 
     check_outputs(output, [file, *filter(None, [against])])

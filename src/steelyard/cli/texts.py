@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import typer
 
-from steelyard.cli.options import Shared, option, switch
+from steelyard.cli.options import CommandOptions, option, switch
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
 
 if TYPE_CHECKING:
-    from steelyard.cli.evaluation import Evaluation
+    from steelyard.cli.invocation import Invocation
 
 
 _ONE_REFERENCE = "An error rate needs one reference for each text."
@@ -58,18 +58,20 @@ class Clusters:
     def given(self) -> bool:
         return not (self.file is None and self.pattern is None and self.named is None)
 
-    def taken_from(self, shared: Shared) -> Shared:
+    def taken_from(self, shared: CommandOptions) -> CommandOptions:
         """The options without --cluster and --group, where these clusters take their place."""
         if not self.given:
             return shared
         if self.file is not None and self.pattern is not None:
             raise InputError(f"{' and '.join(self.flags)} both give the {self.noun}s. Pass one.")
-        if shared.cluster not in (None, self.noun):
+        if shared.report["clusters"] not in (None, self.noun):
             raise InputError(f"--cluster: the {self.noun}s are already the clusters. Leave it out.")
-        columns = [name for name in shared.group or () if name != self.noun]
-        return replace(shared, cluster=None, group=columns)
+        columns = [name for name in shared.groups if name != self.noun]
+        return shared.but(clusters=None, groups=columns)
 
-    def keywords(self, shared: Shared, names: Any, *, has_ids: bool = True) -> dict[str, Any]:
+    def keywords(
+        self, shared: CommandOptions, names: Any, *, has_ids: bool = True
+    ) -> dict[str, Any]:
         """The report's `clusters`, and its `groups` if they are the same."""
         from steelyard.data.transcripts import speakers
 
@@ -83,7 +85,7 @@ class Clusters:
             clusters = speakers.speakers_by_line(self.file, len(names), shared.encoding, self.noun)
         else:
             clusters = speakers.speakers_from_file(self.file, names, shared.encoding, self.noun)
-        groups = {"groups": {self.noun: clusters}} if self.noun in (shared.group or ()) else {}
+        groups = {"groups": {self.noun: clusters}} if self.noun in shared.groups else {}
         return {"clusters": clusters, **groups}
 
 
@@ -91,7 +93,7 @@ class Clusters:
 class Texts:
     """The texts in the reference's order, each row's name, and the run that will report on them."""
 
-    run: "Evaluation"
+    run: "Invocation"
     names: Any
     reference: list[str]
     hypotheses: dict[str, list[str]]
@@ -102,7 +104,7 @@ class Texts:
     def read(
         cls,
         files: list[str],
-        shared: Shared,
+        shared: CommandOptions,
         truth: str | None,
         pred: list[str] | None,
         clusters: Clusters,
@@ -113,7 +115,7 @@ class Texts:
         verbatim: bool = False,
     ) -> Self:
         """`more_references` are files or, in a table, columns. For `verbatim`, see the reader."""
-        from steelyard.cli.evaluation import Evaluation, one_column_each, refuse_repeats
+        from steelyard.cli.invocation import Invocation, one_column_each, refuse_repeats
         from steelyard.data.tables.paths import file_arguments
         from steelyard.data.transcripts.cells import reference_columns, single_texts
         from steelyard.data.transcripts.pairing import filled_in
@@ -121,7 +123,7 @@ class Texts:
 
         is_table = truth is not None or bool(pred)
         inputs = [*files, clusters.file, *(() if is_table else more_references)]
-        run = Evaluation(clusters.taken_from(shared), inputs)
+        run = Invocation(clusters.taken_from(shared), inputs)
         refuse_repeats([truth or files[0], *more_references], "--reference")
         if not is_table:
             first, *others = arguments = [
@@ -134,8 +136,8 @@ class Texts:
                         "and each hypothesis must be one file."
                     )
             # Only the file can tell whether it names the documents, which may then be groups.
-            groups = [name for name in run.shared.group or () if name != clusters.noun]
-            _refuse_table_options(replace(run.shared, group=groups), clusters)
+            groups = [name for name in run.shared.groups if name != clusters.noun]
+            _refuse_table_options(run.shared.but(groups=groups), clusters)
             read = read_transcripts(
                 first,
                 others,
@@ -188,7 +190,7 @@ class Texts:
         return cls(run, names, reference, hypotheses, further, clusters.keywords(shared, names))
 
 
-def _refuse_table_options(shared: Shared, clusters: Clusters) -> None:
+def _refuse_table_options(shared: CommandOptions, clusters: Clusters) -> None:
     for flag, value in (
         *((wanted.flag, True) for wanted in shared.extra_columns().values()),
         ("--run", shared.run),

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated
 
-from steelyard.cli.options import Shared, option, switch
+from steelyard.cli.options import CommandOptions, option, switch
 from steelyard.cli.texts import (
     Clusters,
     Ids,
@@ -35,7 +35,7 @@ class Costs(StrEnum):
 
 def wer(
     files: TextFiles,
-    shared: Shared,
+    shared: CommandOptions,
     truth: Truth = None,
     pred: Pred = None,
     unit: Annotated[Unit, switch("--unit", "What to count.")] = Unit.WORD,
@@ -73,7 +73,7 @@ def wer(
       steelyard wer reference.trn old=a/words.ctm new=b/words.ctm --costs nist
       steelyard wer results.csv --truth sentence --pred transcript
     """
-    from steelyard.reports.sequences import sequence_report
+    from steelyard.tasks.sequences import sequence_report
 
     speakers = Clusters("speaker", ("--utt2spk", "--speaker-pattern"), utt2spk, speaker_pattern)
     texts = Texts.read(files, shared, truth, pred, speakers, ids=ids, missing=missing)

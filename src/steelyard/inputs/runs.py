@@ -60,6 +60,14 @@ def each_run(models: Mapping[str, Column]) -> tuple[dict[str, Column], tuple[int
     return columns, tuple(counts)
 
 
+def gathered(by_run: Mapping[str, Column], model_of: Mapping[str, str]) -> dict[str, Column]:
+    """Each model's predictions, from those of its runs. A name that is no run's is a model's."""
+    models: dict[str, list[Column]] = {}
+    for name, values in by_run.items():
+        models.setdefault(model_of.get(name, name), []).append(values)
+    return {model: Runs(runs) if len(runs) > 1 else runs[0] for model, runs in models.items()}
+
+
 def mean_value(values: Sequence[float], names: Sequence[str]) -> float:
     """The mean, or why the first of the named parts that has no value lacks it."""
     if len(values) == 1:

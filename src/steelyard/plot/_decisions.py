@@ -9,8 +9,7 @@ from steelyard.metrics.declaration import named
 from steelyard.plot import _input
 from steelyard.render.plots import decisions
 from steelyard.render.plots.canvas import axes
-from steelyard.reports.plotted import benefits, settings_of
-from steelyard.reports.shared import by_argument
+from steelyard.report.plot_data import benefits, settings_of
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError
 
@@ -61,7 +60,7 @@ def decision_curve(
             raise InputError("pass probabilities from 0 to below 1.", "thresholds")
     samples: Any
     if content := _input.content_of(y_true, y_pred=y_pred, **options):
-        samples = _input.evidence(content, "risks", "probabilities")
+        samples = _input.plot_data(content, "risks", "probabilities")
         settings, base_rate = settings_of(content), content.settings.get("base_rate")
     else:
         models, design = _input.predictions_of(y_pred), _input.design_of(options)
@@ -71,7 +70,7 @@ def decision_curve(
             name: value for name, value in options.items() if name in ("pos_label", "from_logits")
         }
         read = named("net_benefit", threshold=0, **reading).read_all(
-            y_true, by_argument(models), **design
+            y_true, _input.by_argument(models), **design
         )
         samples = {name: sample for (name, _, _), sample in zip(models, read, strict=True)}
         settings, base_rate = _input.settings_of(options), options.get("base_rate")

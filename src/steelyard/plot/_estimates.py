@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from steelyard.analysis.data import Data, by_run
+from steelyard.analysis.estimand import Estimand
+from steelyard.analysis.models import columns_of, models_of
+from steelyard.analysis.plan import Plan, Section
+from steelyard.analysis.task import task
+from steelyard.content.content import Content
 from steelyard.inference.api import single
 from steelyard.inference.functions import as_measure
 from steelyard.metrics.declaration import find_metric, named
 from steelyard.plot import _input
-from steelyard.render.content import Content
 from steelyard.render.plots import dots
 from steelyard.render.plots.canvas import axes
-from steelyard.reports.detection import detection_report, seen_names
-from steelyard.reports.draft import Draft
-from steelyard.reports.groups import by_group
-from steelyard.reports.lines import Line, worst_first
-from steelyard.reports.report import content_of
-from steelyard.reports.shared import by_argument
+from steelyard.report.report import content_of
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError, listing
+from steelyard.tasks.detection import detection_report
+from steelyard.tasks.parts.seen_groups import seen_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,26 +33,33 @@ def _name(metric: Callable[..., Any] | str) -> str:
     return find_metric(metric).name if isinstance(metric, str) else getattr(metric, "__name__", "")
 
 
-def _read(
-    y_true: Column, y_pred: Column, metric: MetricChoice, groups: Column, options: dict[str, Any]
-) -> tuple[Draft, Line]:
+@task("plot")
+def _report_on(
+    y_true: Column,
+    y_pred: Column,
+    metric: MetricChoice,
+    keywords: dict[str, Any],
+    seen_groups: Iterable[Label] | None = None,
+    **options: Any,
+) -> Plan:
+    """`keywords` are the metric's own, and those of the design."""
     if metric is None:
         raise InputError("name the metric to draw, such as metric=sy.accuracy.", "metric")
-    models = _input.predictions_of(y_pred)
-    shared: Any = {
-        n: options.pop(n) for n in ("reps", "seed", "level", "clusters", "counts") if n in options
-    }
-    measure = named(metric, **options) if isinstance(metric, str) else as_measure(metric, options)
-    family, arguments = measure.metric.family, by_argument(models)
-    columns = {"y_true": y_true if len(family.inputs) > 1 else None, **arguments}
-    shared |= {"groups": groups, "sample_weight": options.get("sample_weight")}
-    draft = Draft(
-        "plot", [name for name, _, _ in models], columns, shared, family.classes_among(columns)
-    )
-    samples = (
-        single(measure, sample) for sample in measure.samples_in(draft.source, list(arguments))
-    )
-    return draft, Line(measure, dict(zip(draft.models, samples, strict=True)))
+    _input.predictions_of(y_pred)
+    models, design = models_of(y_pred, "y_pred"), ("reps", "seed", "level", "clusters", "counts")
+    options |= {name: keywords.pop(name) for name in design if name in keywords}
+    options["sample_weight"] = keywords.get("sample_weight")
+    measure = named(metric, **keywords) if isinstance(metric, str) else as_measure(metric, keywords)
+    family = measure.metric.family
+    columns = {"y_true": y_true if len(family.inputs) > 1 else None, **columns_of(models)}
+    data = Data.of(options, models, columns, family.classes_among(columns))
+    estimand = Estimand(measure, by_run(partial(single, measure), data.samples(measure)))
+    sections = [Section("Overall", [estimand])]
+    for breakdown in data.breakdowns:
+        seen = None if seen_groups is None else seen_names(seen_groups)
+        tags = {} if seen is None else {g: {"seen": str(g) in seen} for g in breakdown.groups}
+        sections.append(Section("By group", [estimand], by=replace(breakdown, tags=tags)))
+    return Plan(data, "", estimand, sections=sections)
 
 
 def _report_panel(content: Content, metric: MetricChoice, at: Mapping[str, Any]) -> dots.Panel:
@@ -91,19 +101,11 @@ def groups(
     if content is None and at and (metric is None or _name(metric) == "recall"):
         _input.predictions_of(y_pred)
         content = content_of(detection_report(y_true, y_pred, **given, **at))
-    if content is not None:
-        panel, level = _report_panel(content, metric, at), content.settings["level"]
-        return dots.groups(axes(ax, panel.size), panel, level)
-    draft, line = _read(y_true, y_pred, metric, groups, options | at)
-    (grouped,) = by_group(draft, draft.groupings[0], [line]).values()
-    panel = dots.Panel(line.label, "group")
-    seen = None if seen_groups is None else seen_names(seen_groups)
-    for index, model in enumerate(draft.models):
-        results = grouped.results(index)
-        if seen is not None:
-            results = [replace(r, at={"seen": str(r.group) in seen}) for r in results]
-        panel.results[model] = [results[place] for place in worst_first(results, line.measure)]
-    return dots.groups(axes(ax, panel.size), panel, draft.inference.level)
+    if content is None:
+        report = _report_on(y_true, y_pred, metric, options | at, seen_groups, groups=groups)
+        content, metric, at = content_of(report), None, {}
+    panel = _report_panel(content, metric, at)
+    return dots.groups(axes(ax, panel.size), panel, content.settings["level"])
 
 
 def comparison(
@@ -119,19 +121,14 @@ def comparison(
     Of a report, the default is its first comparison and those that can share that one's axis.
     `options` are `clusters`, `reps`, `seed`, `level` and the metric's own, as in `compare`.
     """
-    contrasts: dots.Contrasts
-    if content := _input.content_of(y_true, y_pred=y_pred, **options):
-        held = content.contrasts
-        contrasts = [pair for pair in held if metric is None or pair[1].metric == _name(metric)]
-        if not contrasts:
-            names = listing(list(dict.fromkeys(contrast.metric for _, contrast in held)))
-            raise InputError(f"this report compares {f'only {names}' if held else 'nothing'}.")
-        contrasts = dots.by_scale(contrasts)[0]
-    else:
-        draft, line = _read(y_true, y_pred, metric, None, options)
-        if len(draft.models) < 2:
+    if (content := _input.content_of(y_true, y_pred=y_pred, **options)) is None:
+        content, metric = content_of(_report_on(y_true, y_pred, metric, options)), None
+        if len(content.models) < 2:
             raise InputError("pass a mapping of two models or more, by name.", "y_pred")
-        draft.estimate([], compared=[line])
-        draft.compare([line])
-        contrasts = draft.contrasts
-    return dots.comparison(axes(ax, dots.comparison_size(contrasts)), contrasts)
+    held = dots.comparisons(content)
+    rows = [pair for pair in held if metric is None or pair[1].key.metric == _name(metric)]
+    if not rows:
+        names = listing(list(dict.fromkeys(row.key.metric for _, row in held)))
+        raise InputError(f"this report compares {f'only {names}' if held else 'nothing'}.")
+    drawn = dots.by_scale(rows)[0]
+    return dots.comparison(axes(ax, dots.comparison_size(drawn)), drawn)

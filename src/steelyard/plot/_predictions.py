@@ -10,13 +10,11 @@ from steelyard.render.plots import calibration as reliability
 from steelyard.render.plots import confusion as matrices
 from steelyard.render.plots import regression
 from steelyard.render.plots.canvas import axes
-from steelyard.reports import plotted
-from steelyard.reports.shared import by_argument
-from steelyard.sources.source import MemorySource
+from steelyard.report import plot_data
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.labels import Labels
 from steelyard.summaries.probabilities import in_quantile_bins, probabilities_of
-from steelyard.summaries.regression import RegressionRows
+from steelyard.summaries.regression import RegressionRows, regressions_of
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import check_choice
 
@@ -42,20 +40,20 @@ def confusion(
     check_choice(normalize, (None, "true"), "normalize")
     reading = {"sample_weight": sample_weight, "pos_label": pos_label, "labels": labels}
     if content := _input.content_of(y_true, y_pred=y_pred, **reading):
-        counted = _input.evidence(content, "labels", "predicted labels")
+        counted = _input.plot_data(content, "labels", "predicted labels")
     else:
         counted = {
             model: truth
             if is_summary(truth, guesses, ConfusionMatrix, sample_weight=sample_weight)
             else Labels.of(
-                MemorySource.of(
+                _input.rows_of(
                     {"y_true": truth, argument: guesses, "sample_weight": sample_weight}
                 ),
                 argument,
                 pos_label,
                 labels,
             ).matrix
-            for model, argument, truth, guesses in _input.models_of(y_true, y_pred)
+            for model, argument, truth, guesses in _input.each_model(y_true, y_pred)
         }
     return matrices.confusion(axes(ax, matrices.size(counted)), counted, normalize == "true")
 
@@ -81,34 +79,32 @@ def calibration(
     check_options({"n_bins": n_bins, "strategy": strategy})
     reading = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits or None}
     if content := _input.content_of(y_true, y_pred=y_pred, **reading, **options):
-        samples = _input.evidence(content, "probabilities", "rows of probabilities")
-        settings = plotted.settings_of(content)
+        samples = _input.plot_data(content, "probabilities", "rows of probabilities")
+        settings = plot_data.settings_of(content)
     else:
         models, settings = _input.predictions_of(y_pred), _input.settings_of(options)
-        source = MemorySource.of(
-            {"y_true": y_true, **by_argument(models), **_input.design_of(options)}
+        source = _input.rows_of(
+            {"y_true": y_true, **_input.by_argument(models), **_input.design_of(options)}
         )
         samples = {
             model: probabilities_of(source, column, (), **reading) for model, column, _ in models
         }
     if strategy == "quantile":
         samples = {model: in_quantile_bins(sample, n_bins) for model, sample in samples.items()}
-    return reliability.calibration(axes(ax), plotted.reliabilities(samples, settings, n_bins))
+    return reliability.calibration(axes(ax), plot_data.reliabilities(samples, settings, n_bins))
 
 
 def _regression_samples(
     y_true: Column, y_pred: Column, sample_weight: Column, output: int
 ) -> dict[str, RegressionRows]:
     if content := _input.content_of(y_true, y_pred=y_pred, sample_weight=sample_weight):
-        samples = dict(_input.evidence(content, "regression", "rows of predicted numbers"))
+        samples = dict(_input.plot_data(content, "regression", "rows of predicted numbers"))
     else:
         models = _input.predictions_of(y_pred)
-        chunk = MemorySource.of(
-            {"y_true": y_true, **by_argument(models), "sample_weight": sample_weight}
-        ).chunk
-        samples = {model: RegressionRows.read(argument, chunk) for model, argument, _ in models}
-        for rows in samples.values():
-            rows.weights = chunk.weights
+        columns = _input.by_argument(models)
+        source = _input.rows_of({"y_true": y_true, **columns, "sample_weight": sample_weight})
+        each = zip(models, regressions_of(source, list(columns)), strict=True)
+        samples = {model: sample.kept_rows() for (model, _, _), sample in each}
     for sample in samples.values():
         sample.check_values()
     check_whole(output, "output", 0, regression.outputs(samples) - 1)

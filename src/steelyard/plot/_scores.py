@@ -13,11 +13,11 @@ from steelyard.plot import _input
 from steelyard.render.plots import detection
 from steelyard.render.plots.canvas import axes
 from steelyard.render.plots.curves import Curve, Mark, thinned
-from steelyard.reports.plotted import bands, curves_of
-from steelyard.reports.targets import LIMITS, Threshold, targets_of
+from steelyard.report.plot_data import bands, curves_of
 from steelyard.summaries.scores import Scores
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError
+from steelyard.tasks.parts.targets import LIMITS, Threshold, targets_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -50,12 +50,12 @@ def _marks(
 def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -> list[Curve]:
     _input.check_keywords(options, CurveOptions)
     if content := _input.content_of(y_true, y_pred=y_pred, **options):
-        _input.evidence(content, "scores", "scores")
+        _input.plot_data(content, "scores", "scores")
         if curves := curves_of(content, content.models, band=band):
             return curves
         raise InputError(_ONE_CLASS, "y_true")
     curves, settings = [], _input.settings_of(options)
-    models = _input.models_of(y_true, y_pred)
+    models = _input.each_model(y_true, y_pred)
     names = [name for name, *_ in models]
     for model, argument, truth, scores in models:
         refuse_chunked(scores, argument)

@@ -1,20 +1,37 @@
 """A report as plain data, which is strict JSON."""
 
-import copy
+import json
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
-from steelyard.render.content import Content, Listing
-from steelyard.results import Change, Contrast, Finding, Result, reason_of
+from steelyard.content.content import Content
+from steelyard.content.findings import Finding
+from steelyard.content.keys import THRESHOLD_FROM, Key
+from steelyard.content.rows import Change, ComparisonRow, GateRow, Result
+from steelyard.results import reason_of
+from steelyard.support.collector import collector_paused
+from steelyard.support.errors import InputError, listing, suggestion
 
 FORMAT = 1
+Record = dict[str, Any]
+
+
+class Row(Record):
+    """A row of a report, whose keys can also be read as attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"this row has no {name!r}.{suggestion(name, self)}")
+        return self[name]
 
 
 def _plain(value: Any) -> Any:
-    if value is None or type(value) is str or (type(value) is float and math.isfinite(value)):
+    kind = type(value)
+    if value is None or kind in (str, int, bool) or (kind is float and math.isfinite(value)):
         return value
-    if isinstance(value, Mapping):
+    if kind is dict or isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
@@ -25,115 +42,192 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, int) else str(value)
 
 
-def _why(value: float, low: float | None) -> dict[str, str | None]:
+def _why(value: float, low: float | None) -> Record:
     return {
         "undefined": reason_of(value),
         "interval_undefined": None if low is None else reason_of(low),
     }
 
 
-def result_record(result: Result) -> dict[str, Any]:
-    names = "model", "metric", "at", "group", "value", "low", "high", "method", "n", "baseline"
-    record = {name: getattr(result, name) for name in names}
-    if result.n is not None and result.n == int(result.n):
-        record["n"] = int(result.n)
-    record |= _why(result.value, result.low)
-    more = "standard_error", "caveat", "observations", "group_by"
-    return record | {name: getattr(result, name) for name in more}
-
-
-def result_columns(content: Content) -> dict[str, list[Any]]:
-    """The results as flat columns, with one named `at_<name>` for each setting in `at`."""
-    records = [result_record(result) for result in content.results]
-    for record in records:
-        record.update({f"at_{name}": value for name, value in record.pop("at").items()})
-    names = dict.fromkeys(name for record in records for name in record)
-    return {name: [record.get(name) for record in records] for name in names}
-
-
-def contrast_record(contrast: Contrast) -> dict[str, Any]:
-    test = contrast.comparison
-    names = {"a": contrast.a, "b": contrast.b or "baseline"}
+def result_record(result: Result) -> Record:
+    key, n = result.key, result.n
     return {
-        "metric": contrast.metric,
-        "at": contrast.at,
-        **names,
-        **{
-            name: getattr(test, name) for name in ("difference", "low", "high", "p_value", "method")
-        },
-        "p_adjusted": contrast.p_adjusted,
-        "winner": names.get(contrast.winner or ""),
-        "against_baseline": contrast.b is None,
+        "model": key.model,
+        "metric": key.metric,
+        "at": result.at,
+        "group": key.group,
+        "value": result.value,
+        "low": result.low,
+        "high": result.high,
+        "method": result.method,
+        "n": int(n) if n is not None and n == int(n) else n,
+        "baseline": result.baseline,
+        **_why(result.value, result.low),
+        "standard_error": result.standard_error,
+        "caveat": result.caveat,
+        "observations": result.observations,
+        "group_by": key.breakdown,
+        **({"runs": result.runs} if result.runs else {}),
+    }
+
+
+def _tested(row: ComparisonRow, **sides: Any) -> Record:
+    """The keys that every kind of difference has."""
+    test = row.test
+    return {
+        "metric": row.key.metric,
+        "at": {**row.key.at, **row.tags},
+        **sides,
+        "difference": test.difference,
+        "low": test.low,
+        "high": test.high,
+        "p_value": test.p_value,
+        "method": test.method,
+        "p_adjusted": row.p_adjusted,
         **_why(test.difference, test.low),
         "standard_error": test.standard_error,
         "caveat": test.caveat,
     }
 
 
-def _in_group_record(contrast: Contrast) -> dict[str, Any]:
-    record = contrast_record(contrast)
-    del record["against_baseline"]
-    return {**record, "group_by": contrast.group_by, "group": contrast.group}
+def _group(key: Key) -> Record:
+    return {"group_by": key.breakdown, "group": key.group}
 
 
-def _gap_record(gap: Contrast) -> dict[str, Any]:
-    record = {k: v for k, v in _in_group_record(gap).items() if k not in ("a", "b", "winner")}
-    return {"model": gap.a, **record, "reference_group": gap.b}
+def difference_record(row: ComparisonRow, b: str | None = None) -> Record:
+    """`b` names the other side, where that is no model."""
+    names = {"a": row.a, "b": b or row.b or "baseline"}
+    record = _tested(row, **names) | {"winner": names.get(row.winner or "")}
+    is_whole = row.key.group is None
+    return record | ({"against_baseline": row.b is None} if is_whole else _group(row.key))
 
 
-def _change_record(change: Change) -> dict[str, Any]:
-    record = {k: v for k, v in _gap_record(change).items() if k != "reference_group"}
-    verdict = {"a": "better", "b": "worse"}.get(change.winner or "")
-    sides = {"value": change.value, "stored_value": change.stored_value, "stored_model": change.b}
-    return {**record, **sides, "verdict": verdict}
+def _gap_record(gap: ComparisonRow) -> Record:
+    return {"model": gap.a, **_tested(gap), **_group(gap.key), "reference_group": gap.b}
 
 
-def _finding_record(finding: Finding) -> dict[str, Any]:
-    return {name: value for name, value in vars(finding).items() if value != ()}
+def _change_record(change: Change) -> Record:
+    row = change.row
+    return {
+        "model": row.a,
+        **_tested(row),
+        **_group(row.key),
+        "value": change.value,
+        "stored_value": change.stored_value,
+        "stored_model": row.b,
+        "verdict": {"a": "better", "b": "worse", None: None}[row.winner],
+        **({} if change.vanished is None else {"vanished": change.vanished}),
+    }
 
 
-def _changes(content: Content) -> dict[str, Any]:
-    changes = content.changes
-    return {} if changes is None else {"changes": [_change_record(own) for own in changes]}
+def _finding_record(finding: Finding) -> Record:
+    record = {"code": finding.code, "model": finding.model, "message": finding.message}
+    return (
+        record
+        | ({"names": finding.names} if finding.names else {})
+        | {"severity": finding.severity}
+    )
 
 
-def _stored_data(content: Content, stored: Mapping[str, Any]) -> dict[str, Any]:
-    """All that the file held, and the findings and changes that were made since."""
-    data = copy.deepcopy(dict(stored))
-    held = {(own["code"], own["message"]): own for own in data.get("findings") or ()}
-    findings = [
-        held.get((own.code, own.message)) or _plain(_finding_record(own))
-        for own in content.findings
-    ]
-    more = {} if "changes" in data else _plain(_changes(content))
-    return data | more | ({"findings": findings} if findings or held else {})
+def _gate_record(row: GateRow) -> Record:
+    key = row.key
+    record = {"gate": row.gate, "model": key.model, "group": key.group, "value": row.value}
+    record |= {"passed": row.passed, "metric": key.metric, "at": key.at, "group_by": key.breakdown}
+    more = {"p_adjusted": row.p_adjusted, "undefined": reason_of(row.value)}
+    return record | more | {"message": row.message}
 
 
-def report_data(content: Content) -> dict[str, Any]:
+def _ranks(content: Content) -> Iterator[Record]:
+    for rank in content.results.ranks:
+        places = {"rank": rank.rank, "low": rank.low, "high": rank.high}
+        yield {"model": rank.model, "metric": rank.result.metric, **places, "at": rank.result.at}
+
+
+def _changes(at_stored_threshold: bool, content: Content) -> Iterator[Record]:
+    for change in content.results.changes or ():
+        if (THRESHOLD_FROM in change.row.key.at) == at_stored_threshold:
+            yield _change_record(change)
+
+
+def _definitions(content: Content) -> Iterator[Record]:
+    for key, definition in content.results.definitions.items():
+        is_headline = key == content.headline
+        yield {"metric": key.metric, "at": key.at, **definition._asdict(), "headline": is_headline}
+
+
+def _layout(content: Content) -> Iterator[Record]:
+    """The results are listed table by table, so each table is a run of them."""
+    first = 0
+    for block in content.layout:
+        record: Record = {"title": block.title, "note": block.note}
+        if block.case is not None:
+            yield record | {"detail": block.case}
+            continue
+        labels = [label for label, _ in block.cells]
+        labels = list(dict.fromkeys(labels)) if block.by else labels
+        yield record | {"by": block.by, "labels": labels, "first": first, "count": len(block.cells)}
+        first += len(block.cells)
+
+
+# The rows of each table of the JSON.
+_TABLES: dict[str, Callable[[Content], Iterable[Record]]] = {
+    "results": lambda content: map(result_record, content.results.estimates),
+    "comparisons": lambda content: map(difference_record, content.results.comparisons),
+    "findings": lambda content: map(_finding_record, content.findings),
+    "details": lambda content: map(vars, content.results.cases),
+    "gaps": lambda content: map(_gap_record, content.results.gaps),
+    "group_comparisons": lambda c: map(difference_record, c.results.group_comparisons),
+    "baseline_comparisons": lambda c: map(difference_record, c.results.baseline_comparisons),
+    "changes": partial(_changes, False),
+    "changes_at_stored_threshold": partial(_changes, True),
+    "ranks": _ranks,
+    "gates": lambda content: map(_gate_record, content.gates),
+    "metrics": _definitions,
+    "layout": _layout,
+}
+
+
+def table_columns(content: Content, table: str) -> dict[str, list[Any]]:
+    """A table as flat columns, with one named `at_<name>` for each setting in `at`."""
+    if table not in _TABLES:
+        problem = f"there is no table {table!r}.{suggestion(table, _TABLES)}"
+        raise InputError(f"{problem} There are {listing(list(_TABLES), 20)}.", "table")
+    records = [dict(record) for record in _TABLES[table](content)]
+    for record in records:
+        record.update({f"at_{name}": value for name, value in record.pop("at", {}).items()})
+        # The cells of a listing mix text and numbers, which one column of a frame cannot.
+        record.update({"rows": json.dumps(_plain(record["rows"]))} if "rows" in record else {})
+    names = dict.fromkeys(name for record in records for name in record)
+    return {name: [record.get(name) for record in records] for name in names}
+
+
+def _stored_data(content: Content, stored: Mapping[str, Any]) -> Record:
+    """All that the file held, and the findings, gates and changes that were made since."""
+    data: Record = json.loads(json.dumps(stored))
+    held = {(row["code"], row["message"]): row for row in data.get("findings") or ()}
+    made = [f for f in content.findings if (f.code, f.message) not in held]
+    kept = {(finding.code, finding.message) for finding in content.findings}
+    if made or held:
+        data["findings"] = _plain(list(map(_finding_record, made)))
+        data["findings"] += [row for key, row in held.items() if key in kept]
+    if content.results.changes is not None and "changes" not in data:
+        data["changes"] = _plain(list(_TABLES["changes"](content)))
+    if (gates := _plain(list(_TABLES["gates"](content)))) and gates != data.get("gates"):
+        data["gates"] = gates
+    return data
+
+
+@collector_paused()
+def report_data(content: Content) -> Record:
     if content.stored is not None:
         return _stored_data(content, content.stored)
-    # The changes have a key of their own.
-    listings = (b for b in content.blocks if isinstance(b, Listing) and b.name != "changes")
-    data: dict[str, Any] = _plain(
-        {
-            "format": FORMAT,
-            "task": content.task,
-            "rows": content.rows,
-            "settings": content.settings,
-            "results": [result_record(result) for result in content.results],
-            "comparisons": [contrast_record(contrast) for _, contrast in content.contrasts],
-            "findings": [_finding_record(finding) for finding in content.findings],
-            "details": [
-                {name: getattr(listing, name) for name in ("name", "model", "columns", "rows")}
-                for listing in listings
-            ],
-            "gaps": [_gap_record(gap) for gap in content.gaps],
-            "group_comparisons": [_in_group_record(own) for own in content.group_contrasts],
-            "baseline_comparisons": [contrast_record(own) for own in content.baseline_contrasts],
-            **_changes(content),
-            "title": content.title,
-            "conventions": content.conventions,
-            "ranks": [rank.record() for rank in content.ranks],
-        }
-    )
-    return data
+    results = content.results
+    data = {"format": FORMAT, "task": content.task, "rows": content.rows}
+    data |= {"settings": content.settings}
+    data |= {name: list(rows(content)) for name, rows in _TABLES.items()}
+    data |= {"title": content.title, "conventions": content.method_notes}
+    data |= {"best": results.best and result_record(results.best)}
+    if results.changes is None:
+        del data["changes"], data["changes_at_stored_threshold"]
+    plain: Record = _plain(data)
+    return plain

@@ -1,4 +1,4 @@
-"""Which plots a page shows. One whose evidence the report lacks is left out."""
+"""Which plots a page shows. One whose data the report lacks is left out."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from steelyard.metrics.declaration import DECLARED
-from steelyard.render.content import Content, Section
+from steelyard.content.content import Content
 from steelyard.render.leaderboard import best_models
 from steelyard.render.plots import canvas, confusion, detection, dots, regression, spread
 from steelyard.render.plots.calibration import calibration
@@ -39,8 +38,8 @@ class Figure:
     place: detection.Place | None = None
 
 
-def drawn_evidence(content: Content, kind: str) -> dict[str, Any]:
-    held = content.evidence.get(kind, {})
+def drawn_data(content: Content, kind: str) -> dict[str, Any]:
+    held = content.plot_data.get(kind, {})
     return {model: held[model] for model in best_models(content, MOST_MODELS) if model in held}
 
 
@@ -90,33 +89,34 @@ def model_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]
         caption = "A higher threshold flags fewer rows."
         draw = partial(detection.thresholds, curves=[curve])
         yield Figure(titled("Rates by threshold", curve.model), caption, draw)
-    for model, matrix in drawn_evidence(content, "labels").items():
+    for model, matrix in drawn_data(content, "labels").items():
         caption = "The share of each true class that went to each predicted class."
         draw = partial(confusion.confusion, matrices={model: matrix}, by_row=True)
         size = confusion.size({model: matrix})
         yield Figure(titled("Confusion matrix", model), caption, draw, size)
-    yield from _regression(drawn_evidence(content, "regression"), titled)
+    yield from _regression(drawn_data(content, "regression"), titled)
 
 
 def ranking_figures(content: Content) -> Iterator[Figure]:
-    if ranks := content.ranks:
+    if ranks := content.results.ranks:
         caption = "Intervals may overlap though the paired tests, and so the ranks, are clear."
-        draw = partial(dots.ranking, ranks=ranks, level=content.settings["level"])
+        label = content.results.label(ranks[0].result.key)
+        draw = partial(dots.ranking, label=label, ranks=ranks, level=content.settings["level"])
         yield Figure("The ranking", caption, draw, dots.size(len(ranks), most=dots.MOST_RANKED))
 
 
 def summary_figures(content: Content) -> Iterator[Figure]:
     """Plots of all the models together, of any height."""
     models = best_models(content, MOST_MODELS)
-    if stated := drawn_evidence(content, "calibration"):
+    if stated := drawn_data(content, "calibration"):
         caption = "Below the diagonal, the stated probability is too high."
         draw = partial(calibration, curves=stated)
         yield Figure("Calibration", caption, draw)
-    if benefits := drawn_evidence(content, "decisions"):
+    if benefits := drawn_data(content, "decisions"):
         caption = "A model is worth using at the thresholds where it is above both references."
         yield Figure("Decision curve", caption, partial(decision_curve, curves=benefits))
-    yield from _spread(drawn_evidence(content, "edits"), drawn_evidence(content, "log_probs"))
-    if content.task not in _TASKS_WITH_OWN_PLOTS and not content.ranks:
+    yield from _spread(drawn_data(content, "edits"), drawn_data(content, "log_probs"))
+    if content.task not in _TASKS_WITH_OWN_PLOTS and not content.results.ranks:
         yield _headline(content, models)
     yield from _dots(content, models)
 
@@ -162,13 +162,10 @@ def _spread(edits: dict[str, Any], log_probs: dict[str, Any]) -> Iterator[Figure
 
 
 def _headline(content: Content, models: Sequence[str]) -> Figure:
-    section = next(block for block in content.blocks if isinstance(block, Section))
-    label = section.results[0][0]
-    results = [result for _, result in section.results[: len(models)]]
+    cells = content.labelled(content.layout[0])
+    label, results = cells[0][0], [result for _, result in cells[: len(models)]]
     draw = partial(dots.estimates, label=label, results=results, level=content.settings["level"])
-    # The direction of a user's own metric is not known here.
-    declared = {metric.name: metric.better for metric in DECLARED.values()}
-    better = content.settings.get("better") or declared.get(results[0].metric)
+    better = content.results.definition(results[0].key).better
     caption = f"{better.capitalize()} is better." if better in ("higher", "lower") else ""
     if len(models) > 1:
         caption += " Intervals may overlap though the paired difference is clear."
@@ -176,7 +173,7 @@ def _headline(content: Content, models: Sequence[str]) -> Figure:
 
 
 def _dots(content: Content, models: Sequence[str]) -> Iterator[Figure]:
-    between = [pair for pair in content.contrasts if {pair[1].a, pair[1].b} <= set(models)]
+    between = [pair for pair in dots.comparisons(content) if {pair[1].a, pair[1].b} <= set(models)]
     for contrasts in dots.by_scale(between):
         labels = {label for label, _ in contrasts}
         yield Figure(

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from steelyard.render.content import Content
+from steelyard.content.content import Content
 from steelyard.render.data import report_data
 from steelyard.render.latex import report_latex
 from steelyard.render.markdown import report_markdown

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from steelyard.render.content import Content, Section
-from steelyard.render.ranks import Rank
-from steelyard.results import Result, reason_of
+from steelyard.content.content import Block, Content
+from steelyard.content.rows import Result
+from steelyard.results import reason_of
 from steelyard.support.display import literal, percent, width
 
 # In characters of \small type, across and down a page of LaTeX's article class.
@@ -133,10 +133,11 @@ def _reasons(results: Sequence[tuple[str, Result]]) -> Iterator[str]:
             yield f"No interval for {label}: {reason}."
 
 
-def _tables(section: Section, level: float, ranks: Sequence[Rank]) -> Iterator[str]:
+def _tables(content: Content, section: Block) -> Iterator[str]:
+    level, ranks = content.settings["level"], content.results.ranks
     results = [
         (label, result)
-        for label, result in section.results
+        for label, result in content.labelled(section)
         if result.model is not None and result.method != "count" and result.metric != "threshold"
     ]
     if not results:
@@ -152,8 +153,9 @@ def _tables(section: Section, level: float, ranks: Sequence[Rank]) -> Iterator[s
     sentences = [f"{section.title}.", f"Brackets hold {percent(level)} confidence intervals."]
     if ranks and len(models) == len(ranks) and ranks[0].result in found.values():
         spans = (_Cell(rank.places.replace("–", "--"), len(rank.places)) for rank in ranks)
+        label = content.results.label(ranks[0].result.key)
         columns.insert(0, [_words("ranks"), *spans])
-        sentences.append(f"The ranges of ranks, by {ranks[0].label}, hold together at that level.")
+        sentences.append(f"The ranges of ranks, by {label}, hold together at that level.")
     caption = _text(" ".join([*sentences, *dict.fromkeys(_reasons(results))]))
     caveats = dict.fromkeys(result.caveat for _, result in results if result.caveat)
     caption += "".join(f" {_DAGGER}{_text(caveat)}" for caveat in caveats)
@@ -177,10 +179,7 @@ def report_latex(content: Content) -> str:
         r"Needs \usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX.",
     ]
     tables = [
-        table
-        for block in content.blocks
-        if isinstance(block, Section) and block.by is None
-        for table in _tables(block, content.settings["level"], content.ranks)
+        table for block in content.layout if block.by is None for table in _tables(content, block)
     ]
     preamble = "\n".join(f"% {literal(comment)}" for comment in comments if comment)
     return "\n\n".join([preamble, *tables]) + "\n"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from steelyard.render.content import Content
+from steelyard.content.content import Content
 from steelyard.render.leaderboard import abridged
 from steelyard.render.tables import Table, method_paragraph, ranking, tables
 from steelyard.support.display import literal

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from html import escape
 
-from steelyard.render.content import Content
+from steelyard.content.content import Content
+from steelyard.content.findings import Finding
 from steelyard.render.leaderboard import abridged
 from steelyard.render.tables import Table, is_numbers, method_paragraph, ranking, tables
-from steelyard.results import Finding
 from steelyard.support.display import literal, width
 
 _MOST_NOTEBOOK_ROWS = 25

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from steelyard.content.content import Content
 from steelyard.render import figures
-from steelyard.render.content import Content, Listing, Section
 from steelyard.render.explorer import Stops
 from steelyard.render.figures import MOST_MODELS
 from steelyard.render.leaderboard import among_best
@@ -46,24 +46,20 @@ class _Card:
 
 def _cards(content: Content, aligned: Sequence[str]) -> list[_Card]:
     """Every table, except for lists of utterances whose alignments are shown."""
-    blocks = [
-        block
-        for block in content.blocks
-        if not (
-            isinstance(block, Listing)
-            and block.name == "worst_utterances"
-            and block.model in aligned
-        )
-    ]
-    long_tables = sum(isinstance(block, Section) and bool(block.by) for block in blocks)
+    cases = content.results.cases
+    hidden = [k for k, c in enumerate(cases) if c.name == "worst_utterances" and c.model in aligned]
+    blocks = [block for block in content.layout if block.case not in hidden]
+    long_tables = sum(bool(block.by) for block in blocks)
     most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (long_tables + 1) + 1)
-    return [_Card(table) for table in tables(replace(content, blocks=blocks), most_rows)]
+    return [_Card(table) for table in tables(replace(content, layout=blocks), most_rows)]
 
 
 def _plots(content: Content) -> dict[str, Any]:
-    curves = content.evidence.get("curves", [])
+    curves = content.plot_data.get("curves", [])
     stops = [Stops.of(curve) for curve in curves]
-    budgets = sorted({float(r.at["max_fpr"]) for r in content.results if "max_fpr" in r.at})
+    budgets = sorted(
+        {float(r.at["max_fpr"]) for r in content.results.estimates if "max_fpr" in r.at}
+    )
     on_curves = [picture(figure, stops, budgets) for figure in figures.curve_figures(curves)]
     by_model = [picture(figure) for figure in figures.model_figures(content, curves)]
     summaries = [picture(figure) for figure in figures.summary_figures(content)]
@@ -101,7 +97,7 @@ def report_page(content: Content) -> str:
     in_verdict = {id(finding) for statement in statements for finding in statement.findings}
     others = [finding for finding in content.findings if id(finding) not in in_verdict]
     shown = among_best(replace(content, findings=others), MOST_MODELS)
-    alignments = figures.drawn_evidence(content, "alignments")
+    alignments = figures.drawn_data(content, "alignments")
     return _template().render(
         content=content,
         verdict=statements,

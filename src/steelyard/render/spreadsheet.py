@@ -6,8 +6,8 @@ import math
 import re
 from typing import Any
 
-from steelyard.render.content import Content
-from steelyard.render.data import result_columns
+from steelyard.content.content import Content
+from steelyard.render.data import table_columns
 from steelyard.support.display import literal
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
@@ -25,7 +25,7 @@ def _cell(value: Any) -> Any:
 
 
 def report_csv(content: Content) -> str:
-    columns, text = result_columns(content), io.StringIO()
+    columns, text = table_columns(content, "results"), io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))

@@ -6,21 +6,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from steelyard.render.content import Content, Listing, Section
-from steelyard.render.leaderboard import models_in, other_metrics
-from steelyard.results import Contrast, Result, Undefined, p_number
+from steelyard.content.content import Block, Content
+from steelyard.content.rows import ComparisonRow, Listing, Result
+from steelyard.render.changes import change_label
+from steelyard.render.leaderboard import other_metrics
+from steelyard.results import Undefined, p_number
 from steelyard.support.display import count, digits_beside, literal, number, percent
 
 # A longer reason would wrap in its cell, so it goes below the table.
 _LONGEST_REASON = 26
 # Pairs grow with the square of the models.
 _MOST_COMPARISONS = 200
+_MOST_MODELS_BY_GROUP = 3
 _NUMBER = r"<?-?(?:inf|\d[\d.,]*(?:e[+-]\d+)?)"
 _NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| {_NUMBER}–{_NUMBER})?\*?")
 _MOST_UNDEFINED_LINES = 10
 # Follows bounds that carry a caveat.
 _MARK = "*"
 _SHORT = {"false positive rate": "FPR", "share flagged": "flagged"}
+
+
+Labelled = Sequence[tuple[str, Result]]
 
 
 @dataclass(frozen=True)
@@ -42,31 +48,34 @@ def tables(content: Content, most_rows: int) -> list[Table]:
     level = percent(content.settings["level"])
     several = len(content.models) > 1
     made = [
-        _listing(block)
-        if isinstance(block, Listing)
-        else _pivot(block, level, most_rows)
+        _listing(block, listing)
+        if (listing := content.listing(block))
+        else _pivot(block, content.labelled(block), level, most_rows)
         if block.by
-        else _lines(block, level, several)
-        for block in content.blocks
+        else _lines(block, content.labelled(block), level, several)
+        for block in content.layout
     ]
-    if content.contrasts:
-        made.insert(1 if several else len(made), _contrasts(content.contrasts, level))
+    made += _changes(content, level)
+    if rows := content.results.comparisons:
+        labelled = [(content.results.label(row.key), row) for row in rows]
+        made.insert(1 if several else len(made), _comparisons(labelled, level))
+        made += _in_groups(content, level, most_rows)
     return [_literal(table) for table in made]
 
 
 def ranking(content: Content, shown: Content) -> list[Table]:
     """The table that opens a report on three or more models, of which `shown` is what follows."""
-    if not content.ranks:
+    if not content.results.ranks:
         return []
-    level, first = percent(content.settings["level"]), content.ranks[0]
-    detailed = {model for block in shown.blocks for model in models_in(block)}
+    level, first = percent(content.settings["level"]), content.results.ranks[0]
+    detailed = {model for block in shown.layout for model in shown.models_in(block)}
     others = other_metrics(content) if len(detailed) < len(content.models) else {}
     rows = [
         [
             *(rank.model, value_text(rank.result), _interval_text(rank.result), rank.places),
             *(value_text(own[rank.model]) if rank.model in own else "" for own in others.values()),
         ]
-        for rank in content.ranks
+        for rank in content.results.ranks
     ]
     note = f"With {level} confidence, every model's true rank is within its range."
     if first.result.baseline is not None:
@@ -74,14 +83,14 @@ def ranking(content: Content, shown: Content) -> list[Table]:
     if 0 < len(detailed) < len(content.models):
         best = "model" if len(detailed) == 1 else f"{len(detailed)} models"
         note += f" The other tables show only the best {best}."
-    if len(shown.contrasts) < len(content.contrasts):
+    if len(shown.results.comparisons) < len(content.results.comparisons):
         note += " The JSON has every result and every pair of models."
     table = Table(
-        f"Leaderboard: {first.label}, best first",
+        f"Leaderboard: {content.results.label(first.result.key)}, best first",
         ["model", "value", f"{level} interval", "ranks", *others],
         rows,
         [True, False, True, True, *[False] * len(others)],
-        [note, *_caveat_notes(rank.result.caveat for rank in content.ranks)],
+        [note, *_caveat_notes(rank.result.caveat for rank in content.results.ranks)],
         len(others),
     )
     return [_literal(_with_long_reasons_below(table, 2))]
@@ -156,9 +165,9 @@ def _without_empty_columns(table: Table) -> Table:
     )
 
 
-def _lines(section: Section, level: str, several: bool) -> Table:
+def _lines(block: Block, results: Labelled, level: str, several: bool) -> Table:
     rows, previous = [], None
-    for label, result in section.results:
+    for label, result in results:
         rows.append(
             [
                 "" if label == previous else label,
@@ -172,11 +181,11 @@ def _lines(section: Section, level: str, several: bool) -> Table:
     header = ["metric", "model", "value", f"{level} interval", "baseline"]
     wordy = [True, True, False, True, False]
     table = Table(
-        section.title,
+        block.title,
         header,
         rows,
         wordy,
-        [section.note, *_caveat_notes(r.caveat for _, r in section.results)],
+        [block.note, *_caveat_notes(r.caveat for _, r in results)],
     )
     return _without_empty_columns(_with_long_reasons_below(table, 3))
 
@@ -196,25 +205,21 @@ def _compact(result: Result) -> str:
     return f"{_short(result.value)} {bounds}"
 
 
-def _pivot(section: Section, level: str, most_rows: int) -> Table:
-    own = [(label, result) for label, result in section.results if result.model is not None]
+def _pivot(block: Block, results: Labelled, level: str, most_rows: int) -> Table:
+    own = [(label, result) for label, result in results if result.model is not None]
     if len(own) > _MOST_UNDEFINED_LINES and all(math.isnan(result.value) for _, result in own):
         # As with ROC AUC, where each group holds one class.
         reasons = dict.fromkeys((label, _interval_text(result)[1:-1]) for label, result in own)
         note = "The JSON and CSV forms have every line."
-        header = ["metric", f"undefined in every {section.by}, because of"]
-        return Table(
-            section.title, header, [*reasons][:_MOST_UNDEFINED_LINES], [True, True], [note]
-        )
-    every = list(dict.fromkeys(label for label, _ in section.results))
-    columns = {
-        label: [r for _, r in section.results[i :: len(every)]] for i, label in enumerate(every)
-    }
+        header = ["metric", f"undefined in every {block.by}, because of"]
+        return Table(block.title, header, [*reasons][:_MOST_UNDEFINED_LINES], [True, True], [note])
+    every = list(dict.fromkeys(label for label, _ in results))
+    columns = {label: [r for _, r in results[i :: len(every)]] for i, label in enumerate(every)}
     lines = columns[every[0]]
     # The first column stays, so that there is a table.
     labels = [k for k in every if k == every[0] or not all(math.isnan(r.value) for r in columns[k])]
     shown = [list(line) for line in zip(*(columns[k][:most_rows] for k in labels), strict=True)]
-    notes = [section.note, *_caveat_notes(result.caveat for line in shown for result in line)]
+    notes = [block.note, *_caveat_notes(result.caveat for line in shown for result in line)]
     if len(labels) == 1:
         header, wordy = [labels[0], f"{level} interval"], [False, True]
         cells = [[value_text(result), _interval_text(result)] for (result,) in shown]
@@ -228,8 +233,8 @@ def _pivot(section: Section, level: str, most_rows: int) -> Table:
         [_line_name(line[0]), count(line[0].observations or 0), *values]
         for line, values in zip(shown, cells, strict=True)
     ]
-    header = [str(section.by), "n", *header]
-    table = Table(section.title, header, rows, [True, False, *wordy], notes)
+    header = [str(block.by), "n", *header]
+    table = Table(block.title, header, rows, [True, False, *wordy], notes)
     return _with_long_reasons_below(table, 3) if len(labels) == 1 else table
 
 
@@ -247,21 +252,21 @@ def _reasons(labels: list[str], lines: list[list[Result]]) -> Iterator[str]:
             yield f"Undefined {label}: {'; '.join(reasons)}."
 
 
-def _listing(listing: Listing) -> Table:
+def _listing(block: Block, listing: Listing) -> Table:
     def cell(value: Any) -> str:
         return value if isinstance(value, str) else "" if value is None else count(value)
 
-    wordy = [isinstance(value, str) for value in listing.rows[0]]
+    wordy = [isinstance(value, str) for value in next(iter(listing.rows), listing.columns)]
     rows = [[cell(value) for value in row] for row in listing.rows]
-    return Table(listing.title, listing.columns, rows, wordy, [listing.note])
+    return Table(block.title, listing.columns, rows, wordy, [block.note])
 
 
-def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
-    pairs = dict.fromkeys((contrast.a, contrast.b or "doing nothing") for _, contrast in contrasts)
+def _comparisons(comparisons: Sequence[tuple[str, ComparisonRow]], level: str) -> Table:
+    pairs = dict.fromkeys((row.a, row.b or "doing nothing") for _, row in comparisons)
     rows, previous = [], None
-    for label, contrast in contrasts[:_MOST_COMPARISONS]:
-        test, p_value = contrast.comparison, contrast.p_adjusted
-        names = {"a": contrast.a, "b": contrast.b or "doing nothing", None: "cannot tell"}
+    for label, row in comparisons[:_MOST_COMPARISONS]:
+        test, p_value = row.test, row.p_adjusted
+        names = {"a": row.a, "b": row.b or "doing nothing", None: "cannot tell"}
         known = not isinstance(test.difference, Undefined)
         rows.append(
             [
@@ -270,17 +275,17 @@ def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
                 number(test.difference) if known else "undefined",
                 _bounds_text(test.low, test.high) + _MARK * bool(test.caveat),
                 "" if math.isnan(p_value) else p_number(p_value),
-                names[contrast.winner],
+                names[row.winner],
             ]
         )
         previous = label
-    methods = ", ".join(dict.fromkeys(contrast.comparison.method for _, contrast in contrasts))
+    methods = ", ".join(dict.fromkeys(row.test.method for _, row in comparisons))
     note = f"Paired on the same rows. Method: {methods}."
     title = "Comparison: " + " − ".join(next(iter(pairs)))
     if len(pairs) > 1:
         title, note = "Comparisons", f"{note} Each metric's p-values are adjusted by Holm's method."
-    if len(contrasts) > len(rows):
-        note += f" The other {len(contrasts) - len(rows):,} are in the JSON form."
+    if len(comparisons) > len(rows):
+        note += f" The other {len(comparisons) - len(rows):,} are in the JSON form."
     header = ["metric", "a − b", "difference", f"{level} interval", "p", "better"]
     wordy = [True, True, False, True, False, True]
     table = Table(
@@ -288,17 +293,68 @@ def _contrasts(contrasts: Sequence[tuple[str, Contrast]], level: str) -> Table:
         header,
         rows,
         wordy,
-        [note, *_caveat_notes(c.comparison.caveat for _, c in contrasts)],
+        [note, *_caveat_notes(c.test.caveat for _, c in comparisons)],
     )
     return _without_empty_columns(_with_long_reasons_below(table, 3))
+
+
+def _in_groups(content: Content, level: str, most_rows: int) -> Iterator[Table]:
+    """Each pair's difference in each group, on the headline and on what only groups have."""
+    results, by_pair = content.results, dict[tuple[Any, ...], list[ComparisonRow]]()
+    whole = {result.key.estimand for result in results.estimates if result.group is None}
+    for row in results.group_comparisons if len(content.models) <= _MOST_MODELS_BY_GROUP else ():
+        if row.key.estimand == content.headline or (
+            row.key.estimand not in whole and not row.key.at
+        ):
+            by_pair.setdefault((row.key.breakdown, row.a, row.b), []).append(row)
+    for (by, a, b), every in by_pair.items():
+        known = sorted(
+            (r for r in every if not math.isnan(r.p_adjusted)), key=lambda r: r.p_adjusted
+        )
+        if not known:
+            continue
+        table = _comparisons([(str(row.key.group), row) for row in known[:most_rows]], level)
+        notes = [
+            "The p-values are adjusted for the number of tests by Holm's method.",
+            *table.notes[1:],
+        ]
+        if len(every) > len(table.rows):
+            notes.append(f"The other {len(every) - len(table.rows):,} are in the JSON form.")
+        title = f"By {by}: {a} − {b} on {results.label(every[0].key)}"
+        yield replace(table, title=title, header=[by, *table.header[1:]], notes=notes)
+
+
+def _changes(content: Content, level: str) -> list[Table]:
+    """The changes on the whole sample. Those of groups and classes are only in the JSON."""
+
+    def shown(value: float) -> str:
+        return "undefined" if math.isnan(value) else number(value)
+
+    rows = [
+        [
+            change_label(content, row.key),
+            (row.a or "") * (len(content.models) > 1),
+            shown(stored_value),
+            shown(row.test.difference),
+            "" if math.isnan(row.p_adjusted) else _bounds_text(row.test.low, row.test.high),
+            "" if math.isnan(row.p_adjusted) else p_number(row.p_adjusted),
+        ]
+        for row, _, stored_value, _ in content.results.changes or ()
+        if row.key.is_whole
+    ]
+    header = ["metric", "model", "stored", "change", f"{level} interval", "p"]
+    note = "The two samples are taken as independent, and p-values are adjusted for their number."
+    wordy = [True, True, False, False, True, False]
+    table = Table("Changes since the stored report", header, rows, wordy, [note])
+    return [_without_empty_columns(table)] if rows else []
 
 
 def method_paragraph(content: Content) -> str:
     """How the numbers were made, fit to paste into a paper."""
     settings = content.settings
-    bounded = (result for result in content.results if result.low is not None)
+    bounded = (result for result in content.results.estimates if result.low is not None)
     methods = sorted({str(result.method) for result in bounded if result.method})
-    tests = {contrast.comparison.method for _, contrast in content.contrasts}
+    tests = {row.test.method for row in content.results.comparisons}
     sentences = [
         f"Computed with steelyard {settings['version']}.",
         f"Intervals are {percent(settings['level'])} confidence intervals ({', '.join(methods)}).",
@@ -309,7 +365,7 @@ def method_paragraph(content: Content) -> str:
             f"Bootstraps drew {settings['reps']:,} resamples of the {units} "
             f"with seed {settings['seed']}."
         )
-    if content.ranks:
+    if content.results.ranks:
         sentences.append("Ranges of ranks follow from paired tests, adjusted by Holm's method.")
     if settings["clusters"]:
         sentences.append(f"Intervals allow for the {settings['clusters']:,} clusters of rows.")
@@ -317,4 +373,4 @@ def method_paragraph(content: Content) -> str:
         sentences.append(
             "Rows carry case weights. Counts such as TP are sums of them, and n is in rows."
         )
-    return literal(" ".join([*sentences, *content.conventions]))
+    return literal(" ".join([*sentences, *content.method_notes]))

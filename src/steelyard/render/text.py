@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from steelyard.render.content import Content
+from steelyard.content.content import Content
 from steelyard.render.leaderboard import abridged
 from steelyard.render.tables import Table, is_numbers, method_paragraph, ranking, tables
 from steelyard.support.display import literal, pad, width

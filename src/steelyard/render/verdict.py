@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from steelyard.render.content import Content, Section
-from steelyard.results import Contrast, Finding, Undefined, reason_of
+from steelyard.content.content import Content
+from steelyard.content.findings import VERDICTS, Finding
+from steelyard.content.rows import ComparisonRow
+from steelyard.results import Undefined, reason_of
 from steelyard.support.display import number, percent
 
 Tone = Literal["good", "bad", "open"]
 
-COMPARISON_CODES = "better-model", "cannot-tell"
 _MOST_NAMED = 4
 # By the code of a finding, in order of importance.
 _SENTENCES: dict[str, tuple[Tone, str]] = {
@@ -52,7 +53,7 @@ def verdict(content: Content) -> list[Statement]:
 
 def adjustment_note(content: Content) -> str:
     """Which p-values are adjusted for the number of tests."""
-    pairs = {(contrast.a, contrast.b) for _, contrast in content.contrasts}
+    pairs = {(row.a, row.b) for row in content.results.comparisons}
     if len(pairs) > 1:
         return (
             f"In the comparisons, the p-values of each metric are adjusted for the {len(pairs):,} "
@@ -70,7 +71,7 @@ def _named(models: Sequence[str]) -> str:
 
 
 def _judgements(content: Content) -> Iterator[Statement]:
-    budgets = {result.at["max_fpr"] for result in content.results if "max_fpr" in result.at}
+    budgets = {key.at["max_fpr"] for key in content.results.definitions if "max_fpr" in key.at}
     for code, (tone, sentence) in _SENTENCES.items():
         if not (findings := [finding for finding in content.findings if finding.code == code]):
             continue
@@ -86,18 +87,23 @@ def _judgements(content: Content) -> Iterator[Statement]:
 
 def comparison(content: Content) -> list[Statement]:
     """Who wins on the first metric that the models are compared on."""
-    between = [pair for pair in content.contrasts if pair[1].b is not None]
-    findings = [finding for finding in content.findings if finding.code in COMPARISON_CODES]
+    between = [row for row in content.results.comparisons if row.b is not None]
+    findings = [finding for finding in content.findings if finding.code in VERDICTS]
     if not between:
         return []
-    label = between[0][0]
-    contrasts = [contrast for other, contrast in between if other == label]
-    return [Statement(*_ranking(label, contrasts), findings)]
+    rows = [row for row in between if row.key.estimand == between[0].key.estimand]
+    tone, sentence = _ranking(content.results.label(rows[0].key), rows)
+    if (best := content.results.best) and best.low is not None and best.high is not None:
+        sentence += (
+            f" Allowing for the luck of coming first, {best.model} scores {number(best.value)} "
+            f"({number(best.low)} to {number(best.high)})."
+        )
+    return [Statement(tone, sentence, findings)]
 
 
-def _ranking(label: str, contrasts: Sequence[Contrast]) -> tuple[Tone, str]:
+def _ranking(label: str, contrasts: Sequence[ComparisonRow]) -> tuple[Tone, str]:
     models = list(dict.fromkeys(str(model) for c in contrasts for model in (c.a, c.b)))
-    wins = [(c.a, c.b) if c.winner == "a" else (c.b, c.a) for c in contrasts if c.winner]
+    wins = [row.winner_and_loser for row in contrasts if row.winner]
     losers = {loser for _, loser in wins}
     unbeaten = [model for model in models if model not in losers]
     if all(reason_of(contrast.p_adjusted) for contrast in contrasts):
@@ -117,9 +123,9 @@ def _score(content: Content) -> list[Statement]:
     """A lone model's first estimate. Of models that are not compared, none is put forward."""
     estimates = (
         (label, result)
-        for block in content.blocks
-        if isinstance(block, Section) and block.by is None
-        for label, result in block.results
+        for block in content.layout
+        if block.by is None
+        for label, result in content.labelled(block)
         if result.model is not None and result.method != "count"
     )
     if (first := next(estimates, None)) is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from itertools import accumulate
+from threading import Event
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -74,6 +75,7 @@ class StreamedSource(Source):
         self._always: tuple[str, ...] = WEIGHTS, COUNTS
         # Shared with the views of this source.
         self._shuffles: list[Shuffle] = []
+        self._closed = Event()
         self._survey([*self._vocabularies] or [next(iter(self._columns))])
         self.groups = self._labels.get(GROUPS)
 
@@ -111,6 +113,8 @@ class StreamedSource(Source):
         names: Iterable[str],
         only: Sequence[int] | None = None,
     ) -> list[Task]:
+        if self._closed.is_set():
+            raise out_of_core("adding to a finished report")
         columns = {name: self._columns[name] for name in self._loaded(names)}
         sources = list(dict.fromkeys(column.source for column in columns.values()))
         parts = [
@@ -189,6 +193,7 @@ class StreamedSource(Source):
         return MemorySource(_viewed(self._views, as_chunk(self._labels, parts)), self.groups)
 
     def close(self) -> None:
+        self._closed.set()
         self.runner.close()
 
 

@@ -110,6 +110,18 @@ class Sample(ABC, Generic[R, S]):
     def rows_in_memory(self) -> R | None:
         return self.rows(self.source.chunk) if isinstance(self.source, MemorySource) else None
 
+    def lasting(self) -> Any:
+        """What a report may keep of it for its plots: itself, unless the rows will be gone."""
+        return self if self.source.in_memory else None
+
+    def kept_rows(self) -> R | None:
+        """The rows with their weights, for a report to keep. None if they will be gone."""
+        if not isinstance(self.source, MemorySource):
+            return None
+        rows = copy.copy(self.rows(self.source.chunk))
+        vars(rows)["weights"] = self.source.chunk.mass()
+        return rows
+
     @abstractmethod
     def summary_from(self, totals: Totals) -> S: ...
 

@@ -227,10 +227,10 @@ class Scores(Sample[ScoreRows, Steps]):
         points: OperatingPoints = added(self.each(partial(_points, self.labels, self.pos_label)))
         return points
 
-    def outline(self) -> OperatingPoints:
-        """Enough real operating points to draw the curve: all of them, for rows in memory."""
+    def lasting(self) -> Self | OperatingPoints:
+        """Of rows in chunks, enough real operating points to draw the curve."""
         if self.source.in_memory:
-            return self.points()
+            return self
         steps, kept = self.summary, self._marked(_OUTLINE_MARKS)
         assert steps.scores is not None
         return self._some_points(steps.scores[kept - 1], steps.tp[kept], steps.fp[kept])

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from steelyard.support.argument_docs import ARGUMENTS, NARROWER, RESULTS
@@ -31,13 +31,15 @@ def _parameters(signature: inspect.Signature, written: str, meanings: dict[str, 
     return "\n".join(lines)
 
 
-def complete(function: Callable[..., Any], subject: str = "") -> None:
+def complete(
+    function: Callable[..., Any], subject: str = "", more: Mapping[str, Any] | None = None
+) -> None:
     """`subject` picks among the narrower meanings. The default is the function's module."""
     if not function.__doc__ or hasattr(function, "_documented"):
         return
     sections, signature = _sections(inspect.cleandoc(function.__doc__)), inspect.signature(function)
     name, subject = function.__name__, subject or function.__module__.rpartition(".")[2]
-    meanings = ARGUMENTS | NARROWER.get(subject, {}) | NARROWER.get(name, {})
+    meanings = ARGUMENTS | dict(more or {}) | NARROWER.get(subject, {}) | NARROWER.get(name, {})
     sections["Parameters"] = _parameters(signature, sections.get("Parameters", ""), meanings)
     kind = getattr(signature.return_annotation, "__name__", signature.return_annotation)
     if "Returns" not in sections and (result := RESULTS.get(name) or RESULTS.get(kind)):

@@ -1,8 +1,10 @@
-"""The error and the warning that steelyard raises."""
+"""The errors and the warning that steelyard raises."""
 
 import difflib
 import re
 from collections.abc import Iterable, Sequence
+
+from steelyard.support.display import literal
 
 _LONGEST_QUOTE = 80
 _LONGEST_LIST = 120
@@ -33,6 +35,17 @@ class InputError(ValueError):
 
 class MachineError(InputError):
     """The machine failed, as when a disk is full. The same input may succeed another time."""
+
+
+class GateError(AssertionError):
+    """A gate of `Report.require` does not hold. `failures` has a sentence for each result."""
+
+    def __init__(self, failures: Sequence[str]) -> None:
+        super().__init__(failures)
+        self.failures = list(failures)
+
+    def __str__(self) -> str:
+        return "\n".join(map(literal, self.failures))
 
 
 class UndefinedMetricWarning(UserWarning):

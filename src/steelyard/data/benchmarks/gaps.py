@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.items import Scored, different_items
 from steelyard.data.benchmarks.request import Missing, ScoreOptions
-from steelyard.results import Finding
 from steelyard.summaries.item_scores import planned_samples
 from steelyard.support.arrays import Bools, Ints
 from steelyard.support.display import plural

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.evalplus_logs import read_evalplus
 from steelyard.data.benchmarks.helm_logs import read_helm
 from steelyard.data.benchmarks.inspect_logs import read_inspect
@@ -13,7 +14,6 @@ from steelyard.data.benchmarks.lm_eval_logs import LmEvalLog, read_lm_eval, unda
 from steelyard.data.benchmarks.logs import Log
 from steelyard.data.tables.paths import Argument, model_names
 from steelyard.data.text import STANDARD_INPUT, is_packed, read_bytes, read_unpacked
-from steelyard.results import Finding
 from steelyard.support.errors import InputError, listing
 
 T = TypeVar("T")

@@ -6,7 +6,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -28,7 +28,7 @@ from steelyard.data.text import decoded, read_unpacked
 from steelyard.metrics.item_scores import mean_score
 from steelyard.metrics.labels import dice, mcc
 from steelyard.metrics.log_probs import bits_per_byte, perplexity_from_log_probs
-from steelyard.support.errors import InputError, listing
+from steelyard.support.errors import listing
 
 DOC_ID = "doc_id"
 _DATED = re.compile(r"samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d-]+(\.\d+)?)\..+")
@@ -106,7 +106,6 @@ class LmEvalLog(Log):
         filters = [str(record.get("filter", _NO_FILTER)) for record in self.records]
         chosen = first_allowed(list(dict.fromkeys(filters)), self.subset_column, where)
         entries = {i: entry for i, entry in self.values(metric).items() if filters[i] == chosen}
-        self._check_every_item(entries.keys(), chosen)
         known = {i: entry for i, entry in entries.items() if entry is not None and entry == entry}
         aggregation = self._aggregation(metric, list(known.values()))
         try:
@@ -133,17 +132,6 @@ class LmEvalLog(Log):
         if self.unfinished or not is_number(reported):
             return graded
         return replace(graded, mismatch=mismatch(reported, _value(graded)))
-
-    def _check_every_item(self, positions: Iterable[int], chosen: str) -> None:
-        """The harness writes every item under every filter."""
-        ids = [str(record.get(DOC_ID)) for record in self.records]
-        present = {ids[i] for i in positions}
-        for position, item in enumerate(ids):
-            if item not in present:
-                raise InputError(
-                    f"{self.path}, line {self.place(position)}: item {item} has no record under "
-                    f"the filter {chosen!r}. Copy the file again, as the harness wrote it."
-                )
 
     def _aggregation(self, metric: str, entries: Sequence[Any]) -> _Aggregation:
         declared = self.summary.get("configs", {}).get("metric_list") or ()

@@ -8,16 +8,17 @@ import polars as pl
 
 from steelyard.data.benchmarks.items import Scored
 from steelyard.data.benchmarks.logs import Scoring
+from steelyard.inputs.runs import Runs, gathered
 from steelyard.summaries.item_scores import Sampled
 from steelyard.support.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
-class Part:
+class SuitePart:
     """Each model's scores on some of the items."""
 
     scoring: Scoring
-    scores: Mapping[str, Sampled]
+    scores: Mapping[str, Sampled | Runs]
     # The items' positions among all, and the task of each unless there is only one, with no name.
     items: Ints
     tasks: Sequence[str] | None
@@ -27,11 +28,12 @@ class Part:
 
 def by_scale(
     scored: Mapping[str, Scored],
+    model_of: Mapping[str, str],
     kept: Bools,
     tasks: pl.Series,
     scorings: Mapping[str, Scoring],
     basis: Floats | None,
-) -> list[Part]:
+) -> list[SuitePart]:
     """The first part has the commonest scale, and of equally common ones, that from 0 to 1."""
     is_outside = np.zeros(len(kept), bool)
     for rows in scored.values():
@@ -45,11 +47,11 @@ def by_scale(
             scales.setdefault(scale if scoring.is_mean else task, []).append(task)
     main = scales.pop(max(scales, key=lambda scale: (len(scales[scale]), scale is None)))
 
-    def part(names: Sequence[str]) -> Part:
+    def part(names: Sequence[str]) -> SuitePart:
         chosen, scoring = kept & tasks.is_in(names).to_numpy(), scorings[names[0]]
-        return Part(
+        return SuitePart(
             scoring,
-            {model: rows.sampled(chosen) for model, rows in scored.items()},
+            gathered({run: rows.sampled(chosen) for run, rows in scored.items()}, model_of),
             np.flatnonzero(chosen),
             tasks.filter(chosen).to_list() if names[0] else None,
             basis[chosen] if scoring.basis and basis is not None else None,

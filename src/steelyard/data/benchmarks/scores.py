@@ -1,12 +1,13 @@
 """Each model's scores on the same items, from a file, a column or a --model value for each."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
+from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.gaps import lined_up
 from steelyard.data.benchmarks.items import (
     ID,
@@ -18,7 +19,7 @@ from steelyard.data.benchmarks.items import (
 )
 from steelyard.data.benchmarks.repeats import repeated_id
 from steelyard.data.benchmarks.request import Missing, ScoreOptions
-from steelyard.data.benchmarks.scales import Part, by_scale
+from steelyard.data.benchmarks.scales import SuitePart, by_scale
 from steelyard.data.benchmarks.sources import (
     DOCUMENT,
     FILTER,
@@ -34,9 +35,9 @@ from steelyard.data.tables.predictions import Predictions, name_models
 from steelyard.data.tables.reading import OpenTable, refuse_absent_values
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.data.tables.selection import Selected
-from steelyard.data.tables.stacked_runs import split_by_run
+from steelyard.data.tables.stacked_runs import run_name, split_by_run
 from steelyard.data.text import file_name
-from steelyard.results import Finding
+from steelyard.inputs.runs import each_run
 from steelyard.support.arrays import Bools
 from steelyard.support.errors import InputError, listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
@@ -48,9 +49,9 @@ from steelyard.support.progress import tracked
 class Benchmark(Predictions):
     """`shared` has a row for each item of `main`. `findings` say what was done to the scores."""
 
-    main: Part
+    main: SuitePart
     # The tasks that cannot be averaged with those of `main`, one in each part.
-    apart: Sequence[Part]
+    apart: Sequence[SuitePart]
     findings: list[Finding]
 
 
@@ -59,7 +60,6 @@ def read_benchmark(
     asked: ScoreOptions,
     extras: Sequence[Wanted],
     options: ReadOptions,
-    run_name: Callable[[str, int], str],
 ) -> Benchmark:
     by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
     run = [Wanted(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
@@ -83,9 +83,10 @@ def read_benchmark(
     rising = [
         task for task, how in opened.scorings.items() if how.is_mean and how.better == "higher"
     ]
+    model_of = {name: model for name, (model, _) in runs.items()}
     aligned = lined_up(
         {name: scored for name, (_, scored) in runs.items()},
-        {name: model for name, (model, _) in runs.items()},
+        model_of,
         ids,
         asked,
         tasks.is_in(rising).to_numpy(),
@@ -97,7 +98,7 @@ def read_benchmark(
         raise InputError("no item has a score from every model. Check --id and --score.")
     has_basis = any(scoring.basis for scoring in opened.scorings.values())
     basis = of_each_item(rows, BASIS, ids).values.to_numpy() if has_basis else None
-    main, *apart = by_scale(aligned.scored, kept, tasks, opened.scorings, basis)
+    main, *apart = by_scale(aligned.scored, model_of, kept, tasks, opened.scorings, basis)
     _check_design(main, apart, extras, asked)
     filtered = sum(selected.filtered for selected in read)
     return Benchmark(
@@ -166,7 +167,7 @@ def _refuse_filters_as_samples(table: Table) -> None:
 
 
 def _check_design(
-    main: Part, apart: Sequence[Part], extras: Sequence[Wanted], asked: ScoreOptions
+    main: SuitePart, apart: Sequence[SuitePart], extras: Sequence[Wanted], asked: ScoreOptions
 ) -> None:
     design = [want.flag for want in extras if want.flag != "--group"]
     if apart and design:
@@ -175,7 +176,8 @@ def _check_design(
             "metric that they share with --score."
         )
     for part in (main, *apart):
-        is_sampled = asked.pass_at or any(one.sizes.max() > 1 for one in part.scores.values())
+        runs = each_run(part.scores)[0].values()
+        is_sampled = asked.pass_at or any(run.sizes.max() > 1 for run in runs)
         if is_sampled and not part.scoring.is_mean:
             raise InputError(f"{part.scoring.name} takes one sample of each item. Give one run.")
     if main.scoring.basis == "sample_weight" and "--weight" in design:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.harnesses import models_in, read_log
 from steelyard.data.benchmarks.lm_eval_logs import DOC_ID
 from steelyard.data.benchmarks.logs import FINGERPRINT, Log, Scoring, damaged
@@ -18,7 +19,6 @@ from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.reading import OpenTable, open_tables
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.data.text import STANDARD_INPUT, file_name
-from steelyard.results import Finding
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.support.progress import tracked

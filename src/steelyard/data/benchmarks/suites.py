@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.harnesses import ModelLogs, absent_tasks, latest_runs
 from steelyard.data.benchmarks.logs import Graded, Log, NoItemScoreError, Scoring, is_allowed
 from steelyard.data.benchmarks.request import ScoreOptions
@@ -11,7 +12,6 @@ from steelyard.data.tables.files import OpenFile
 from steelyard.data.tables.reading import OpenTable
 from steelyard.data.tables.records import read_decoded
 from steelyard.data.tables.request import Condition, Kind, ReadOptions, Wanted
-from steelyard.results import Finding
 from steelyard.support.display import number, plural
 from steelyard.support.errors import InputError, listing
 

@@ -1,6 +1,6 @@
 """Files that stack the predictions of several training runs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,11 @@ from steelyard.support.limits import MAX_RUNS
 _KEY = Wanted("", Kind.KEY, "--id")
 
 
+def run_name(model: str, index: int) -> str:
+    """The name of one run's table."""
+    return f"{model}, run {index + 1}" if index else model
+
+
 def read_runs(
     patterns: Sequence[str],
     truth: Sequence[Wanted],
@@ -24,7 +29,6 @@ def read_runs(
     extras: Sequence[Wanted],
     options: ReadOptions,
     run: Wanted,
-    run_name: Callable[[str, int], str],
 ) -> Predictions:
     """`read_predictions`, with a table for each run. Without ids, rows pair by their order."""
     ids = [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(options.id_columns)]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steelyard.render.points import point_label
+from steelyard.content.points import point_label
 from steelyard.summaries.operating_points import OperatingPoints, only_at
 from steelyard.support.arrays import Floats
 

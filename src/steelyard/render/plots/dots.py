@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from steelyard.content.content import Content
+from steelyard.content.points import point_label
+from steelyard.content.rows import ComparisonRow, Rank, Result
 from steelyard.metrics.declaration import find_metric
-from steelyard.render.content import Content, Section
 from steelyard.render.plots import canvas
 from steelyard.render.plots.names import LONGEST, short_names
-from steelyard.render.points import point_label
-from steelyard.render.ranks import Rank
-from steelyard.results import Contrast, Result
 from steelyard.support.display import count, percent
 from steelyard.support.errors import InputError
 
@@ -25,7 +24,7 @@ _LONGEST_ON_PHONE = 18
 _BASELINE = "doing nothing"
 _NEUTRAL = canvas.Look(canvas.INK, "-", "o")
 
-Contrasts = Sequence[tuple[str, Contrast]]
+Comparisons = Sequence[tuple[str, ComparisonRow]]
 
 
 @dataclass(frozen=True)
@@ -57,16 +56,20 @@ def size(lines: int, models: int = 1, most: int = MOST_LINES) -> canvas.Size:
 
 def panels(content: Content, models: Sequence[str]) -> list[Panel]:
     found: dict[tuple[str, str], Panel] = {}
-    for block in content.blocks:
-        if not isinstance(block, Section) or block.by is None:
+    for block in content.layout:
+        if block.by is None:
             continue
-        for label, result in block.results:
+        for label, result in content.labelled(block):
             if "threshold" in result.at:
                 label += f" at {point_label(result.at)}"
             if result.model in models:
                 panel = found.setdefault((label, block.by), Panel(label, block.by))
                 panel.results.setdefault(str(result.model), []).append(result)
     return list(found.values())
+
+
+def comparisons(content: Content) -> Comparisons:
+    return [(content.results.label(row.key), row) for row in content.results.comparisons]
 
 
 def _dot(ax: "Axes", y: float, ends: Sequence[float | None], look: canvas.Look, full: bool) -> None:
@@ -144,7 +147,7 @@ def estimates(ax: "Axes", label: str, results: Sequence[Result], level: float) -
     return _finish(ax, names, f"{label}, {percent(level)} interval")
 
 
-def ranking(ax: "Axes", ranks: Sequence[Rank], level: float) -> "Axes":
+def ranking(ax: "Axes", label: str, ranks: Sequence[Rank], level: float) -> "Axes":
     """The models, best first, each named with the ranks that it may have."""
     lines = ranks[:MOST_RANKED]
     for line, rank in enumerate(lines):
@@ -156,7 +159,7 @@ def ranking(ax: "Axes", ranks: Sequence[Rank], level: float) -> "Axes":
         f"{name} ({rank.places or 'no rank'})" for name, rank in zip(short, lines, strict=True)
     ]
     note = f"The best {len(lines)} of {len(ranks):,}" if len(ranks) > len(lines) else ""
-    return _finish(ax, names, f"{ranks[0].label}, {percent(level)} interval", note)
+    return _finish(ax, names, f"{label}, {percent(level)} interval", note)
 
 
 def _is_bounded(metric: str) -> bool:
@@ -167,28 +170,28 @@ def _is_bounded(metric: str) -> bool:
         return False
 
 
-def by_scale(contrasts: Contrasts) -> list[Contrasts]:
+def by_scale(contrasts: Comparisons) -> list[Comparisons]:
     """Metrics with a bounded range can share an axis. Each other one has its own unit."""
-    scales: dict[str, list[tuple[str, Contrast]]] = {}
+    scales: dict[str, list[tuple[str, ComparisonRow]]] = {}
     for label, contrast in contrasts:
-        scales.setdefault("" if _is_bounded(contrast.metric) else label, []).append(
+        scales.setdefault("" if _is_bounded(contrast.key.metric) else label, []).append(
             (label, contrast)
         )
     return list(scales.values())
 
 
-def _models(contrasts: Contrasts, longest: int = LONGEST) -> dict[str | None, str]:
+def _models(contrasts: Comparisons, longest: int = LONGEST) -> dict[str | None, str]:
     """The short name of each model, in order of appearance."""
     models = list(dict.fromkeys(model for _, c in contrasts for model in (c.a, c.b)))
     return dict(zip(models, short_names((m or _BASELINE for m in models), longest), strict=True))
 
 
-def _pair(contrast: Contrast, names: dict[str | None, str], room: int) -> str:
+def _pair(contrast: ComparisonRow, names: dict[str | None, str], room: int) -> str:
     a, b = names[contrast.a], names[contrast.b]
     return f"{a} − {b}" if len(a + b) + 3 <= room else f"{a} −\n{b}"
 
 
-def comparison_size(contrasts: Contrasts) -> canvas.Size:
+def comparison_size(contrasts: Comparisons) -> canvas.Size:
     if len({(contrast.a, contrast.b) for _, contrast in contrasts}) == 1:
         return size(len(contrasts), 3)
     # Each line names its pair, and the legend has a line for each winner.
@@ -196,19 +199,19 @@ def comparison_size(contrasts: Contrasts) -> canvas.Size:
     return width, height + 0.2 * len(_models(contrasts))
 
 
-def comparison(ax: "Axes", contrasts: Contrasts) -> "Axes":
+def comparison(ax: "Axes", contrasts: Comparisons) -> "Axes":
     lines = contrasts[:MOST_LINES]
     one_pair = len({(contrast.a, contrast.b) for _, contrast in contrasts}) == 1
     models = _models(contrasts, _longest(ax))
     for line, (_, contrast) in enumerate(lines):
-        test, look, key = contrast.comparison, _NEUTRAL, "cannot tell"
+        test, look, key = contrast.test, _NEUTRAL, "cannot tell"
         if contrast.winner:
             winner = contrast.a if contrast.winner == "a" else contrast.b
             look, key = canvas.look(list(models).index(winner)), f"{models[winner]} is better"
         _dot(ax, line, (test.difference, test.low, test.high), look, bool(contrast.winner))
         _marker(ax, [], [], look, bool(contrast.winner), key)
     ax.axvline(0, **canvas.GUIDE)
-    xlabel = f"Difference, {percent(lines[0][1].comparison.level)} interval"
+    xlabel = f"Difference, {percent(lines[0][1].test.level)} interval"
     if one_pair:
         ax.set_title(_pair(lines[0][1], models, 36), size=10)
         names = [textwrap.fill(label, LONGEST) for label, _ in lines]

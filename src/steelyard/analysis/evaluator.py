@@ -1,0 +1,116 @@
+"""Estimates and comparisons of estimands. Each is worked out once, however often it is read."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from steelyard.analysis.breakdowns import Breakdown
+from steelyard.analysis.estimand import Estimand, comparison_rows
+from steelyard.analysis.split import Split, ThresholdLuck
+from steelyard.content.rows import ComparisonRow, Result
+from steelyard.inference.compare import against_baseline, between
+from steelyard.inference.estimates import Estimates, Request
+from steelyard.inference.estimation import estimate
+from steelyard.inference.settings import Settings
+from steelyard.sources.source import Source
+
+_MOST_GROUP_COMPARISONS = 200_000
+
+
+class Evaluator:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._estimates: dict[Estimand, Estimates] = {}
+        self._comparisons: dict[Estimand, list[ComparisonRow]] = {}
+        self._baseline_tests: dict[Estimand, list[ComparisonRow]] = {}
+        self._splits: dict[tuple[Estimand, Source], Split | None] = {}
+
+    def prepare(
+        self,
+        estimands: Sequence[Estimand],
+        compared: Collection[Estimand] = (),
+        against_baseline: Collection[Estimand] = (),
+    ) -> None:
+        """Estimate them together, which takes one pass over the rows and one set of resamples."""
+        compared = [*compared, *(e.at_equal_rate() for e in compared if e.at_equal_rate)]
+        by_source: dict[Source, dict[Estimand, Request]] = {}
+        for estimand in dict.fromkeys([*estimands, *compared, *against_baseline]):
+            known = self._estimates.get(estimand)
+            had = known and (known.between is not None, known.with_baseline is not None)
+            paired = (estimand in compared and bool(estimand.pairs)) or bool(had and had[0])
+            tested = estimand in against_baseline or bool(had and had[1])
+            if (paired, tested) != had:
+                request = estimand.request(paired=paired, against_baseline=tested)
+                by_source.setdefault(request.samples[0].source, {})[estimand] = request
+        for requests in by_source.values():
+            estimates = estimate(list(requests.values()), self.settings)
+            self._estimates |= zip(requests, estimates, strict=True)
+
+    def estimates(self, estimand: Estimand) -> Estimates:
+        if estimand not in self._estimates:
+            self.prepare([estimand])
+        return self._estimates[estimand]
+
+    def result(self, estimand: Estimand, model: str | None) -> Result:
+        (result,) = estimand.results(self.estimates(estimand), model, [estimand.key_of(model)])
+        if estimand.baselines is None:
+            return result
+        return result._replace(baseline=estimand.baselines[str(model)])
+
+    def results(self, estimand: Estimand) -> list[Result]:
+        return [self.result(estimand, model) for model in estimand.samples]
+
+    def comparisons(self, estimand: Estimand) -> list[ComparisonRow]:
+        """Each pair of models. A lead that is bought with another operating point is no win."""
+        if estimand not in self._comparisons and estimand.pairs:
+            self.prepare([], [estimand])
+            tests = between(self.estimates(estimand), estimand.pairs)
+            rows = comparison_rows(tests, estimand.pair_keys)
+            if estimand.at_equal_rate is not None:
+                fair = self.comparisons(estimand.at_equal_rate())
+                rows = [
+                    row if row.winner == equal.winner else row._replace(winner=None)
+                    for row, equal in zip(rows, fair, strict=True)
+                ]
+            self._comparisons[estimand] = rows
+        return self._comparisons.get(estimand, [])
+
+    def baseline_tests(self, estimand: Estimand) -> list[ComparisonRow]:
+        if estimand not in self._baseline_tests:
+            self.prepare([], against_baseline=[estimand])
+            tests, keys = (
+                against_baseline(self.estimates(estimand)),
+                map(estimand.key_of, estimand.models),
+            )
+            self._baseline_tests[estimand] = comparison_rows(tests, list(keys))
+        return self._baseline_tests[estimand]
+
+    def splits(self, breakdown: Breakdown, estimands: Sequence[Estimand]) -> list[Split | None]:
+        """Each estimand in each group, or None where that needs more than the rows allow."""
+        new = [e for e in dict.fromkeys(estimands) if (e, breakdown.source) not in self._splits]
+        if new:
+            self.prepare(new if breakdown.has_gaps else [])
+            requests = [
+                replace(e.request(paired=_is_paired(e, breakdown)), method="auto") for e in new
+            ]
+            for estimand, parts in zip(
+                new, breakdown.estimate(requests, self.settings), strict=True
+            ):
+                whole, luck = self._estimates.get(estimand), self._luck(estimand)
+                split = parts and Split(estimand, breakdown, whole, *parts, luck)
+                self._splits[estimand, breakdown.source] = split
+        for key in ((estimand, breakdown.source) for estimand in estimands):
+            # Breakdowns of the same groups share a pass, and may differ in their tags.
+            if (split := self._splits[key]) and split.breakdown is not breakdown:
+                self._splits[key] = replace(split, breakdown=breakdown)
+        return [self._splits[estimand, breakdown.source] for estimand in estimands]
+
+    def _luck(self, estimand: Estimand) -> ThresholdLuck | None:
+        if estimand.without_luck is None or not estimand.pairs:
+            return None
+        both = estimand, estimand.without_luck()
+        self.prepare([], both)
+        return ThresholdLuck(*map(self.estimates, both))
+
+
+def _is_paired(estimand: Estimand, breakdown: Breakdown) -> bool:
+    return len(estimand.pairs) * len(breakdown.groups) <= _MOST_GROUP_COMPARISONS

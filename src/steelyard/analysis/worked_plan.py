@@ -1,0 +1,173 @@
+"""A plan, worked out: its results, and where each of them goes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from steelyard.analysis.estimand import Estimand
+from steelyard.analysis.evaluator import Evaluator
+from steelyard.analysis.plan import Case, Derived, Fact, Plan, Section
+from steelyard.analysis.ranks import best_result, ranks_of
+from steelyard.analysis.split import Split
+from steelyard.analysis.training import uncertainty_case
+from steelyard.content.content import Block
+from steelyard.content.keys import Key
+from steelyard.content.results import Deferred, Results
+from steelyard.content.rows import Definition, Result
+from steelyard.report.definitions import definition_of
+from steelyard.support.collector import collector_paused
+from steelyard.support.lazy import cached_property
+
+Labelled = list[tuple[str, Result]]
+
+
+@dataclass(frozen=True, eq=False)
+class WorkedPlan:
+    plan: Plan
+    evaluator: Evaluator
+
+    @cached_property
+    def compared(self) -> list[Estimand]:
+        """The headline comes first."""
+        return list(dict.fromkeys(filter(None, [self.plan.headline, *self.plan.compared])))
+
+    def _prepare(self) -> None:
+        """Ask for all at once, so that they share their passes over the rows."""
+        plan = self.plan
+        split = [section for section in plan.tables if section.by and section.by.has_gaps]
+        grouped = [estimand for section in split for estimand in section.estimands]
+        lucky = [e for e in grouped if e.without_luck and e.pairs]
+        compared = [*self.compared, *lucky, *(e.without_luck() for e in lucky if e.without_luck)]
+        every = [*plan.estimands, *grouped, *plan.at_stored]
+        self.evaluator.prepare(every, compared, plan.against_baseline)
+        for breakdown in {section.by: None for section in split if section.by}:
+            same = (s for s in split if s.by and s.by.source is breakdown.source)
+            self.evaluator.splits(breakdown, [e for section in same for e in section.estimands])
+
+    def splits(self, section: Section) -> list[Split]:
+        """Those of a section's estimands that could be broken down."""
+        if section.by is None:
+            return []
+        return [split for split in self.evaluator.splits(section.by, section.estimands) if split]
+
+    @cached_property
+    def group_splits(self) -> list[Split]:
+        every = (split for section in self.plan.tables for split in self.splits(section))
+        return [split for split in every if split.breakdown.has_gaps]
+
+    @cached_property
+    def _tables(self) -> list[tuple[Block, Sequence[Result]] | Case]:
+        self._prepare()
+        tables: list[tuple[Block, Sequence[Result]] | Case] = []
+        shown: set[Key] = set()
+        for section in self.plan.sections:
+            if isinstance(section, Case):
+                tables.append(section)
+                continue
+            for title, rows in (
+                self._by_part(section) if section.by else self._whole(section, shown)
+            ):
+                cells = [(label, result.key) for label, result in rows]
+                block = Block(title, cells, section.note, section.by.kind if section.by else None)
+                tables += [(block, [result for _, result in rows])] * bool(rows)
+        return [*tables, *uncertainty_case(self.plan, self.evaluator)]
+
+    def _whole(self, section: Section, shown: set[Key]) -> Iterator[tuple[str, Labelled]]:
+        """A result that an earlier table has is not given again."""
+        rows = [
+            (section.label_of(item) if isinstance(item, Estimand) else item.label, result)
+            for item in section.items
+            for result in self._results_of(item)
+            if result.key not in shown
+        ]
+        shown.update(result.key for _, result in rows)
+        yield section.title, rows
+
+    def _results_of(self, item: Estimand | Fact | Derived) -> Sequence[Result]:
+        if isinstance(item, Estimand):
+            return self.evaluator.results(item)
+        if isinstance(item, Fact):
+            return item.results
+        return list(map(item.formula, *map(self.evaluator.results, item.sources)))
+
+    @collector_paused()
+    def _by_part(self, section: Section) -> list[tuple[str, Labelled]]:
+        """A table for each model. Facts of the data go last, and with the first model."""
+        assert section.by is not None
+        splits = sorted(self.splits(section), key=lambda split: not split.estimand.is_of_models)
+        pooled = section.by.pooled and self.evaluator.splits(section.by.pooled, section.estimands)
+        tables = []
+        for index, model in enumerate(splits[0].estimand.models if splits else ()):
+            first = next((s for s in splits if s.estimand is section.sorted_by), splits[0])
+            rows = self._lines(section, splits, model, first.worst_first(model), index == 0)
+            if top := [split for split in pooled or () if split]:
+                sets = top[0].breakdown
+                order = [place for place, name in enumerate(sets.groups) if name in sets.tags]
+                rows[:0] = self._lines(section, top, model, order, index == 0)
+            tables.append((self.plan.data.titled(section.title, model), rows))
+        return tables
+
+    @staticmethod
+    def _lines(
+        section: Section, splits: Sequence[Split], model: str, order: Sequence[int], facts: bool
+    ) -> Labelled:
+        columns = [
+            (section.label_of(split.estimand), split.results.get(model) or split.results[None])
+            for split in splits
+            if model in split.results or (facts and None in split.results)
+        ]
+        return [(label, results[part]) for part in order for label, results in columns]
+
+    @cached_property
+    def layout(self) -> list[Block]:
+        cases = iter(range(len(self._tables)))
+        return [
+            Block(table.title, note=table.note, case=next(cases))
+            if isinstance(table, Case)
+            else table[0]
+            for table in self._tables
+        ]
+
+    def _definitions(self) -> dict[Key, Definition]:
+        plan, definitions = self.plan, dict[Key, Definition]()
+        for estimand in [*plan.estimands, *self.compared, *(s.estimand for s in self.group_splits)]:
+            if estimand.key not in definitions:
+                # The estimates' measure has the range that the rows showed.
+                measure, results = (
+                    self.evaluator.estimates(estimand).measure,
+                    self._results_of(estimand),
+                )
+                definitions[estimand.key] = definition_of(estimand.long_label, measure, results)
+        for section in plan.tables:
+            for item in section.items:
+                if isinstance(item, Estimand):
+                    definitions.setdefault(
+                        item.key, definition_of(item.long_label, item.measure, ())
+                    )
+                elif results := self._results_of(item):
+                    definition = definition_of(item.long_title or item.label, None, results)
+                    definitions.setdefault(results[0].key.estimand, definition)
+        return definitions
+
+    @cached_property
+    def results(self) -> Results:
+        plan, evaluator, tables = self.plan, self.evaluator, self._tables
+        pairs = [row for estimand in self.compared for row in evaluator.comparisons(estimand)]
+        tested = sorted(plan.against_baseline, key=lambda estimand: estimand is not plan.headline)
+        leads = [row for estimand in tested for row in evaluator.baseline_tests(estimand)]
+        is_alone, to_rest = len(plan.data.names) == 1, {e.key for e in plan.gaps_to_rest}
+        splits = self.group_splits
+        more = [
+            s for s in splits if s.estimand.key in to_rest and s.breakdown.reference is not None
+        ]
+        ranks = ranks_of(plan.headline, evaluator) if plan.headline else []
+        return Results(
+            [result for table in tables if not isinstance(table, Case) for result in table[1]],
+            self._definitions(),
+            leads if is_alone else pairs,
+            () if is_alone else leads,
+            Deferred([split.comparisons for split in splits]),
+            Deferred([*(split.gaps for split in splits), *(split.gaps_to_rest for split in more)]),
+            ranks,
+            best_result(plan.headline, evaluator) if plan.headline else None,
+            [table.listing for table in tables if isinstance(table, Case)],
+        )

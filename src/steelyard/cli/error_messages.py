@@ -1,0 +1,67 @@
+"""The library speaks of arguments and rows; the command speaks of files, lines and flags."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from steelyard.analysis.options import FLAGS
+from steelyard.data.tables.columns import Column, error_in
+from steelyard.support.errors import InputError, MachineError
+
+_FLAGS = {keyword: flag.name for keyword, flag in FLAGS.items() if flag.name} | {
+    "amounts": "--amount",
+    "base": "--base",
+    "base_rate": "--base-rate",
+    "confidence": "--confidence",
+    "cost_fn": "--cost-fn",
+    "cost_fp": "--cost-fp",
+    "costs": "--costs",
+    "from_logits": "--from-logits",
+    "ignore_index": "--ignore-index",
+    "ignore_spaces": "--ignore-spaces",
+    "k": "--top-k",
+    "labels": "--prob",
+    "language": "--language",
+    "log_probs": "--log-prob",
+    "max_alerts": "--max-alerts",
+    "max_fpr": "--max-fpr",
+    "min_recall": "--min-recall",
+    "multioutput": "--multioutput",
+    "n_bytes": "--bytes",
+    "n_tokens": "--tokens",
+    "normalize": "--normalize",
+    "pos_label": "--positive",
+    "probabilities": "--probabilities",
+    "quantile": "--quantile",
+    "seen_groups": "--seen-groups",
+    "threshold": "--threshold",
+    "tokenize": "--tokenize",
+    "unit": "--unit",
+    "validation": "--validation",
+    "y_pred": "--pred",
+    "y_prob": "--prob",
+    "y_true": "--truth",
+}
+
+# Quoted text is the user's. A keyword that is also a plain word counts only in `...` or before =.
+_KEYWORD = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`(\w+)=?`|\b(\w+)=(?:True\b)?|\b([a-z]+_\w+)\b""")
+
+
+def in_command_terms(error: InputError, origins: Mapping[str, Sequence[Column]]) -> InputError:
+    """`origins` holds the columns behind each argument, such as "y_pred['a']"."""
+    if isinstance(error, MachineError):
+        return error
+    argument = error.argument or ""
+    problem = error.problem if argument == "require" else _KEYWORD.sub(_as_flag, error.problem)
+    if argument in origins:
+        return error_in(origins[argument], problem, error.row)
+    keyword, bracket, model = argument.partition("[")
+    place = f"{_FLAGS[keyword]} {model[:-1]}" if bracket and keyword in _FLAGS else argument
+    return InputError(problem, _FLAGS.get(place, place) or None, error.row)
+
+
+def _as_flag(found: re.Match[str]) -> str:
+    flag = _FLAGS.get(found[1] or found[2] or found[3])
+    if flag is None:
+        return found[0]
+    has_value = found[0].endswith("=") and re.match(r"[\w'\"<-]", found.string[found.end() :])
+    return f"{flag} " if has_value else flag

@@ -1,0 +1,232 @@
+"""The steps that every evaluating command takes: read, call the report, deliver it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from steelyard.analysis.options import FLAGS, Provenance
+from steelyard.cli.delivery import check_outputs, deliver
+from steelyard.cli.error_messages import in_command_terms
+from steelyard.cli.options import CommandOptions
+from steelyard.cli.scale import Scale
+from steelyard.cli.terminal import complain, progress_bar
+from steelyard.content.findings import Finding
+from steelyard.data.tables.columns import Column
+from steelyard.data.tables.files import TooLarge, can_stream
+from steelyard.data.tables.labels import group_names
+from steelyard.data.tables.paths import file_arguments
+from steelyard.data.tables.predictions import Predictions, read_predictions
+from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.stacked_runs import read_runs, run_name
+from steelyard.data.tables.stream import stream_predictions, streamed
+from steelyard.data.text import file_name
+from steelyard.inputs.runs import gathered
+from steelyard.report.report import Report, dropped_rows
+from steelyard.support.errors import InputError, listing
+
+
+class Invocation:
+    """One run of a command. It remembers which columns stand behind each argument."""
+
+    def __init__(
+        self, shared: CommandOptions, inputs: Sequence[str | None], scale: Scale | None = None
+    ) -> None:
+        self.shared = shared
+        self.scale = scale
+        self.streaming = False
+        # What the report tells of the rows, and of what was done to them.
+        self.settings: dict[str, Any] = {}
+        self.findings: list[Finding] = []
+        self.groups: list[str] = []
+        self._origins: dict[str, Sequence[Column]] = {}
+        self._keywords: dict[str, Any] = {}
+        # The model of each run's table, and the run's number.
+        self._runs_of: dict[str, tuple[str, int]] = {}
+        arguments = (
+            predictions
+            for pattern in inputs
+            if pattern
+            for predictions in file_arguments([pattern])
+        )
+        paths = [path for argument in arguments for path in argument.files]
+        self._files = paths
+        refuse_repeats(shared.groups, "--group")
+        if shared.report["repeats"] is not None and shared.report["folds"] is None:
+            raise InputError("--repeat: it counts the repeats of a cross-validation. Add --fold.")
+        check_outputs(shared.output, [*paths, *filter(None, [shared.report["against"]])])
+
+    def read(
+        self,
+        files: Sequence[str],
+        truth: Sequence[Wanted],
+        models: Mapping[str, Sequence[Wanted]],
+        more: Mapping[str, Wanted] | None = None,
+        **reading: Any,
+    ) -> Predictions:
+        """Read the command's own columns, and those that describe the sample.
+
+        `more` holds columns that, like those, go to keywords of the report.
+        """
+        extras = {**self.shared.extra_columns(), **(more or {})}
+        options = replace(self.shared.reading(), **reading)
+        predictions = self.table(files, truth, models, list(extras.values()), options)
+        self._record(predictions, truth)
+        if predictions.stacked_alike:
+            complain(
+                "the files hold the same truth, and are read as one table. If each is a model's, "
+                "compare them with --id COL or --by-row."
+            )
+        if predictions.paired_by_row:
+            complain("the files have no --id, so their rows are paired in the order given.")
+        for keyword, want in extras.items():
+            column = predictions.shared[want]
+            self._keywords[keyword] = self.argument(keyword, self._settled(want, column))
+        for keyword, names in self.shared.report.items():
+            if FLAGS[keyword].column and isinstance(names, list):
+                columns = {name: self._keywords.pop(f"{keyword}[{name!r}]") for name in names}
+                self._keywords |= {keyword: columns} if columns else {}
+        return predictions
+
+    def _record(self, read: Predictions, truth: Sequence[Wanted]) -> None:
+        if names := [want.name for want in truth if want.flag == "--truth"]:
+            self.settings["truth"] = ", ".join(names)
+        self.settings["dropped_rows"] = read.dropped
+        self.findings += dropped_rows(read.dropped)
+        if where := self.shared.where:
+            message = (
+                f"--where {listing(where)} kept {read.matched:,} of the "
+                f"{read.matched + read.filtered:,} rows that were read, and left out "
+                f"{read.filtered:,}."
+            )
+            self.settings |= {"where": list(where), "filtered_rows": read.filtered}
+            self.findings.append(Finding("rows-filtered", None, message))
+
+    def _settled(self, want: Wanted, column: Column) -> Column:
+        if want.flag != "--group":
+            return column
+        column = group_names(column, self.shared.letter_case)
+        self.groups = self.groups or column.values.unique().to_list()
+        return column
+
+    def table(
+        self,
+        files: Sequence[str],
+        truth: Sequence[Wanted],
+        models: Mapping[str, Sequence[Wanted]],
+        extras: Sequence[Wanted],
+        options: ReadOptions,
+    ) -> Predictions:
+        """The rows in memory if they fit there, and otherwise a stream of them."""
+        scale, asked = self.scale, (files, truth, models, extras)
+        with progress_bar():
+            if self.shared.run is not None:
+                return self._runs(asked, options)
+            if scale is None:
+                return read_predictions(*asked, options)
+            paths = (path for argument in file_arguments(files) for path in argument.files)
+            whole = next((path for path in paths if not can_stream(path, options)), None)
+            mend = "leave out --scheduler and --workers"
+            # Validation rows follow the test rows, so that the two share the memory.
+            if not (whole is None if self.streaming else scale.on_cluster):
+                try:
+                    return read_predictions(*asked, replace(options, memory=scale.bytes))
+                except TooLarge as large:
+                    size = (
+                        f"{large.needed // 10**6 + 1}MB" if large.needed else "with a larger size"
+                    )
+                    mend = f"pass --memory {size} if there is that much"
+            _refuse_unless_streamable(whole, options, mend)
+            self.streaming = True
+            return stream_predictions(*asked, options, scale.runner)
+
+    def _runs(self, asked: tuple[Any, Any, Any, Any], options: ReadOptions) -> Predictions:
+        scale, run = self.scale, Wanted(str(self.shared.run), Kind.LABEL, "--run")
+        refusal = InputError(
+            "--run pairs rows in memory, and cannot do so in chunks. Raise --memory, and leave out "
+            "--scheduler and --workers."
+        )
+        if scale is not None and scale.on_cluster:
+            raise refusal
+        try:
+            options = replace(options, memory=None if scale is None else scale.bytes)
+            read = read_runs(*asked, options, run)
+        except TooLarge:
+            raise refusal from None
+        for model, runs in read.runs.items():
+            if len(runs) > 1:
+                self._runs_of |= {run_name(model, k): (model, k) for k in range(len(runs))}
+        return read
+
+    def argument(self, name: str, *columns: Column, model: str | None = None) -> Any:
+        """The values to pass as an argument: NumPy for numbers, a matrix for several columns."""
+        chunked, origin = streamed(columns) or (None, columns)
+        if model in self._runs_of:
+            self._origins["{}[{!r}].runs[{}]".format(name, *self._runs_of[model])] = origin
+        self._origins[name if model is None else f"{name}[{model!r}]"] = origin
+        self._origins.setdefault(name, origin)
+        if chunked is not None:
+            return chunked
+        arrays = [c.to_numpy() if c.values.dtype.is_numeric() else c.values for c in columns]
+        return arrays[0] if len(arrays) == 1 else np.column_stack(arrays)
+
+    def by_model(self, name: str, predictions: Predictions) -> dict[str, Any]:
+        return {
+            model: self.argument(name, *table.values(), model=model)
+            for model, table in predictions.models.items()
+        }
+
+    def report(self, make_report: Callable[..., Report], *arguments: Any, **keywords: Any) -> None:
+        """Make the report, print and save it, and exit 1 if a requirement is not met."""
+        shared = self.shared
+        # A command may know groups of its own, such as speakers, beside those in columns.
+        groups = {**keywords.get("groups", {}), **self._keywords.get("groups", {})}
+        plain = {k: v for k, v in shared.report.items() if not FLAGS[k].column and v is not None}
+        keywords = self._keywords | {k: self._with_runs(v) for k, v in keywords.items()} | plain
+        try:
+            with progress_bar():
+                report = make_report(
+                    *map(self._with_runs, arguments),
+                    **(keywords | ({"groups": groups} if groups else {})),
+                    provenance=Provenance(self.settings, self.findings),
+                )
+        except InputError as error:
+            raise in_command_terms(error, self._origins) from None
+        deliver(report, report.unmet, self._files, as_json=shared.json, outputs=shared.output)
+
+    def _with_runs(self, given: Any) -> Any:
+        """An argument in which the tables of each model's runs have become one entry."""
+        if type(given) is tuple:
+            return tuple(map(self._with_runs, given))
+        if not (self._runs_of and isinstance(given, dict)):
+            return given
+        return gathered(given, {table: model for table, (model, _) in self._runs_of.items()})
+
+
+def _refuse_unless_streamable(whole: str | None, options: ReadOptions, mend: str) -> None:
+    if whole is not None:
+        raise InputError(
+            f"{file_name(whole)}: only files of Parquet, Arrow or plain UTF-8 CSV can be read in "
+            f"chunks. Save it as one of those, or {mend}."
+        )
+    if options.id_columns or options.model_column or options.by_row:
+        flags = "--by-row pairs" if options.by_row else "--id and --model pair"
+        raise InputError(
+            f"{flags} rows in memory, and cannot do so in chunks. Save one table with a column "
+            f"for each model, or {mend}."
+        )
+
+
+def one_column_each(names: Sequence[str], kind: Kind, flag: str) -> dict[str, list[Wanted]]:
+    """A model for each column."""
+    refuse_repeats(names, flag)
+    return {name: [Wanted(name, kind, flag)] for name in names}
+
+
+def refuse_repeats(names: Sequence[object], flag: str) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise InputError(f"{flag}: {name!r} is named twice. Name it once.")
+        seen.add(name)

@@ -1,0 +1,64 @@
+"""Estimates of each class against the rest."""
+
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from steelyard.inference.choose import Facts
+from steelyard.inference.estimates import Estimates, Joint, Request
+from steelyard.inference.estimation import estimate
+from steelyard.inference.runs import over_runs
+from steelyard.inference.settings import Settings
+from steelyard.inference.spread import Spread
+from steelyard.support.arrays import Label
+
+
+def estimate_classes(
+    requests: Sequence[Request], classes: Sequence[Label], settings: Settings
+) -> list[Estimates]:
+    """The requests share their samples, which are the runs of one model."""
+    runs = [_of_run(requests, sample, classes, settings) for sample in requests[0].samples]
+    return [_mean(each) for each in zip(*runs, strict=True)]
+
+
+def _of_run(
+    requests: Sequence[Request], sample: Any, classes: Sequence[Label], settings: Settings
+) -> list[Estimates]:
+    against_rest, summary = sample.by_class(), sample.summary
+    grouped = [against_rest.on(against_rest.source, by_group=True)]
+    place = {label: index for index, label in enumerate(summary.scored_classes)}
+    members = np.array([place[label] for label in classes])
+    each = estimate([Request(request.measure, grouped) for request in requests], settings)
+    return [
+        # Only the baselines read the true negatives.
+        replace(
+            estimates, baseline=request.measure.but(average=None).baseline(summary)[None]
+        ).of_groups(members)
+        for request, estimates in zip(requests, each, strict=True)
+    ]
+
+
+def _mean(runs: Sequence[Estimates]) -> Estimates:
+    """Each run puts its wrong rows in other classes, so their covariance is not at hand.
+
+    The rows are taken to move all runs alike, which errs towards a wider interval.
+    """
+    if len(runs) == 1:
+        return runs[0]
+    stacked: Estimates = _stacked(runs)
+    error = np.sqrt(np.nan_to_num(stacked.spread.variance))
+    second = error[:, None] * error
+    between = Joint(second, np.zeros_like(second), *np.zeros((2, *second.shape), bool))
+    with np.errstate(all="ignore"):
+        return over_runs(replace(stacked, between=between, with_baseline=None), [len(runs)])
+
+
+def _stacked(each: Sequence[Any]) -> Any:
+    """Like structures of one model each, as one with an entry for each."""
+    first = each[0]
+    if isinstance(first, Spread | Facts | Estimates):
+        names = [field.name for field in fields(first)]
+        return replace(first, **{n: _stacked([getattr(one, n) for one in each]) for n in names})
+    return np.concatenate(each, axis=-2) if isinstance(first, np.ndarray) else first

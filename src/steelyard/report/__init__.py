@@ -1,0 +1,1 @@
+"""The finished report: selectors, gates, changes since a stored one, and loading its JSON."""

@@ -1,0 +1,206 @@
+"""A report against a stored one, with the two taken as independent samples."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from steelyard.content.content import Content
+from steelyard.content.findings import Finding, if_cut_short, some, worst_first
+from steelyard.content.keys import THRESHOLD_FROM, UNNAMED, Key
+from steelyard.content.points import point_label
+from steelyard.content.rows import Change, ComparisonRow, Result, Side
+from steelyard.inference.compare import holm
+from steelyard.inference.independent import difference_from_bounds, no_difference
+from steelyard.render.changes import change_label
+from steelyard.report.comparability import Comparability, other_settings
+from steelyard.results import Comparison, Undefined
+from steelyard.support.display import number
+from steelyard.support.errors import InputError, listing
+
+CODES = "got-worse", "got-better", "changed", "no-change", "not-compared", "settings-differ"
+# How the risk of a false alarm is divided, so that many groups cannot hide the headline.
+_SHARES_OF_RISK = {"headline": 2, "others": 1, "parts": 1}
+_VERBS = {"got-worse": "worse than", "got-better": "better than", "changed": "not as"}
+_VANISHED = Undefined("the group is in the stored report, and not in these rows")
+
+Pair = tuple[Result, Result]
+
+
+def check_task(task: str, stored: Content) -> None:
+    if stored.task != task:
+        raise InputError(f"it is a report of {stored.task!r}, and this is of {task!r}.", "against")
+
+
+def stored_model(model: str, models: Sequence[str], stored: Content) -> str:
+    """The stored model of the same name, or else the only one that is stored."""
+    is_only = len(stored.models) == 1 and stored.models[0] not in models
+    return stored.models[0] if is_only else model
+
+
+def with_changes(content: Content, stored: Content, more: Sequence[Result] = ()) -> Content:
+    """`more` are the results of these rows at the thresholds of the stored report."""
+    check_task(content.task, stored)
+    pairs, vanished = _pairs(content, stored, more)
+    if all(new.model is None for new, _ in pairs):
+        if {stored_model(model, content.models, stored) for model in content.models} & {
+            *stored.models
+        }:
+            Comparability(content, stored).refuse_if_unlike()
+        problem = "it has no model in common with this report, or none with the same metrics."
+        raise InputError(f"{problem} Its models are {listing(stored.models)}.", "against")
+    unlike = Comparability(content, stored).reasons(pairs)
+    changes = [*_changes(content, stored, pairs, unlike), *_vanished(content, vanished)]
+    held = content.stored and {
+        k: v for k, v in content.stored.items() if not k.startswith("changes")
+    }
+    content = replace(content, results=replace(content.results, changes=changes), stored=held)
+    findings = [
+        *_moved(content),
+        *other_settings(content, stored),
+        *_not_compared(content, pairs, vanished),
+        *(
+            Finding("not-compared", None, f"Since the stored report, {why}.")
+            for why in dict.fromkeys(filter(None, unlike))
+        ),
+        *(finding for finding in content.findings if finding.code not in CODES),
+    ]
+    return replace(content, findings=worst_first(findings))
+
+
+def _pairs(
+    content: Content, stored: Content, more: Sequence[Result]
+) -> tuple[list[Pair], list[Pair]]:
+    """Each estimate with the stored one, and each stored one whose group is gone."""
+    now = [result for result in content.results.estimates if result.low is not None]
+    then = [result for result in stored.results.estimates if result.low is not None]
+    # Groups that came without the name of their column are told apart by their own names.
+    named = all({r.key.breakdown for r in side} - {None, UNNAMED} for side in (now, then))
+
+    def address(key: Key) -> Key:
+        group = None if key.group is None else str(key.group)
+        return Key(key.metric, key.at, key.model, None, key.breakdown if named else None, group)
+
+    def stored_address(key: Key) -> Key:
+        model = key.model and stored_model(key.model, content.models, stored)
+        return address(key._replace(at=key.at.without(THRESHOLD_FROM), model=model))
+
+    old = {address(result.key): result for result in then}
+    places = [(result, stored_address(result.key)) for result in (*now, *more)]
+    pairs = [(new, old[place]) for new, place in places if place in old]
+    present, tables = {place for _, place in places}, dict[Key, dict[str | None, Result]]()
+    for new, place in places:
+        if new.group is not None:
+            tables.setdefault(place._replace(group=None), {}).setdefault(new.model, new)
+    vanished = [
+        (Result(beside.key._replace(group=result.group), _VANISHED, tags=result.tags), result)
+        for place, result in old.items()
+        if place.group is not None and place not in present
+        for beside in tables.get(place._replace(group=None), {}).values()
+    ]
+    return [pair for pair in pairs if not _are_unlike_totals(*pair)], vanished
+
+
+def _are_unlike_totals(new: Result, old: Result) -> bool:
+    """A sum over more rows is larger for the same model."""
+    is_total = new.metric == "sse" or new.key.at.get("reduction") == "sum"
+    return is_total and not math.isclose(new.n or 0, old.n or 0)
+
+
+def _changes(
+    content: Content, stored: Content, pairs: Sequence[Pair], unlike: Sequence[str | None]
+) -> Iterator[Change]:
+    level = content.settings["level"]
+    tests = [
+        no_difference(Undefined(why), level) if why else _test(*pair, level, stored)
+        for pair, why in zip(pairs, unlike, strict=True)
+    ]
+    adjusted = _adjusted(content, [new.key for new, _ in pairs], tests)
+    for (new, old), test, p_value in zip(pairs, tests, adjusted, strict=True):
+        definition, winner = content.results.definition(new.key), None
+        if p_value < 1 - level and new.model and definition.better in ("higher", "lower"):
+            side: Side = "a" if definition.prefers(new.value, old.value) else "b"
+            winner = side
+        row = ComparisonRow(new.key.versus(old.model), test, p_value, winner, new.tags)
+        yield Change(row, new.value, old.value)
+
+
+def _test(new: Result, old: Result, level: float, stored: Content) -> Comparison:
+    now, then = ((r.value, r.low or 0.0, r.high or 0.0) for r in (new, old))
+    test = difference_from_bounds(now, then, level, stored.settings["level"])
+    if math.isnan(test.p_value):
+        return test
+    errors = [math.nan if r.standard_error is None else r.standard_error for r in (new, old)]
+    return replace(test, standard_error=math.hypot(*errors), caveat=new.caveat or old.caveat)
+
+
+def _vanished(content: Content, pairs: Sequence[Pair]) -> Iterator[Change]:
+    test = no_difference(_VANISHED, content.settings["level"])
+    for new, old in pairs:
+        row = ComparisonRow(new.key.versus(old.model), test, _VANISHED, None, new.tags)
+        yield Change(row, _VANISHED, old.value, old.observations or 0)
+
+
+def _adjusted(content: Content, keys: Sequence[Key], tests: Sequence[Comparison]) -> list[float]:
+    """Holm's p-values within each kind of result."""
+
+    def kind(key: Key) -> str:
+        if not key.is_whole:
+            return "parts"
+        return "headline" if key.estimand == content.headline else "others"
+
+    kinds = np.array([kind(key) for key in keys])
+    p_values = np.array([test.p_value for test in tests], np.float64)
+    shares = {name: share for name, share in _SHARES_OF_RISK.items() if name in kinds}
+    for name, share in shares.items():
+        p_values[kinds == name] = holm(p_values[kinds == name]) * sum(shares.values()) / share
+    return [float(p_value) for p_value in np.minimum(p_values, 1)]
+
+
+def _moved(content: Content) -> Iterator[Finding]:
+    changes, moved = content.results.changes or (), dict[tuple[str, str | None], list[str]]()
+    for change in changes:
+        if change.row.p_adjusted < 1 - content.settings["level"]:
+            code = {"a": "got-better", "b": "got-worse", None: "changed"}[change.row.winner]
+            span = f"from {number(change.stored_value)} to {number(change.value)}"
+            name = f"{change_label(content, change.row.key)} ({span})"
+            moved.setdefault((code, change.row.a), []).append(name)
+    for (code, model), names in sorted(moved.items(), key=lambda item: CODES.index(item[0][0])):
+        whose = f"{model} is" if model is not None and len(content.models) > 1 else "Results are"
+        message = f"{whose} clearly {_VERBS[code]} in the stored report on {some(names)}."
+        yield Finding(code, model, message, if_cut_short(names))
+    if not moved and any(change.row.p_adjusted >= 0 for change in changes):
+        yield Finding("no-change", None, "No result differs clearly from the stored report.")
+
+
+def _not_compared(
+    content: Content, pairs: Sequence[Pair], vanished: Sequence[Pair]
+) -> Iterator[Finding]:
+    done, models = {new.key for new, _ in pairs}, {new.model for new, _ in pairs}
+    names = [f"the model {model}" for model in content.models if model not in models]
+    for block in content.layout:
+        for label, result in () if block.by else content.labelled(block):
+            is_estimate = result.low is not None and result.key.is_whole
+            if is_estimate and result.model in models and result.key not in done:
+                where = point_label(result.at) if "threshold" in result.at else ""
+                names.append(f"{label} at {where}" if where and where not in label else label)
+    if names := list(dict.fromkeys(names)):
+        message = f"The stored report has nothing to compare with for {some(names)}."
+        yield Finding("not-compared", None, message, if_cut_short(names))
+    if groups := list(dict.fromkeys(str(new.group) for new, _ in vanished)):
+        which = f"{'group' if len(groups) == 1 else 'groups'} {some(groups)}"
+        message = f"These rows lack the {which} of the stored report."
+        yield Finding("not-compared", None, message, if_cut_short(groups))
+    moved = [
+        f"{point_label(new.at)} (from {old.tags['threshold']} to {new.tags['threshold']})"
+        for new, old in pairs
+        if new.metric == "recall" and new.key.is_whole and new.has_chosen_threshold
+        if old.has_chosen_threshold and new.tags["threshold"] != old.tags["threshold"]
+    ]
+    if moved and not any(THRESHOLD_FROM in new.key.at for new, _ in pairs):
+        message = (
+            f"The threshold has moved at {some(moved)}. To judge the new scores at the stored "
+            "threshold, pass the stored report when you make this one."
+        )
+        yield Finding("not-compared", None, message)

@@ -1,0 +1,131 @@
+"""Whether a number of a stored report has the same definition as today's."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from steelyard.content.content import Content
+from steelyard.content.findings import Finding, some
+from steelyard.content.rows import COUNT, Result
+from steelyard.support.errors import InputError
+
+# A setting defines every number of a report, unless it is listed here. These change nothing:
+_HARMLESS = {"version", "reps", "seed", "level", "clusters", "dropped_rows", "filtered_rows"}
+_HARMLESS |= {"runs", "folds", "repeats", "ignored_rows"}
+# These say which rows were measured, or how a threshold was found:
+_OF_THE_SAMPLE = {"where", "weighted", "chosen_on", "confidence", "missing"}
+# And these define only one metric or, with None, only what is pooled over all rows:
+_OF_ONE_METRIC = {
+    "tokenize": "bleu",
+    "signature": "bleu",
+    "chrf_signature": "chrf",
+    "cost_fp": "expected_cost",
+    "cost_fn": "expected_cost",
+    "base_rate": "expected_cost",
+    "unit": "cross_entropy",
+    # Each task can still be compared by itself.
+    "tasks": None,
+}
+_WORDS = {
+    "positive": "the positive class",
+    "truth": "the truth column",
+    "better": "the better direction",
+    "base": "the base of the logarithms",
+    "tokenize": "the tokenizer",
+    "signature": "the signature of BLEU",
+    "chrf_signature": "the signature of chrF",
+    "cost_fp": "one of the prices",
+    "cost_fn": "one of the prices",
+    "tasks": "the set of tasks",
+    "base_rate": "the base rate",
+    "score": "the score",
+}
+_PER_TOKEN = "perplexity_from_log_probs", "cross_entropy"
+_VERSION = re.compile(r"\|version:.*")
+
+
+def _differing(content: Content, stored: Content) -> dict[str, str]:
+    """Then and now, of each setting that both reports record and that is not harmless."""
+    now, then = (
+        {name: _VERSION.sub("", _text(value)) for name, value in side.settings.items()}
+        for side in (content, stored)
+    )
+    shared = [name for name in now if name in then and name not in _HARMLESS]
+    return {
+        name: f"{then[name]} then, {now[name]} now" for name in shared if then[name] != now[name]
+    }
+
+
+def _text(value: Any) -> str:
+    """The same for True, 1 and 1.0, as a label or a price may be spelled."""
+    return f"{value:.15g}" if isinstance(value, int | float) else str(value)
+
+
+def other_settings(content: Content, stored: Content) -> Iterator[Finding]:
+    then, now = stored.settings, content.settings
+    if names := [f"{k} ({then[k]} then, {now[k]} now)" for k in _differing(content, stored)]:
+        message = f"The stored report was made with other settings: {some(names)}."
+        yield Finding("settings-differ", None, message)
+
+
+class Comparability:
+    """A report of an earlier release records less, and is compared on what it has."""
+
+    def __init__(self, content: Content, stored: Content) -> None:
+        self._content, self._stored = content, stored
+        differing = _differing(content, stored).items()
+        self._changed = {
+            name: f"{_WORDS.get(name, name)} has changed ({values})"
+            for name, values in differing
+            if name not in _OF_THE_SAMPLE
+        }
+        self._counts = [
+            {(r.metric, r.model): r.value for r in side.results.estimates if r.method == COUNT}
+            for side in (content, stored)
+        ]
+
+    def refuse_if_unlike(self) -> None:
+        if whole := [why for name, why in self._changed.items() if name not in _OF_ONE_METRIC]:
+            raise _refusal(whole)
+
+    def reasons(self, pairs: Sequence[tuple[Result, Result]]) -> list[str | None]:
+        """Why each pair cannot be compared, or None if it can."""
+        self.refuse_if_unlike()
+        reasons = [self._why_unlike(new, old) for new, old in pairs]
+        if "tasks" in self._changed and all(reasons):
+            raise _refusal([self._changed["tasks"]])
+        return reasons
+
+    def _why_unlike(self, new: Result, old: Result) -> str | None:
+        for name, why in self._changed.items():
+            metric = _OF_ONE_METRIC[name]
+            if (new.metric == metric and name not in new.key.at) if metric else new.group is None:
+                return f"{why}, so {self._content.results.label(new.key)} names no winner"
+        now, then = (
+            self._content.results.definition(new.key),
+            self._stored.results.definition(old.key),
+        )
+        if now.better and then.better and (now.better, now.best) != (then.better, then.best):
+            change = f"from {then.better} to {now.better}"
+            return f"the better direction of {now.label} has changed {change}"
+        if new.metric in _PER_TOKEN and self._has_other_tokens(new.model, old.model):
+            return "the tokenizer seems to have changed, so only bits per byte can name a winner"
+        return None
+
+    def _has_other_tokens(self, model: str | None, stored_model: str | None) -> bool:
+        """Whether as much text has another number of tokens."""
+        now, then = self._counts
+        if ("bytes", None) in now.keys() & then.keys():
+            as_much_text = now["bytes", None] == then["bytes", None]
+        else:
+            as_much_text = self._content.rows == self._stored.rows
+        tokens = [
+            counts.get(("tokens", whose), counts.get(("tokens", None)))
+            for counts, whose in ((now, model), (then, stored_model))
+        ]
+        return as_much_text and tokens[0] != tokens[1]
+
+
+def _refusal(reasons: Sequence[str]) -> InputError:
+    problem = f"{some(reasons)}, so the stored numbers mean something else."
+    return InputError(f"{problem} Make both reports with the same settings.", "against")

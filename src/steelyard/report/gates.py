@@ -1,0 +1,222 @@
+"""Gates such as `recall.low >= 0.6`. They are parsed, never run as code.
+
+A gate passes only on complete, comparable evidence.
+"""
+
+import math
+import operator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+import numpy as np
+
+from steelyard.content.content import Content
+from steelyard.content.findings import BLOCKING, UNMET, Finding, worst_first
+from steelyard.content.rows import COUNT, Definition, GateRow
+from steelyard.inference.compare import holm
+from steelyard.report.readings import Reader, Reading
+from steelyard.report.selectors import STORED, Selector
+from steelyard.results import Comparison, p_text
+from steelyard.support.errors import InputError, listing, suggestion
+
+BETTER, NOT_WORSE = "better", "not worse"
+_OPERATORS = {
+    ">=": operator.ge,
+    "<=": operator.le,
+    ">": operator.gt,
+    "<": operator.lt,
+    "==": operator.eq,
+}
+_FIELDS = "value", "low", "high"
+_FORM = re.compile(
+    r"\s*(?P<selector>[\w@/%+. -]+?\s*(?:\[.*\])?)(?:"
+    r"\s+(?P<claim>better|not\s+worse)|"
+    r"(?:\.(?P<field>[a-zA-Z]\w*))?\s*(?P<operator>>=|<=|==|>|<)\s*"
+    r"(?P<limit>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?)(?P<percent>%?))\s*"
+)
+_ADVICE = (
+    "write a requirement like 'recall.low >= 0.6', 'recall[group=*] >= 0.5' or "
+    "'roc_auc[model=new, against=old] not worse'."
+)
+
+
+@dataclass(frozen=True)
+class Gate:
+    text: str
+    selector: Selector
+    # BETTER, NOT_WORSE, or an operator between the field and the limit.
+    claim: str
+    field: str = "value"
+    limit: Decimal = Decimal(0)
+    is_percent: bool = False
+
+
+@contextmanager
+def refusing(text: str) -> Iterator[None]:
+    """An error within this block is one of the gate with this text."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{text!r}: {error.problem}", "require") from None
+
+
+def parse(require: str | Iterable[str]) -> list[Gate]:
+    return [_parse(text) for text in ([require] if isinstance(require, str) else require or ())]
+
+
+def _parse(text: str) -> Gate:
+    with refusing(text):
+        if (form := _FORM.fullmatch(text)) is None:
+            raise InputError(_ADVICE)
+        selector = Selector.parse(form["selector"], _ADVICE)
+        if form["claim"]:
+            if selector.against is None:
+                raise InputError("say than what, as in 'roc_auc[model=new, against=old] better'.")
+            return Gate(text.strip(), selector, " ".join(form["claim"].split()))
+        if (field := form["field"] or "value") not in _FIELDS:
+            hint = suggestion(field, _FIELDS)
+            raise InputError(f"{field!r} is not one of {listing(_FIELDS)}.{hint}")
+    limit = Decimal(form["limit"])
+    return Gate(text.strip(), selector, form["operator"], field, limit, bool(form["percent"]))
+
+
+def judged(gates: Sequence[Gate], content: Content) -> list[GateRow]:
+    """A row for each gate and each model or group that it covers."""
+    reader, rows = Reader(content), list[GateRow]()
+    for given in gates:
+        with refusing(given.text):
+            gate = replace(given, selector=reader.resolved(given.selector))
+            readings = reader.read(gate.selector)
+            judge = _tested if gate.claim in (BETTER, NOT_WORSE) else _compared
+            for reading, row in zip(readings, judge(gate, readings, content), strict=True):
+                row = row._replace(message=row.message + reader.where(reading.result))
+                rows.append(_on_sound_evidence(row, gate, content))
+    return rows
+
+
+def with_gates(content: Content, rows: Sequence[GateRow]) -> Content:
+    """The content with these gates too, and a finding for each row that fails."""
+    texts = {row.gate for row in rows}
+    unmet = [Finding(UNMET, row.key.model, row.sentence) for row in rows if not row.passed]
+    return replace(
+        content,
+        gates=[*rows, *(row for row in content.gates if row.gate not in texts)],
+        findings=worst_first(dict.fromkeys([*unmet, *content.findings])),
+    )
+
+
+def _on_sound_evidence(row: GateRow, gate: Gate, content: Content) -> GateRow:
+    involved = None, row.key.model, gate.selector.against
+    for finding in content.findings if row.passed else ():
+        # Zeros for missing results only harm their own model, and so flatter its rival.
+        flatters = finding.code == "items-scored-zero" and finding.model == gate.selector.against
+        if flatters or (finding.code in BLOCKING and finding.model in involved):
+            why = f"{row.message}, but no gate passes on such evidence. {finding.message}"
+            return row._replace(passed=False, message=why.removesuffix("."))
+    return row
+
+
+def _compared(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterator[GateRow]:
+    """A number of each reading against the gate's limit."""
+    name, holds = gate.selector.name, _OPERATORS[gate.claim]
+    for reading in readings:
+        result, row, _ = reading
+        limit = _limit(gate, content.results.definition(result.key))
+        if row is not None:
+            each = _in_each_run(reading, content)
+            if gate.field != "value":
+                each = [getattr(_test_of(gate, reading), gate.field)]
+        elif gate.field == "value" or math.isnan(result.value):
+            each = _in_each_run(reading, content)
+        elif (bound := getattr(result, gate.field)) is None:
+            raise InputError(f"{name} has no interval. Check its value.")
+        else:
+            each = [bound]
+        run = next((k for k, value in enumerate(each) if not holds(value, limit)), 0)
+        if row is None:
+            said = f"{name}.{gate.field} is {each[run]:.6g}"
+        else:
+            said = _difference(gate, row.test, each[run] if len(each) > 1 else None)
+        said += f" in run {run + 1}" * (len(each) > 1)
+        yield GateRow(gate.text, result.key, each[run], holds(each[run], limit), said)
+
+
+def _limit(gate: Gate, definition: Definition) -> float:
+    if not gate.is_percent:
+        return float(gate.limit)
+    if definition.full_scale is None:
+        problem = f"{gate.selector.name} has no scale on which a percent means something."
+        raise InputError(f"{problem} Write the limit as a plain number.")
+    return float(gate.limit.scaleb(-2) * Decimal(definition.full_scale))
+
+
+def _in_each_run(reading: Reading, content: Content) -> list[float]:
+    """An estimate is the mean over the training runs. A count must pass in every one of them."""
+    result, row, _ = reading
+    runs, is_count = content.settings.get("runs", {}), result.method == COUNT
+    if (is_count or result.metric == "threshold") and len(result.runs) < 2 <= runs.get(
+        result.model, 1
+    ):
+        raise InputError(
+            f"this report holds {result.metric} only for the first training run. Make it again."
+        )
+    if row is None:
+        return [*result.runs] or [result.value]
+    other = content.results.get(row.key.reversed().versus(None)) if is_count else None
+    if other is None or not (result.runs or other.runs):
+        return [row.test.difference]
+    mean = np.mean(other.runs or other.value)
+    return [float(value - mean) for value in result.runs or [result.value]]
+
+
+def _test_of(gate: Gate, reading: Reading) -> Comparison:
+    if reading.row is None or not reading.is_tested:
+        raise InputError(
+            f"this report holds no interval for the difference in {gate.selector.name} from "
+            f"{gate.selector.against!r}. Check its value, or give the requirement when the report "
+            "is made."
+        )
+    return reading.row.test
+
+
+def _difference(gate: Gate, test: Comparison, gap: float | None = None) -> str:
+    gap = test.difference if gap is None else gap
+    said = f"the difference in {gate.selector.name} from {gate.selector.against} is {gap:.6g}"
+    if math.isnan(gap) or test.method == "none":
+        return said
+    if math.isnan(test.low):
+        return f"{said}, and its interval is {test.low!r}"
+    return f"{said} ({test.low:.6g} to {test.high:.6g})"
+
+
+def _tested(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterator[GateRow]:
+    """Each difference by its p-value, which is adjusted for all that the gate covers."""
+    tests = [_test_of(gate, reading) for reading in readings]
+    adjusted = holm(np.array([test.p_value for test in tests], np.float64)).tolist()
+    for (result, row, _), test, p_value in zip(readings, tests, adjusted, strict=True):
+        assert row is not None
+        definition = content.results.definition(result.key)
+        if definition.better is None and not math.isnan(result.value):
+            raise InputError(f"no direction of {result.metric} is better. Check it by a limit.")
+        is_clear = p_value < 1 - test.level
+        is_ahead = definition.prefers(result.value, result.value - test.difference)
+        said = _difference(gate, test)
+        if not math.isnan(p_value):
+            said += f", {p_text(p_value)}" + f" adjusted for {len(tests):,} tests" * (
+                len(tests) > 1
+            )
+        # A lead that a lucky threshold explains is no win, nor is one across the best value.
+        is_guarded = definition.best is not None or result.has_chosen_threshold
+        is_paired = gate.selector.against in content.models and gate.selector.against != STORED
+        if gate.claim == NOT_WORSE:
+            # An infinite difference has no test, and still a direction.
+            is_known = not math.isnan(p_value) or (math.isinf(test.difference) and is_ahead)
+            passed = is_known and (is_ahead or not is_clear)
+        elif is_clear and is_ahead and is_guarded and is_paired and row.winner != "a":
+            passed, said = False, f"{said}, which names no winner"
+        else:
+            passed = is_clear and is_ahead
+        yield GateRow(gate.text, result.key, test.difference, passed, said, p_value)

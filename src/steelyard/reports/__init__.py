@@ -1,1 +1,0 @@
-"""Private. One module per task: which rows and findings make its report."""

@@ -1,0 +1,139 @@
+"""The report on a benchmark's per-item scores."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any, Literal
+
+from steelyard.analysis.breakdowns import Breakdown
+from steelyard.analysis.data import Data, Samples, by_run
+from steelyard.analysis.estimand import Estimand
+from steelyard.analysis.models import columns_of, models_of
+from steelyard.analysis.plan import Plan, Remark, Section, by_group, counts
+from steelyard.analysis.task import task
+from steelyard.analysis.user_metrics import MetricResolver
+from steelyard.content.keys import UNNAMED
+from steelyard.inference.group_means import mean_over_groups
+from steelyard.inputs.column_names import column_names
+from steelyard.inputs.columns import refuse_chunked
+from steelyard.metrics.declaration import Measure, measure
+from steelyard.metrics.item_scores import mean_score, pass_at_k
+from steelyard.summaries.item_scores import ItemSums, planned_samples
+from steelyard.support.arrays import Column
+from steelyard.support.display import plural
+from steelyard.support.errors import InputError, check_choice, listing
+from steelyard.support.limits import MAX_BENCHMARK_MODELS
+
+
+@task("benchmark")
+def benchmark_report(
+    scores: Column,
+    *,
+    k: int | Iterable[int] | None = None,
+    better: Literal["higher", "lower"] = "higher",
+    **options: Any,
+) -> Plan:
+    """Models' scores on a benchmark, with intervals over its items and paired comparisons.
+
+    Parameters
+    ----------
+    scores : array-like or mapping
+        One model's score on each item, or a list of scores for each item's samples. To compare
+        up to 500 models, map their names to such scores, with the items in the same order.
+    k : int or list of int, optional
+        Also report pass@k. The models are then ranked on the first `k`.
+    better : {"higher", "lower"}
+        Which scores are the better ones.
+    groups, cross, reference_group : optional
+        Each item's group, such as its subject. The report then has each group's value, and the
+        mean over groups.
+    clusters, sample_weight, counts : array-like, optional
+        How the items were sampled. Questions on one passage are a cluster.
+    reps, seed, level, require : optional
+        As in every report.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> benchmark_report([[1, 0], [0, 0]], k=2).check(["mean_score == 0.25", "pass_at_k == 0.5"])
+    []
+    """
+    check_choice(better, ("higher", "lower"), "better")
+    return mean_scores(scores, k, better, options)
+
+
+def mean_scores(
+    scores: Column,
+    k: int | Iterable[int] | None,
+    better: Literal["higher", "lower"],
+    options: dict[str, Any],
+) -> Plan:
+    each_k = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
+    passes = {each.options["k"]: each for each in (measure(pass_at_k, k=k) for k in each_k)}
+    models = models_of(scores, "scores", MAX_BENCHMARK_MODELS)
+    for argument, values in columns_of(models).items():
+        refuse_chunked(values, argument)
+        if len(names := [name for name in column_names(values) if isinstance(name, str)]) > 1:
+            raise InputError(
+                f"its columns {listing(names)} may be models or samples. Pass models as a "
+                "mapping from their names, and one model's samples as .to_numpy().",
+                argument,
+            )
+    data = Data.of(options, models, {})
+
+    def estimand(asked: Measure, samples: Samples) -> Estimand:
+        turned, at = replace(asked, metric=replace(asked.metric, better=better)), asked.own_options
+        return Estimand(turned, samples, at, f"pass@{at['k']}" if at else "")
+
+    # All measures read the rows once, as the strictest of them needs.
+    measures = [*passes.values(), measure(mean_score)]
+    samples = data.samples(measures[0])
+    pooled = [estimand(each, samples) for each in measures]
+    means = [_over_groups(each, breakdown) for breakdown in data.breakdowns for each in pooled]
+    totals = by_run(lambda run: run.total(("samples",), power=0)[0], samples)
+    has_samples = bool(max(map(max, totals.values())) > data.source.observations)
+    facts = [counts("samples", "samples", totals)] * has_samples
+    return Plan(
+        data,
+        f"Benchmark of {plural(data.source.observations, 'item')}",
+        pooled[0],
+        sections=[Section("Scores", [*pooled, *means, *facts]), *by_group(data, pooled)],
+        compared=[*pooled, *means],
+        remarks=list(_lost_samples(samples)),
+        resolvers=[MetricResolver(ItemSums, lambda asked: [estimand(asked, data.samples(asked))])],
+        settings={"better": better},
+        method_notes=list(_method_notes(has_samples, bool(passes), better)),
+    )
+
+
+def _over_groups(pooled: Estimand, breakdown: Breakdown) -> Estimand:
+    even, samples = mean_over_groups(pooled.measure, pooled.samples, breakdown.source)
+    title = f"{pooled.label} over {'groups' if breakdown.name == UNNAMED else breakdown.name}"
+    at = {**pooled.at, "over": breakdown.name}
+    return Estimand(even, samples, at, title, f"{pooled.key.metric}_over_groups")
+
+
+def _lost_samples(samples: Samples) -> Iterator[Remark]:
+    """A sample that crashed may have left no trace, and those that remain flatter the model."""
+    runs: list[tuple[str, Any]] = [
+        (m, run.kept_rows()) for m, each in samples.items() for run in each
+    ]
+    sizes = [rows.samples() for _, rows in runs]
+    for (model, _), actual, planned in zip(runs, sizes, planned_samples(sizes), strict=True):
+        if short := int((actual < planned).sum()):
+            sentence = (
+                f"it has fewer samples than expected on {plural(short, 'item')}. Those that are "
+                "missing may be its failures."
+            )
+            yield Remark("incomplete-results", model, sentence)
+
+
+def _method_notes(has_samples: bool, has_passes: bool, better: str) -> Iterator[str]:
+    if has_samples:
+        yield "Each item counts once, however many samples it has."
+    if has_passes:
+        yield "pass@k is the unbiased estimator."
+    if better == "lower":
+        yield "Lower scores are better."

@@ -1,0 +1,1 @@
+"""The sections, cases and checks that tasks are put together from."""

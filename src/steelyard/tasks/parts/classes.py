@@ -1,0 +1,79 @@
+"""The parts of a classification report that are about each class or label."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from steelyard.analysis.breakdowns import ClassBreakdown
+from steelyard.analysis.data import Data, Samples
+from steelyard.analysis.estimand import Estimand, estimands_of
+from steelyard.analysis.plan import Case, Part, Remark, Section
+from steelyard.content.findings import some
+from steelyard.content.rows import Listing
+from steelyard.inference.caveats import FEW_ROWS
+from steelyard.metrics.declaration import AnySample, named
+from steelyard.summaries.confusion import cells_of
+from steelyard.summaries.labels import Labels
+from steelyard.support.arrays import Floats, Label
+
+_MOST_CLASSES_IN_MATRIX = 20
+_MOST_CONFUSIONS = 10
+
+
+def averaged(name: str, how: str, samples: Samples) -> Estimand:
+    measure = named(name, average=how)
+    return Estimand(measure, samples, {"average": how}, f"{how} {measure.metric.title}")
+
+
+def class_part(data: Data, model: str, runs: Sequence[AnySample], title: str) -> Part:
+    """One model's table by class. A class that only some runs invent is left to the remark."""
+    never, invented = dict[Label, None](), dict[Label, None]()
+    for summary in (run.summary for run in runs):
+        counts = summary.for_classes(summary.scored_classes)
+        is_true, is_predicted = counts.positives > 0, counts.flagged > 0
+        for labels, chosen in (
+            (never, is_true & ~is_predicted),
+            (invented, is_predicted & ~is_true),
+        ):
+            labels |= dict.fromkeys(
+                summary.scored_classes[index] for index in np.flatnonzero(chosen)
+            )
+    shared = set.intersection(*(set(run.summary.scored_classes) for run in runs))
+    classes = [label for label in runs[0].summary.scored_classes if label in shared]
+    estimands = estimands_of(["recall", "precision", "f1"], {model: runs})
+    by = ClassBreakdown("class", data.source, classes)
+    remarks = []
+    if names := list(never):
+        sentence = f"the model never predicts {some(names)}."
+        remarks.append(Remark("class-never-predicted", model, sentence, names))
+    if names := list(invented):
+        sentence = f"the model predicts {some(names)}, which the truth never has."
+        remarks.append(Remark("class-not-in-truth", model, sentence, names))
+    section = Section(f"{title}, worst F1 first", estimands, by=by, sorted_by=estimands[2])
+    return Part(sections=[section], remarks=remarks)
+
+
+def confusions(data: Data, model: str, sample: Labels) -> Part:
+    matrix, cases = sample.matrix, []
+    if len(sample.classes) <= _MOST_CLASSES_IN_MATRIX:
+        names = [str(label) for label in matrix.labels]
+        rows = [[name, *line] for name, line in zip(names, matrix.matrix.tolist(), strict=True)]
+        listing = Listing("confusion_matrix", model, ["truth", *names], rows)
+        note = "Rows are the truth, columns the prediction."
+        cases.append(Case(data.titled("Confusion matrix", model), listing, note))
+    classes, true, predicted, counts, *_ = cells_of(matrix)
+    wrong = np.flatnonzero(true != predicted)
+    if len(wrong) and len(classes) > 2:
+        most = wrong[np.argsort(-counts[wrong], kind="stable")[:_MOST_CONFUSIONS]]
+        rows = [[str(classes[true[i]]), str(classes[predicted[i]]), counts[i].item()] for i in most]
+        listing = Listing("confusions", model, ["truth", "predicted", "rows"], rows)
+        cases.append(Case(data.titled("Most frequent confusions", model), listing))
+    return Part(sections=cases)
+
+
+def rare_classes(classes: Sequence[Label], sizes: Floats) -> list[Remark]:
+    rare = [c for c, size in zip(classes, sizes.tolist(), strict=True) if 0 < size < FEW_ROWS]
+    if not rare:
+        return []
+    few = f"fewer than {FEW_ROWS} rows are of class {some(rare)}"
+    return [Remark("rare-classes", None, f"{few}, so class averages are rough.", rare)]

@@ -1,0 +1,52 @@
+"""The plan of a classification report in which a row may have several labels."""
+
+from steelyard.analysis.data import Data, any_run
+from steelyard.analysis.estimand import estimands_of
+from steelyard.analysis.plan import Part, Plan, Section, by_group
+from steelyard.analysis.user_metrics import MetricResolver
+from steelyard.summaries.confusion import ConfusionMatrix
+from steelyard.summaries.label_sets import LabelSets
+from steelyard.support.arrays import Column
+from steelyard.support.display import plural
+from steelyard.support.errors import InputError
+from steelyard.tasks.parts.classes import averaged, class_part, rare_classes
+
+_EXACT = "Accuracy is the exact match: every label of a row must be right."
+_AVERAGES = (
+    "A samples average is the mean over rows. Its baseline, like accuracy's, always guesses the "
+    "commonest set of labels. The others average the labels' own baselines."
+)
+
+
+def multilabel_plan(data: Data, labels: Column) -> Plan:
+    """`labels` names the columns."""
+    samples = data.each(lambda argument: LabelSets.of(data.source, argument, names=labels))
+    truth = any_run(samples)
+    sizes = truth.total(("found",), 0) + truth.total(("missed",), 0)
+    if not sizes.any():
+        raise InputError("no row has a label, so there is nothing to find.", "y_true")
+    exact, hamming = overall = estimands_of(["accuracy", "hamming_loss"], samples)
+    averages = {
+        (name, how): averaged(name, how, samples)
+        for how in ("macro", "weighted", "micro", "samples")
+        for name in ("precision", "recall", "f1")
+    }
+    micro_f1, rows = averages["f1", "micro"], plural(data.source.observations, "row")
+    return Plan(
+        data,
+        f"Multilabel classification of {rows} with {plural(len(sizes), 'label')}",
+        micro_f1,
+        sections=[
+            Section("Overall", overall, _EXACT),
+            Section("Averages", list(averages.values()), _AVERAGES),
+        ],
+        compared=[averages["f1", "macro"], exact, hamming],
+        against_baseline={hamming: "always giving the commoner answer for each label"},
+        remarks=rare_classes(truth.labels, sizes),
+        resolvers=[MetricResolver(ConfusionMatrix, samples), MetricResolver((), data.models)],
+        settings={"multilabel": True},
+        method_notes=["A row, with all of its labels, is the unit of every interval."],
+    ).plus(
+        *(class_part(data, model, runs, "By label") for model, runs in samples.items()),
+        Part(sections=by_group(data, [hamming, micro_f1], slow=[micro_f1])),
+    )

@@ -1,0 +1,53 @@
+"""The rows on which a regressor errs most."""
+
+import heapq
+from typing import Any
+
+import numpy as np
+
+from steelyard.analysis.data import Data, row_name
+from steelyard.analysis.plan import Case, Part, Remark
+from steelyard.content.findings import some
+from steelyard.content.rows import Listing
+from steelyard.metrics.declaration import named
+from steelyard.sources.chunk import Chunk
+from steelyard.summaries.regression import Regression, RegressionRows
+from steelyard.summaries.terms import weighed
+from steelyard.support.display import number, percent, plural
+
+WORST_ROWS = 5
+
+
+def worst_errors(data: Data, model: str, sample: Regression) -> Part:
+    candidates = (row for rows in sample.each(_worst_of_chunk, ["row_names"]) for row in rows)
+    if not (rows := heapq.nlargest(WORST_ROWS, candidates, key=lambda row: row[-1])):
+        return Part()
+    listing = Listing("worst_rows", model, ["row", "truth", "prediction", "squared error"], rows)
+    shares = np.cumsum([row[-1] for row in rows]) / named("sse").value(sample.summary)
+    few, remarks = int(np.searchsorted(shares, 0.5, "right")) + 1, []
+    # Among normal errors, the largest tenth makes under half.
+    if few <= len(rows) and few * 15 <= data.source.size and not data.source.counted:
+        names, share = some([row[0] for row in rows[:few]], WORST_ROWS), min(shares[few - 1], 1)
+        sentence = (
+            f"{percent(share)} of the squared error comes from {plural(few, 'row')}: {names}."
+        )
+        remarks.append(Remark("few-rows-dominate", model, sentence))
+    return Part(sections=[Case(data.titled("Largest errors", model), listing)], remarks=remarks)
+
+
+def _worst_of_chunk(chunk: Chunk, rows: RegressionRows) -> list[list[Any]]:
+    rows.check_values()
+    squares, mass = rows.squared().sum(axis=1), chunk.mass()
+    squares = squares if mass is None else weighed(squares, mass)
+    worst = np.argpartition(-squares, min(WORST_ROWS, len(squares)) - 1)[:WORST_ROWS]
+    names = chunk.columns.get("row_names", range(chunk.start, chunk.start + len(chunk)))
+
+    def shown(column: str, row: int) -> Any:
+        values = rows.columns[column][row].tolist()
+        return values[0] if len(values) == 1 else ", ".join(map(number, values))
+
+    return [
+        [row_name(names, row), shown("truth", row), shown("guess", row), float(squares[row])]
+        for row in sorted(worst.tolist(), key=lambda row: (-squares[row], row))
+        if squares[row] > 0
+    ]

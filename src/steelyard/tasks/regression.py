@@ -1,0 +1,204 @@
+"""The report on a regressor."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from steelyard.analysis.data import ByRun, Data, any_run, by_run, first_runs
+from steelyard.analysis.estimand import Estimand, estimands_of
+from steelyard.analysis.evaluator import Evaluator
+from steelyard.analysis.models import models_of
+from steelyard.analysis.plan import Part, Plan, Remark, Section, by_group
+from steelyard.analysis.task import task
+from steelyard.analysis.user_metrics import MetricResolver, metric_specs
+from steelyard.inference.compare import against_constant, holm
+from steelyard.inputs.columns import check_between
+from steelyard.metrics.declaration import Metric, named
+from steelyard.metrics.prediction_intervals import INTERVALS
+from steelyard.metrics.regression import MEAN_ERROR, SHARE_COVERED
+from steelyard.summaries.prediction_intervals import Intervals, IntervalSums
+from steelyard.summaries.regression import (
+    Regression,
+    RegressionRows,
+    RegressionSums,
+    regressions_of,
+)
+from steelyard.support.arrays import Column, Floats
+from steelyard.support.display import number, percent, plural
+from steelyard.support.errors import check_choice
+from steelyard.tasks.parts.worst_errors import worst_errors
+
+ERRORS = "rmse", "mae", "r2", "explained_variance", "mape", "mse", "sse"
+# An offset under this share of the typical error is not worth a finding, however certain.
+_NOTABLE_BIAS = 0.05
+# Nor is a quantile forecast whose smaller tail is off by less than this share of itself.
+_NOTABLE_MISS = 0.2
+
+
+@task("regress")
+def regression_report(
+    y_true: Column,
+    y_pred: Column,
+    *,
+    multioutput: Literal["sum", "uniform_average"] = "sum",
+    quantile: float | None = None,
+    **options: Any,
+) -> Plan:
+    """How large a regressor's errors are beside the best constant's, and where they come from.
+
+    Parameters
+    ----------
+    y_true : array-like
+        The true numbers, with a column for each output of a vector target.
+    y_pred : array-like or mapping
+        One model's predictions, or a mapping from names to predictions. With the metric
+        "interval_coverage" or "interval_width", each is two columns: the lower and upper bounds.
+    multioutput : {"sum", "uniform_average"}
+        How the errors of a vector's outputs combine.
+    row_names : array-like, optional
+        Names for the worst rows. The default is their position from 0.
+    quantile : float, optional
+        Judge the predictions as forecasts of this quantile, by the pinball loss.
+
+    Returns
+    -------
+    Report
+        Print it, save it or check it.
+
+    Examples
+    --------
+    >>> regression_report([2, 4, 6, 8, 10], [3, 5, 7, 9, 11]).check("r2 >= 0.9")
+    ["'r2 >= 0.9' fails: r2.value is 0.875."]
+    """
+    check_choice(multioutput, ("sum", "uniform_average"), "multioutput")
+    if quantile is not None:
+        check_between(quantile, "quantile", ends=False)
+    data = Data.of(options, models_of(y_pred, "y_pred"), {"y_true": y_true})
+    if asks_for_intervals(data.options.metrics):
+        return _interval_forecasts(data)
+    samples = data.together(partial(regressions_of, data.source))
+    outputs, combined = any_run(samples).width, "summed" if multioutput == "sum" else "averaged"
+    if quantile is None:
+        headline, part = _errors(data, samples, multioutput)
+    else:
+        headline, part = _quantile_forecasts(data, samples, multioutput, float(quantile))
+    return Plan(
+        data,
+        f"Regression on {plural(data.source.observations, 'row')}",
+        headline,
+        resolvers=[MetricResolver(RegressionSums, data.models, {"multioutput": multioutput})],
+        settings={"multioutput": multioutput},
+        method_notes=[f"Each metric is {combined} over the {outputs} outputs."] * (outputs > 1),
+        plot_data={"regression": {m: rows.kept_rows() for m, rows in first_runs(samples).items()}},
+    ).plus(part)
+
+
+def asks_for_intervals(metrics: Any) -> bool:
+    """Whether these metrics take each prediction to be a lower and an upper bound."""
+    return any(spec.metric.family is INTERVALS for spec in metric_specs(metrics))
+
+
+def _interval_forecasts(data: Data) -> Plan:
+    samples = data.each(partial(Intervals, data.source))
+    both = estimands_of(["interval_coverage", "interval_width"], samples)
+    note = "Each baseline is the best constant interval that matches the model on the other metric."
+    return Plan(
+        data,
+        f"Prediction intervals on {plural(data.source.observations, 'row')}",
+        both[0],
+        sections=[
+            Section("Prediction intervals", both, note),
+            *by_group(data, both, watched=both[:1]),
+        ],
+        compared=both,
+        resolvers=[MetricResolver(IntervalSums, data.models)],
+    )
+
+
+def _of_each_output(metric: Metric, samples: ByRun[Regression]) -> list[Estimand]:
+    if (outputs := any_run(samples).width) == 1:
+        return [Estimand(metric.under(output=0), samples)]
+    return [
+        Estimand(metric.under(output=i), samples, {"output": i}, f"{metric.title} of output {i}")
+        for i in range(outputs)
+    ]
+
+
+def _errors(data: Data, samples: ByRun[Regression], multioutput: str) -> tuple[Estimand, Part]:
+    worst = [worst_errors(data, model, rows) for model, rows in first_runs(samples).items()]
+    errors = dict(zip(ERRORS, estimands_of(ERRORS, samples, multioutput=multioutput), strict=True))
+    errors["rmse"] = replace(errors["rmse"], compared_as="mse")
+    offsets = _of_each_output(MEAN_ERROR, samples)
+    note = (
+        "Baselines predict the truth's mean, its median for MAE, and a weighted median for MAPE. "
+    )
+    note += "An error is prediction − truth."
+    return errors["mse"], Part(
+        sections=[Section("Errors", [*errors.values(), *offsets], note)],
+        compared=[errors["mae"]],
+        against_baseline={errors["mse"]: "always predicting the mean"},
+        checks=[partial(_biased, offsets)],
+    ).plus(*worst, Part(sections=by_group(data, [errors["rmse"], errors["mae"]])))
+
+
+def _quantile_forecasts(
+    data: Data, samples: ByRun[Regression], multioutput: str, quantile: float
+) -> tuple[Estimand, Part]:
+    measure = named("pinball_loss", alpha=quantile, multioutput=multioutput)
+    loss, shares = (
+        Estimand(measure, samples, {"alpha": quantile}),
+        _of_each_output(SHARE_COVERED, samples),
+    )
+    constant = f"always predicting the {quantile:g} quantile"
+    note = (
+        f"The baseline is {constant} of the truth. For a good forecast, the truth is at or below "
+        f"the prediction in about {percent(quantile)} of rows."
+    )
+    ties = by_run(lambda run: run.total((_exact_hits,)) / run.class_totals(1).sum(), samples)
+    return loss, Part(
+        sections=[Section("Quantile forecasts", [loss, *shares], note)],
+        against_baseline={loss: constant},
+        checks=[partial(_wrong_quantile, shares, quantile, ties)],
+        settings={"quantile": quantile},
+    )
+
+
+def _exact_hits(rows: RegressionRows) -> Floats:
+    return np.asarray(rows.columns["truth"] == rows.columns["guess"], np.float64)
+
+
+def _clear_gaps(
+    by_output: Sequence[Estimand], constant: float, evaluator: Evaluator
+) -> Iterator[tuple[str, int, str, float]]:
+    """The model, the output, its name and the gap, wherever a value is clearly off a constant."""
+    tests = [against_constant(evaluator.estimates(estimand), constant) for estimand in by_output]
+    adjusted = holm(np.concatenate([test.p_value for test in tests])).reshape(len(tests), -1)
+    for index, output in np.argwhere(1 - evaluator.settings.level > adjusted.T).tolist():
+        which = f" of output {output}" * (len(tests) > 1)
+        yield by_output[0].models[index], output, which, tests[output].difference[index]
+
+
+def _biased(offsets: Sequence[Estimand], evaluator: Evaluator) -> Iterator[Remark]:
+    rmse = named("rmse", multioutput="raw_values")
+    for model, output, which, bias in _clear_gaps(offsets, 0, evaluator):
+        typical = np.mean([rmse.value(run.summary)[output] for run in offsets[0].samples[model]])
+        if abs(bias) > _NOTABLE_BIAS * typical:
+            how = f"{number(abs(bias))} too {'high' if bias > 0 else 'low'} on average"
+            yield Remark("biased", model, f"predictions{which} are biased: {how}.")
+
+
+def _wrong_quantile(
+    shares: Sequence[Estimand], quantile: float, ties: ByRun[Floats], evaluator: Evaluator
+) -> Iterator[Remark]:
+    for model, output, which, gap in _clear_gaps(shares, quantile, evaluator):
+        # A truth that equals its forecast may count on either side of it.
+        excess = gap - np.mean(ties[model], axis=0)[output] if gap > 0 else -gap
+        if excess > _NOTABLE_MISS * min(quantile, 1 - quantile):
+            sentence = (
+                f"the forecasts{which} of the {quantile:g} quantile cover "
+                f"{percent(quantile + gap)} of the rows, and should cover {percent(quantile)}."
+            )
+            yield Remark("miscalibrated", model, sentence)
