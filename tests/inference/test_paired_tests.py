@@ -100,8 +100,8 @@ def test_both_models_share_each_resample():
         (sy.roc_auc, scores, 200, "delong-t", "influence-t"),
         (sy.accuracy, labels, 200, "tango", "influence-t"),
         (sy.mse, numbers, 200, "t", "influence-t"),
-        (sy.mcc, labels, 100, "bootstrap-t", "bootstrap-t"),
-        (sy.mcc, labels, 1000, "influence-t", "influence-t"),
+        (sy.mcc, labels, 100, "bootstrap-skew-t", "bootstrap-skew-t"),
+        (sy.mcc, labels, 1000, "influence-skew-t", "influence-skew-t"),
     ],
 )
 def test_auto_names_its_choice(metric, make, size, plain, clustered):

@@ -15,7 +15,6 @@ from steelyard.inference.estimates import Estimates, Joint, share_of
 from steelyard.inference.folds import CORRECTED_T
 from steelyard.inference.influence import slope_of
 from steelyard.inference.pairs import (
-    SKEWED,
     Pairs,
     Tested,
     agreeing,
@@ -248,7 +247,7 @@ def _names(estimates: Estimates, both: Pairs, tests: Array, at: Any) -> Array:
         return np.asarray(estimates.names[at])
     of_influence = choose.basis(estimates.facts, "influence")
     basis = np.where(estimates.methods[at] == "bootstrap", "bootstrap", of_influence)
-    form = np.where(tests == "student", np.where(np.abs(both.skew) > SKEWED, "skew-t", "t"), tests)
+    form = np.where(tests == "student", np.where(both.corrected_skew != 0, "skew-t", "t"), tests)
     has_basis = np.isin(tests, ("mover", "student")) & (basis != "")
     return np.where(has_basis, basis + "-" + form, form)
 

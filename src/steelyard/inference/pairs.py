@@ -11,7 +11,7 @@ from steelyard.inference.spread import Spread
 from steelyard.support.arrays import Floats, Ints
 
 # Past this skewness of a difference, Student's interval is stretched towards the long tail.
-SKEWED = 0.25
+_SKEWED = 0.25
 
 # From the tail left outside each bound, for some of the entries, to the margins below and above.
 Margins = Callable[[Floats, Ints], tuple[Floats, Floats]]
@@ -35,6 +35,8 @@ class Pairs:
     disagreement: Floats | float = 1.0
     # How far one row that the sample missed could move a − b down, and up.
     blunder: Floats | float = 0.0
+    # The skewness to correct for, where that is not what the sample shows.
+    assumed_skew: Floats | None = None
 
     @property
     def difference(self) -> Floats:
@@ -50,6 +52,12 @@ class Pairs:
     @property
     def skew(self) -> Floats:
         return np.where(self.variance > 0, self.third / self.variance**1.5, 0)
+
+    @property
+    def corrected_skew(self) -> Floats:
+        if self.assumed_skew is not None:
+            return self.assumed_skew
+        return np.where(np.abs(self.skew) > _SKEWED, self.skew, 0)
 
     @property
     def units(self) -> Floats:
@@ -90,9 +98,9 @@ class Pairs:
 
     def student_terms(self, at: Ints) -> tuple[Floats, Floats, Floats]:
         """The standard error, the skewness to correct for and the degrees of freedom."""
-        units, skew = self.units[at], self.skew[at]
+        units = self.units[at]
         error = np.sqrt(self.variance[at] * units / np.maximum(units - 1, 1))
-        return error, skew * (np.abs(skew) > SKEWED), units - 1
+        return error, self.corrected_skew[at], units - 1
 
     def student(self, tail: Any, at: Ints) -> tuple[Floats, Floats]:
         """Student's margins, or if more, those for rows that the sample may have missed."""
