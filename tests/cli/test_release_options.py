@@ -163,3 +163,10 @@ def test_folds_and_repeats(command):
     line = "regress r.csv --truth y --pred p --fold fold --repeat seed"
     for ids in ("", "--id id"):
         assert whole(command.report(f"{line} {ids}")) == {"p": [own.value, own.low, own.high]}
+
+
+def test_a_stored_report_of_another_truth_column_is_refused(command):
+    command.write(p_csv="y,z,p\n1,2,1\n2,1,2\n4,5,3\n")
+    command.run("regress p.csv --truth y --pred p --output old.json")
+    refusal = command.refusal("regress p.csv --truth z --pred p --against old.json")
+    assert "the truth column has changed (y then, z now)" in refusal

@@ -30,6 +30,12 @@ COMMANDS = {
     "regress": "regress diabetes.csv --truth progression --pred linear --pred neighbours",
     "perplexity": "perplexity letters.csv --log-prob unigram --log-prob bigram --cluster sentence",
     "wer": "wer reference.tsv recogniser_a.tsv recogniser_b.tsv",
+    "bleu": "bleu translation/reference.txt translation/fluent.txt translation/literal.txt",
+    "benchmark": "benchmark benchmark/large.csv benchmark/medium.csv benchmark/small.csv "
+    "--id task --score passed --pass-at 2",
+    "detect-against": "detect tumours.csv --truth diagnosis --positive malignant --score bayes "
+    "--threshold 0.5 --max-alerts 100 --cost-fp 1 --cost-fn 5 --group size "
+    "--reference-group small --against last_release.json",
 }
 
 

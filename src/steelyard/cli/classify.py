@@ -10,13 +10,13 @@ from steelyard.cli.scale import Scale
 from steelyard.support.errors import InputError
 
 
-class Unit(StrEnum):
+class EntropyUnit(StrEnum):
     NATS = "nats"
     BITS = "bits"
     HARTLEYS = "hartleys"
 
 
-_BASES = {Unit.NATS: None, Unit.BITS: 2, Unit.HARTLEYS: 10}
+_BASES = {EntropyUnit.NATS: None, EntropyUnit.BITS: 2, EntropyUnit.HARTLEYS: 10}
 
 
 def classify(
@@ -39,7 +39,7 @@ def classify(
         ),
     ] = None,
     from_logits: Annotated[bool, switch("--from-logits", "--prob holds logits.")] = False,
-    unit: Annotated[Unit, switch("--unit", "The unit of cross-entropy.")] = Unit.NATS,
+    unit: Annotated[EntropyUnit, switch("--unit", "The unit of cross-entropy.")] = EntropyUnit.NATS,
     top_k: Annotated[
         list[int] | None,
         typer.Option(
@@ -72,22 +72,22 @@ def classify(
         raise InputError("--from-logits and --top-k need probabilities: add --prob CLASS=COL.")
     run = Invocation(shared, files, scale)
     if multilabel is None:
-        found = read_classes(run, files, truth, pred or [], prob or [], ignore_index)
+        columns = read_classes(run, files, truth, pred or [], prob or [], ignore_index)
     elif prob or len(truth) > 1 or ignore_index is not None:
         raise InputError("--multilabel takes one --truth and --pred, not --prob or --ignore-index.")
     else:
         from steelyard.cli.label_sets import read_label_sets
 
-        found = read_label_sets(run, files, truth[0], pred or [], multilabel)
+        columns = read_label_sets(run, files, truth[0], pred or [], multilabel)
     run.report(
         classification_report,
-        found.truth,
-        found.predicted or None,
-        y_prob=found.probabilities or None,
-        labels=found.classes or None,
-        pos_label=found.positive,
+        columns.truth,
+        columns.predicted or None,
+        y_prob=columns.probabilities or None,
+        labels=columns.classes or None,
+        pos_label=columns.positive,
         from_logits=from_logits,
         base=_BASES[unit],
         k=top_k or None,
-        ignore_index=found.ignored,
+        ignore_index=columns.ignored,
     )

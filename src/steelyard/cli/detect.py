@@ -167,7 +167,7 @@ def _check_same_runs(test: Mapping[str, Sequence[str]], valid: Mapping[str, Sequ
 def _thresholds(given: Sequence[str]) -> list[Any]:
     """Each plain number, and then one mapping of all that name a model."""
     plain: list[float] = []
-    own: dict[str, float] = {}
+    by_model: dict[str, float] = {}
     for text in given:
         model, equals, score = text.rpartition("=")
         try:
@@ -177,6 +177,6 @@ def _thresholds(given: Sequence[str]) -> list[Any]:
             raise InputError(problem, "--threshold") from None
         if not equals:
             plain.append(value)
-        elif own.setdefault(model, value) is not value:
+        elif by_model.setdefault(model, value) is not value:
             raise InputError(f"{model!r} is named twice. Give it one threshold.", "--threshold")
-    return [*plain, own] if own else plain
+    return [*plain, by_model] if by_model else plain

@@ -59,9 +59,9 @@ def in_command_terms(error: InputError, origins: Mapping[str, Sequence[Column]])
     return InputError(problem, _FLAGS.get(place, place) or None, error.row)
 
 
-def _as_flag(found: re.Match[str]) -> str:
-    flag = _FLAGS.get(found[1] or found[2] or found[3])
+def _as_flag(match: re.Match[str]) -> str:
+    flag = _FLAGS.get(match[1] or match[2] or match[3])
     if flag is None:
-        return found[0]
-    has_value = found[0].endswith("=") and re.match(r"[\w'\"<-]", found.string[found.end() :])
+        return match[0]
+    has_value = match[0].endswith("=") and re.match(r"[\w'\"<-]", match.string[match.end() :])
     return f"{flag} " if has_value else flag

@@ -52,11 +52,11 @@ def perplexity(
             columns.append(Wanted(name, Kind.NUMBER, "--tokens"))
     sizes = [] if n_bytes is None else [Wanted(n_bytes, Kind.NUMBER, "--bytes")]
     run = Invocation(shared, files)
-    found = run.read(files, sizes, models)
+    predictions = run.read(files, sizes, models)
     given: dict[str, Any] = {}
     if sizes:
-        given["n_bytes"] = run.argument("n_bytes", found.shared[sizes[0]])
-    for model, table in found.models.items():
+        given["n_bytes"] = run.argument("n_bytes", predictions.shared[sizes[0]])
+    for model, table in predictions.models.items():
         for keyword, column in zip(("log_probs", "n_tokens"), table.values(), strict=False):
             given.setdefault(keyword, {})[model] = run.argument(keyword, column, model=model)
     run.report(perplexity_report, **given, base=base)

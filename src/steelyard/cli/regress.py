@@ -49,14 +49,14 @@ def regress(
     refuse_repeats(pred, "--pred")
     targets = [Wanted(name, Kind.NUMBER, "--truth") for name in truth]
     columns = 2 if asks_for_intervals(shared.report["metrics"]) else len(truth)
-    found = run.read(files, targets, {model: _outputs(model, columns) for model in pred})
+    predictions = run.read(files, targets, {model: _outputs(model, columns) for model in pred})
     run.report(
         regression_report,
-        run.argument("y_true", *(found.shared[want] for want in targets)),
-        run.by_model("y_pred", found),
+        run.argument("y_true", *(predictions.shared[want] for want in targets)),
+        run.by_model("y_pred", predictions),
         multioutput=multioutput.value,
         quantile=quantile,
-        row_names=found.row_names(),
+        row_names=predictions.row_names(),
     )
 
 

@@ -36,7 +36,7 @@ _MOST_IN_A_BLOCK = 1024
 
 
 @dataclass(frozen=True)
-class Plan:
+class Resampler:
     """How to draw units of these sizes, and how each model's summary follows from a draw."""
 
     sizes: Ints
@@ -53,7 +53,7 @@ def can_resample(source: Source) -> bool:
 
 def plan(
     samples: Sequence[AnySample], pool_seed: int | None = None, *, stratified: bool = False
-) -> Plan:
+) -> Resampler:
     """The cheapest way to resample the same rows or clusters for every model.
 
     Given `pool_seed`, many units are pooled. Without it, the resamples are exactly the plain ones.
@@ -64,13 +64,13 @@ def plan(
     exact = pool_seed is not None or first.has_exact_cells
     if cells := first.cells(samples[1:]) if source.independent and exact else None:
         draw = drawer(cells.sizes, cells.true_class if stratified else None)
-        return Plan(cells.sizes, draw, cells.tallies, max(len(cells.sizes), first.width))
+        return Resampler(cells.sizes, draw, cells.tallies, max(len(cells.sizes), first.width))
     if pool_seed is None and not source.in_memory:
         raise out_of_core("the plain bootstrap of this metric, unlike its interval,", "metric")
     units, sizes = _units(first, pool_seed if first.thread_safe else None)
     tallies, numbers = zip(*(sample.tally(units) for sample in samples), strict=True)
     strata = _class_of_unit(first, units) if stratified else None
-    return Plan(sizes, drawer(sizes, strata), tallies, max(numbers), first.thread_safe)
+    return Resampler(sizes, drawer(sizes, strata), tallies, max(numbers), first.thread_safe)
 
 
 def _units(sample: AnySample, pool_seed: int | None) -> tuple[Units, Ints]:
@@ -151,7 +151,7 @@ def _class_of_unit(sample: AnySample, units: Units) -> Ints:
     return of_unit
 
 
-def swap_plan(a: AnySample, b: AnySample) -> Plan:
+def swap_plan(a: AnySample, b: AnySample) -> Resampler:
     """Swap two models' predictions at random, for each observation or each cluster."""
     assert isinstance(a.source, MemorySource)
     if type(a) is not type(b):
@@ -169,10 +169,10 @@ def swap_plan(a: AnySample, b: AnySample) -> Plan:
         return np.hstack([kept, sizes - kept])
 
     tallies: list[Tally] = [tally, lambda drawn: tally(np.roll(drawn, units.size, axis=1))]
-    return Plan(sizes, draw, tallies, numbers, a.thread_safe)
+    return Resampler(sizes, draw, tallies, numbers, a.thread_safe)
 
 
-def resample(plan: Plan, settings: Settings, statistic: Callable[..., T]) -> Iterator[T]:
+def resample(plan: Resampler, settings: Settings, statistic: Callable[..., T]) -> Iterator[T]:
     """The statistic of each block of resamples, in order. It gets a summary for each model."""
     blocks = spans(settings.reps, min(max(_BLOCK_NUMBERS // plan.numbers, 1), _MOST_IN_A_BLOCK))
 
@@ -186,7 +186,7 @@ def resample(plan: Plan, settings: Settings, statistic: Callable[..., T]) -> Ite
     return tracked((in_threads if worth_threads else map)(run, blocks), "Resampling", len(blocks))
 
 
-def undrawn(plan: Plan, statistic: Callable[..., T]) -> T:
+def undrawn(plan: Resampler, statistic: Callable[..., T]) -> T:
     """The statistic of the sample itself, as a block of one. Every table is made ready by it."""
     with np.errstate(all="ignore"):
         return statistic(*(tally(plan.sizes[None]) for tally in plan.tallies))

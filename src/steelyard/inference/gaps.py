@@ -28,17 +28,17 @@ def gaps_to_group(groups: Estimates, reference: int, chosen: Bools) -> Differenc
 
 def _rest(whole: Estimates, groups: Estimates, value: Floats) -> Spread:
     """The spread without each group, from those of the whole and of the groups."""
-    own, every = groups.spread, whole.spread[:, np.zeros(value.shape[1], np.intp)]
+    part, every = groups.spread, whole.spread[:, np.zeros(value.shape[1], np.intp)]
     share = groups.support / whole.support
-    centre = own.measure.metric.scale.forward(value)
-    parts = np.square(share) * np.nan_to_num(own.variance)
+    centre = part.measure.metric.scale.forward(value)
+    parts = np.square(share) * np.nan_to_num(part.variance)
     # The groups' own variances miss how the other groups differ and share clusters. The whole's
     # has that, and also this group's own gap, which is taken out.
     of_others = parts.sum(axis=1, keepdims=True) - parts
-    gap = np.nan_to_num(np.square(share * (own.centre - centre)) * (1 - share) / own.units)
+    gap = np.nan_to_num(np.square(share * (part.centre - centre)) * (1 - share) / part.units)
     variance = np.maximum(of_others, every.variance - parts - gap) / np.square(1 - share)
     counted = every.form <= Form.WALD
-    units = np.where(counted, every.units - own.units, np.maximum(every.units * (1 - share), 1))
+    units = np.where(counted, every.units - part.units, np.maximum(every.units * (1 - share), 1))
     is_few = np.minimum(centre, 1 - centre) * units < 10
     form = np.where(counted, np.where(is_few, Form.EXACT, Form.WILSON), every.form)
     form = np.where(np.isin(form, (Form.LOGIT,)) & is_few, Form.BETA, form)
@@ -73,7 +73,7 @@ def _gaps(
     at = np.flatnonzero(usable & counted)
     down, up = both.mover(np.full(len(at), tail), at)
     low[at], high[at] = both.difference[at] - down, both.difference[at] + up
-    sides = [np.rint(own[at]) for s in (a, b) for own in (s.centre * s.units, s.units)]
+    sides = [np.rint(part[at]) for s in (a, b) for part in (s.centre * s.units, s.units)]
     p_value[at] = bounds.fisher_p(*sides)
     methods = np.where(counted, "fisher", "mover").astype(object)
     each = [(groups.values[chosen], groups.caveats[chosen]), (values[chosen], caveats[chosen])]

@@ -23,15 +23,15 @@ def of_runs(values: Array, runs: Sequence[int], axis: int = -2) -> list[Array]:
 
 
 def run_means(values: Floats, runs: Sequence[int], axis: int = -2) -> Floats:
-    return np.stack([own.mean(axis) for own in of_runs(values, runs, axis)], axis)
+    return np.stack([part.mean(axis) for part in of_runs(values, runs, axis)], axis)
 
 
 def _each(function: Any, values: Array, runs: Sequence[int]) -> Array:
     """A function of each model's runs in each group."""
-    found = np.empty((len(runs), values.shape[1]), object)
-    for model, own in enumerate(of_runs(values, runs)):
-        found[model] = np.fromiter(map(function, own.T.tolist()), object, values.shape[1])
-    return found
+    results = np.empty((len(runs), values.shape[1]), object)
+    for model, part in enumerate(of_runs(values, runs)):
+        results[model] = np.fromiter(map(function, part.T.tolist()), object, values.shape[1])
+    return results
 
 
 def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
@@ -44,7 +44,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
 
     values = _each(mean_of_runs, each.values, runs)
     value, count = values.astype(np.float64), np.array(runs)[:, None]
-    squares = np.array([own.var(axis=0) for own in of_runs(old.value, runs)])
+    squares = np.array([part.var(axis=0) for part in of_runs(old.value, runs)])
     freedom = np.maximum(count - 1, 1)
     luck = np.nan_to_num(squares / freedom, posinf=0)
     between = _joint_of_means(each.between, runs)
@@ -53,7 +53,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
     kept = np.where(alone > 0, np.einsum("aag->ag", between.second) / alone, 1.0).clip(0, 1)
     drawn = old.form == Form.PERCENTILE
     variance = np.where(drawn, np.square(each.standard_error), old.variance)
-    form = np.stack([own.max(axis=0) for own in of_runs(old.form, runs)])
+    form = np.stack([part.max(axis=0) for part in of_runs(old.form, runs)])
     form = np.where((form <= Form.WALD) & (kept < 1 - 1e-9), Form.BETA, form)
     form = np.where(np.isin(form, (Form.FLAT, Form.PERCENTILE)), Form.SKEW_T, form)
     spread = replace(
@@ -70,9 +70,9 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
             for name in ("skew", "bias", "units", "most", "nothing", "rows", "link", "shares")
         },
     )
-    caveats = _each(lambda own: joined(*own), each.caveats, runs)
+    caveats = _each(lambda part: joined(*part), each.caveats, runs)
     for model in np.flatnonzero(count == 1).tolist():
-        caveats[model] = [joined(own, _ONE_RUN) for own in caveats[model]]
+        caveats[model] = [joined(part, _ONE_RUN) for part in caveats[model]]
     with_baseline = each.with_baseline
     if with_baseline is not None:
         second, third = mean(with_baseline.second), mean(with_baseline.third)

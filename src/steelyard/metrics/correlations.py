@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import Options, constant, metric
+from steelyard.metrics.declaration import MetricOptions, constant, metric
 from steelyard.metrics.formula import Outcome, only_where
 from steelyard.metrics.options import refuse_summary
 from steelyard.metrics.regression import REGRESSION
@@ -31,7 +31,7 @@ def _mean_correlation(product: Numbers, truth: Numbers, guess: Numbers) -> Numbe
 
 
 @metric(_LINEAR, "Pearson correlation", (-1, 1), "higher", _UNRELATED, ("Pearson's r", "pearsonr"))
-def pearson(sums: RegressionSums, **_: Unpack[Options]) -> Outcome:
+def pearson(sums: RegressionSums, **_: Unpack[MetricOptions]) -> Outcome:
     """How close the predictions and the truth are to a straight line.
 
     Cov(truth, prediction) / √(Var(truth) · Var(prediction)). An offset or a wrong scale does not
@@ -48,7 +48,7 @@ _SPEARMAN_NAMES = "Spearman's rho", "spearmanr", "rank correlation"
 
 
 @metric(_RANKS, "Spearman correlation", (-1, 1), "higher", _UNRELATED, _SPEARMAN_NAMES)
-def spearman(pairs: RankPairs, **_: Unpack[Options]) -> Outcome:
+def spearman(pairs: RankPairs, **_: Unpack[MetricOptions]) -> Outcome:
     """How well the predictions put the rows in the order of the truth.
 
     The Pearson correlation of the ranks, where equal values share their mean rank. For a vector

@@ -39,7 +39,7 @@ AnySample = Sample[Any, Any]
 Keywords = Mapping[str, Any]
 
 
-class Options(TypedDict, total=False):
+class MetricOptions(TypedDict, total=False):
     """The keywords of every metric."""
 
     sample_weight: Column

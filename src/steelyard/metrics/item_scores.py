@@ -7,7 +7,14 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import AnySample, Family, Keywords, Measure, Options, metric
+from steelyard.metrics.declaration import (
+    AnySample,
+    Family,
+    Keywords,
+    Measure,
+    MetricOptions,
+    metric,
+)
 from steelyard.metrics.formula import Outcome, Ratio, Share, only_where
 from steelyard.sources.source import Source
 from steelyard.summaries.item_scores import MEAN, ItemSums, items_of
@@ -48,7 +55,7 @@ ITEMS = Family(
 
 
 @metric(ITEMS, "mean score", (-math.inf, math.inf), "higher")
-def mean_score(sums: ItemSums, **_: Unpack[Options]) -> Outcome:
+def mean_score(sums: ItemSums, **_: Unpack[MetricOptions]) -> Outcome:
     """The mean of a benchmark's scores, with each item counted once.
 
     An item with several samples scores their mean. For scores of 0 and 1 this is the accuracy,
@@ -75,7 +82,7 @@ def mean_score(sums: ItemSums, **_: Unpack[Options]) -> Outcome:
 
 
 @metric(ITEMS, "pass@k", (0, 1), "higher")
-def pass_at_k(sums: ItemSums, *, k: int, **_: Unpack[Options]) -> Outcome:
+def pass_at_k(sums: ItemSums, *, k: int, **_: Unpack[MetricOptions]) -> Outcome:
     """The chance that at least one of k samples passes, averaged over the items.
 
     An item with n samples, of which c pass, scores 1 − C(n − c, k) / C(n, k). This is the

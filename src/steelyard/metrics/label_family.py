@@ -15,7 +15,7 @@ from steelyard.metrics.declaration import (
     Keywords,
     Measure,
     Metric,
-    Options,
+    MetricOptions,
 )
 from steelyard.metrics.formula import (
     NoValue,
@@ -37,7 +37,7 @@ from steelyard.support.traced import untraced
 Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples"] | None
 
 
-class MatrixOptions(Options, total=False):
+class MatrixOptions(MetricOptions, total=False):
     pos_label: Label
 
 

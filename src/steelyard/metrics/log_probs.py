@@ -15,7 +15,7 @@ from steelyard.metrics.declaration import (
     AnySample,
     Family,
     Keywords,
-    Options,
+    MetricOptions,
     constant,
     measure,
     metric,
@@ -40,7 +40,7 @@ from steelyard.support.errors import InputError
 _BY_ROW = MASK, TOKENS, BYTES
 
 
-class LogProbOptions(Options, total=False):
+class LogProbOptions(MetricOptions, total=False):
     base: float | None
     mask: Column
 

@@ -3,7 +3,7 @@
 import math
 from typing import Unpack
 
-from steelyard.metrics.declaration import Baseline, Family, Measure, Options, metric
+from steelyard.metrics.declaration import Baseline, Family, Measure, MetricOptions, metric
 from steelyard.metrics.formula import Outcome, Ratio, Share
 from steelyard.metrics.options import refuse_summary
 from steelyard.summaries.prediction_intervals import Intervals, IntervalSums
@@ -49,7 +49,7 @@ def _width_of_constant(measure: Measure, sums: IntervalSums) -> Numbers:
     Baseline("the best constant interval of the same mean width", _coverage_of_constant),
     ("PICP", "prediction interval coverage"),
 )
-def interval_coverage(sums: IntervalSums, **_: Unpack[Options]) -> Outcome:
+def interval_coverage(sums: IntervalSums, **_: Unpack[MetricOptions]) -> Outcome:
     """The share of rows whose truth lies within the predicted interval, ends included.
 
     A 90% interval should cover about 0.9. Any forecast covers more if it is made wider, so read
@@ -74,7 +74,7 @@ def interval_coverage(sums: IntervalSums, **_: Unpack[Options]) -> Outcome:
     Baseline("the narrowest constant interval with the same coverage", _width_of_constant),
     ("MPIW", "mean interval width"),
 )
-def interval_width(sums: IntervalSums, **_: Unpack[Options]) -> Outcome:
+def interval_width(sums: IntervalSums, **_: Unpack[MetricOptions]) -> Outcome:
     """The mean width of the predicted intervals, in the truth's own unit.
 
     Σ (upper − lower) / rows. Of two forecasts with the same `interval_coverage`, the narrower is

@@ -15,7 +15,7 @@ from steelyard.metrics.declaration import (
     Keywords,
     Measure,
     Metric,
-    Options,
+    MetricOptions,
     Shape,
     measure,
     metric,
@@ -39,7 +39,7 @@ from steelyard.support.traced import untraced
 N_BINS = 10
 
 
-class ProbabilityOptions(Options, total=False):
+class ProbabilityOptions(MetricOptions, total=False):
     pos_label: Label
     labels: Column
     from_logits: bool

@@ -11,7 +11,7 @@ from steelyard.metrics.declaration import (
     Family,
     Measure,
     Metric,
-    Options,
+    MetricOptions,
     constant,
     measure,
     metric,
@@ -36,7 +36,7 @@ _ROOT = IntervalScale(np.square, np.sqrt)
 _UNEXPLAINED = IntervalScale(lambda score: 1 - score, lambda unexplained: 1 - unexplained)
 
 
-class RegressionOptions(Options, total=False):
+class RegressionOptions(MetricOptions, total=False):
     multioutput: Literal["sum", "uniform_average", "raw_values"]
 
 

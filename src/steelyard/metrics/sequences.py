@@ -9,7 +9,7 @@ from steelyard.metrics.declaration import (
     AnySample,
     Family,
     Keywords,
-    Options,
+    MetricOptions,
     constant,
     measure,
     metric,
@@ -24,7 +24,7 @@ from steelyard.support.errors import InputError, check_choice
 _SILENCE = constant(1, "an empty transcript")
 
 
-class SequenceOptions(Options, total=False):
+class SequenceOptions(MetricOptions, total=False):
     normalize: Normalize
     costs: Literal["unit", "nist"]
     ignore_spaces: bool

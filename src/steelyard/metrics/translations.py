@@ -6,7 +6,14 @@ from typing import Unpack
 import numpy as np
 
 from steelyard.inputs.translations import DEFAULT_TOKENIZER, tokenizer
-from steelyard.metrics.declaration import AnySample, Family, Keywords, Options, constant, metric
+from steelyard.metrics.declaration import (
+    AnySample,
+    Family,
+    Keywords,
+    MetricOptions,
+    constant,
+    metric,
+)
 from steelyard.metrics.formula import Outcome, only_where
 from steelyard.metrics.sequences import as_utterances
 from steelyard.sources.source import Source
@@ -17,7 +24,7 @@ _NOTHING = constant(0, "an empty translation")
 _NO_REFERENCE = "no reference tokens"
 
 
-class BleuOptions(Options, total=False):
+class BleuOptions(MetricOptions, total=False):
     tokenize: str
 
 
@@ -77,7 +84,7 @@ def bleu(counts: NgramCounts, **_: Unpack[BleuOptions]) -> Outcome:
 
 
 @metric(_CHARACTERS, "chrF", (0, 100), "higher", _NOTHING, ("chrF2", "character F-score"))
-def chrf(counts: NgramCounts, **_: Unpack[Options]) -> Outcome:
+def chrf(counts: NgramCounts, **_: Unpack[MetricOptions]) -> Outcome:
     """How well a translation's runs of one to six characters match those of the reference.
 
     5 P R / (4 P + R), where the precision P and the recall R are pooled over all segments and

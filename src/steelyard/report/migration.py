@@ -51,9 +51,12 @@ _TITLES = {
     "perplexity_from_log_probs": "perplexity",
     "precision_at_base_rate": "precision",
     "alerts_per_find_at_base_rate": "alerts per find",
-    "worst_rows": "largest errors",
-    "confusions": "most frequent confusions",
-    "uncertainty": "where the uncertainty comes from",
+}
+_CASES = {
+    "worst_rows": "Largest errors",
+    "confusions": "Most frequent confusions",
+    "substitutions": "Commonest substitutions",
+    "uncertainty": "Where the uncertainty comes from",
 }
 
 
@@ -73,7 +76,9 @@ def described(
             definition = definition._replace(better="lower")
         definitions[key] = definition
     listed = (
-        Block(_titled(_title(case.name).capitalize(), case.model), case=index)
+        Block(
+            _titled(_CASES.get(case.name) or _title(case.name).capitalize(), case.model), case=index
+        )
         for index, case in enumerate(cases)
         if case.rows
     )

@@ -26,7 +26,7 @@ from steelyard.support.errors import InputError
 from steelyard.tasks.parts.base_rates import base_rate_part
 from steelyard.tasks.parts.limit_checks import limit_held
 from steelyard.tasks.parts.operating import at_stored_thresholds, remarks_on, section_at
-from steelyard.tasks.parts.points import COST, OperatingPoint, ThresholdSettings, operating_points
+from steelyard.tasks.parts.points import COST, ReportedPoint, ThresholdSettings, operating_points
 from steelyard.tasks.parts.probabilities import probability_part, risk_part
 from steelyard.tasks.parts.seen_groups import seen_names, unseen_groups, with_seen
 from steelyard.tasks.parts.targets import Threshold, costs_of, targets_of
@@ -187,7 +187,7 @@ def _ranking(truth: Scores, estimands: Sequence[Estimand]) -> Section:
     return Section("Ranking", [*facts, *estimands])
 
 
-def _by_group(breakdown: Breakdown, points: Sequence[OperatingPoint]) -> Iterator[Section]:
+def _by_group(breakdown: Breakdown, points: Sequence[ReportedPoint]) -> Iterator[Section]:
     for point in points:
         note = "n counts the positives."
         note += " The intervals hold for this very threshold." * point.is_on_same_rows

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 
 from steelyard.data.tables.paths import Argument, model_names
-from steelyard.data.transcripts.file import Bundle, Entry, TranscriptFile
+from steelyard.data.transcripts.file import Entry, TranscriptBundle, TranscriptFile
 from steelyard.data.transcripts.forms import refuse_ids
 from steelyard.data.transcripts.leading_ids import leading_id_entries
 from steelyard.data.transcripts.pairing import Side, Transcripts, filled_in, join_entries, joined
@@ -16,7 +16,7 @@ from steelyard.support.errors import InputError
 def from_bundles(
     arguments: Sequence[Argument],
     files: list[TranscriptFile],
-    bundles: Mapping[TranscriptFile, Bundle],
+    bundles: Mapping[TranscriptFile, TranscriptBundle],
     ids: bool,
     missing: str,
 ) -> Transcripts:
@@ -59,11 +59,13 @@ def from_bundles(
     )
 
 
-def _in_order(file: TranscriptFile, ids: bool, leader: TranscriptFile, order: Bundle) -> Bundle:
+def _in_order(
+    file: TranscriptFile, ids: bool, leader: TranscriptFile, order: TranscriptBundle
+) -> TranscriptBundle:
     """A plain file, with a line for each segment or for each that has a reference."""
     if ids:
         entries = leading_id_entries(file)
-        return Bundle([entries], {"": entries}, [], {})
+        return TranscriptBundle([entries], {"": entries}, [], {})
     translated = {entry.id for entries in order.references for entry in entries}
     filled = file.filled[-1][0] if file.filled else 0
     choices = [name for name in order.ids if name in translated], order.ids
@@ -71,7 +73,7 @@ def _in_order(file: TranscriptFile, ids: bool, leader: TranscriptFile, order: Bu
     # Blank lines at the end may make both fit, which matters unless they start alike.
     if fitting and fitting[0] == fitting[-1][: len(fitting[0])]:
         entries = [Entry(name, file.lines[n], n + 1) for n, name in enumerate(fitting[-1])]
-        return Bundle([entries], {"": entries}, [], {})
+        return TranscriptBundle([entries], {"": entries}, [], {})
     raise InputError(
         f"it has {plural(len(file.lines), 'line')}, but {leader.path} has "
         f"{plural(len(order.ids), 'segment')}. Give a line for each, in the same order.",

@@ -2,7 +2,7 @@
 
 import re
 
-from steelyard.data.transcripts.file import Bundle, Entry, TranscriptFile
+from steelyard.data.transcripts.file import Entry, TranscriptBundle, TranscriptFile
 from steelyard.support.errors import InputError
 
 _TARGET = re.compile(r"T-(\d{1,9})(?:\t(.*)|\s*)")
@@ -18,7 +18,7 @@ def is_fairseq(file: TranscriptFile) -> bool:
     return any(match and match[3] for match in matches)
 
 
-def fairseq_bundle(file: TranscriptFile) -> Bundle:
+def fairseq_bundle(file: TranscriptFile) -> TranscriptBundle:
     """The targets, and each one's best hypothesis: detokenized (D) if the file has such lines."""
     targets: list[Entry] = []
     best: dict[str, dict[str, Entry]] = {"H": {}, "D": {}}
@@ -47,7 +47,7 @@ def fairseq_bundle(file: TranscriptFile) -> Bundle:
             "Give the whole output of fairseq-generate.",
             file.path,
         )
-    return Bundle(
+    return TranscriptBundle(
         [sorted(targets, key=lambda entry: int(entry.id))] if targets else [],
         {"": hypotheses},
         ids,

@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     line: int
 
 
-class Bundle(NamedTuple):
+class TranscriptBundle(NamedTuple):
     """What one file holds of a test set: each translator's references, and each system's output."""
 
     references: list[list[Entry]]

@@ -3,7 +3,7 @@
 import re
 
 from steelyard.data.transcripts import fairseq, timed, trn, wmt
-from steelyard.data.transcripts.file import SAMPLE, Bundle, Entry, TranscriptFile, most
+from steelyard.data.transcripts.file import SAMPLE, Entry, TranscriptBundle, TranscriptFile, most
 from steelyard.data.transcripts.leading_ids import (
     first_words,
     has_id_column,
@@ -17,7 +17,7 @@ _OTHER_MARKUP = ("<?xml", "<tt ", "[Script Info]")
 _TABLE_SUFFIXES = frozenset({".csv", ".json", ".jsonl", ".ndjson"})
 
 
-def read_bundle(file: TranscriptFile, is_first: bool) -> Bundle | None:
+def read_bundle(file: TranscriptFile, is_first: bool) -> TranscriptBundle | None:
     """The file's texts, if it has a form that can hold both references and hypotheses."""
     if wmt.is_wmt(file):
         return wmt.wmt_bundle(file, is_first)

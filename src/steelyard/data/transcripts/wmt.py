@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from steelyard.data.transcripts.file import Bundle, Entry, TranscriptFile
+from steelyard.data.transcripts.file import Entry, TranscriptBundle, TranscriptFile
 from steelyard.support.errors import InputError, listing
 
 _START = re.compile(
@@ -35,7 +35,7 @@ def is_wmt(file: TranscriptFile) -> bool:
     return starts and any(map(_SEGMENT.search, file.lines))
 
 
-def wmt_bundle(file: TranscriptFile, is_first: bool) -> Bundle:
+def wmt_bundle(file: TranscriptFile, is_first: bool) -> TranscriptBundle:
     start = _START.match(file.filled[0][1])
     tags = _xml_tags(file) if start and start["xml"] else _sgml_tags(file)
     sides, documents = _sides(file, tags)
@@ -49,7 +49,7 @@ def wmt_bundle(file: TranscriptFile, is_first: bool) -> Bundle:
             translator: [entry for entry in entries if entry.text]
             for translator, entries in sides["ref"].items()
         }
-    return Bundle(
+    return TranscriptBundle(
         list((sides.get("ref") or sides.get("refset") or {}).values()),
         sides.get("hyp") or sides.get("tstset") or {},
         list(documents),

@@ -8,14 +8,14 @@ from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.plan import Part, Section
 from steelyard.metrics.declaration import named
 from steelyard.support.display import exact_percent, percent
-from steelyard.tasks.parts.points import OperatingPoint
+from steelyard.tasks.parts.points import ReportedPoint
 
 _OF_PROBABILITIES = "cross_entropy", "brier_score", "expected_calibration_error"
 _AT_A_THRESHOLD = "negative_predictive_value", "f1", "mcc", "accuracy"
 
 
 def base_rate_part(
-    base_rate: float, scores: Samples, stated: Samples, points: Sequence[OperatingPoint]
+    base_rate: float, scores: Samples, stated: Samples, points: Sequence[ReportedPoint]
 ) -> Part:
     read = {"average_precision": scores} | dict.fromkeys(
         _OF_PROBABILITIES if stated else (), stated

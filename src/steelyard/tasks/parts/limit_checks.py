@@ -9,7 +9,7 @@ from steelyard.inference.runs import RUNS_T
 from steelyard.metrics.thresholds import rows_needed
 from steelyard.results import Undefined
 from steelyard.support.display import count, number, percent_beside
-from steelyard.tasks.parts.points import COST, OperatingPoint
+from steelyard.tasks.parts.points import COST, ReportedPoint
 
 _SAVINGS = {
     "a": ("saving-held", "lowers the cost"),
@@ -18,7 +18,7 @@ _SAVINGS = {
 }
 
 
-def limit_held(point: OperatingPoint, evaluator: Evaluator) -> Iterator[Remark]:
+def limit_held(point: ReportedPoint, evaluator: Evaluator) -> Iterator[Remark]:
     if not (point.is_validated and point.estimands):
         return
     if point.target.is_cheapest:
@@ -29,7 +29,7 @@ def limit_held(point: OperatingPoint, evaluator: Evaluator) -> Iterator[Remark]:
             yield Remark(code, rate.model, sentence)
 
 
-def _limit(point: OperatingPoint, rate: Result, level: float) -> Iterator[tuple[str, str]]:
+def _limit(point: ReportedPoint, rate: Result, level: float) -> Iterator[tuple[str, str]]:
     target, limit, confidence = point.target, point.limit, point.settings.confidence
     assert target.rule is not None
     assert target.limit is not None
@@ -61,7 +61,7 @@ def _limit(point: OperatingPoint, rate: Result, level: float) -> Iterator[tuple[
         yield f"{code}-unclear", f"{unclear}: {actual} among {count(rows)}{needed}."
 
 
-def _saving(point: OperatingPoint, evaluator: Evaluator) -> Iterator[Remark]:
+def _saving(point: ReportedPoint, evaluator: Evaluator) -> Iterator[Remark]:
     """Whether each model still costs less than the better of flagging everything and nothing."""
     cost = point.estimands[COST]
     for row, result in zip(evaluator.baseline_tests(cost), evaluator.results(cost), strict=True):

@@ -21,7 +21,7 @@ from steelyard.report.changes import stored_model
 from steelyard.results import Undefined
 from steelyard.summaries.scores import Scores
 from steelyard.support.display import percent, plural
-from steelyard.tasks.parts.points import AMOUNT, FPR, RATIOS, OperatingPoint
+from steelyard.tasks.parts.points import AMOUNT, FPR, RATIOS, ReportedPoint
 
 _COUNTS = {"tp": "found (TP)", "fn": "missed (FN)", "fp": "false alarms (FP)", "tn": "passed (TN)"}
 # A limit that tolerates few errors rests on them: its keyword, their class, and their names.
@@ -31,7 +31,7 @@ _THIN_LIMITS = (
 )
 
 
-def section_at(point: OperatingPoint) -> Section:
+def section_at(point: ReportedPoint) -> Section:
     at, estimands = At(point.target.at), point.estimands
     title, name = f"At {point_names(at).title}", partial(at_point, at=at)
     thresholds = [
@@ -67,7 +67,7 @@ def section_at(point: OperatingPoint) -> Section:
     return Section(title, items, _note(point))
 
 
-def _note(point: OperatingPoint) -> str:
+def _note(point: ReportedPoint) -> str:
     target, confidence = point.target, point.settings.confidence
     if not target.is_chosen:
         return ""
@@ -109,7 +109,7 @@ def _at_base_rate(base_rate: float, recall: Result, fpr: Result) -> Result:
     return Result(key, value, low, high, "mover", None, base_rate, tags=recall.tags)
 
 
-def remarks_on(points: Sequence[OperatingPoint]) -> Iterator[Remark]:
+def remarks_on(points: Sequence[ReportedPoint]) -> Iterator[Remark]:
     for point in points:
         target, why = point.target, point.why_none
         for model, thresholds in point.thresholds.items():

@@ -63,7 +63,7 @@ class ThresholdSettings:
 
 
 @dataclass(frozen=True, eq=False)
-class OperatingPoint:
+class ReportedPoint:
     """One operating point of every model. Each training run has a threshold of its own."""
 
     target: Target
@@ -187,7 +187,7 @@ class OperatingPoint:
         return float(f"{values[np.nanargmax(measure.metric.merit(values))]:.15g}")
 
     @cached_property
-    def _equal(self) -> "OperatingPoint | None":
+    def _equal(self) -> "ReportedPoint | None":
         """This point with all thresholds moved to one rate, near those that the models have.
 
         None unless the models were free to end up at different rates.
@@ -269,7 +269,7 @@ def _limit_on(samples: ByRun[Scores], target: Target) -> float:
     return target.rule.limit(target.rule.counted(*any_run(samples).class_totals(1)))
 
 
-def operating_points(samples: ByRun[Scores], settings: ThresholdSettings) -> list[OperatingPoint]:
+def operating_points(samples: ByRun[Scores], settings: ThresholdSettings) -> list[ReportedPoint]:
     chosen_on = settings.validation or samples
     first, source = any_run(chosen_on), any_run(samples).source
     if settings.confidence is not None and (source.clustered or first.source.weighted):
@@ -288,7 +288,7 @@ def operating_points(samples: ByRun[Scores], settings: ThresholdSettings) -> lis
         followed = rule and guaranteed(first, rule, settings.confidence)
         if isinstance(followed, Rule):
             by_run(partial(Scores.expect_rule, rule=followed), chosen_on)
-        points.append(OperatingPoint(target, samples, settings, followed))
+        points.append(ReportedPoint(target, samples, settings, followed))
     for point in points:
         _ = point.thresholds
     return points

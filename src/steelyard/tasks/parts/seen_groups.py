@@ -15,7 +15,7 @@ from steelyard.inputs.labels import encode
 from steelyard.summaries.scores import Scores
 from steelyard.support.arrays import Label
 from steelyard.support.display import percent
-from steelyard.tasks.parts.points import OperatingPoint
+from steelyard.tasks.parts.points import ReportedPoint
 
 _POOLS = "seen groups", "unseen groups", "groups of negatives"
 
@@ -50,7 +50,7 @@ def with_seen(breakdown: Breakdown, seen: frozenset[str], truth: Scores) -> Brea
 
 
 def unseen_groups(
-    breakdown: Breakdown, points: Iterable[OperatingPoint], evaluator: Evaluator
+    breakdown: Breakdown, points: Iterable[ReportedPoint], evaluator: Evaluator
 ) -> Iterator[Remark]:
     assert breakdown.pooled is not None
     if not any(tags["seen"] for tags in breakdown.tags.values()):
