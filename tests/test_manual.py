@@ -4,12 +4,12 @@ import doctest
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from steelyard.cli.app import app
 from steelyard.render.catalogue import metric_reference
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -23,17 +23,24 @@ def blocks(page, *languages):
 
 
 def commands():
-    """Each command on the example files, with the output shown for it."""
+    """Each command that needs no file of the reader's, with the output shown for it.
+
+    A `console` block shows the output itself, with ... for what it leaves out. In an `sh` block,
+    each comment below a command is a piece of its output.
+    """
     for page in PAGES:
         for block in blocks(page, "sh", "console"):
             joined = block.replace("\\\n", "")
             for command, shown in re.findall(
                 r"^(?:\$ )?(steelyard .*)\n((?:(?!\$ |steelyard ).*\n)*)", joined, re.M
             ):
-                if "examples/" in command and "--scheduler" not in command:
-                    yield pytest.param(
-                        command, shown if block.startswith("$") else "", id=page.stem
-                    )
+                if not block.startswith("$"):
+                    shown = "...".join(["", *re.findall(r"^# (.*)", shown, re.M), ""])
+                if (
+                    re.search("examples/|^steelyard metrics", command)
+                    and "--scheduler" not in command
+                ):
+                    yield pytest.param(command, shown, id=page.stem)
 
 
 @pytest.fixture
@@ -57,12 +64,10 @@ def test_python_examples(page):
 @pytest.mark.usefixtures("scratch")
 @pytest.mark.parametrize(("command", "shown"), list(commands()))
 def test_commands(command, shown):
-    arguments = [sys.executable, "-m", *shlex.split(command)]
-    ran = subprocess.run(arguments, capture_output=True, encoding="utf-8")
-    assert ran.returncode == 0, ran.stderr
-    assert doctest.OutputChecker().check_output(shown or "...", ran.stdout, doctest.ELLIPSIS), (
-        ran.stdout
-    )
+    ran = CliRunner().invoke(app, shlex.split(command, comments=True)[1:], catch_exceptions=False)
+    assert ran.exit_code == ("FAILED" in shown), ran.output
+    assert re.search(r"\w", shown), f"show some of what the command prints:\n{ran.stdout}"
+    assert doctest.OutputChecker().check_output(shown, ran.stdout, doctest.ELLIPSIS), ran.stdout
 
 
 def test_the_metric_reference_is_current():

@@ -45,12 +45,13 @@ def deliver(
     *,
     as_json: bool,
     outputs: Sequence[str] | None,
+    full: bool = False,
 ) -> None:
     """Print and save the report, and exit 1 if a requirement is not met."""
     names = [file_name(path) for path in files[:_MOST_FILES_NAMED]]
     names += [f"{len(files) - len(names):,} more"] * (len(files) > len(names))
     report = made_by_command(report, names, shlex.join(["steelyard", *sys.argv[1:]]))
-    show(report.to_json() if as_json else report.to_text(color=wants_color(), width=text_width()))
+    show(report.to_json() if as_json else report.to_text(wants_color(), text_width(), full=full))
     for output in outputs or ():
         try:
             report.save(output)

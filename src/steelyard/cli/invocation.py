@@ -193,7 +193,14 @@ class Invocation:
                 )
         except InputError as error:
             raise in_command_terms(error, self._origins) from None
-        deliver(report, report.unmet, self._files, as_json=shared.json, outputs=shared.output)
+        deliver(
+            report,
+            report.unmet,
+            self._files,
+            as_json=shared.json,
+            outputs=shared.output,
+            full=shared.full,
+        )
 
     def _with_runs(self, given: Any) -> Any:
         """An argument in which the tables of each model's runs have become one entry."""

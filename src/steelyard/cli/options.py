@@ -65,6 +65,7 @@ def _declared(flag: Flag) -> Any:
 
 
 Require, Against = _declared(FLAGS["require"]), _declared(FLAGS["against"])
+Full = Annotated[bool, switch("--full", "Print every finding and table, not only the main ones.")]
 Json = Annotated[bool, switch("--json", "Print JSON instead of text.")]
 Output = Annotated[
     list[str] | None,
@@ -122,6 +123,7 @@ class CommandOptions:
     letter_case: Annotated[
         LetterCase | None, switch("--letter-case", "Whether Spam and spam are one label or two.")
     ] = None
+    full: Full = False
     json: Json = False
     output: Output = None
 

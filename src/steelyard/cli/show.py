@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli.options import Against, Json, Output, Require
+from steelyard.cli.options import Against, Full, Json, Output, Require
 
 
 def show(
@@ -13,6 +13,7 @@ def show(
     ],
     against: Against = None,
     require: Require = None,
+    full: Full = False,
     json: Json = False,
     output: Output = None,
 ) -> None:
@@ -33,4 +34,4 @@ def show(
         report, unmet = reopened(file, against, require or ())
     except InputError as error:
         raise in_command_terms(error, {}) from None
-    deliver(report, unmet, [file], as_json=json, outputs=output)
+    deliver(report, unmet, [file], as_json=json, outputs=output, full=full)

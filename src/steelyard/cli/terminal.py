@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from steelyard.support.display import literal
+from steelyard.render.summary import COLUMNS
+from steelyard.support.display import for_console, literal
 from steelyard.support.errors import MachineError
 from steelyard.support.progress import listening
 
@@ -25,12 +26,12 @@ def wants_color() -> bool:
 
 def text_width() -> int:
     """The terminal's width. Piped text is the same wherever it was made."""
-    return max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else 80
+    return max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else COLUMNS
 
 
 def show(text: str) -> None:
     try:
-        print(text.rstrip("\n"), flush=True)
+        print(for_console(text).rstrip("\n"), flush=True)
     except OSError as error:
         # Python would try the rest of the text again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -42,7 +43,7 @@ def show(text: str) -> None:
 def complain(message: str) -> None:
     # With nowhere to complain, the exit status must still be the right one.
     with suppress(OSError):
-        print(f"steelyard: {literal(message)}", file=sys.stderr)
+        print(f"steelyard: {for_console(literal(message))}", file=sys.stderr)
 
 
 @contextmanager

@@ -47,6 +47,8 @@ class Content:
     command: str = ""
     # The JSON of a report that was loaded, which may hold more than this version reads.
     stored: Mapping[str, Any] | None = None
+    # The estimands that matter most: those that models are compared on, with each other or not.
+    featured: Sequence[Key] = ()
 
     def labelled(self, block: Block) -> list[tuple[str, Result]]:
         return [(label, self.results[key]) for label, key in block.cells]

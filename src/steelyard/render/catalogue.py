@@ -4,8 +4,7 @@ import inspect
 from itertools import groupby
 
 from steelyard.metrics.declaration import DECLARED, Metric, find_metric
-from steelyard.render.tables import Table
-from steelyard.render.text import table_lines, wrapped
+from steelyard.render.layout import aligned, wrapped
 
 _COLUMNS = 80
 _FAMILIES = (
@@ -44,24 +43,19 @@ def _facts(metric: Metric) -> list[list[str]]:
 
 
 def metric_list() -> str:
-    lines = []
+    lines, margin = [], 2 + max(map(len, DECLARED))
     for title, metrics in _by_family():
-        rows = [[metric.name.ljust(26), _documentation(metric)[0][0]] for metric in metrics]
-        lines += [title]
-        for name, summary in rows:
-            first, *rest = wrapped(summary, _COLUMNS - len(name) - 4)
-            lines += [f"  {name}  {first}", *(" " * (len(name) + 4) + line for line in rest)]
-        lines += [""]
+        rows = [[f"  {metric.name}", _documentation(metric)[0][0]] for metric in metrics]
+        lines += [title, *aligned(rows, _COLUMNS, [margin, None]), ""]
     return "\n".join([*lines, "Explain one, by any of its names: steelyard metrics sensitivity"])
 
 
 def explain_metric(name: str) -> str:
     metric = find_metric(name)
     paragraphs, example = _documentation(metric)
-    first, *others = _facts(metric)
-    facts = table_lines(Table("", first, others, [True, True]), _COLUMNS)
+    facts = aligned(_facts(metric), _COLUMNS, [None, None])
     parts = ["\n".join(wrapped(paragraph, _COLUMNS)) for paragraph in paragraphs]
-    return "\n\n".join([f"sy.{metric.name}", *parts, "\n".join(map(str.rstrip, facts)), example])
+    return "\n\n".join([f"sy.{metric.name}", *parts, "\n".join(facts), example])
 
 
 def metric_reference() -> str:

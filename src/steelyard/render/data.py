@@ -151,8 +151,8 @@ def _changes(at_stored_threshold: bool, content: Content) -> Iterator[Record]:
 
 def _definitions(content: Content) -> Iterator[Record]:
     for key, definition in content.results.definitions.items():
-        is_headline = key == content.headline
-        yield {"metric": key.metric, "at": key.at, **definition._asdict(), "headline": is_headline}
+        roles = {"headline": key == content.headline, "featured": key in content.featured}
+        yield {"metric": key.metric, "at": key.at, **definition._asdict(), **roles}
 
 
 def _layout(content: Content) -> Iterator[Record]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from steelyard.content.content import Block, Content
 from steelyard.content.rows import Result
+from steelyard.render.parts import gate_items
 from steelyard.results import reason_of
 from steelyard.support.display import literal, percent, width
 
@@ -176,6 +177,7 @@ def report_latex(content: Content) -> str:
     comments = [
         f"{content.title}. Computed with steelyard {content.settings['version']}.",
         content.command,
+        *(line for i in gate_items(content) for line in (f"Gate {i.label}: {i.text}", *i.details)),
         r"Needs \usepackage{booktabs}. Names in other scripts than Latin need LuaLaTeX or XeLaTeX.",
     ]
     tables = [

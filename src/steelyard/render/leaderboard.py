@@ -4,17 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from steelyard.content.content import Block, Content
-from steelyard.content.findings import VERDICTS, Finding
-from steelyard.content.rows import ComparisonRow, Result
-from steelyard.render.verdict import comparison
+from steelyard.content.findings import UNMET, Finding
+from steelyard.content.rows import Result
 from steelyard.support.display import plural
 
-# A report on so few models has every table and finding.
-_FEW_MODELS = 5
 _MOST_OF_A_KIND = 2
 _MOST_OTHER_METRICS = 4
-# What a table takes besides its rows: a gap, a title, a header and notes.
-_LINES_AROUND = 5
 
 
 def best_models(content: Content, most: int) -> Sequence[str]:
@@ -24,49 +19,18 @@ def best_models(content: Content, most: int) -> Sequence[str]:
     return [rank.model for rank in content.results.ranks[:most]]
 
 
-def abridged(content: Content, most_rows: int, lines: int) -> Content:
-    """With the tables of as many of the best models as fit in so many lines with the ranking.
-
-    The ranking and the findings tell of the headline metric's pairs, so no table repeats them.
-    """
-    if not content.results.ranks:
-        return content
-    if len(content.models) <= _FEW_MODELS:
-        others = [
-            row for row in content.results.comparisons if row.key.estimand != content.headline
-        ]
-        return _cut(content, content.models, others, content.findings)
-    shown: Sequence[str] = ()
-    for count in range(1, len(content.models) + 1):
-        more = [rank.model for rank in content.results.ranks[:count]]
-        needed = sum(_lines(content, block, most_rows) for block in _of_models(content, more))
-        if needed > lines - len(content.models):
-            break
-        shown = more
-    verdict = [Finding("ranking", None, own.sentence) for own in comparison(content)]
-    rest = [own for own in content.findings if own.code not in VERDICTS]
-    findings = [*verdict, *_few_of_each_kind(rest, content)]
-    return _cut(content, shown, (), findings)
-
-
 def among_best(content: Content, most: int) -> Content:
     """With the tables and pairs of the best models only."""
     if len(content.models) <= most or not content.results.ranks:
         return content
     best = best_models(content, most)
     pairs = [row for row in content.results.comparisons if row.a in best and row.b in best]
-    findings = list(_few_of_each_kind(content.findings, content))
-    return _cut(content, best, pairs, findings)
-
-
-def _cut(
-    content: Content,
-    models: Sequence[str],
-    comparisons: Sequence[ComparisonRow],
-    findings: Sequence[Finding],
-) -> Content:
-    results = replace(content.results, comparisons=comparisons)
-    return replace(content, layout=_of_models(content, models), results=results, findings=findings)
+    return replace(
+        content,
+        layout=_of_models(content, best),
+        results=replace(content.results, comparisons=pairs),
+        findings=list(_few_of_each_kind(content.findings, content)),
+    )
 
 
 def _few_of_each_kind(findings: Sequence[Finding], content: Content) -> Iterator[Finding]:
@@ -76,7 +40,7 @@ def _few_of_each_kind(findings: Sequence[Finding], content: Content) -> Iterator
     for finding in findings:
         kinds.setdefault(finding.code, []).append(finding)
     for alike in kinds.values():
-        if len(alike) <= _MOST_OF_A_KIND:
+        if len(alike) <= _MOST_OF_A_KIND or alike[0].code == UNMET:
             yield from alike
             continue
         first = min(alike, key=lambda finding: place.get(str(finding.model), -1))
@@ -110,11 +74,3 @@ def _of_models(content: Content, models: Sequence[str]) -> list[Block]:
         if is_news and (models or not content.models_in(block)):
             blocks.append(replace(block, cells=cells))
     return blocks
-
-
-def _lines(content: Content, block: Block, most_rows: int) -> int:
-    if listing := content.listing(block):
-        return _LINES_AROUND + len(listing.rows)
-    columns = len({label for label, _ in block.cells})
-    rows = min(len(block.cells) // columns, most_rows) if block.by else len(block.cells)
-    return _LINES_AROUND + rows

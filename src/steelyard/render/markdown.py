@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 
 from steelyard.content.content import Content
-from steelyard.render.leaderboard import abridged
-from steelyard.render.tables import Table, method_paragraph, ranking, tables
+from steelyard.render.parts import Items, Part, gates_part
+from steelyard.render.summary import Summary
+from steelyard.render.tables import Table
 from steelyard.support.display import literal
 
-_MOST_ROWS = 25
-_LINES_OF_TABLES = 120
+# GitHub refuses a comment of more than 65,536 characters. A pipeline may add a few of its own.
+_LONGEST = 65_000
+_CUT = "The rest is too long for a comment. The JSON and the HTML page have it."
 # A backslash stops markup. Only a code span stops mentions, references, links, emoji and maths.
 _PIECE = re.compile(r"[^\s`|\\]+|[`|\\]")
 _ACTIVE = re.compile(
@@ -43,19 +45,40 @@ def _row(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def _table(table: Table) -> Iterator[str]:
-    header, *rows = (_row([_inline(cell) for cell in row]) for row in (table.header, *table.rows))
-    yield f"### {_inline(table.title)}"
-    yield "\n".join([header, _row([":--" if wordy else "--:" for wordy in table.wordy]), *rows])
-    if table.notes:
-        yield _paragraph(" ".join(table.notes))
+def _blocks(part: Part) -> Iterator[str]:
+    if isinstance(part, str):
+        yield _paragraph(part)
+        return
+    yield f"### {_inline(part.title)}"
+    if isinstance(part, Table):
+        header, *rows = (_row([_inline(cell) for cell in row]) for row in (part.header, *part.rows))
+        yield "\n".join([header, _row([":--" if wordy else "--:" for wordy in part.wordy]), *rows])
+        yield from [_paragraph(" ".join(part.notes))] * bool(part.notes)
+        return
+    yield "\n".join(
+        (f"- **{item.label}** " if item.label else "- ")
+        + "\n  - ".join(map(_paragraph, [item.text, *item.details]))
+        for item in part.items
+    )
+
+
+def _joined(parts: Sequence[Part]) -> str:
+    return "".join(f"{block}\n\n" for part in parts for block in _blocks(part))
 
 
 def report_markdown(content: Content) -> str:
-    shown = abridged(content, _MOST_ROWS, _LINES_OF_TABLES)
-    parts = [f"## {_inline(content.title)}"]
-    parts += [part for table in ranking(content, shown) for part in _table(table)]
-    if shown.findings:
-        parts.append("\n".join(f"- {_paragraph(finding.message)}" for finding in shown.findings))
-    parts += [part for table in tables(shown, _MOST_ROWS) for part in _table(table)]
-    return "\n\n".join([*parts, "### Method", _paragraph(method_paragraph(content))]) + "\n"
+    """The summary, and below it, folded, as much of the rest as fits in a comment."""
+    summary, title = Summary(content), f"## {_inline(content.title)}\n\n"
+    text, most = title + _joined(summary.parts), len(content.gates)
+    fold, end = f"<details><summary>More: {summary.rest}</summary>\n\n", "</details>\n"
+    room = _LONGEST - len(fold + _joined([_CUT]) + end)
+    while len(text) > room and most:
+        # Failed rows go by their names alone and, if even those are too long, by their number.
+        (gates,) = gates_part(content, most=most)
+        parts = [gates if isinstance(p, Items) and p.title == "Gates" else p for p in summary.parts]
+        text, most = title + _joined(parts), most * 3 // 4
+    for part in summary.folded:
+        if (room := room - len(more := _joined([part]))) < len(text):
+            return text + fold + _joined([_CUT]) + end
+        fold += more
+    return text + fold + end

@@ -6,12 +6,11 @@ from html import escape
 
 from steelyard.content.content import Content
 from steelyard.content.findings import Finding
-from steelyard.render.leaderboard import abridged
-from steelyard.render.tables import Table, is_numbers, method_paragraph, ranking, tables
+from steelyard.render.parts import Item, Part
+from steelyard.render.summary import Summary
+from steelyard.render.tables import Table, is_numbers
 from steelyard.support.display import literal, width
 
-_MOST_NOTEBOOK_ROWS = 25
-_NOTEBOOK_LINES = 120
 _LONGEST_WORD = 14
 # A longer word may break at any letter, down to these widths, which page.css also gives.
 _NARROWEST_CELL, _NARROWEST_HEADER = 14, 9
@@ -78,19 +77,24 @@ def finding_html(finding: Finding) -> str:
     return f"<li>{message}<details>{summary}<p>{names}</p></details></li>"
 
 
-def _titled(table: Table) -> str:
-    notes = f"<p><small>{escape(' '.join(table.notes))}</small></p>" * bool(table.notes)
-    return f"<h4>{escape(table.title)}</h4>{table_html(table)}{notes}"
+def _item(item: Item) -> str:
+    label = f"<strong>{item.label}</strong> " * bool(item.label)
+    rows = "".join(f"<li>{escape(row)}</li>" for row in item.details)
+    return f"<li>{label}{escape(item.text)}{rows and f'<ul>{rows}</ul>'}</li>"
+
+
+def _part(part: Part) -> str:
+    if isinstance(part, str):
+        return part and f"<p><small>{escape(part)}</small></p>"
+    if isinstance(part, Table):
+        return f"<h4>{escape(part.title)}</h4>{table_html(part)}{_part(' '.join(part.notes))}"
+    return f"<h4>{part.title}</h4><ul>{''.join(map(_item, part.items))}</ul>"
 
 
 def notebook_html(content: Content) -> str:
-    shown = abridged(content, _MOST_NOTEBOOK_ROWS, _NOTEBOOK_LINES)
-    findings = "".join(map(finding_html, shown.findings))
-    parts = [f"<h3>{escape(literal(content.title))}</h3>", *map(_titled, ranking(content, shown))]
-    parts += [
-        findings and f"<ul>{findings}</ul>",
-        *map(_titled, tables(shown, _MOST_NOTEBOOK_ROWS)),
-    ]
-    parts.append(f"<p><small>{escape(method_paragraph(content))}</small></p>")
+    summary = Summary(content)
+    parts = [f"<h3>{escape(literal(content.title))}</h3>", *map(_part, summary.parts)]
+    parts += [f"<details><summary>More: {summary.rest}</summary>"]
+    parts += [*map(_part, summary.folded), "</details>"]
     # The classes stop a notebook from typesetting dollar signs in users' text.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

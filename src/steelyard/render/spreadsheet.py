@@ -4,10 +4,14 @@ import csv
 import io
 import math
 import re
+from dataclasses import replace
 from typing import Any
 
 from steelyard.content.content import Content
+from steelyard.content.keys import Key
+from steelyard.content.rows import Result
 from steelyard.render.data import table_columns
+from steelyard.results import Undefined
 from steelyard.support.display import literal
 
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
@@ -25,7 +29,18 @@ def _cell(value: Any) -> Any:
 
 
 def report_csv(content: Content) -> str:
-    columns, text = table_columns(content, "results"), io.StringIO()
+    """With gates, two more columns name those that each result passed and failed."""
+    results = content.results
+    # A gate may fail on a group that has no result, as it is gone since the stored report.
+    lacking = {row.key: Undefined(row.message) for row in content.gates if not results.get(row.key)}
+    every = [*results.estimates, *(Result(key, why) for key, why in lacking.items())]
+    shown = replace(content, results=replace(results, estimates=every))
+    columns, text = table_columns(shown, "results"), io.StringIO()
+    for name, passed in (("gates_passed", True), ("gates_failed", False)) * bool(content.gates):
+        gates: dict[Key, list[str]] = {}
+        for row in content.gates:
+            gates.setdefault(row.key, []).extend([row.gate] * (row.passed == passed))
+        columns[name] = ["; ".join(gates.get(result.key, ())) for result in every]
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(columns)
     writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))

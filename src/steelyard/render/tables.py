@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from steelyard.content.content import Block, Content
+from steelyard.content.keys import Key
 from steelyard.content.rows import ComparisonRow, Listing, Result
 from steelyard.render.changes import change_label
 from steelyard.render.leaderboard import other_metrics
@@ -18,6 +19,7 @@ _LONGEST_REASON = 26
 # Pairs grow with the square of the models.
 _MOST_COMPARISONS = 200
 _MOST_MODELS_BY_GROUP = 3
+_RIVALS = 3
 _NUMBER = r"<?-?(?:inf|\d[\d.,]*(?:e[+-]\d+)?)"
 _NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| {_NUMBER}–{_NUMBER})?\*?")
 _MOST_UNDEFINED_LINES = 10
@@ -39,8 +41,6 @@ class Table:
     # Whether each column holds words, which are set flush left and may wrap.
     wordy: Sequence[bool]
     notes: Sequence[str] = ()
-    # So many of the last columns may be left out for lack of room.
-    optional: int = 0
 
 
 def tables(content: Content, most_rows: int) -> list[Table]:
@@ -55,11 +55,44 @@ def tables(content: Content, most_rows: int) -> list[Table]:
         else _lines(block, content.labelled(block), level, several)
         for block in content.layout
     ]
-    made += _changes(content, level)
+    made += _changes(content, level, lambda key: key.is_whole)
     if rows := content.results.comparisons:
         labelled = [(content.results.label(row.key), row) for row in rows]
-        made.insert(1 if several else len(made), _comparisons(labelled, level))
+        made.insert(1 if several else len(made), _comparisons(labelled, level, most_rows))
         made += _in_groups(content, level, most_rows)
+    return [_literal(table) for table in made]
+
+
+def main_tables(content: Content, metrics: Sequence[Key], most_models: int) -> list[Table]:
+    """These metrics of the best models, their paired differences and their changes."""
+    results, level = content.results, percent(content.settings["level"])
+    places = {rank.result.key: rank.places for rank in results.ranks}
+    models = ([rank.model for rank in results.ranks] or content.models)[:most_models]
+    keys = [key._replace(model=model) for key in metrics for model in models]
+    shown = [(results.label(key), result) for key in keys if (result := results.get(key))]
+    if not shown:
+        return tables(replace(content, layout=content.layout[:1]), most_models)[:1]
+    # Each training run has a threshold of its own.
+    tag = "" if content.settings.get("runs") else "threshold"
+    more = {
+        "ranks": [places.get(result.key, "") for _, result in shown],
+        "threshold": [str(result.tags.get(tag, "")) for _, result in shown],
+    }
+    title = "Leaderboard, best first" if places else "Results"
+    made = [_lines(Block(title), shown, level, len(content.models) > 1, more)]
+    # Among three or more, the best model is set against its nearest rivals on the headline.
+    pairs = [
+        (results.label(row.key), row)
+        for row in results.comparisons
+        if row.b is not None and row.key.estimand in metrics[: 1 if places else None]
+        if not places
+        or (models[0] in (row.a, row.b) and {row.a, row.b} <= {*models[: _RIVALS + 1]})
+    ]
+    if pairs:
+        table = _comparisons(pairs, level)
+        adjusted = ["Paired on the same rows, with p adjusted for every pair."] * bool(places)
+        made.append(replace(table, notes=[*adjusted, *table.notes[1:]]))
+    made += _changes(content, level, lambda key: key.versus(None) in keys)
     return [_literal(table) for table in made]
 
 
@@ -91,7 +124,6 @@ def ranking(content: Content, shown: Content) -> list[Table]:
         rows,
         [True, False, True, True, *[False] * len(others)],
         [note, *_caveat_notes(rank.result.caveat for rank in content.results.ranks)],
-        len(others),
     )
     return [_literal(_with_long_reasons_below(table, 2))]
 
@@ -121,7 +153,6 @@ def _literal(table: Table) -> Table:
         [[literal(cell) for cell in row] for row in table.rows],
         table.wordy,
         [literal(note) for note in table.notes if note],
-        table.optional,
     )
 
 
@@ -165,9 +196,16 @@ def _without_empty_columns(table: Table) -> Table:
     )
 
 
-def _lines(block: Block, results: Labelled, level: str, several: bool) -> Table:
+def _lines(
+    block: Block,
+    results: Labelled,
+    level: str,
+    several: bool,
+    more: Mapping[str, Sequence[str]] = {},
+) -> Table:
+    """`more` are further columns, by their headers."""
     rows, previous = [], None
-    for label, result in results:
+    for (label, result), *cells in zip(results, *more.values(), strict=True):
         rows.append(
             [
                 "" if label == previous else label,
@@ -175,11 +213,12 @@ def _lines(block: Block, results: Labelled, level: str, several: bool) -> Table:
                 value_text(result),
                 _interval_text(result),
                 "" if result.baseline is None else number(result.baseline),
+                *cells,
             ]
         )
         previous = label
-    header = ["metric", "model", "value", f"{level} interval", "baseline"]
-    wordy = [True, True, False, True, False]
+    header = ["metric", "model", "value", f"{level} interval", "baseline", *more]
+    wordy = [True, True, False, True, False, *[True] * len(more)]
     table = Table(
         block.title,
         header,
@@ -261,10 +300,12 @@ def _listing(block: Block, listing: Listing) -> Table:
     return Table(block.title, listing.columns, rows, wordy, [block.note])
 
 
-def _comparisons(comparisons: Sequence[tuple[str, ComparisonRow]], level: str) -> Table:
+def _comparisons(
+    comparisons: Sequence[tuple[str, ComparisonRow]], level: str, most_rows: int = 0
+) -> Table:
     pairs = dict.fromkeys((row.a, row.b or "doing nothing") for _, row in comparisons)
     rows, previous = [], None
-    for label, row in comparisons[:_MOST_COMPARISONS]:
+    for label, row in comparisons[: max(most_rows, _MOST_COMPARISONS)]:
         test, p_value = row.test, row.p_adjusted
         names = {"a": row.a, "b": row.b or "doing nothing", None: "cannot tell"}
         known = not isinstance(test.difference, Undefined)
@@ -313,7 +354,9 @@ def _in_groups(content: Content, level: str, most_rows: int) -> Iterator[Table]:
         )
         if not known:
             continue
-        table = _comparisons([(str(row.key.group), row) for row in known[:most_rows]], level)
+        table = _comparisons(
+            [(str(row.key.group), row) for row in known[:most_rows]], level, most_rows
+        )
         notes = [
             "The p-values are adjusted for the number of tests by Holm's method.",
             *table.notes[1:],
@@ -324,7 +367,7 @@ def _in_groups(content: Content, level: str, most_rows: int) -> Iterator[Table]:
         yield replace(table, title=title, header=[by, *table.header[1:]], notes=notes)
 
 
-def _changes(content: Content, level: str) -> list[Table]:
+def _changes(content: Content, level: str, is_shown: Callable[[Key], bool]) -> list[Table]:
     """The changes on the whole sample. Those of groups and classes are only in the JSON."""
 
     def shown(value: float) -> str:
@@ -340,7 +383,7 @@ def _changes(content: Content, level: str) -> list[Table]:
             "" if math.isnan(row.p_adjusted) else p_number(row.p_adjusted),
         ]
         for row, _, stored_value, _ in content.results.changes or ()
-        if row.key.is_whole
+        if is_shown(row.key)
     ]
     header = ["metric", "model", "stored", "change", f"{level} interval", "p"]
     note = "The two samples are taken as independent, and p-values are adjusted for their number."

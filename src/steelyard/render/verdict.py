@@ -5,17 +5,21 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from steelyard.content.content import Content
-from steelyard.content.findings import VERDICTS, Finding
+from steelyard.content.findings import BLOCKING, UNMET, VERDICTS, Finding, some
 from steelyard.content.rows import ComparisonRow
 from steelyard.results import Undefined, reason_of
-from steelyard.support.display import number, percent
+from steelyard.support.display import number, percent, plural
 
 Tone = Literal["good", "bad", "open"]
 
 _MOST_NAMED = 4
-# By the code of a finding, in order of importance.
+# By the code of a finding, in order of importance. A problem that is not here is named by its code.
 _SENTENCES: dict[str, tuple[Tone, str]] = {
-    "requirement-unmet": ("bad", "{Models} did not meet the requirements."),
+    UNMET: ("bad", "{Models} did not meet the requirements."),
+    "unfinished-run": ("bad", "The run of {models} did not finish."),
+    "incomplete-results": ("bad", "The results of {models} are incomplete."),
+    "result-not-reproduced": ("bad", "The logged result of {models} could not be reproduced."),
+    "got-worse": ("bad", "{Models} did worse than in the stored report."),
     "worse-than-baseline": ("bad", "{Models} did worse than the baseline."),
     "budget-broken": ("bad", "{Models} broke {the} false-alarm budget."),
     "alert-limit-broken": ("bad", "{Models} broke a limit on alerts."),
@@ -29,6 +33,7 @@ _SENTENCES: dict[str, tuple[Tone, str]] = {
     "alert-limit-held": ("good", "{Models} kept within a limit on alerts."),
     "recall-floor-held": ("good", "{Models} found as many of the positives as required."),
     "saving-held": ("good", "{Models} cost less than flagging everything or nothing."),
+    "got-better": ("good", "{Models} did better than in the stored report."),
     "no-better-than-baseline": ("open", "{Models} did not clearly beat the baseline."),
     "beats-baseline": ("good", "{Models} did better than the baseline."),
 }
@@ -43,12 +48,25 @@ class Statement(NamedTuple):
 
 
 def verdict(content: Content) -> list[Statement]:
-    """A failed requirement comes first, then who wins. Without a comparison, a score comes last."""
+    """The worst news first: failed gates and other problems. Then who wins, or else a score."""
     judgements, winner = list(_judgements(content)), comparison(content)
-    if not winner:
-        return [*judgements, *_score(content)]
-    place = sum(each.findings[0].code == "requirement-unmet" for each in judgements)
-    return [*judgements[:place], *winner, *judgements[place:]]
+    bad = [*(each for each in judgements if each.tone == "bad"), *_other_problems(content)]
+    rest = [*winner, *(each for each in judgements if each.tone != "bad")]
+    codes = {finding.code for finding in content.findings}
+    if not codes.isdisjoint(BLOCKING):
+        # Nothing is good news on such evidence.
+        rest = [each._replace(tone="open") for each in rest]
+    passed = [Statement("good", "Every gate passed.")] * bool(content.gates and UNMET not in codes)
+    return [*bad, *passed, *rest, *([] if winner else _score(content))]
+
+
+def _other_problems(content: Content) -> list[Statement]:
+    problems = [f for f in content.findings if f.severity == "problem" and f.code not in _SENTENCES]
+    if not problems:
+        return []
+    kinds = list(dict.fromkeys(finding.code.replace("-", " ") for finding in problems))
+    needs = f"{plural(len(problems), 'problem')} need{'s' * (len(problems) == 1)} attention"
+    return [Statement("bad", f"{needs}: {some(kinds)}.", problems)]
 
 
 def adjustment_note(content: Content) -> str:
@@ -75,7 +93,7 @@ def _judgements(content: Content) -> Iterator[Statement]:
     for code, (tone, sentence) in _SENTENCES.items():
         if not (findings := [finding for finding in content.findings if finding.code == code]):
             continue
-        models = list(dict.fromkeys(found.model for found in findings if found.model is not None))
+        models = list(dict.fromkeys(each.model for each in findings if each.model is not None))
         if models and len(content.models) > 1:
             inside = first = _named(models)
         else:
@@ -120,7 +138,7 @@ def _ranking(label: str, contrasts: Sequence[ComparisonRow]) -> tuple[Tone, str]
 
 
 def _score(content: Content) -> list[Statement]:
-    """A lone model's first estimate. Of models that are not compared, none is put forward."""
+    """A lone model's headline. Of models that are not compared, none is put forward."""
     estimates = (
         (label, result)
         for block in content.layout
@@ -131,6 +149,9 @@ def _score(content: Content) -> list[Statement]:
     if (first := next(estimates, None)) is None:
         return []
     label, result = first
+    headline = content.headline and content.headline._replace(model=result.model)
+    if headline and (leading := content.results.get(headline)):
+        label, result = content.results.label(headline), leading
     if len(content.models) > 1:
         why = [finding for finding in content.findings if finding.code == "different-tokenizers"]
         return [Statement("open", f"The models are not compared on {label}.", why)]

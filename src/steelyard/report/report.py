@@ -13,13 +13,14 @@ from steelyard.content.rows import GateRow
 from steelyard.render import data, files
 from steelyard.render.flat import flat_numbers
 from steelyard.render.markup import notebook_html
+from steelyard.render.summary import COLUMNS
 from steelyard.render.text import report_text
 from steelyard.report import changes, gates, stored
 from steelyard.report.plot_data import with_plots
 from steelyard.report.readings import Reader
 from steelyard.report.selectors import NotInReport, Selector
 from steelyard.sources.source import NeedsRows
-from steelyard.support.display import plural
+from steelyard.support.display import for_console, plural
 from steelyard.support.errors import GateError, InputError
 
 if TYPE_CHECKING:
@@ -132,9 +133,19 @@ class Report:
         settings = {**content.settings, "dropped_rows": count}
         return Report(replace(content, findings=findings, settings=settings), self._extend)
 
-    def to_text(self, color: bool = False, width: int = 80) -> str:
-        """The report as it prints, in lines of at most `width`, perhaps with colours."""
-        return report_text(self._content, color, max(width, 40))
+    def to_text(self, color: bool = False, width: int = COLUMNS, *, full: bool = False) -> str:
+        """The report as it prints: the verdict, the gates and the main results.
+
+        Parameters
+        ----------
+        color : bool
+            Whether to add a terminal's colour codes.
+        width : int
+            The longest line.
+        full : bool
+            Give every finding and table, and the method.
+        """
+        return for_console(report_text(self._content, color, max(width, 40), full))
 
     def to_dict(self) -> dict[str, Any]:
         """The data of the JSON form."""

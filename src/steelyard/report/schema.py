@@ -93,6 +93,7 @@ class StoredDefinition(StoredRow, kw_only=True):
     best: float | None = None
     full_scale: float | None = None
     headline: bool = False
+    featured: bool = False
 
 
 class StoredFinding(Struct):

@@ -133,6 +133,7 @@ class _Loader:
             [self._gate(row) for row in file.gates],
             file.conventions,
             stored=data,
+            featured=[self._key(row)[0] for row in file.metrics or () if row.featured],
         )
 
     def _key(self, row: schema.StoredRow) -> tuple[Key, At]:

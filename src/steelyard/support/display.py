@@ -3,12 +3,16 @@
 import html
 import math
 import re
-import unicodedata
+import sys
 from collections.abc import Sequence
 from typing import SupportsFloat
 
 # Control codes, line separators, lone surrogates and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# The signs that our own text uses.
+_PLAIN = dict(zip("−–—²×·’", "---2x*'", strict=True))
+_PLAIN |= {"…": "...", "≤": "<=", "≥": ">=", "Σ": "sum ", "√": "sqrt ", "β": "beta"}
+_PLAIN |= {"σ": "sigma", "π": "pi", "₂": "2"}
 
 
 def literal(value: object) -> str:
@@ -18,10 +22,16 @@ def literal(value: object) -> str:
 
 def width(text: str) -> int:
     """The terminal columns that text takes."""
-    if text.isascii():
-        return len(text)
-    spacing = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in spacing)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def for_console(text: str) -> str:
+    """With plain signs in place of those that standard output cannot encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    lacking = {ord(s): plain for s, plain in _PLAIN.items() if not s.encode(encoding, "ignore")}
+    return text.translate(lacking)
 
 
 def pad(text: str, columns: int, *, right: bool = False) -> str:

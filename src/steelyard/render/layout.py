@@ -1,0 +1,77 @@
+"""Tables and paragraphs as lines for a terminal. Rich lays them out, and reads no markup."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from steelyard.render.tables import Table, is_numbers
+from steelyard.support.display import width
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+_GAP = 2
+# Words are not wrapped into a column narrower than this.
+_NARROWEST = 11
+
+# Text, or text and its style.
+Cell = str | tuple[str, str]
+
+
+def _rendered(shown: "RenderableType", columns: int, color: bool) -> list[str]:
+    from rich.console import Console
+
+    file = io.StringIO()
+    system = "standard" if color else None
+    plainly = {"force_jupyter": False, "legacy_windows": False, "no_color": False}
+    Console(file=file, width=columns, height=1, color_system=system, **plainly).print(shown)  # type: ignore[arg-type]
+    return [line.rstrip() for line in file.getvalue().split("\n")[:-1]]
+
+
+def wrapped(text: str, columns: int, style: str = "") -> list[str]:
+    from rich.text import Text
+
+    return _rendered(Text(text, style), columns, bool(style))
+
+
+def aligned(
+    rows: Sequence[Sequence[Cell]],
+    columns: int,
+    widths: Sequence[int | None],
+    flush_right: Sequence[bool] = (),
+    color: bool = False,
+) -> list[str]:
+    """Rows in columns. Those without a width share the room that is left."""
+    from rich import table, text
+
+    grid = table.Table.grid(padding=(0, _GAP))
+    for place, room in enumerate(widths):
+        is_right = flush_right and flush_right[place]
+        grid.add_column(justify="right" if is_right else "left", overflow="fold", width=room)
+    for row in rows:
+        grid.add_row(*map(text.Text.assemble, row))
+    return _rendered(grid, columns, color)
+
+
+def table_lines(table: Table, columns: int) -> Iterator[str]:
+    """Words wrap and numbers never do, so columns that find no room go on below."""
+    rows = [table.header, *table.rows]
+    cells = list(zip(*rows, strict=True))
+    widest = [max(map(width, column)) for column in cells]
+    numbers = [max(map(width, filter(is_numbers, column)), default=0) for column in cells]
+    least = [max(n, min(w, _NARROWEST)) for n, w in zip(numbers, widest, strict=True)]
+    least[0] = max(least[0], min(widest[0], columns // 5))
+    runs = [[0]]
+    for place in range(1, len(cells)):
+        if len(runs[-1]) > 1 and sum(least[i] + _GAP for i in runs[-1]) + least[place] > columns:
+            runs.append([0])
+        runs[-1].append(place)
+    for run in runs:
+        is_tight = sum(widest[i] + _GAP for i in run) - _GAP > columns
+        yield from [""] * (run is not runs[0])
+        yield from aligned(
+            [[row[i] for i in run] for row in rows],
+            columns,
+            [least[i] if is_tight and numbers[i] and i else None for i in run],
+            [not table.wordy[i] for i in run],
+        )

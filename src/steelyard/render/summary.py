@@ -1,0 +1,156 @@
+"""What a report shows by default, on one screen, and what it shows in full."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from steelyard.content.content import Content
+from steelyard.content.findings import UNMET, VERDICTS, Finding
+from steelyard.content.keys import Key
+from steelyard.content.rows import COUNT
+from steelyard.render import tables
+from steelyard.render.layout import wrapped
+from steelyard.render.leaderboard import among_best
+from steelyard.render.parts import Part, findings_part, gates_part, part_lines, verdict_part
+from steelyard.support.display import literal, plural
+
+LINES, COLUMNS = 40, 100
+# Among more models there is room only for the headline metric.
+_FEW_MODELS, _MOST_MODELS = 4, 12
+_FEW_METRICS, _MOST_METRICS = 4, 8
+_FOLDED_MODELS, _FOLDED_ROWS = 5, 25
+# Gates that leave fewer lines than this for the findings come on top of the screenful.
+_LEAST_SPARE = 4
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """What is on the screen besides the verdict and the gates."""
+
+    models: int
+    metrics: tuple[Key, ...]
+    findings: frozenset[Finding] = frozenset()
+
+    def plus(self, more: Key | Finding | int) -> "_Selection":
+        if isinstance(more, Finding):
+            return replace(self, findings=self.findings | {more})
+        if isinstance(more, Key):
+            return replace(self, metrics=(*self.metrics, more))
+        return replace(self, models=more)
+
+
+class Summary:
+    """The verdict, the gates, and as much else as fits in 40 lines, the most important first."""
+
+    def __init__(self, content: Content) -> None:
+        self._content, self._heights = content, dict[str, int]()
+        results = content.results
+        estimates = (r for r in results.estimates if r.model is not None and r.key.is_whole)
+        measured = (r.key.estimand for r in estimates if r.method not in (COUNT, None))
+        self._metrics = list(dict.fromkeys(measured))
+        leading = [content.headline, *(row.key.estimand for row in results.comparisons)]
+        leading += [key for key in self._metrics if key in content.featured]
+        self._featured = [key for key in dict.fromkeys(leading) if key and key in self._metrics]
+        self._in_order = list(dict.fromkeys([*self._featured, *self._metrics]))
+        # The comparison and the ranks already say who beats whom.
+        told = (UNMET, *VERDICTS) if results.ranks else (UNMET, "better-model")
+        self._findings = [each for each in content.findings if each.code not in told]
+        self._verdict, self._gates = verdict_part(content), gates_part(content)
+        self._selection = self._fitted()
+
+    def _fitted(self) -> _Selection:
+        selection = _Selection(_FEW_MODELS, tuple(self._in_order[:1]))
+        room = LINES - len(wrapped(literal(self._content.title), COLUMNS))
+        if self._height(selection) > room - _LEAST_SPARE:
+            room += sum(map(self._lines, self._gates))
+        for candidate in self._candidates():
+            if self._height(larger := selection.plus(candidate)) <= room:
+                selection = larger
+            elif isinstance(candidate, Finding) and candidate.severity == "problem":
+                # Nothing less important may take its place.
+                break
+        return selection
+
+    def _candidates(self) -> Iterator[Key | Finding | int]:
+        """One finding of each kind and one metric at each setting come before any second one."""
+        seen, firsts, seconds = Counter[object](), list[Finding](), list[Finding]()
+        for finding in self._findings:
+            seen[finding.code] += 1
+            (firsts if seen[finding.code] == 1 else seconds).append(finding)
+        count = len(self._content.models)
+        metrics = self._in_order[: min(max(len(self._featured), _FEW_METRICS), _MOST_METRICS)]
+        metrics = metrics if count <= _FEW_MODELS else metrics[:1]
+        leading = list({key.at: key for key in reversed(metrics)}.values())
+        yield from (each for each in firsts if each.severity == "problem")
+        yield from (key for key in metrics[1:] if key in leading)
+        yield from (each for each in firsts if each.severity in ("result", "caution"))
+        yield from range(_FEW_MODELS + 1, min(count, _MOST_MODELS) + 1)
+        yield from (each for each in seconds[:_FEW_MODELS] if each.severity == "problem")
+        yield from (each for each in firsts if each.severity == "note")
+        yield from (key for key in metrics[1:] if key not in leading)
+        yield from seconds[:LINES]
+
+    def _lines(self, part: Part) -> int:
+        if (text := repr(part)) not in self._heights:
+            self._heights[text] = len(list(part_lines(part, COLUMNS)))
+        return self._heights[text]
+
+    def _height(self, selection: _Selection) -> int:
+        return sum(map(self._lines, [*self._parts(selection), self._pointer(selection)]))
+
+    def _parts(self, selection: _Selection) -> list[Part]:
+        metrics = [key for key in self._in_order if key in selection.metrics]
+        return [
+            *self._verdict,
+            *self._gates,
+            *findings_part(each for each in self._findings if each in selection.findings),
+            *tables.main_tables(self._content, metrics, selection.models),
+        ]
+
+    def _rest(self, selection: _Selection) -> str:
+        content = self._content
+        hidden = [each for each in self._findings if each not in selection.findings]
+        problems = sum(each.severity == "problem" for each in hidden)
+        amounts = {
+            "problem": problems,
+            "other finding" if problems else "finding": len(hidden) - problems,
+            "model": max(len(content.models) - selection.models, 0),
+            "metric": len(self._metrics) - len(selection.metrics),
+            "table": sum(bool(block.by) or block.case is not None for block in content.layout),
+        }
+        rest = ", ".join(plural(amount, noun) for noun, amount in amounts.items() if amount)
+        kinds = dict.fromkeys(block.by for block in content.layout if block.by)
+        return f"{rest} (by {', '.join(kinds)})" if kinds else rest or "details and the method"
+
+    def _pointer(self, selection: _Selection) -> str:
+        return f"More with --full or to_text(full=True): {self._rest(selection)}."
+
+    @property
+    def parts(self) -> list[Part]:
+        return self._parts(self._selection)
+
+    @property
+    def rest(self) -> str:
+        """What else there is, as a phrase."""
+        return self._rest(self._selection)
+
+    @property
+    def pointer(self) -> str:
+        return self._pointer(self._selection)
+
+    @property
+    def folded(self) -> Sequence[Part]:
+        """The details that a comment or a notebook folds away below the summary."""
+        rest = [each for each in self._content.findings if each not in self._selection.findings]
+        shown = among_best(replace(self._content, findings=rest), _FOLDED_MODELS)
+        return details(self._content, shown, _FOLDED_ROWS)
+
+
+def details(content: Content, shown: Content, most_rows: int) -> Sequence[Part]:
+    """The findings and tables of `shown`, which is the content or its best models."""
+    return [
+        *findings_part(shown.findings),
+        *tables.ranking(content, shown),
+        *tables.tables(shown, most_rows),
+        tables.method_paragraph(content),
+    ]
