@@ -10,8 +10,6 @@ demo: $(VENV)/with-plot
 	    --score logistic --score bayes --validation examples/tumours_validation.csv \
 	    --max-fpr 0.05 --group size --output build/report.html
 	@echo
-	$(BIN)/steelyard regress examples/diabetes.csv --truth progression --pred linear --pred neighbours
-	@echo
 	@echo "The detection report as a page: $(CURDIR)/build/report.html"
 
 test: $(VENV)/with-test

@@ -35,7 +35,7 @@ def commands():
                 r"^(?:\$ )?(steelyard .*)\n((?:(?!\$ |steelyard ).*\n)*)", joined, re.M
             ):
                 if not block.startswith("$"):
-                    shown = "...".join(["", *re.findall(r"^# (.*)", shown, re.M), ""])
+                    shown = "...".join(["", *re.findall(r"^# (.*?)\.?$", shown, re.M), ""])
                 if (
                     re.search("examples/|^steelyard metrics", command)
                     and "--scheduler" not in command

@@ -43,7 +43,7 @@ def _facts(metric: Metric) -> list[list[str]]:
 
 
 def metric_list() -> str:
-    lines, margin = [], 2 + max(map(len, DECLARED))
+    lines, margin = [], 2 + max(len(metric.name) for metric in DECLARED.values())
     for title, metrics in _by_family():
         rows = [[f"  {metric.name}", _documentation(metric)[0][0]] for metric in metrics]
         lines += [title, *aligned(rows, _COLUMNS, [margin, None]), ""]
