@@ -132,3 +132,15 @@ def test_noise_does_not_beat_the_baseline_of_ks():
         report = sy.detection_report(*inputs, metrics="KS", max_fpr=0.1, reps=200).to_dict()
         winners += [c["winner"] for c in report["comparisons"] if c["metric"] == "ks_statistic"]
     assert winners.count(None) >= 17
+
+
+@pytest.mark.parametrize("perfect", [0, 2])
+def test_a_perfect_group_leaves_the_correlations_of_the_others_alone(perfect):
+    groups = np.arange(90) % 3
+    guess = np.where(groups == perfect, NUMBERS, B)
+    report = sy.regression_report(NUMBERS, guess, metrics="pearson", groups=groups, reps=50)
+    for row in report.to_dict()["results"]:
+        if row["metric"] == "pearson" and row["group"] is not None:
+            part = groups == int(row["group"])
+            alone = sy.interval(sy.pearson, NUMBERS[part], guess[part], reps=50)
+            assert (row["low"], row["high"]) == pytest.approx((alone.low, alone.high))

@@ -128,6 +128,8 @@ class Spread:
 
 def scaled_range(measure: Measure) -> tuple[float, float]:
     """The metric's range on the scale of its interval."""
+    if measure.metric.scale.is_open:
+        return -np.inf, np.inf
     with np.errstate(all="ignore"):
         low, high = sorted(measure.metric.scale.forward(np.array(measure.bounds, np.float64)))
     return low, high

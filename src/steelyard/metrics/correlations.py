@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 from steelyard.metrics.declaration import MetricOptions, constant, metric
-from steelyard.metrics.formula import Outcome, only_where
+from steelyard.metrics.formula import IntervalScale, Outcome, only_where
 from steelyard.metrics.options import refuse_summary
 from steelyard.metrics.regression import REGRESSION
 from steelyard.summaries.rank_pairs import Ranked, RankPairs
@@ -20,6 +20,11 @@ _RANKS = replace(
     read=lambda source, arguments, options: [Ranked.of(source, name) for name in arguments],
     read_summary=refuse_summary,
 )
+# Fisher's z suits long tails. It is shrunk a little, so that a perfect correlation has one.
+_SHRINK = 0.999
+_FISHER = IntervalScale(
+    lambda r: np.arctanh(_SHRINK * r), lambda z: np.clip(np.tanh(z) / _SHRINK, -1, 1), is_open=True
+)
 _UNRELATED = constant(0, "predictions in a random order")
 
 
@@ -30,7 +35,15 @@ def _mean_correlation(product: Numbers, truth: Numbers, guess: Numbers) -> Numbe
     return only_where((guess > 0).all(axis=-1), mean, "the predictions are constant")
 
 
-@metric(_LINEAR, "Pearson correlation", (-1, 1), "higher", _UNRELATED, ("Pearson's r", "pearsonr"))
+@metric(
+    _LINEAR,
+    "Pearson correlation",
+    (-1, 1),
+    "higher",
+    _UNRELATED,
+    ("Pearson's r", "pearsonr"),
+    scale=_FISHER,
+)
 def pearson(sums: RegressionSums, **_: Unpack[MetricOptions]) -> Outcome:
     """How close the predictions and the truth are to a straight line.
 

@@ -30,6 +30,8 @@ class IntervalScale(NamedTuple):
 
     forward: Callable[[Any], Any]
     back: Callable[[Any], Any]
+    # Bounds are made as if the scale had no ends, and `back` brings them into the range.
+    is_open: bool = False
 
 
 def _unchanged(values: Numbers) -> Numbers:
