@@ -10,6 +10,7 @@ from steelyard.alignment.edits import Alignment, align
 from steelyard.inference.api import (
     bootstrap,
     compare,
+    influence,
     interval,
     percentile,
     proportion_interval,
@@ -193,6 +194,7 @@ __all__ = [
     "false_positive_rate",
     "gini",
     "hamming_loss",
+    "influence",
     "interval",
     "interval_coverage",
     "interval_width",

@@ -12,6 +12,7 @@ from steelyard.content.content import Content
 from steelyard.inference.settings import Settings
 from steelyard.inputs.snapshot import snapshot
 from steelyard.metrics.declaration import AnySample, Measure
+from steelyard.render.files import check_table_target
 from steelyard.report import gates
 from steelyard.report.report import stored_content
 from steelyard.sources.source import Source
@@ -49,6 +50,8 @@ class Data:
         One of them may replace a model's or an option's. `classes` names those that hold labels.
         """
         options = Options(**given)
+        if options.flips is not None:
+            check_table_target(options.flips, "flips")
         asked, settings = gates.parse(options.require), options.settings
         stored = None if options.against is None else stored_content(options.against)
         every = {"y_true": None, **columns_of(models), **options.columns, **columns}

@@ -91,6 +91,9 @@ class Options:
         list[str],
     )
     against: Any = _option(None, "--against", "FILE", "Say what changed since this stored report.")
+    flips: Any = _option(
+        None, "--flips", "FILE", "Save the rows on which the models differ, as a .csv file."
+    )
     # Only the command gives this. Its columns are its own, so they need no copy.
     provenance: Provenance | None = None
 

@@ -132,6 +132,8 @@ class Plan(Part):
     title: str
     # What a winner is named on. None where the models cannot be compared.
     headline: Estimand | None
+    # What says whether one row is right, or scores it, if not the headline.
+    by_row: Estimand | None = None
     # What is measured at the thresholds of the stored report, only to be compared with it.
     at_stored: Sequence[Estimand] = ()
     # The metrics that the user named.

@@ -23,7 +23,7 @@ def with_defaults(plan: Plan) -> Plan:
     sources = {breakdown.source for breakdown in plan.data.breakdowns}
     has_groups = any(section.by and section.by.source in sources for section in plan.tables)
     more = [] if has_groups else by_group(plan.data, [plan.headline])
-    return replace(plan, sections=[*sections, *more])
+    return replace(plan, sections=[*sections, *more], by_row=plan.by_row or plan.headline)
 
 
 def with_metrics(plan: Plan, specs: Sequence[MetricSpec], evaluator: Evaluator) -> Plan:

@@ -3,12 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import ParamSpec
 
 import numpy as np
 
 from steelyard.analysis import group_checks, requests, verdicts
 from steelyard.analysis.evaluator import Evaluator
+from steelyard.analysis.flips import with_flips
 from steelyard.analysis.options import FLAGS, Options, Provenance
 from steelyard.analysis.plan import MOST_RESAMPLED_GROUPS, Plan, Remark, left_out
 from steelyard.analysis.training import training_notes, training_settings
@@ -72,6 +74,7 @@ def _evaluated(name: str, plan: Plan) -> Report:
     worked = _serving(planned, data.gates)
     content = _content(name, worked, list(_findings(worked)))
     content = gates.with_gates(content, gates.judged(data.gates, content))
+    content = replace(content, results=with_flips(content.results, worked.plan))
 
     def extended(asked: Sequence[gates.Gate]) -> Content:
         more = _serving(worked, asked)

@@ -77,5 +77,6 @@ def bleu(
         references if texts.more_references else texts.reference,
         texts.hypotheses,
         tokenize=tokenize,
+        row_names=texts.names,
         **texts.keywords,
     )

@@ -10,24 +10,31 @@ import typer
 from steelyard.cli.conduct import UNMET
 from steelyard.cli.terminal import complain, show, text_width, wants_color
 from steelyard.data.text import STANDARD_INPUT, file_name
-from steelyard.render.files import check_target
+from steelyard.render.files import FORMATS, check_target
 from steelyard.report.report import Report, made_by_command
 from steelyard.support.errors import InputError, MachineError
 
 _MOST_FILES_NAMED = 10
 
 
-def check_outputs(outputs: Sequence[str] | None, inputs: Sequence[str]) -> None:
+def check_outputs(
+    outputs: Sequence[str] | None, inputs: Sequence[str], flips: str | None = None
+) -> None:
     """Refuse, before any work, what could not be read or written."""
     if list(inputs).count(STANDARD_INPUT) > 1:
         raise InputError("standard input (-) can be read only once. Name a file instead.")
-    for output in outputs or ():
+    written = [("--output", output) for output in outputs or ()]
+    if flips is not None:
+        if os.path.realpath(flips) in map(os.path.realpath, outputs or ()):
+            raise InputError(f"--flips: {flips} is also an --output. Name another file.")
+        written.append(("--flips", flips))
+    for flag, output in written:
         if os.path.exists(output) and any(_is_same_file(output, source) for source in inputs):
-            raise InputError(f"--output: {output} is one of the inputs. Name another file.")
+            raise InputError(f"{flag}: {output} is one of the inputs. Name another file.")
         try:
-            check_target(output)
+            check_target(output, FORMATS if flag == "--output" else [".csv"])
         except InputError as error:
-            raise InputError(f"--output: {error}") from None
+            raise InputError(f"{flag}: {error}") from None
 
 
 def _is_same_file(output: str, source: str) -> bool:

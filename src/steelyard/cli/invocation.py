@@ -55,7 +55,8 @@ class Invocation:
         refuse_repeats(shared.groups, "--group")
         if shared.report["repeats"] is not None and shared.report["folds"] is None:
             raise InputError("--repeat: it counts the repeats of a cross-validation. Add --fold.")
-        check_outputs(shared.output, [*paths, *filter(None, [shared.report["against"]])])
+        read = [*paths, *filter(None, [shared.report["against"]])]
+        check_outputs(shared.output, read, shared.report["flips"])
 
     def read(
         self,
@@ -73,6 +74,7 @@ class Invocation:
         options = replace(self.shared.reading(), **reading)
         predictions = self.table(files, truth, models, list(extras.values()), options)
         self._record(predictions, truth)
+        self._keywords["row_names"] = predictions.row_names()
         if predictions.stacked_alike:
             complain(
                 "the files hold the same truth, and are read as one table. If each is a model's, "

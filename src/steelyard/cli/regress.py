@@ -56,7 +56,6 @@ def regress(
         run.by_model("y_pred", predictions),
         multioutput=multioutput.value,
         quantile=quantile,
-        row_names=predictions.row_names(),
     )
 
 

@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from steelyard.content.keys import THRESHOLD_FROM, Key
-from steelyard.content.rows import Change, ComparisonRow, Definition, Listing, Rank, Result
+from steelyard.content.rows import (
+    Change,
+    ComparisonRow,
+    Definition,
+    Flip,
+    FlippedRows,
+    Listing,
+    Rank,
+    Result,
+)
 from steelyard.support.lazy import cached_property
 
 T = TypeVar("T")
@@ -49,6 +58,9 @@ class Results:
     cases: Sequence[Listing] = ()
     # None unless the report was compared with a stored one.
     changes: Sequence[Change] | None = None
+    # Each pair of models, and at most one table of the rows behind them, which the JSON lacks.
+    flips: Iterable[Flip] = ()
+    flipped_rows: Iterable[FlippedRows] = ()
 
     @cached_property
     def _estimates(self) -> dict[Key, Result]:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from steelyard.content.keys import At, Key
 from steelyard.results import Comparison
-from steelyard.support.arrays import Label
+from steelyard.support.arrays import Floats, Label
 
 COUNT = "count"
 Side = Literal["a", "b"]
@@ -131,6 +131,30 @@ class Listing:
     model: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+
+
+class Flip(NamedTuple):
+    """How many rows model a has right and b wrong (`lost`), and the reverse (`gained`).
+
+    With graded scores, these are the rows on which b scores worse than a, and better.
+    """
+
+    a: str
+    b: str
+    lost: int
+    gained: int
+    # The estimand that says what a right row is.
+    key: Key
+
+
+@dataclass(frozen=True, eq=False)
+class FlippedRows:
+    """The rows on which the models differ most, with each model's scores on them."""
+
+    label: str
+    higher_is_better: bool
+    ids: Sequence[str]
+    scores: Mapping[str, Floats]
 
 
 class GateRow(NamedTuple):

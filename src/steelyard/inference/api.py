@@ -15,15 +15,16 @@ from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimation import estimate
 from steelyard.inference.functions import with_design
 from steelyard.inference.resampled_tests import permuted
+from steelyard.inference.row_values import weighted_influences
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.columns import as_array, check_between, check_same_rows, check_whole, numbers
 from steelyard.inputs.runs import each_run
-from steelyard.metrics.declaration import AnySample, Measure
+from steelyard.metrics.declaration import AnySample, Measure, measure_of
 from steelyard.metrics.formula import PLAIN
 from steelyard.results import Comparison, Estimate, Undefined
 from steelyard.sources.source import out_of_core
 from steelyard.summaries.sample import Summary, rows_are_gone
-from steelyard.support.arrays import Array, Column, widened
+from steelyard.support.arrays import Array, Column, Floats, widened
 from steelyard.support.errors import InputError, check_choice
 
 _INTERVAL_METHODS = (
@@ -203,6 +204,43 @@ def compare(
     if method == "mcnemar" and isinstance(test.low, Undefined) and math.isfinite(test.difference):
         raise _unfit(measure, method)
     return permuted(test, request, settings) if method == "permutation" else test
+
+
+def influence(
+    metric: Callable[..., Any], y_true: Column, y_pred: Column = None, **metric_args: Any
+) -> Floats:
+    """How far each row moves a metric: about the value with the row, minus the value without it.
+
+    Exactly, it is the row's weight times the derivative of the metric with respect to that weight.
+    The influences on a mean add up to 0, and their squares to about its squared standard error.
+
+    Parameters
+    ----------
+    metric : callable
+        One of steelyard's metrics, such as `roc_auc`.
+    y_true, y_pred : array-like
+        As the metric takes them.
+    **metric_args
+        The metric's own keywords, such as `sample_weight` or `average`.
+
+    Returns
+    -------
+    numpy.ndarray
+        A number for each row that is scored. All are NaN if the metric is undefined or infinite.
+
+    Examples
+    --------
+    >>> import steelyard as sy
+    >>> sy.influence(sy.mae, [0, 0, 0, 0], [1, 1, 1, 5]).tolist()
+    [-0.25, -0.25, -0.25, 0.75]
+    """
+    if (measure := measure_of(metric, **metric_args)) is None:
+        raise InputError("influence is known only for steelyard's own metrics.", "metric")
+    if isinstance(y_true, Summary):
+        raise rows_are_gone()
+    request = read_request(measure, *measure.arguments(y_true, y_pred))
+    each = [weighted_influences(measure, sample) for sample in request.samples]
+    return np.asarray(np.mean(each, axis=0))
 
 
 def read_request(

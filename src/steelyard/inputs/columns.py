@@ -1,11 +1,12 @@
 """Columns of any library as NumPy arrays, and checks on numbers."""
 
-from collections.abc import Mapping, Set
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence, Set
 from numbers import Integral, Real
 
 import numpy as np
 
-from steelyard.support.arrays import Array, Bools, Column, Floats
+from steelyard.support.arrays import Array, Bools, Column, Floats, Ints
 from steelyard.support.errors import InputError, quoted
 from steelyard.support.limits import MAX_COUNT
 
@@ -19,6 +20,13 @@ def library_of(values: object) -> str:
 
 class Chunked:
     """A column that is read a chunk at a time."""
+
+
+class LazyNames(Sequence[str]):
+    """Names of rows, each of which is made only when it is asked for."""
+
+    @abstractmethod
+    def take(self, rows: Ints) -> "LazyNames": ...
 
 
 def is_chunked(values: object) -> bool:

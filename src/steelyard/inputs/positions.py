@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.inputs.columns import check_same_rows, converted, library_of, shape_of
+from steelyard.inputs.columns import LazyNames, check_same_rows, converted, library_of, shape_of
 from steelyard.inputs.labels import PADDING, Coded, encode
 from steelyard.support.arrays import Array, Bools, Column, Ints, Label
 from steelyard.support.errors import InputError, listing, quoted
@@ -91,7 +91,7 @@ def _taken(values: Column, rows: Ints, argument: str) -> Column:
         if len(shape_of(taken)) < 2:
             return taken
         values, rows = taken, np.arange(len(taken))
-    if library_of(values) in ("pandas", "pyarrow"):
+    if library_of(values) in ("pandas", "pyarrow") or isinstance(values, LazyNames):
         return values.take(rows)
     if library_of(values) == "polars" or np.ma.isMaskedArray(values):
         return values[rows]

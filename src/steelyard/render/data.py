@@ -137,6 +137,11 @@ def _gate_record(row: GateRow) -> Record:
     return record | more | {"message": row.message}
 
 
+def _flips(content: Content) -> Iterator[Record]:
+    for a, b, lost, gained, key in content.results.flips:
+        yield {"a": a, "b": b, "lost": lost, "gained": gained, "metric": key.metric, "at": key.at}
+
+
 def _ranks(content: Content) -> Iterator[Record]:
     for rank in content.results.ranks:
         places = {"rank": rank.rank, "low": rank.low, "high": rank.high}
@@ -181,6 +186,7 @@ _TABLES: dict[str, Callable[[Content], Iterable[Record]]] = {
     "changes": partial(_changes, False),
     "changes_at_stored_threshold": partial(_changes, True),
     "ranks": _ranks,
+    "flips": _flips,
     "gates": lambda content: map(_gate_record, content.gates),
     "metrics": _definitions,
     "layout": _layout,

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from steelyard.content.content import Content
@@ -29,12 +31,13 @@ FORMATS = {
 }
 
 
-def check_target(path: str | os.PathLike[str]) -> None:
+def check_target(path: str | os.PathLike[str], suffixes: Collection[str] = FORMATS) -> None:
     """Refuse a path that `save` could not write. It is quick, so call it before any long work."""
     name, suffix = os.fspath(path), Path(path).suffix.lower()
     target = Path(os.path.realpath(path))
-    if suffix not in FORMATS:
-        raise InputError(f"{name} must end in one of {listing(list(FORMATS))}.")
+    if suffix not in suffixes:
+        which = "one of " * (len(suffixes) > 1) + listing(list(suffixes))
+        raise InputError(f"{name} must end in {which}.")
     if os.path.exists(target) and not os.path.isfile(target):
         kind = "a folder" if os.path.isdir(target) else "not an ordinary file"
         raise InputError(f"{name} is {kind}. Name a file.")
@@ -46,15 +49,30 @@ def check_target(path: str | os.PathLike[str]) -> None:
         check_installed("an HTML page", "matplotlib", "jinja2")
 
 
+def check_table_target(path: object, argument: str) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError("pass the path of a .csv file.", argument)
+    try:
+        check_target(path, [".csv"])
+    except InputError as error:
+        raise InputError(error.problem, argument) from None
+
+
 def save(content: Content, path: str | os.PathLike[str]) -> None:
-    """Write the whole file and then put it in place, so that no reader sees part of it."""
     check_target(path)
     text = FORMATS[Path(path).suffix.lower()](content)
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Write the whole file and then put it in place, so that no reader sees part of it."""
     target = Path(os.path.realpath(path))
     try:
         with tempfile.TemporaryDirectory(prefix=".steelyard-", dir=target.parent) as folder:
             draft = Path(folder, "report")
-            draft.write_text(text, encoding="utf-8", newline="\n")
+            yield draft
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)

@@ -9,6 +9,7 @@ from steelyard.content.content import Content
 from steelyard.render import figures
 from steelyard.render.explorer import Stops
 from steelyard.render.figures import MOST_MODELS
+from steelyard.render.flips import flip_list
 from steelyard.render.leaderboard import among_best
 from steelyard.render.markup import finding_html, least_width, table_html
 from steelyard.render.pictures import picture
@@ -107,6 +108,7 @@ def report_page(content: Content) -> str:
         ranking_plots=[picture(figure) for figure in figures.ranking_figures(content)],
         cards=_cards(shown, list(alignments)),
         alignments=alignments,
+        flips=flip_list(content),
         method=method_paragraph(content),
         **_plots(content),
     )

@@ -4,8 +4,9 @@ import csv
 import io
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TextIO
 
 from steelyard.content.content import Content
 from steelyard.content.keys import Key
@@ -28,6 +29,12 @@ def _cell(value: Any) -> Any:
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
 
+def write_csv(file: TextIO, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(map(_cell, row) for row in rows)
+
+
 def report_csv(content: Content) -> str:
     """With gates, two more columns name those that each result passed and failed."""
     results = content.results
@@ -41,7 +48,5 @@ def report_csv(content: Content) -> str:
         for row in content.gates:
             gates.setdefault(row.key, []).extend([row.gate] * (row.passed == passed))
         columns[name] = ["; ".join(gates.get(result.key, ())) for result in every]
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in zip(*columns.values(), strict=True))
+    write_csv(text, columns, zip(*columns.values(), strict=True))
     return text.getvalue()

@@ -79,6 +79,13 @@ class StoredRank(StoredRow, kw_only=True):
     rank: int | None = None
 
 
+class StoredFlip(StoredRow, kw_only=True):
+    a: str
+    b: str
+    lost: Natural
+    gained: Natural
+
+
 class StoredGate(StoredRow, kw_only=True):
     gate: str
     passed: bool
@@ -137,6 +144,7 @@ class StoredReport(Struct):
     details: list[StoredListing] = []
     conventions: list[str] = []
     ranks: list[StoredRank] = []
+    flips: list[StoredFlip] = []
     best: StoredResult | None = None
     gates: list[StoredGate] = []
     metrics: list[StoredDefinition] | None = None

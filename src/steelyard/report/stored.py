@@ -18,6 +18,7 @@ from steelyard.content.rows import (
     Change,
     ComparisonRow,
     Definition,
+    Flip,
     GateRow,
     Listing,
     Rank,
@@ -119,6 +120,7 @@ class _Loader:
             None
             if file.changes is None
             else list(map(self._change, [*file.changes, *file.changes_at_stored_threshold])),
+            flips=[Flip(r.a, r.b, r.lost, r.gained, self._key(r)[0]) for r in file.flips],
         )
         return Content(
             file.task,

@@ -47,6 +47,8 @@ class Kept:
             check_same_rows({"y_true": given.get("y_true", ())})
             self._mask = kept_positions(given["y_true"], ignore_index, self._sequences)
             self.columns |= at_positions(given, models, self._mask, self._sequences)
+            if "row_names" in columns and "row_names" not in given:
+                self.columns["row_names"] = np.flatnonzero(self._mask)
             sizes = [(len(self._mask), np.count_nonzero(self._mask))]
         every, kept = np.array(sizes).sum(axis=0).tolist()
         self.ignored: int = every - kept

@@ -45,6 +45,17 @@ class Term(NamedTuple):
             return np.array(counts, np.float64)
         return np.bincount(self.slots, amounts, self.width).astype(np.float64, copy=False)
 
+    def dot(self, slopes: Floats, rows: int) -> Floats:
+        """What each row adds to the totals, times a slope for each total."""
+        if self.slots is not None:
+            taken: Floats = slopes.take(self.slots)
+            return taken if self.values is None else taken * self.values
+        if self.values is None:
+            return np.full(rows, slopes[0])
+        # A total that is not read may be infinite.
+        read = slice(None) if slopes.all() else slopes != 0
+        return np.asarray(np.einsum("w,wr->r", slopes[read], self.values[read]))
+
     def totals_by(self, bins: Ints, count: int, mass: Floats | None) -> Floats:
         """The totals (bins × width) of the rows in each bin."""
         amounts = self.amounts(mass)

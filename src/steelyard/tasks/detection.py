@@ -153,6 +153,7 @@ def detection_report(
         f"Detection of the class {truth.pos_label!r} in {plural(data.source.observations, 'row')}",
         area,
         sections=[_ranking(truth, [prevalence, *ranking]), *map(section_at, points)],
+        by_row=next((p.accuracy for p in points if p.estimands), None),
         compared=[precision, *(estimand for point in points for estimand in point.compared)],
         against_baseline={area: "a random score", **dict.fromkeys(savings, "")},
         checks=[*(partial(limit_held, point) for point in points), partial(_reversed_score, area)],

@@ -80,6 +80,8 @@ def translation_report(
         f"Translations of {plural(data.source.observations, 'segment')}",
         scores[0],
         sections=[Section("Scores", [*scores, *lengths]), *by_group(data, scores)],
+        # BLEU is 0 for any segment of under four words.
+        by_row=scores[1],
         compared=scores,
         remarks=remarks,
         resolvers=[MetricResolver(NgramCounts, models, {"tokenize": tokenize})],

@@ -104,7 +104,7 @@ def read_benchmark(
     return Benchmark(
         {want: column.take(main.items) for want, column in shared.items()},
         {},
-        None,
+        rows[0][ID].holding(ids.gather(main.items)),
         int((~kept).sum()),
         main,
         apart,

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from steelyard.data.tables.request import Wanted
+from steelyard.inputs.columns import LazyNames
 from steelyard.support.arrays import Array, Ints
 from steelyard.support.errors import InputError, listing, suggestion
 
@@ -59,8 +60,8 @@ class Places:
 
 
 @dataclass(frozen=True)
-class RowNames(Sequence[str]):
-    """Rows called "line 7", each made only when it is asked for."""
+class RowNames(LazyNames):
+    """Rows called "line 7"."""
 
     places: Places
     size: int
@@ -68,6 +69,9 @@ class RowNames(Sequence[str]):
 
     def __len__(self) -> int:
         return self.size
+
+    def take(self, rows: Ints) -> "RowNames":
+        return RowNames(self.places.take(rows), len(rows), self.with_file)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):

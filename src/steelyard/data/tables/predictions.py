@@ -47,7 +47,7 @@ class Predictions:
         """Each row's id, or else its line."""
         if self.ids:
             return self.ids.values
-        column = next(iter(self.shared.values()))
+        column = next(c for table in (self.shared, *self.models.values()) for c in table.values())
         return RowNames(column.places, len(column.values))
 
 

@@ -40,6 +40,7 @@ def multilabel_plan(data: Data, labels: Column) -> Plan:
             Section("Overall", overall, _EXACT),
             Section("Averages", list(averages.values()), _AVERAGES),
         ],
+        by_row=exact,
         compared=[averages["f1", "macro"], exact, hamming],
         against_baseline={hamming: "always giving the commoner answer for each label"},
         remarks=rare_classes(truth.labels, sizes),

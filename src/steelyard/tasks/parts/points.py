@@ -241,6 +241,11 @@ class ReportedPoint:
         return replace(estimand, without_luck=fair)
 
     @property
+    def accuracy(self) -> Estimand:
+        """At these very thresholds, which say whether a row is right."""
+        return self._fixed(self.measures["accuracy"], self.flagged)
+
+    @property
     def compared(self) -> list[Estimand]:
         names = [] if self.target.is_cheapest else list(_RATES[:2])
         if limit := self.target.limit:
