@@ -99,6 +99,13 @@ def _with_interval(value: float, low: float, high: float, level: float, method: 
     return f"{number(value)} ({percent(level)} interval {bounds}, {method})"
 
 
+def _formatted(value: float, low: float, high: float, spec: str) -> str:
+    if isinstance(value, Undefined):
+        return repr(value)
+    bounds = f"interval {low!r}" if isinstance(low, Undefined) else f"{low:{spec}} to {high:{spec}}"
+    return f"{value:{spec}} ({bounds})"
+
+
 def _with_caveat(text: str, caveat: str | None) -> str:
     return f"{text}. {caveat}" if caveat else text
 
@@ -114,7 +121,11 @@ class Estimate(_Shown):
 
     `reps` resamples were drawn and the metric was defined on `reps_used` of them. Both are 0
     where nothing was drawn. `standard_error` is the plain one: s/√n for a mean. `caveat` is None,
-    or a sentence that says why the bounds may be too narrow.
+    or a sentence that says why the bounds may be too narrow. A format applies to the value and
+    its bounds:
+
+    >>> f"{Estimate(0.9137, 0.8552, 0.9499, 0.95, 'wilson'):.1%}"
+    '91.4% (85.5% to 95.0%)'
     """
 
     value: float
@@ -126,6 +137,9 @@ class Estimate(_Shown):
     reps_used: int = 0
     standard_error: float = math.nan
     caveat: str | None = None
+
+    def __format__(self, spec: str) -> str:
+        return _formatted(self.value, self.low, self.high, spec) if spec else str(self)
 
     def __float__(self) -> float:
         return float(self.value)
@@ -196,6 +210,9 @@ class Comparison(_Shown):
             True,
             key=lambda rows: detectable_gap(self, power, rows / self._rows) <= abs(difference),
         )
+
+    def __format__(self, spec: str) -> str:
+        return _formatted(self.difference, self.low, self.high, spec) if spec else str(self)
 
     def __str__(self) -> str:
         text = _with_interval(self.difference, self.low, self.high, self.level, self.method)

@@ -331,6 +331,6 @@ def test_column_names_in_other_words_still_show_their_order(truth, names):
     assert sy.cross_entropy(truth, frame[names[::-1]]) == pytest.approx(-np.log(0.9))
 
 
-def test_a_frame_of_benchmark_scores_must_say_if_it_holds_models():
+def test_with_pass_at_k_a_frame_of_benchmark_scores_must_say_if_it_holds_models():
     with pytest.raises(sy.InputError, match="models or samples"):
-        sy.benchmark_report(pd.DataFrame({"old": [0, 1], "new": [1, 1]}))
+        sy.benchmark_report(pd.DataFrame({"old": [0, 1], "new": [1, 1]}), k=1)

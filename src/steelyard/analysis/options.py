@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from steelyard.content.findings import Finding
 from steelyard.content.keys import UNNAMED
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
+from steelyard.inputs.frames import by_column
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError
 
@@ -25,7 +26,7 @@ class Flag(NamedTuple):
     @property
     def meaning(self) -> tuple[str, str]:
         """The type and the text of its entry in a docstring."""
-        several = " or a mapping from names to such" * (self.kind == list[str])
+        several = " or a frame or mapping of such" * (self.kind == list[str])
         return f"array-like{several}, optional" if self.column else "optional", self.help
 
 
@@ -96,6 +97,11 @@ class Options:
     )
     # Only the command gives this. Its columns are its own, so they need no copy.
     provenance: Provenance | None = None
+
+    def __post_init__(self) -> None:
+        for keyword, flag in FLAGS.items():
+            if flag.column and flag.kind == list[str]:
+                object.__setattr__(self, keyword, by_column(getattr(self, keyword), keyword))
 
     @property
     def settings(self) -> Settings:

@@ -49,7 +49,7 @@ def _describe_fault(error: BaseException) -> str:
 
 
 class Command(TyperCommand):
-    """Says so when an option that takes one value is given several."""
+    """Says so when an option that takes one value is given several, or gates are passed over."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         values, _, given = self.make_parser(ctx).parse_args(args=list(args))
@@ -60,7 +60,10 @@ class Command(TyperCommand):
                     f"{option.opts[0]} takes one value and is given {times} times. "
                     f"Only the last, {quoted(values[str(option.name)])}, is used."
                 )
-        return super().parse_args(ctx, args)
+        rest = super().parse_args(ctx, args)
+        if values.get("require") and (ctx.default_map or {}).get("require"):
+            complain("--require replaces the gates of --config, which are not checked.")
+        return rest
 
 
 def exit_on_termination() -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 import typer
 
 from steelyard.analysis.options import FLAGS, Flag, Options
+from steelyard.cli.config import Config
 from steelyard.cli.scale import Scale
 from steelyard.data.tables.conditions import parse_conditions
 from steelyard.data.tables.request import (
@@ -171,7 +172,7 @@ class CommandOptions:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spell out `shared` and `scale` as their options."""
+    """Spell out `shared` and `scale` as their options, and add --config."""
     parameters = dict(inspect.signature(function).parameters)
     reading, scaling = (
         dict(inspect.signature(options).parameters) if parameters.pop(name, None) else {}
@@ -189,7 +190,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     }
 
     @functools.wraps(function)
-    def run(**given: Any) -> None:
+    def run(config: str | None, **given: Any) -> None:
         def taken(names: Mapping[str, Any]) -> dict[str, Any]:
             return {name: given.pop(name) for name in names}
 
@@ -202,6 +203,9 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         p.replace(kind=p.KEYWORD_ONLY)
         for p in (parameters | of_reports | reading | scaling).values()
     ]
+    every.append(
+        inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Config)
+    )
     run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
     return run

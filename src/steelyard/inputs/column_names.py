@@ -39,6 +39,15 @@ def are_numbered_from_0(values: Column) -> bool:
     return bool(names) and _cores(names) == [str(number) for number in range(len(names))]
 
 
+def are_class_names(names: Sequence[object], labels: Sequence[object]) -> bool:
+    """Whether columns are called after these labels, as p_spam is, or after the two sides."""
+    last_words = [_SEPARATORS.split(str(name).casefold().strip(" )]"))[-1] for name in names]
+    for spelled in (_spelled(names), _cores(names), last_words):
+        if set(map(_SIDES.get, spelled)) == {0, 1} or set() < {*_spelled(labels)} <= {*spelled}:
+            return True
+    return False
+
+
 def _contradict(names: Sequence[object], expected: Sequence[object]) -> bool:
     for spell in (lambda parts: list(map(str, parts)), _spelled, _cores):
         given, wanted = spell(names), spell(expected)

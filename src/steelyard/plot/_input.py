@@ -7,6 +7,7 @@ from steelyard.analysis.models import Model, models_of
 from steelyard.content.content import Content
 from steelyard.inference.settings import Settings
 from steelyard.inputs.columns import refuse_chunked
+from steelyard.inputs.frames import as_models
 from steelyard.render.plots.canvas import check_installed
 from steelyard.report import report
 from steelyard.sources.source import Source
@@ -56,7 +57,8 @@ def each_model(y_true: Column, y_pred: Column) -> list[tuple[str, str, Column, C
         summaries = _first_runs(models_of(y_true, "y_true"))
         if all(isinstance(summary, Summary) for _, _, summary in summaries):
             return [(name, arg, summary, None) for name, arg, summary in summaries]
-    return [(name, arg, y_true, values) for name, arg, values in predictions_of(y_pred)]
+    models = predictions_of(as_models(y_pred, y_true, classes=True))
+    return [(name, arg, y_true, values) for name, arg, values in models]
 
 
 def predictions_of(y_pred: Column) -> list[tuple[str, str, Column]]:

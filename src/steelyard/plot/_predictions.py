@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from steelyard.inputs.columns import check_whole
+from steelyard.inputs.frames import as_models
 from steelyard.metrics.options import check_options, is_summary
 from steelyard.metrics.probabilities import N_BINS, Strategy
 from steelyard.plot import _input
@@ -100,7 +101,7 @@ def _regression_samples(
     if content := _input.content_of(y_true, y_pred=y_pred, sample_weight=sample_weight):
         samples = dict(_input.plot_data(content, "regression", "rows of predicted numbers"))
     else:
-        models = _input.predictions_of(y_pred)
+        models = _input.predictions_of(as_models(y_pred, y_true))
         columns = _input.by_argument(models)
         source = _input.rows_of({"y_true": y_true, **columns, "sample_weight": sample_weight})
         each = zip(models, regressions_of(source, list(columns)), strict=True)

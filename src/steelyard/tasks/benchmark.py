@@ -15,6 +15,7 @@ from steelyard.content.keys import UNNAMED
 from steelyard.inference.group_means import mean_over_groups
 from steelyard.inputs.column_names import column_names
 from steelyard.inputs.columns import refuse_chunked
+from steelyard.inputs.frames import as_models
 from steelyard.metrics.declaration import Measure, measure
 from steelyard.metrics.item_scores import mean_score, pass_at_k
 from steelyard.summaries.item_scores import ItemSums, planned_samples
@@ -72,7 +73,7 @@ def mean_scores(
 ) -> Plan:
     each_k = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
     passes = {each.options["k"]: each for each in (measure(pass_at_k, k=k) for k in each_k)}
-    models = models_of(scores, "scores", MAX_BENCHMARK_MODELS)
+    models = models_of(scores if passes else as_models(scores), "scores", MAX_BENCHMARK_MODELS)
     for argument, values in columns_of(models).items():
         refuse_chunked(values, argument)
         if len(names := [name for name in column_names(values) if isinstance(name, str)]) > 1:

@@ -15,6 +15,7 @@ from steelyard.analysis.plan import Derived, Part, Plan, Section, by_group, left
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.content.rows import Result
+from steelyard.inputs.frames import as_models
 from steelyard.inputs.labels import plain
 from steelyard.metrics.declaration import named
 from steelyard.metrics.label_family import refuse_padding
@@ -89,7 +90,7 @@ def classification_report(
     >>> report.check("accuracy >= 0.75")
     []
     """
-    guessed, stated = _models(y_pred, y_prob)
+    guessed, stated = _models(as_models(y_pred, y_true, classes=True), y_prob)
     predictions = {name: dense(values) for name, values in columns_of(guessed).items()}
     classes, predictions = ["y_true", *predictions], predictions | columns_of(stated)
     columns = {"y_true": dense(y_true), **predictions, **Options(**options).columns}

@@ -12,6 +12,7 @@ from steelyard.analysis.models import models_of
 from steelyard.analysis.plan import Part, Plan, Remark, Section, counts
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
+from steelyard.inputs.frames import as_models
 from steelyard.inputs.labels import absent_positive
 from steelyard.metrics.labels import PREVALENCE
 from steelyard.metrics.probabilities import N_BINS
@@ -100,7 +101,7 @@ def detection_report(
     >>> [row["value"] for row in report.to_dict()["results"] if row["metric"] == "threshold"]
     [0.7]
     """
-    models = models_of(y_pred, "y_pred")
+    models = models_of(as_models(y_pred, y_true, classes=True), "y_pred")
     data = Data.of(options, models, {"y_true": y_true, AMOUNTS: amounts}, ["y_true"])
     scores = data.each(lambda argument: Scores.of(data.source, argument, pos_label))
     truth = any_run(scores)

@@ -15,6 +15,7 @@ from steelyard.analysis.plan import Part, Plan, Remark, Section, by_group, count
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.inputs.columns import refuse_chunked
+from steelyard.inputs.frames import as_models
 from steelyard.inputs.log_probs import BYTES, MASK, TOKENS
 from steelyard.metrics.declaration import Measure, named
 from steelyard.metrics.formula import PLAIN
@@ -72,7 +73,7 @@ def perplexity_report(
     >>> perplexity_report([-1, -2, -3], base=2).check("perplexity < 4.001")
     []
     """
-    models = models_of(log_probs, "log_probs")
+    models = models_of(as_models(log_probs) if mask is None else log_probs, "log_probs")
     columns = columns_of(models)
     beside: dict[str, dict[str, str]] = {argument: {} for argument in columns}
     for keyword, given in ((MASK, mask), (TOKENS, n_tokens), (BYTES, n_bytes)):

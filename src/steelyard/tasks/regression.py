@@ -16,6 +16,7 @@ from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver, metric_specs
 from steelyard.inference.compare import against_constant, holm
 from steelyard.inputs.columns import check_between
+from steelyard.inputs.frames import as_models
 from steelyard.metrics.declaration import Metric, named
 from steelyard.metrics.prediction_intervals import INTERVALS
 from steelyard.metrics.regression import MEAN_ERROR, SHARE_COVERED
@@ -76,6 +77,8 @@ def regression_report(
     check_choice(multioutput, ("sum", "uniform_average"), "multioutput")
     if quantile is not None:
         check_between(quantile, "quantile", ends=False)
+    if not asks_for_intervals(options.get("metrics")):
+        y_pred = as_models(y_pred, y_true)
     data = Data.of(options, models_of(y_pred, "y_pred"), {"y_true": y_true})
     if asks_for_intervals(data.options.metrics):
         return _interval_forecasts(data)

@@ -13,6 +13,7 @@ from steelyard.analysis.plan import Case, Part, Plan, Remark, Section, by_group,
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.content.rows import Listing
+from steelyard.inputs.frames import as_models
 from steelyard.inputs.normalization import Normalize
 from steelyard.inputs.text import as_transcripts
 from steelyard.metrics.declaration import measure
@@ -56,7 +57,7 @@ def sequence_report(
     >>> sequence_report(["go left", "stop"], ["go lift", "stop"]).check("wer < 0.34")
     []
     """
-    models = models_of(y_pred, "y_pred")
+    models = models_of(as_models(y_pred), "y_pred")
     columns = text_columns(y_true, models)
     data = Data.of(options, models, columns)
     settings: dict[str, Any] = {"unit": unit, "normalize": normalize, "costs": costs}

@@ -12,6 +12,7 @@ from steelyard.analysis.models import columns_of, models_of
 from steelyard.analysis.plan import Plan, Remark, Section, by_group, counts
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
+from steelyard.inputs.frames import as_models
 from steelyard.inputs.normalization import Normalizer
 from steelyard.inputs.translations import DEFAULT_TOKENIZER, References, Tokenizer, tokenizer
 from steelyard.metrics.declaration import measure
@@ -52,7 +53,7 @@ def translation_report(
     >>> translation_report(["we meet at six today"], ["we meet at six tonight"]).check("bleu > 66")
     []
     """
-    models = models_of(y_pred, "y_pred")
+    models = models_of(as_models(y_pred), "y_pred")
     data = Data.of(options, models, text_columns(y_true, models))
     references, systems = texts_of(data.source, list(columns_of(models)))
     splitter = tokenizer(tokenize)

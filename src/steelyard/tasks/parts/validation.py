@@ -6,6 +6,7 @@ from typing import Any
 
 from steelyard.analysis.data import ByRun, any_run, by_run
 from steelyard.analysis.models import columns_of, models_of
+from steelyard.inputs.frames import as_models
 from steelyard.inputs.labels import Coded, positive_rows
 from steelyard.sources.streamed import source_of
 from steelyard.summaries.scores import Scores
@@ -34,6 +35,7 @@ def validation_scores(validation: Any, test: ByRun[Scores]) -> ByRun[Scores]:
         problem = "pass (y_true, y_pred), and then any sample_weight and counts."
         raise InputError(problem, "validation")
     y_true, y_pred, weights, counts = (*validation, None, None)[:4]
+    y_pred = as_models(y_pred, y_true, classes=True)
     given = {model.name: model for model in models_of(y_pred, "y_pred")}
     if not isinstance(y_pred, Mapping) and len(test) == 1:
         given = dict(zip(test, given.values(), strict=True))
