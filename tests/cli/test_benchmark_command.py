@@ -164,7 +164,7 @@ def test_training_runs_are_not_samples(command):
 def test_a_long_file_may_hold_hundreds_of_models(command):
     rows = [(f"m{m}", task, 7, m % 2 * task) for m in range(120) for task in (0, 1)]
     pl.DataFrame(rows, ["m", "task", "id", "s"], orient="row").write_parquet("all.parquet")
-    result = command.run("benchmark all.parquet --model m --id task --id id --score s")
+    result = command.run("benchmark all.parquet --model m --id task --id id --score s --full")
     assert "m119" in result.stdout
 
 

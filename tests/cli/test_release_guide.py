@@ -36,4 +36,4 @@ def test_each_failure_has_its_own_step(examples, tmp_path, margin, posts, failed
     if failed in ([], [2]):
         comment = (tmp_path / "on-7.md").read_text(encoding="utf-8")
         assert "logistic beats bayes" in comment
-        assert ("fails" in comment) == bool(failed)
+        assert ("FAILED" in comment) == bool(failed)

@@ -99,7 +99,7 @@ def test_a_stored_report_is_shown_checked_and_compared_with(command):
     )
     failed = command.run("show last.json --require 'roc_auc[against=new].low > 0' --output s.md")
     assert (failed.exit_code, "for model old" in failed.stderr) == (1, True)
-    assert "fails" in Path("s.md").read_text()
+    assert "FAILED" in Path("s.md").read_text()
     ROWS.with_columns(new=pl.col("old")).write_csv("p.csv")
     gate = "--require 'roc_auc[against=stored].high > 0'"
     now = command.run(f"{DETECT} --reps 50 --against last.json {gate} --output now.json")

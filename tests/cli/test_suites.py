@@ -264,6 +264,6 @@ def test_a_line_that_is_cut_short_is_named(command):
 
 
 def test_the_text_shows_each_task_s_difference(command):
-    table = command.run(BOTH).stdout.partition("By task: old − new")[2]
+    table = command.run(f"{BOTH} --full").stdout.partition("By task: old − new")[2]
     assert "adjusted for the number of tests" in table
     assert table.split("\n")[2].split()[::6] == ["prose", "new"]

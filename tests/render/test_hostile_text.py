@@ -51,15 +51,24 @@ def test_on_the_page_and_in_its_plots(page, shown):
 def test_in_the_terminal_markdown_and_notebooks(name, shown, tmp_path):
     truth = [name, "other"] * 20
     report = sy.classification_report(truth, {name: truth, "b": truth[::-1]}, reps=20)
-    text = report.to_text()
-    assert f"  - {shown} beats b" in text
+    text = report.to_text(full=True)
+    assert f"  {shown} is better than b" in text
+    assert f"  {shown} beats b" in text
     assert text.replace("\n", "").isprintable()
     for markup in from_markdown(saved(report, tmp_path / "r.md")), report._repr_html_():
         read = Page(re.sub("</?code>", "", markup))
-        assert set(read.tags) <= PAGE_TAGS | {"div", "small", "span", "bdi"}
+        assert set(read.tags) <= PAGE_TAGS | {
+            "div",
+            "small",
+            "span",
+            "bdi",
+            "strong",
+            "details",
+            "summary",
+        }
         assert f"Confusion matrix: {shown}" in read.texts
         assert shown in read.texts
-        assert any(text.startswith(f"{shown} beats b") for text in read.texts)
+        assert any(text.startswith(f"{shown} is better than b") for text in read.texts)
 
 
 @pytest.mark.parametrize(
@@ -108,4 +117,5 @@ def test_wide_and_long_names_fit_the_terminal(columns):
     names = ["漢字" * 40, "x" * 200, "e\u0301" * 50, "🙂 " * 30]
     models = dict.fromkeys(names[:3], names * 3)
     report = sy.classification_report(names * 3, models, groups=names * 3, reps=20)
-    assert max(map(width, report.to_text(width=columns).splitlines())) <= columns
+    text = "\n".join(report.to_text(width=columns, full=full) for full in (False, True))
+    assert max(map(width, text.splitlines())) <= columns

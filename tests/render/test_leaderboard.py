@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -57,23 +59,29 @@ def many(task, count):
 
 @pytest.mark.parametrize(
     ("task", "count"),
-    [("benchmark", 60), ("classification", 20), ("detection", 20), ("regression", 20)],
+    [("benchmark", 24), ("classification", 20), ("detection", 20), ("regression", 20)],
 )
-def test_many_models_fit_in_about_a_hundred_lines_and_the_json_keeps_every_pair(task, count):
+def test_many_models_fit_one_screen_and_the_json_keeps_every_pair(task, count):
     report = many(task, count)
     lines, data = report.to_text().splitlines(), report.to_dict()
-    assert len(lines) <= 115
-    assert max(map(len, lines)) <= 80
-    assert lines[2].startswith("Leaderboard")
-    listed = [line.split()[0] for line in lines[4 : 4 + count]]
+    assert len(lines) <= 40
+    assert max(map(len, lines)) <= 100
+    assert f"Allowing for the luck of coming first, {data['best']['model']}" in " ".join(
+        " ".join(lines).split()
+    )
+    best = re.findall(r"model-\d+", "".join(lines).partition("Leaderboard")[2].split("Compar")[0])
+    assert len(best) >= 4
+    assert best == [row["model"] for row in data["ranks"]][: len(best)]
+    ranking = report.to_text(full=True).partition("Leaderboard")[2].splitlines()
+    listed = [line.split()[0] for line in ranking[2 : 2 + count]]
     assert listed == [row["model"] for row in data["ranks"]]
     assert listed[-1] == "model-0"
     assert len({(row["a"], row["b"]) for row in data["comparisons"]}) == count * (count - 1) // 2
 
 
-def test_failed_requirements_are_counted_where_they_are_not_all_shown():
+def test_failed_requirements_are_shown_for_every_model():
     report = sy.benchmark_report(solving(*range(10, 20)), require="mean_score > 0.5")
-    assert "9 more findings of this kind" in " ".join(report.to_text().split())
+    assert all(f"for model m{count}\n" in report.to_text() for count in range(10, 20))
     assert len(report.unmet) == 10
 
 

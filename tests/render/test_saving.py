@@ -8,7 +8,7 @@ import pytest
 from page_reading import Page, saved
 
 import steelyard as sy
-from steelyard.render.text import wrapped
+from steelyard.render.layout import wrapped
 
 
 @pytest.fixture(scope="module")
@@ -86,11 +86,11 @@ def test_lines_break_outside_p_values_and_intervals(columns):
 
 
 def test_a_long_reason_goes_below_its_table():
-    text = sy.classification_report(list("abc"), list("aab"), reps=20).to_text()
+    text = sy.classification_report(list("abc"), list("aab"), reps=20).to_text(full=True)
     assert "undefined  (note 1)" in text
-    assert "  Note 1: no positive predictions for class 'c'.\n" in text
+    assert "  Note 1: no positive predictions for class 'c'." in text
 
 
 def test_an_undefined_result_adds_no_interval_method():
     report = sy.detection_report([1, 0], [2, 1], max_fpr=0.01, confidence=0.95, reps=20)
-    assert "None" not in report.to_text()
+    assert "None" not in report.to_text(full=True)

@@ -45,13 +45,13 @@ def test_models_with_different_tokenizers_get_the_reason_and_no_score():
     assert [finding.code for finding in last.findings] == ["different-tokenizers"]
 
 
-def test_a_failed_requirement_comes_before_the_winner():
+def test_bad_news_comes_before_the_winner():
     codes = {"budget-held": "x", "budget-broken": "y", "requirement-unmet": "x", "other": "y"}
     findings = [Finding(code, model, "") for code, model in codes.items()]
     assert sentences(content_of("xy", findings, [contrast("x", "y", "a")])) == [
         "x did not meet the requirements.",
-        "x is better than y on BLEU.",
         "y broke the false-alarm budget.",
+        "x is better than y on BLEU.",
         "x kept within the false-alarm budget.",
     ]
 

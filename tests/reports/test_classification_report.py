@@ -89,7 +89,7 @@ def test_ten_thousand_classes():
     report = classify(truth, np.where(truth == 4321, 0, truth), reps=10)
     assert len(results(report, "recall", average=None)) == 10_000
     assert results(report, "f1", average=None)[0]["class"] == 4321
-    assert len(str(report).splitlines()) < 120
+    assert len(str(report).splitlines()) <= 40
 
 
 @pytest.mark.parametrize(

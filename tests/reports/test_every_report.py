@@ -57,7 +57,7 @@ every_design = pytest.mark.parametrize("design", DESIGNS.values(), ids=DESIGNS.k
 
 
 def assert_well_formed(report):
-    data, text = report.to_dict(), str(report)
+    data, text = report.to_dict(), f"{report}\n{report.to_text(full=True)}"
     assert json.loads(report.to_json(), parse_constant=pytest.fail) == data
     assert {"format", "task", "rows", "settings", "results", "comparisons", "findings"} <= set(data)
     for row in data["results"]:
@@ -70,11 +70,12 @@ def assert_well_formed(report):
         assert row["p_value"] is not None or row["undefined"] or row["interval_undefined"], row
     assert all(finding["message"].endswith(".") for finding in data["findings"])
     # A Japanese character takes two columns.
-    assert max(len(re.sub("[\u3000-\u9fff]", "..", line)) for line in text.splitlines()) <= 80
+    assert max(len(re.sub("[\u3000-\u9fff]", "..", line)) for line in text.splitlines()) <= 100
+    assert len(str(report).splitlines()) <= 40
     assert not re.search(r"\bnan\b|(?<!ROC )\bAUC", " ".join(text.split()).replace("ROC AUC", ""))
     assert report.to_frame()["metric"].to_list() == [row["metric"] for row in data["results"]]
     copy = pickle.loads(pickle.dumps(report))
-    assert (copy.to_dict(), str(copy)) == (data, text)
+    assert (copy.to_dict(), str(copy)) == (data, str(report))
 
 
 @every_task

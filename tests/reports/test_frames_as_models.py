@@ -66,8 +66,9 @@ def test_outputs_labels_and_bounds_stay_one_model(frame):
     assert models(sy.classification_report(tags, tags, reps=20)) == ["model"]
 
 
-def test_a_frame_made_from_a_matrix_holds_samples(frame):
-    assert models(sy.benchmark_report(frame(np.array([[1, 0], [1, 1], [0, 0]])))) == ["model"]
+def test_a_frame_made_from_a_matrix_names_no_models(frame):
+    with pytest.raises(sy.InputError, match="it has 2 columns"):
+        sy.perplexity_report(frame(-np.ones((3, 2))))
 
 
 def test_a_frame_is_several_columns_of_groups(frame):

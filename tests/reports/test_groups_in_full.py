@@ -132,4 +132,4 @@ def test_each_group_says_which_class_it_lacks(groups):
     report = sy.detection_report(group % 2, np.arange(len(group)) / 2, groups=group)
     found = {row["group"]: row["undefined"] for row in results(report, "roc_auc")}
     assert [found[own] for own in range(groups)] == ["no positives", "no negatives"] * (groups // 2)
-    assert ("undefined in every group" in str(report)) == (groups == 400)
+    assert ("undefined in every group" in report.to_text(full=True)) == (groups == 400)

@@ -54,7 +54,7 @@ def test_errors_of_style_are_pointed_out_until_normalised():
     report = score(*texts, normalize="basic")
     assert result(report, "word_error_rate")["value"] == 0
     assert not said(report, "style-errors")
-    assert "case and punctuation were ignored" in str(report)
+    assert "case and punctuation were ignored" in report.to_text(full=True)
 
 
 @pytest.mark.parametrize(
@@ -75,4 +75,6 @@ def test_a_speaker_who_is_one_cluster_gets_the_interval_of_the_own_utterances():
         found = result(report, "word_error_rate", group=speaker)
         assert found["low"] < found["high"]
         assert (found["low"], found["high"]) == pytest.approx((alone.low, alone.high))
-    assert "within one cluster has the interval of its own rows" in " ".join(str(report).split())
+    assert "within one cluster has the interval of its own rows" in " ".join(
+        report.to_text(full=True).split()
+    )

@@ -39,7 +39,7 @@ def test_a_report_of_the_first_release_opens_whole(task, tmp_path):
     report, data = sy.Report.load(path), json.loads(path.read_text())
     assert report.to_dict() == data
     assert report.to_frame()["metric"].to_list() == [row["metric"] for row in data["results"]]
-    text = " ".join(str(report).split())
+    text = " ".join(report.to_text(full=True).split())
     assert all(found["message"] in text for found in data["findings"])
     for suffix in ("md", "csv", "tex"):
         report.save(tmp_path / f"report.{suffix}")

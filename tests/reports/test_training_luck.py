@@ -60,7 +60,7 @@ def test_a_model_of_several_runs_is_one_model(make, truth, each, metric, tmp_pat
     if metric is not sy.mse:
         assert result(report, name, model="old", group="a")["value"] == pytest.approx(np.mean(in_a))
     assert report.to_dict()["settings"]["runs"] == {"new": 3, "old": 2}
-    assert ", run " not in report.to_json() + str(report)
+    assert ", run " not in report.to_json() + report.to_text(full=True)
     assert pickle.loads(pickle.dumps(report)).to_dict() == json.loads(report.to_json())
     assert [row[1] for row in listing(report, "uncertainty")] == ["new", "old", "new − old"]
 
@@ -80,7 +80,7 @@ def test_each_run_has_its_own_threshold_and_the_first_is_shown():
     recalls = [sy.recall_at_fpr(TRUTH, own, max_fpr=0.1) for own in runs]
     assert result(report, "recall")["value"] == pytest.approx(np.mean(recalls))
     assert result(report, "tp")["value"] == pytest.approx(100 * recalls[0])
-    assert "those of the first run" in " ".join(str(report).split())
+    assert "those of the first run" in " ".join(report.to_text(full=True).split())
 
 
 def test_a_class_has_the_mean_over_the_runs():

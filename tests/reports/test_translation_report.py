@@ -30,7 +30,7 @@ def test_scores_lengths_and_signatures_are_sacrebleus(texts, tokenize, second):
     )
     assert settings["signature"] == str(bleu.get_signature())
     assert settings["chrf_signature"] == str(chrf.get_signature())
-    assert settings["signature"] in str(report)
+    assert settings["signature"] in report.to_text(full=True)
 
 
 def test_documents_as_clusters_and_groups(texts):

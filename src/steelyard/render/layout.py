@@ -1,6 +1,7 @@
 """Tables and paragraphs as lines for a terminal. Rich lays them out, and reads no markup."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -9,13 +10,24 @@ from steelyard.support.display import width
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+    from rich.text import Text
 
 _GAP = 2
 # Words are not wrapped into a column narrower than this.
 _NARROWEST = 11
+# The spaces within a p-value or an interval. Rich breaks at a no-break space too, so a character
+# that Unicode leaves unassigned stands in for them.
+_PHRASE, _GLUE = re.compile(r"\bp [<=] |\d to (?=-?\d)"), "\ufdd0"
 
 # Text, or text and its style.
 Cell = str | tuple[str, str]
+
+
+def _text(cell: Cell) -> "Text":
+    from rich.text import Text
+
+    text, style = (cell, "") if isinstance(cell, str) else cell
+    return Text.assemble((_PHRASE.sub(lambda match: match[0].replace(" ", _GLUE), text), style))
 
 
 def _rendered(shown: "RenderableType", columns: int, color: bool) -> list[str]:
@@ -25,13 +37,11 @@ def _rendered(shown: "RenderableType", columns: int, color: bool) -> list[str]:
     system = "standard" if color else None
     plainly = {"force_jupyter": False, "legacy_windows": False, "no_color": False}
     Console(file=file, width=columns, height=1, color_system=system, **plainly).print(shown)  # type: ignore[arg-type]
-    return [line.rstrip() for line in file.getvalue().split("\n")[:-1]]
+    return [line.rstrip() for line in file.getvalue().replace(_GLUE, " ").split("\n")[:-1]]
 
 
 def wrapped(text: str, columns: int, style: str = "") -> list[str]:
-    from rich.text import Text
-
-    return _rendered(Text(text, style), columns, bool(style))
+    return _rendered(_text((text, style)), columns, bool(style))
 
 
 def aligned(
@@ -42,14 +52,14 @@ def aligned(
     color: bool = False,
 ) -> list[str]:
     """Rows in columns. Those without a width share the room that is left."""
-    from rich import table, text
+    from rich import table
 
     grid = table.Table.grid(padding=(0, _GAP))
     for place, room in enumerate(widths):
         is_right = flush_right and flush_right[place]
         grid.add_column(justify="right" if is_right else "left", overflow="fold", width=room)
     for row in rows:
-        grid.add_row(*map(text.Text.assemble, row))
+        grid.add_row(*map(_text, row))
     return _rendered(grid, columns, color)
 
 

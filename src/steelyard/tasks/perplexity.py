@@ -73,7 +73,7 @@ def perplexity_report(
     >>> perplexity_report([-1, -2, -3], base=2).check("perplexity < 4.001")
     []
     """
-    models = models_of(as_models(log_probs) if mask is None else log_probs, "log_probs")
+    models = models_of(as_models(log_probs), "log_probs")
     columns = columns_of(models)
     beside: dict[str, dict[str, str]] = {argument: {} for argument in columns}
     for keyword, given in ((MASK, mask), (TOKENS, n_tokens), (BYTES, n_bytes)):
