@@ -170,3 +170,14 @@ def test_a_stored_report_of_another_truth_column_is_refused(command):
     command.run("regress p.csv --truth y --pred p --output old.json")
     refusal = command.refusal("regress p.csv --truth z --pred p --against old.json")
     assert "the truth column has changed (y then, z now)" in refusal
+
+
+@pytest.mark.parametrize("line", ["regress p.csv --truth y --pred p", "benchmark p.csv --score p"])
+def test_ids_show_that_a_cross_validation_was_repeated(command, line):
+    rows = [
+        f"{i},{2 * repeat + (i >> repeat) % 2},{i},{i % 3}" for repeat in (0, 1) for i in range(8)
+    ]
+    command.write(p_csv="\n".join(["id,fold,y,p", *rows]))
+    settings = command.report(f"{line} --fold fold --id id")["settings"]
+    assert (settings["folds"], settings["repeats"]) == (2, 2)
+    assert "folds-assumed" in str(command.report(f"{line} --fold fold")["findings"])

@@ -13,7 +13,7 @@ from steelyard.analysis.evaluator import Evaluator
 from steelyard.analysis.flips import with_flips
 from steelyard.analysis.options import FLAGS, Options, Provenance
 from steelyard.analysis.plan import MOST_RESAMPLED_GROUPS, Plan, Remark, left_out
-from steelyard.analysis.training import training_notes, training_settings
+from steelyard.analysis.training import assumed_folds, training_notes, training_settings
 from steelyard.analysis.user_metrics import metric_specs
 from steelyard.analysis.worked_plan import WorkedPlan
 from steelyard.content.content import Content
@@ -125,6 +125,7 @@ def _findings(worked: WorkedPlan) -> Iterator[Finding]:
         *(each for check in plan.checks for each in check(worked.evaluator)),
         *(each for check in _OTHER_CHECKS for each in check(worked)),
         *_left_out(worked),
+        *assumed_folds(plan.data),
     ]
     codes = {each.code for each in said}
     said += [remark for remark in verdicts.cautions(worked) if remark.code not in codes]

@@ -7,7 +7,7 @@ from typing import Any
 from steelyard.analysis.data import Data
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.evaluator import Evaluator
-from steelyard.analysis.plan import Case, Plan
+from steelyard.analysis.plan import Case, Plan, Remark
 from steelyard.content.rows import Listing
 from steelyard.inference.compare import between
 
@@ -43,6 +43,16 @@ def training_settings(data: Data) -> dict[str, Any]:
     if splits is not None:
         settings |= {"folds": splits.folds, "repeats": len(splits.names) // splits.folds}
     return settings
+
+
+def assumed_folds(data: Data) -> Iterator[Remark]:
+    if (splits := data.source.splits) is not None and splits.is_assumed:
+        sentence = (
+            f"the {splits.folds:,} folds were taken for one cross-validation, which tests each row "
+            "once. If it was repeated, the intervals are too narrow: pass the rows' ids (--id, "
+            "row_names=) or the repeats (--repeat, repeats=)."
+        )
+        yield Remark("folds-assumed", None, sentence)
 
 
 def training_notes(data: Data) -> Iterator[str]:

@@ -16,6 +16,7 @@ from steelyard.content.findings import Finding
 from steelyard.data.tables.columns import Column
 from steelyard.data.tables.files import TooLarge, can_stream
 from steelyard.data.tables.labels import group_names
+from steelyard.data.tables.pairing import compound_key
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import Predictions, read_predictions
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
@@ -72,7 +73,12 @@ class Invocation:
         """
         extras = {**self.shared.extra_columns(), **(more or {})}
         options = replace(self.shared.reading(), **reading)
-        predictions = self.table(files, truth, models, list(extras.values()), options)
+        # Where no column names the repeats of a cross-validation, the ids show them.
+        names = self.shared.id_column if "folds" in extras and "repeats" not in extras else None
+        ids = [Wanted(name, Kind.KEY, "--id") for name in names or ()]
+        predictions = self.table(files, truth, models, [*extras.values(), *ids], options)
+        if ids:
+            self._keywords["row_names"] = compound_key([predictions.shared[i] for i in ids]).values
         self._record(predictions, truth)
         self._keywords["row_names"] = predictions.row_names()
         if predictions.stacked_alike:
@@ -185,7 +191,7 @@ class Invocation:
         # A command may know groups of its own, such as speakers, beside those in columns.
         groups = {**keywords.get("groups", {}), **self._keywords.get("groups", {})}
         plain = {k: v for k, v in shared.report.items() if not FLAGS[k].column and v is not None}
-        keywords = self._keywords | {k: self._with_runs(v) for k, v in keywords.items()} | plain
+        keywords = {k: self._with_runs(v) for k, v in keywords.items()} | self._keywords | plain
         try:
             with progress_bar():
                 report = make_report(

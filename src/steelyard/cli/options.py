@@ -154,8 +154,9 @@ class CommandOptions:
     def reading(self) -> ReadOptions:
         if self.by_row and self.id_column:
             raise InputError("--by-row and --id both say how to pair the rows. Pass one.")
-        # Each repeat of a cross-validation holds every id again.
-        repeat = [self.report["repeats"]] if self.id_column and self.report["repeats"] else []
+        # Each repeat of a cross-validation holds every id again, in a fold of its own.
+        again = self.report["repeats"] or self.report["folds"]
+        repeat = [again] if self.id_column and again else []
         return ReadOptions(
             encoding=self.encoding,
             sheet=self.sheet,

@@ -10,7 +10,7 @@ from steelyard.inference.estimates import Estimates, Joint, Request
 from steelyard.inference.runs import of_runs
 from steelyard.inference.spread import Form
 from steelyard.inputs.runs import mean_of_runs, mean_value
-from steelyard.metrics.declaration import AnySample, Measure
+from steelyard.metrics.declaration import AnySample
 from steelyard.results import Caveat, Undefined
 from steelyard.sources.source import MemorySource, Source
 from steelyard.sources.splits import Splits
@@ -30,21 +30,37 @@ def fold_sources(source: Source) -> list[MemorySource]:
     return [MemorySource(source.chunk.take(order[a:b])) for a, b in pairwise(edges)]
 
 
-def _in_fold(measure: Measure, sample: AnySample, fold: MemorySource) -> tuple[float, float]:
-    """The value and the baseline."""
-    if not fold.observations:
-        return Undefined("no rows"), np.nan
-    summary = sample.on(fold).summary
-    return measure.value(summary), float(measure.baseline(summary))
+def fold_values(request: Request, folds: list[MemorySource]) -> Array:
+    """Each model's value in each fold."""
+
+    def value(sample: AnySample, fold: MemorySource) -> float:
+        is_empty = not fold.observations
+        return Undefined("no rows") if is_empty else request.measure.value(sample.on(fold).summary)
+
+    values = np.array([[value(run, fold) for fold in folds] for run in request.samples], object)
+    models = of_runs(values, request.runs or (1,) * len(values))
+    return np.array([[mean_of_runs(fold) for fold in runs.T.tolist()] for runs in models], object)
 
 
-def fold_values(request: Request, folds: list[MemorySource]) -> tuple[Array, Floats]:
-    """Each model's value and baseline in each fold."""
-    each = [[_in_fold(request.measure, own, fold) for fold in folds] for own in request.samples]
-    values, baselines = np.moveaxis(np.array(each, object), -1, 0)
-    runs = request.runs or (1,) * len(values)
-    means = [[mean_of_runs(fold) for fold in own.T.tolist()] for own in of_runs(values, runs)]
-    return np.array(means, object), baselines[np.cumsum([0, *runs[:-1]])].astype(np.float64)
+def _fold_baselines(request: Request, folds: list[MemorySource]) -> Floats:
+    """Each model's baseline in each fold. A constant is fitted where a model would be trained."""
+    measure, source = request.measure, request.samples[0].source
+    assert isinstance(source, MemorySource)
+    assert source.splits is not None
+    is_fitted = measure.metric.baseline and measure.metric.baseline.held_out
+    models = [request.samples[first] for first in np.cumsum([0, *(request.runs or ())[:-1]])]
+    models = models if request.runs else list(request.samples)
+    baselines = np.full((len(models), len(folds)), np.nan)
+    for index, fold in enumerate(folds if measure.metric.baseline else ()):
+        rest = (
+            MemorySource(source.chunk.take(source.splits.training_rows(index)))
+            if is_fitted
+            else fold
+        )
+        for model, sample in enumerate(models if fold.observations and rest.observations else ()):
+            others = sample.on(rest).summary if is_fitted else None
+            baselines[model, index] = measure.baseline(sample.on(fold).summary, others)
+    return baselines
 
 
 def _without_pooled_doubts(caveat: Caveat | None) -> Caveat | None:
@@ -65,25 +81,26 @@ def over_folds(
         problem = "each fold is measured by itself, so give the limit as a share of the rows."
         raise InputError(problem, "max_alerts")
     if count is None:
-        found = _means(*fold_values(request, folds), pooled, source.splits)
-        return replace(found, spread=replace(found.spread, bias=found.spread.bias + bias))
+        each = fold_values(request, folds), _fold_baselines(request, folds)
+        means = _means(*each, pooled, source.splits)
+        return replace(means, spread=replace(means.spread, bias=means.spread.bias + bias))
     # Models × folds × groups, for samples that are summarised by group, as classes are.
     views = [MemorySource(fold.chunk, source.groups) for fold in folds]
-    each = [[own.on(view, by_group=True).summary for view in views] for own in request.samples]
-    numbers = np.array([[request.measure.values(summary) for summary in own] for own in each])
+    summaries = [[run.on(view, by_group=True).summary for view in views] for run in request.samples]
+    numbers = np.array([list(map(request.measure.values, of_run)) for of_run in summaries])
     values = numbers.astype(object)
     values[np.isnan(numbers)] = Undefined("it has no value")
     parts = []
     for group in np.arange(count)[:, None]:
-        own = pooled.of_groups(group)
-        baselines = np.broadcast_to(own.baseline, values.shape[:2])
-        parts.append((group, _means(values[..., group[0]], baselines, own, source.splits)))
+        of_group = pooled.of_groups(group)
+        baselines = np.broadcast_to(of_group.baseline, values.shape[:2])
+        parts.append((group, _means(values[..., group[0]], baselines, of_group, source.splits)))
     return Estimates.assembled(parts, count)
 
 
 def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) -> Estimates:
     """From each model's value and baseline in each fold."""
-    values = np.array([[mean_value(own, splits.names)] for own in each.tolist()], object)
+    values = np.array([[mean_value(folds, splits.names)] for folds in each.tolist()], object)
     value, count, numbers = values.astype(np.float64), len(splits.names), each.astype(np.float64)
     # Training sets overlap, so the folds' variance over their number is far too small.
     factor = (1 / count + 1 / (splits.folds - 1)) * (count - 1) / count
@@ -96,7 +113,7 @@ def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) ->
     if pooled.between is not None:
         between = between._replace(identical=pooled.between.identical)
     variance = np.einsum("aag->ag", between.second)
-    pairs = [joint(np.array(own)) for own in zip(numbers, baselines, strict=True)]
+    pairs = [joint(np.array(pair)) for pair in zip(numbers, baselines, strict=True)]
     old, zero = pooled.spread, np.zeros_like(value)
     # Where every fold scores alike, rows that none of them held may still score otherwise.
     alike = variance <= np.square(1e-12 * value)
@@ -126,10 +143,12 @@ def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) ->
         standard_error=np.sqrt(variance * correction),
         correction=zero + correction,
         baseline=baselines.mean(axis=1, keepdims=True),
-        caveats=np.array([[_without_pooled_doubts(own)] for (own,) in pooled.caveats], object),
+        caveats=np.array(
+            [[_without_pooled_doubts(caveat)] for (caveat,) in pooled.caveats], object
+        ),
         reps=0 * pooled.reps,
         reps_used=0 * pooled.reps,
         between=between,
-        with_baseline=Joint(*(np.stack(own, axis=2) for own in zip(*pairs, strict=True))),
+        with_baseline=Joint(*(np.stack(moments, axis=2) for moments in zip(*pairs, strict=True))),
         draws=None,
     )

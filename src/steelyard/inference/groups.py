@@ -120,7 +120,7 @@ def _by_model(request: Request, values: Sequence[Floats]) -> Floats:
 
 def _value_on(request: Request, rows: MemorySource) -> Floats:
     if rows.splits:
-        each = fold_values(request, fold_sources(rows))[0]
+        each = fold_values(request, fold_sources(rows))
         return np.asarray(each.astype(np.float64).mean(axis=1))
     values = [
         np.array([request.measure.value(sample.on(rows).summary)]) for sample in request.samples

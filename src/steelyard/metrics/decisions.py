@@ -10,12 +10,12 @@ import numpy as np
 from steelyard.inputs.labels import binary_pair
 from steelyard.metrics.declaration import (
     AnySample,
-    Baseline,
     Family,
     Keywords,
     Measure,
     Metric,
     constant,
+    fitted,
     metric,
 )
 from steelyard.metrics.formula import LOG, Outcome, Ratio, Share, ShareRatio
@@ -54,10 +54,14 @@ DECISIONS = replace(
 )
 
 
-def _all_or_nothing(measure: Measure, matrix: Confusion) -> Numbers:
-    positives, negatives = _class_sizes(measure, matrix)
-    costs = measure.options["cost_fp"] * negatives, measure.options["cost_fn"] * positives
-    return np.minimum(*costs) / (positives + negatives)
+def _all_or_nothing(measure: Measure, matrix: Confusion, scored: Confusion) -> Numbers:
+    def costs(rows: Confusion) -> tuple[Numbers, Numbers]:
+        positives, negatives = _class_sizes(measure, rows)
+        return measure.options["cost_fp"] * negatives, measure.options["cost_fn"] * positives
+
+    of_all, of_nothing = costs(matrix)
+    positives, negatives = _class_sizes(measure, scored)
+    return np.where(of_all < of_nothing, *costs(scored)) / (positives + negatives)
 
 
 def _cost_bounds(options: Keywords) -> tuple[float, float]:
@@ -77,7 +81,7 @@ COSTS = replace(DECISIONS, defaults={**DECISIONS.defaults, "base_rate": None})
     "expected cost",
     (0, math.inf),
     "lower",
-    Baseline("the cheaper of flagging everything and flagging nothing", _all_or_nothing),
+    fitted("the cheaper of flagging everything and flagging nothing", _all_or_nothing),
     bounds_under=_cost_bounds,
 )
 def expected_cost(

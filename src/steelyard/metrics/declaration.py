@@ -112,6 +112,13 @@ class Baseline:
 
     text: str
     value: Callable[["Measure", Any], Any]
+    # Where the constant is fitted: what that of one summary scores on another.
+    held_out: Callable[["Measure", Any, Any], Any] | None = None
+
+
+def fitted(text: str, score: Callable[["Measure", Any, Any], Any]) -> Baseline:
+    """`score` takes the summary that chooses the constant, and the one that it is scored on."""
+    return Baseline(text, lambda measure, summary: score(measure, summary, summary), score)
 
 
 def constant(value: float, text: str) -> Baseline:
@@ -310,14 +317,20 @@ class Measure:
             return Undefined("a base rate needs both classes")
         return Undefined("the numbers overflow double precision")
 
-    def baseline(self, summary: Any) -> Numbers:
-        """What doing nothing scores, NaN where there is no such thing."""
-        baseline = self.metric.baseline
+    def baseline(self, summary: Any, fitted_on: Any = None) -> Numbers:
+        """What doing nothing scores, NaN where there is no such thing.
+
+        A constant that is fitted is fitted on these very rows, or on the summary `fitted_on`.
+        """
+        if (baseline := self.metric.baseline) is None:
+            return np.asarray(np.nan)
         try:
             with np.errstate(all="ignore"):
-                return resolve(
-                    baseline.value(*self._at_base_rate(summary)) if baseline else np.nan, PLAIN
-                )
+                measure, scored = self._at_base_rate(summary)
+                if fitted_on is None or baseline.held_out is None:
+                    return resolve(baseline.value(measure, scored), PLAIN)
+                others = self._at_base_rate(fitted_on)[1]
+                return resolve(baseline.held_out(measure, others, scored), PLAIN)
         except NoValue:
             return np.asarray(np.nan)
 

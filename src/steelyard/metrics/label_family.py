@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
+from operator import methodcaller
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,6 +17,7 @@ from steelyard.metrics.declaration import (
     Measure,
     Metric,
     MetricOptions,
+    fitted,
 )
 from steelyard.metrics.formula import (
     NoValue,
@@ -35,6 +37,9 @@ from steelyard.support.errors import InputError
 from steelyard.support.traced import untraced
 
 Average: TypeAlias = Literal["binary", "macro", "micro", "weighted", "samples"] | None
+
+# From a matrix to that of a constant guess on the same rows.
+Guess = Callable[[Confusion], Confusion]
 
 
 class MatrixOptions(MetricOptions, total=False):
@@ -229,16 +234,26 @@ CLASSES = _family(
 )
 
 
-def _best_of(measure: Measure, guesses: Iterable[Confusion]) -> Numbers:
-    lenient = measure.but(if_undefined=0)
-    values = (lenient.resolved(lenient.outcome(guess)) for guess in guesses)
-    return reduce(np.maximum if measure.metric.better == "higher" else np.minimum, values)
+def _best_of(
+    measure: Measure, guesses: Iterable[Guess], matrix: Confusion, scored: Confusion
+) -> Numbers:
+    """The value on `scored` of the guess that is best on `matrix`."""
+    lenient, guesses = measure.but(if_undefined=0), list(guesses)
+    values = [lenient.resolved(lenient.outcome(guess(matrix))) for guess in guesses]
+    if scored is matrix:
+        return reduce(np.maximum if measure.metric.better == "higher" else np.minimum, values)
+    best = guesses[int(np.argmax(measure.metric.merit(np.array(values))))]
+    return lenient.resolved(lenient.outcome(best(scored)))
 
 
-def _best_class(measure: Measure, matrix: Confusion) -> Numbers:
+def _always_these(labels: tuple[bool, ...]) -> Guess:
+    return methodcaller("always_these", labels)
+
+
+def best_class(measure: Measure, matrix: Confusion, scored: Confusion) -> Numbers:
     """The best constant guess is the largest or the smallest class, in or outside `labels`."""
     if isinstance(matrix, SetConfusion):
-        return _best_of(measure, [matrix.always_these(matrix.sample.commonest)])
+        return _best_of(measure, [_always_these(matrix.sample.commonest)], matrix, scored)
     sizes = untraced(matrix.by_class.positives)
     guesses = [sizes.argmax(axis=-1)]
     if "average" in measure.options:
@@ -247,45 +262,45 @@ def _best_class(measure: Measure, matrix: Confusion) -> Numbers:
         for among in (inside & (sizes > 0), ~inside & (sizes > 0)):
             ends = np.where(among, sizes, -1).argmax(-1), np.where(among, sizes, np.inf).argmin(-1)
             guesses += [np.where(among.any(-1), end, guesses[0]) for end in ends if among.any()]
-    return _best_of(measure, map(matrix.always, guesses))
+    return _best_of(measure, (methodcaller("always", each) for each in guesses), matrix, scored)
 
 
-def _with_counts(matrix: SetConfusion, counts: Counts) -> SetConfusion:
+def _with_flags(flag: Callable[[Counts], Counts], matrix: Confusion) -> Confusion:
     guessed = copy.copy(matrix)
-    guessed.by_class = counts
+    guessed.by_class = flag(matrix.by_class)
     return guessed
 
 
-def _commonest_labels(measure: Measure, matrix: SetConfusion) -> SetConfusion:
-    """The counts of always guessing as many of the commonest labels as is best when pooled."""
+def _commonest_labels(measure: Measure, matrix: SetConfusion) -> Guess:
+    """Always guessing as many of the commonest labels as is best when pooled."""
     counts = matrix.by_class
     positives, negatives = untraced(counts.positives), untraced(counts.negatives)
     order = np.argsort(-positives, axis=-1)
     tp, fp = (np.take_along_axis(side, order, -1).cumsum(-1) for side in (positives, negatives))
     values = measure.resolved(measure.formula(Counts(tp, tp[..., -1:] - tp, fp, fp[..., -1:] - fp)))
     guessed = np.argsort(order, axis=-1) <= np.nan_to_num(values).argmax(axis=-1, keepdims=True)
-    return _with_counts(matrix, _flagging(counts, 1.0 * guessed))
+    return partial(_with_flags, partial(_flagging, share=1.0 * guessed))
 
 
 def _one_class_baseline(text: str, guess: Callable[[Counts], Counts]) -> Baseline:
-    def value(measure: Measure, matrix: Confusion) -> Numbers:
+    def value(measure: Measure, matrix: Confusion, scored: Confusion) -> Numbers:
         how = measure.options["average"]
         if how == "binary":
-            counts = matrix.two_by_two(measure.options["pos_label"])
+            counts = scored.two_by_two(measure.options["pos_label"])
         elif how is None:
-            counts = _classes_counted(measure, matrix)[1]
+            counts = _classes_counted(measure, scored)[1]
         elif not isinstance(matrix, SetConfusion):
-            return _best_class(measure, matrix)
+            return best_class(measure, matrix, scored)
         elif how == "samples":
             sets = matrix.sample.likely_sets if guess is _flag_all else [matrix.sample.commonest]
-            return _best_of(measure, map(matrix.always_these, sets))
+            return _best_of(measure, map(_always_these, sets), matrix, scored)
         elif how == "micro" and guess is _flag_all:
-            return _best_of(measure, [_commonest_labels(measure, matrix)])
+            return _best_of(measure, [_commonest_labels(measure, matrix)], matrix, scored)
         else:
-            return _best_of(measure, [_with_counts(matrix, guess(matrix.by_class))])
+            return _best_of(measure, [partial(_with_flags, guess)], matrix, scored)
         return measure.resolved(measure.formula(guess(counts)))
 
-    return Baseline(f"{text}; for a class average, the best constant guess", value)
+    return fitted(f"{text}; for a class average, the best constant guess", value)
 
 
 def _flagging(counts: Counts, share: Numbers) -> Counts:
@@ -303,6 +318,6 @@ def _flag_at_random(counts: Counts) -> Counts:
     return _flagging(counts, counts.flagged / (counts.positives + counts.negatives))
 
 
-LARGEST_CLASS = Baseline("always guessing the largest class", _best_class)
+LARGEST_CLASS = fitted("always guessing the largest class", best_class)
 FLAG_ALL = _one_class_baseline("flagging everything", _flag_all)
 FLAG_AT_RANDOM = _one_class_baseline("flagging as many rows at random", _flag_at_random)

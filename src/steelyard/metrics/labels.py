@@ -5,7 +5,7 @@ from typing import Literal, Unpack
 import numpy as np
 
 from steelyard.inputs.labels import label_list
-from steelyard.metrics.declaration import Baseline, Measure, Metric, constant, metric
+from steelyard.metrics.declaration import Baseline, Measure, Metric, constant, fitted, metric
 from steelyard.metrics.formula import (
     IntervalScale,
     Outcome,
@@ -25,6 +25,7 @@ from steelyard.metrics.label_family import (
     ROWS_RIGHT,
     ClassOptions,
     LabelOptions,
+    best_class,
     refuse_padding,
 )
 from steelyard.sources.kept import Kept
@@ -111,14 +112,15 @@ def error_rate(matrix: Confusion, **_: Unpack[LabelOptions]) -> Outcome:
     return Share(matrix.wrong, matrix.total)
 
 
-def _fewest_mistakes(measure: Measure, matrix: Confusion) -> Numbers:
+def _fewest_mistakes(measure: Measure, matrix: Confusion, scored: Confusion) -> Numbers:
     if not isinstance(matrix, SetConfusion):
-        return LARGEST_CLASS.value(measure, matrix)
-    counts = matrix.by_class
-    return np.minimum(counts.positives, counts.negatives).mean(axis=-1) / matrix.total
+        return best_class(measure, matrix, scored)
+    is_common, counts = matrix.by_class.positives > matrix.by_class.negatives, scored.by_class
+    mistakes: Numbers = np.where(is_common, counts.negatives, counts.positives)
+    return mistakes.mean(axis=-1) / scored.total
 
 
-_COMMONER_ANSWER = Baseline("always giving the commonest answer for each label", _fewest_mistakes)
+_COMMONER_ANSWER = fitted("always giving the commonest answer for each label", _fewest_mistakes)
 
 
 @metric(ROWS_RIGHT, "Hamming loss", (0, 1), "lower", _COMMONER_ANSWER)

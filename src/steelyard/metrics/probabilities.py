@@ -17,6 +17,7 @@ from steelyard.metrics.declaration import (
     Metric,
     MetricOptions,
     Shape,
+    fitted,
     measure,
     metric,
 )
@@ -142,18 +143,20 @@ def probability_sums(
     return _sums(y_true, y_pred, options).holding(probability_keys(eps, ranks, n_bins))
 
 
-def _frequencies_score(value: Callable[[Measure, ProbabilitySums], Any]) -> Baseline:
-    return Baseline("predicting the class frequencies", value)
+def _frequencies_score(
+    score: Callable[[Measure, ProbabilitySums, ProbabilitySums], Any],
+) -> Baseline:
+    return fitted("predicting the class frequencies", score)
 
 
-def _entropy(sums: ProbabilitySums) -> Any:
-    shares = sums.frequencies
-    return 0.0 - (shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1)
+def _entropy(sums: ProbabilitySums, scored: ProbabilitySums) -> Any:
+    shares = scored.frequencies
+    return 0.0 - (shares * np.log(np.where(shares > 0, sums.frequencies, 1))).sum(axis=-1)
 
 
-def _entropy_as_asked(measure: Measure, sums: ProbabilitySums) -> Any:
-    rows = untraced(sums.weight) if measure.options["reduction"] == "sum" else 1
-    return _entropy(sums) * rows / nats_per_unit(measure.options["base"])
+def _entropy_as_asked(measure: Measure, sums: ProbabilitySums, scored: ProbabilitySums) -> Any:
+    rows = untraced(scored.weight) if measure.options["reduction"] == "sum" else 1
+    return _entropy(sums, scored) * rows / nats_per_unit(measure.options["base"])
 
 
 def _surprise(sums: ProbabilitySums, eps: float | None, base: float | None = None) -> Ratio:
@@ -192,7 +195,7 @@ def cross_entropy(
     return mean if reduction == "mean" else Total(*mean)
 
 
-_PERPLEXITY_OF_FREQUENCIES = _frequencies_score(lambda measure, sums: np.exp(_entropy(sums)))
+_PERPLEXITY_OF_FREQUENCIES = _frequencies_score(lambda measure, *sums: np.exp(_entropy(*sums)))
 
 
 @metric(PROBABILITIES, "perplexity", (1, math.inf), "lower", _PERPLEXITY_OF_FREQUENCIES, scale=LOG)
@@ -209,9 +212,11 @@ def perplexity(
     return _surprise(sums, eps)
 
 
-def _brier_of_frequencies(measure: Measure, sums: ProbabilitySums) -> Any:
+def _brier_of_frequencies(measure: Measure, sums: ProbabilitySums, scored: ProbabilitySums) -> Any:
     shares = sums.frequencies
-    return (1 - np.square(shares).sum(axis=-1)) / (2 if shares.shape[-1] == 2 else 1)
+    return (1 + (shares * (shares - 2 * scored.frequencies)).sum(axis=-1)) / (
+        2 if shares.shape[-1] == 2 else 1
+    )
 
 
 @metric(PROBABILITIES, "Brier score", (0, 2), "lower", _frequencies_score(_brier_of_frequencies))
@@ -259,10 +264,12 @@ def expected_calibration_error(
     return divide(np.abs(gaps).sum(axis=-1), sums.weight, "no rows")
 
 
-_LARGEST_K = Baseline(
-    "always naming the k largest classes",
-    lambda m, sums: np.sort(sums.frequencies)[..., -m.options["k"] :].sum(axis=-1),
-)
+def _largest_classes(measure: Measure, sums: ProbabilitySums, scored: ProbabilitySums) -> Any:
+    places = np.argsort(np.argsort(-untraced(sums.frequencies), axis=-1, kind="stable"), axis=-1)
+    return (scored.frequencies * (places < measure.options["k"])).sum(axis=-1)
+
+
+_LARGEST_K = fitted("always naming the k largest classes", _largest_classes)
 
 
 @metric(_RANKED_CLASSES, "top-k accuracy", (0, 1), "higher", _LARGEST_K)

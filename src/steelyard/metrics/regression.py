@@ -1,7 +1,9 @@
 """Metrics of predicted numbers and vectors."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, Unpack
 
 import numpy as np
@@ -27,7 +29,13 @@ from steelyard.metrics.formula import (
     divide,
     only_where,
 )
-from steelyard.summaries.regression import FROM_QUANTILE, HELD, RegressionSums, regressions_of
+from steelyard.summaries.regression import (
+    FROM_QUANTILE,
+    HELD,
+    QUANTILE,
+    RegressionSums,
+    regressions_of,
+)
 from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column, Floats
 
@@ -106,15 +114,20 @@ REGRESSION = Family(
 )
 
 
-def _best_constant(name: str) -> Baseline:
+def _best_constant(name: str, of: Callable[[Measure, RegressionSums], Floats]) -> Baseline:
     return Baseline(
         f"always predicting the {name} of the truth",
         lambda measure, sums: measure.resolved(_apply(measure, sums, of_constant=True)),
+        lambda m, sums, scored: m.resolved(_apply(m, scored.of_constant(of(m, sums)))),
     )
 
 
-_MEAN = _best_constant("mean")
-_NOTHING_EXPLAINED = constant(0, "always predicting the mean of the truth")
+def _quantile(measure: Measure, sums: RegressionSums, relative: bool = False) -> Floats:
+    return np.asarray(sums.sum(QUANTILE, measure.options.get("alpha", 0.5), relative))
+
+
+_MEAN = _best_constant("mean", lambda measure, sums: np.asarray(sums.mean("truth")))
+_NOTHING_EXPLAINED = replace(constant(0, _MEAN.text), held_out=_MEAN.held_out)
 
 
 def regression_sums(
@@ -171,7 +184,7 @@ def rmse(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
 _MAE_NAMES = "mean absolute error", "L1 loss"
 
 
-@metric(REGRESSION, "MAE", _NON_NEGATIVE, "lower", _best_constant("median"), _MAE_NAMES)
+@metric(REGRESSION, "MAE", _NON_NEGATIVE, "lower", _best_constant("median", _quantile), _MAE_NAMES)
 def mae(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     """The mean absolute error.
 
@@ -188,7 +201,7 @@ def mae(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     "pinball loss",
     _NON_NEGATIVE,
     "lower",
-    _best_constant("`alpha` quantile"),
+    _best_constant("`alpha` quantile", _quantile),
     ("quantile loss", "mean pinball loss"),
 )
 def pinball_loss(errors: Errors, *, alpha: float = 0.5, **_: Unpack[RegressionOptions]) -> Outcome:
@@ -203,7 +216,9 @@ def pinball_loss(errors: Errors, *, alpha: float = 0.5, **_: Unpack[RegressionOp
     return Ratio(errors.pinball(alpha), errors.sums.weight)
 
 
-_RELATIVE_MEDIAN = _best_constant("median, weighted by 1 / abs(truth),")
+_RELATIVE_MEDIAN = _best_constant(
+    "median, weighted by 1 / abs(truth),", partial(_quantile, relative=True)
+)
 
 
 @metric(
@@ -232,7 +247,7 @@ def mape(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:
     "WAPE",
     _NON_NEGATIVE,
     "lower",
-    _best_constant("median"),
+    _best_constant("median", _quantile),
     ("weighted absolute percentage error", "WMAPE"),
 )
 def wape(errors: Errors, **_: Unpack[RegressionOptions]) -> Outcome:

@@ -8,7 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import Baseline, Keywords, Measure, metric
+from steelyard.metrics.declaration import Keywords, Measure, fitted, metric
 from steelyard.metrics.formula import LOG, Outcome, Ratio, divide, only_where
 from steelyard.metrics.options import refuse_summary
 from steelyard.metrics.probabilities import PROBABILITIES, ProbabilityOptions
@@ -135,10 +135,14 @@ def benefit_of_treating_all(
     return (sizes[..., 1] - _harm(threshold) * sizes[..., 0]) / sums.weight
 
 
-_ALL_OR_NONE = Baseline(
-    "the better of treating everyone and treating no one",
-    lambda m, sums: np.maximum(benefit_of_treating_all(sums, m.options["threshold"]), 0),
-)
+def _all_or_none(measure: Measure, sums: RiskSums, scored: RiskSums) -> Numbers:
+    gain, benefit = (
+        benefit_of_treating_all(s, measure.options["threshold"]) for s in (sums, scored)
+    )
+    return np.where(gain > 0, benefit, 0.0)
+
+
+_ALL_OR_NONE = fitted("the better of treating everyone and treating no one", _all_or_none)
 
 
 @metric(

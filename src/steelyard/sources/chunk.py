@@ -9,7 +9,7 @@ import numpy as np
 from steelyard.inputs.columns import weights_from_zero, whole_counts
 from steelyard.inputs.labels import Coded, encode, encode_classes, encode_groups
 from steelyard.sources.hashing import Hashes, hashed
-from steelyard.sources.splits import FOLDS, REPEATS, Splits
+from steelyard.sources.splits import FOLDS, IDS, REPEATS, Splits
 from steelyard.support.arrays import Array, Column, Floats, Ints, Label, rows_of
 
 T = TypeVar("T")
@@ -185,7 +185,8 @@ _MASSES = _observations, _masses, _squares
 
 def _splits(chunk: Chunk) -> Splits | None:
     folds, repeats = chunk.columns.get(FOLDS), chunk.columns.get(REPEATS)
-    return None if folds is None and repeats is None else Splits.of(folds, repeats)
+    is_given = folds is not None or repeats is not None
+    return Splits.of(folds, repeats, chunk.columns.get(IDS)) if is_given else None
 
 
 def _groups(chunk: Chunk) -> Ints:

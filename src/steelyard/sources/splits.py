@@ -10,7 +10,7 @@ from steelyard.support.arrays import Column, Ints, distinct
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_FOLDS
 
-FOLDS, REPEATS = "folds", "repeats"
+FOLDS, REPEATS, IDS = "folds", "repeats", "row_names"
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,25 @@ class Splits:
     codes: Ints
     names: tuple[str, ...]
     folds: int
+    # The same number for the rows of one id, where ids show which rows are repeated.
+    ids: Ints | None = None
+    # Whether nothing shows if the folds are those of one cross-validation, or of several.
+    is_assumed: bool = False
 
     def __getitem__(self, rows: Ints | slice) -> Self:
-        return replace(self, codes=self.codes[rows])
+        return replace(
+            self, codes=self.codes[rows], ids=None if self.ids is None else self.ids[rows]
+        )
+
+    def training_rows(self, fold: int) -> Ints:
+        """The rows of the other folds of its repeat."""
+        is_tested = self.codes == fold
+        if self.ids is not None:
+            return np.flatnonzero(~np.isin(self.ids, self.ids[is_tested]))
+        return np.flatnonzero((self.codes // self.folds == fold // self.folds) & ~is_tested)
 
     @classmethod
-    def of(cls, folds: Column, repeats: Column) -> Self:
+    def of(cls, folds: Column, repeats: Column, ids: Column = None) -> Self:
         if folds is None:
             raise InputError("repeats are those of a cross-validation. Pass folds too.", REPEATS)
         fold = encode(folds, FOLDS)
@@ -46,4 +59,11 @@ class Splits:
             f"fold {fold.values[f]}" + ("" if repeats is None else f" of repeat {repeat.values[r]}")
             for r, f in zip(of_repeat.tolist(), of_fold.tolist(), strict=True)
         )
-        return cls(codes, names, int(sizes[0]))
+        if repeats is not None or ids is None or getattr(ids, "are_positions", False):
+            return cls(codes, names, int(sizes[0]), is_assumed=repeats is None)
+        # However the folds are numbered, each repeat tests an id once.
+        coded = encode(ids, IDS)
+        tested = len(np.unique(coded.codes.astype(np.intp) * len(names) + codes)) / len(
+            coded.values
+        )
+        return cls(codes, names, max(int(len(names) / tested + 0.25), 2), coded.codes)

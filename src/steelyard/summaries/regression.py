@@ -21,6 +21,8 @@ from steelyard.support.errors import InputError
 _CENTRED = "truth", "error", "guess"
 # With a share and whether errors are relative, the pinball loss of the best constant prediction.
 FROM_QUANTILE = "from_quantile"
+# With the same two, that prediction itself.
+QUANTILE = "quantile"
 _PRODUCT: Key = ("centred_product",)
 HELD: list[Key] = [
     ("squared",),
@@ -51,6 +53,11 @@ class RegressionSums(Sums):
         product = self.sum(*_PRODUCT)
         truth, guess = (self.sum("centred", name, 1) for name in ("truth", "guess"))
         return product - truth * (guess / self.sum(*WEIGHT))
+
+    def of_constant(self, guess: Floats) -> Self:
+        """The sums of a model that predicts this for every row. It needs the rows."""
+        constant = tuple(guess.tolist())
+        return type(self)(lambda key: self.sum("of_constant", constant, key), self._settings)
 
     def _about(self, centres: dict[str, Floats]) -> Self:
         """The same sums about other centres."""
@@ -109,6 +116,12 @@ class RegressionRows(TermRows[RegressionSums]):
         check_finite(self.columns["truth"], "y_true")
         check_finite(self.columns["guess"], self.argument)
 
+    def of_constant(self, guess: tuple[float, ...], key: Key) -> Term:
+        truth = self.columns["truth"]
+        return type(self)(
+            self.settings, truth=truth, guess=np.broadcast_to(guess, truth.shape)
+        ).term(key)
+
     def error(self) -> Floats:
         return _minus(self.columns["guess"], self.columns["truth"])
 
@@ -162,6 +175,8 @@ class Regression(Terms[RegressionRows, RegressionSums]):
         return constant_losses(self._constants[key], rows.columns["truth"], *key[1:])
 
     def total(self, key: Key, power: int = 1) -> Floats:
+        if key[0] == QUANTILE:
+            return self.quantiles.overall(key[1], key[2], self.width)
         if key[0] == FROM_QUANTILE and self.group_count is not None:
             return self.quantiles.losses_by_group(key[1], key[2], self.width)
         if key[0] == FROM_QUANTILE:

@@ -66,6 +66,8 @@ class RowNames(LazyNames):
     places: Places
     size: int
     with_file: bool = False
+    # They tell nothing of which rows are the same.
+    are_positions = True
 
     def __len__(self) -> int:
         return self.size
