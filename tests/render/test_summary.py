@@ -41,7 +41,7 @@ def test_a_report_fits_one_screen(task, count):
     assert len(lines) <= 40
     assert max(map(len, lines)) <= 100
     assert lines[2] == "Verdict"
-    assert "--full" in flat("\n".join(lines[-2:]))
+    assert "--full" in lines[-1]
     assert all(f" model-{m} " in str(report) for m in range(count * (count > 1)))
     full = flat(report.to_text(full=True))
     assert all(flat(finding.message) in full for finding in report.findings)
@@ -149,3 +149,9 @@ def test_colour_changes_no_text(gated):
     coloured = gated.to_text(color=True)
     assert "\x1b[1;31mFAILED" in coloured
     assert flat(Text.from_ansi(coloured).plain) == flat(str(gated))
+
+
+def test_the_comparison_counts_the_rows_that_flipped():
+    report = sy.benchmark_report({"old": [1, 1, 1, 0, 0, 1], "new": [0, 0, 0, 1, 0, 1]})
+    for text in str(report), report.to_text(full=True):
+        assert "By mean score, old does better on 3 rows and new on 1." in flat(text)

@@ -11,10 +11,12 @@ from steelyard.content.rows import COUNT
 from steelyard.render import tables
 from steelyard.render.layout import wrapped
 from steelyard.render.leaderboard import among_best
+from steelyard.render.main_tables import main_tables
 from steelyard.render.parts import Part, findings_part, gates_part, part_lines, verdict_part
 from steelyard.support.display import literal, plural
 
 LINES, COLUMNS = 40, 100
+_POINTER = "More with --full or to_text(full=True): {}."
 # Among more models there is room only for the headline metric.
 _FEW_MODELS, _MOST_MODELS = 4, 12
 _FEW_METRICS, _MOST_METRICS = 4, 8
@@ -104,7 +106,7 @@ class Summary:
             *self._verdict,
             *self._gates,
             *findings_part(each for each in self._findings if each in selection.findings),
-            *tables.main_tables(self._content, metrics, selection.models),
+            *main_tables(self._content, metrics, selection.models),
         ]
 
     def _rest(self, selection: _Selection) -> str:
@@ -113,17 +115,19 @@ class Summary:
         problems = sum(each.severity == "problem" for each in hidden)
         amounts = {
             "problem": problems,
-            "other finding" if problems else "finding": len(hidden) - problems,
+            "finding": len(hidden) - problems,
             "model": max(len(content.models) - selection.models, 0),
             "metric": len(self._metrics) - len(selection.metrics),
             "table": sum(bool(block.by) or block.case is not None for block in content.layout),
         }
         rest = ", ".join(plural(amount, noun) for noun, amount in amounts.items() if amount)
         kinds = dict.fromkeys(block.by for block in content.layout if block.by)
-        return f"{rest} (by {', '.join(kinds)})" if kinds else rest or "details and the method"
+        longer = f"{rest} (by {', '.join(kinds)})"
+        fits = len(_POINTER.format(longer)) <= COLUMNS
+        return longer if kinds and fits else rest or "details and the method"
 
     def _pointer(self, selection: _Selection) -> str:
-        return f"More with --full or to_text(full=True): {self._rest(selection)}."
+        return _POINTER.format(self._rest(selection))
 
     @property
     def parts(self) -> list[Part]:

@@ -12,14 +12,14 @@ from steelyard.content.rows import ComparisonRow, Listing, Result
 from steelyard.render.changes import change_label
 from steelyard.render.leaderboard import other_metrics
 from steelyard.results import Undefined, p_number
-from steelyard.support.display import count, digits_beside, literal, number, percent
+from steelyard.support.display import count, digits_beside, literal, number, percent, plural
 
 # A longer reason would wrap in its cell, so it goes below the table.
 _LONGEST_REASON = 26
 # Pairs grow with the square of the models.
 _MOST_COMPARISONS = 200
 _MOST_MODELS_BY_GROUP = 3
-_RIVALS = 3
+_MOST_FLIPPED = 4
 _NUMBER = r"<?-?(?:inf|\d[\d.,]*(?:e[+-]\d+)?)"
 _NUMBERS = re.compile(rf"{_NUMBER}(?: to {_NUMBER}| {_NUMBER}–{_NUMBER})?\*?")
 _MOST_UNDEFINED_LINES = 10
@@ -52,48 +52,17 @@ def tables(content: Content, most_rows: int) -> list[Table]:
         if (listing := content.listing(block))
         else _pivot(block, content.labelled(block), level, most_rows)
         if block.by
-        else _lines(block, content.labelled(block), level, several)
+        else results_table(block, content.labelled(block), level, several)
         for block in content.layout
     ]
-    made += _changes(content, level, lambda key: key.is_whole)
+    made += changes_table(content, level, lambda key: key.is_whole)
     if rows := content.results.comparisons:
         labelled = [(content.results.label(row.key), row) for row in rows]
-        made.insert(1 if several else len(made), _comparisons(labelled, level, most_rows))
+        table = comparisons_table(labelled, level, most_rows)
+        table = replace(table, notes=[*table.notes, flips_note(content)])
+        made.insert(1 if several else len(made), table)
         made += _in_groups(content, level, most_rows)
-    return [_literal(table) for table in made]
-
-
-def main_tables(content: Content, metrics: Sequence[Key], most_models: int) -> list[Table]:
-    """These metrics of the best models, their paired differences and their changes."""
-    results, level = content.results, percent(content.settings["level"])
-    places = {rank.result.key: rank.places for rank in results.ranks}
-    models = ([rank.model for rank in results.ranks] or content.models)[:most_models]
-    keys = [key._replace(model=model) for key in metrics for model in models]
-    shown = [(results.label(key), result) for key in keys if (result := results.get(key))]
-    if not shown:
-        return tables(replace(content, layout=content.layout[:1]), most_models)[:1]
-    # Each training run has a threshold of its own.
-    tag = "" if content.settings.get("runs") else "threshold"
-    more = {
-        "ranks": [places.get(result.key, "") for _, result in shown],
-        "threshold": [str(result.tags.get(tag, "")) for _, result in shown],
-    }
-    title = "Leaderboard, best first" if places else "Results"
-    made = [_lines(Block(title), shown, level, len(content.models) > 1, more)]
-    # Among three or more, the best model is set against its nearest rivals on the headline.
-    pairs = [
-        (results.label(row.key), row)
-        for row in results.comparisons
-        if row.b is not None and row.key.estimand in metrics[: 1 if places else None]
-        if not places
-        or (models[0] in (row.a, row.b) and {row.a, row.b} <= {*models[: _RIVALS + 1]})
-    ]
-    if pairs:
-        table = _comparisons(pairs, level)
-        adjusted = ["Paired on the same rows, with p adjusted for every pair."] * bool(places)
-        made.append(replace(table, notes=[*adjusted, *table.notes[1:]]))
-    made += _changes(content, level, lambda key: key.versus(None) in keys)
-    return [_literal(table) for table in made]
+    return [spelled_out(table) for table in made]
 
 
 def ranking(content: Content, shown: Content) -> list[Table]:
@@ -125,7 +94,7 @@ def ranking(content: Content, shown: Content) -> list[Table]:
         [True, False, True, True, *[False] * len(others)],
         [note, *_caveat_notes(rank.result.caveat for rank in content.results.ranks)],
     )
-    return [_literal(_with_long_reasons_below(table, 2))]
+    return [spelled_out(_with_long_reasons_below(table, 2))]
 
 
 def is_numbers(cell: str) -> bool:
@@ -146,7 +115,7 @@ def _with_long_reasons_below(table: Table, column: int) -> Table:
     return replace(table, rows=rows, notes=[*notes, *table.notes])
 
 
-def _literal(table: Table) -> Table:
+def spelled_out(table: Table) -> Table:
     return Table(
         literal(table.title),
         [literal(cell) for cell in table.header],
@@ -196,7 +165,7 @@ def _without_empty_columns(table: Table) -> Table:
     )
 
 
-def _lines(
+def results_table(
     block: Block,
     results: Labelled,
     level: str,
@@ -300,7 +269,7 @@ def _listing(block: Block, listing: Listing) -> Table:
     return Table(block.title, listing.columns, rows, wordy, [block.note])
 
 
-def _comparisons(
+def comparisons_table(
     comparisons: Sequence[tuple[str, ComparisonRow]], level: str, most_rows: int = 0
 ) -> Table:
     pairs = dict.fromkeys((row.a, row.b or "doing nothing") for _, row in comparisons)
@@ -339,6 +308,18 @@ def _comparisons(
     return _without_empty_columns(_with_long_reasons_below(table, 3))
 
 
+def flips_note(content: Content) -> str:
+    """How many rows each of the two leading models has better than the other."""
+    results = content.results
+    leaders = {*([rank.model for rank in results.ranks] or content.models)[:2]}
+    # Counting them takes a pass over the rows for every pair.
+    for a, b, lost, gained, key in results.flips if len(content.models) <= _MOST_FLIPPED else ():
+        if {a, b} == leaders:
+            ahead = f"{a} does better on {plural(lost, 'row')} and {b} on {gained:,}"
+            return f"By {results.label(key)}, {ahead}."
+    return ""
+
+
 def _in_groups(content: Content, level: str, most_rows: int) -> Iterator[Table]:
     """Each pair's difference in each group, on the headline and on what only groups have."""
     results, by_pair = content.results, dict[tuple[Any, ...], list[ComparisonRow]]()
@@ -354,7 +335,7 @@ def _in_groups(content: Content, level: str, most_rows: int) -> Iterator[Table]:
         )
         if not known:
             continue
-        table = _comparisons(
+        table = comparisons_table(
             [(str(row.key.group), row) for row in known[:most_rows]], level, most_rows
         )
         notes = [
@@ -367,7 +348,7 @@ def _in_groups(content: Content, level: str, most_rows: int) -> Iterator[Table]:
         yield replace(table, title=title, header=[by, *table.header[1:]], notes=notes)
 
 
-def _changes(content: Content, level: str, is_shown: Callable[[Key], bool]) -> list[Table]:
+def changes_table(content: Content, level: str, is_shown: Callable[[Key], bool]) -> list[Table]:
     """The changes on the whole sample. Those of groups and classes are only in the JSON."""
 
     def shown(value: float) -> str:

@@ -1,0 +1,52 @@
+"""The tables of the short report."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from steelyard.content.content import Block, Content
+from steelyard.content.keys import Key
+from steelyard.render.tables import (
+    Table,
+    changes_table,
+    comparisons_table,
+    flips_note,
+    results_table,
+    spelled_out,
+    tables,
+)
+from steelyard.support.display import percent
+
+_RIVALS = 3
+
+
+def main_tables(content: Content, metrics: Sequence[Key], most_models: int) -> list[Table]:
+    """These metrics of the best models, their paired differences and their changes."""
+    results, level = content.results, percent(content.settings["level"])
+    places = {rank.result.key: rank.places for rank in results.ranks}
+    models = ([rank.model for rank in results.ranks] or content.models)[:most_models]
+    keys = [key._replace(model=model) for key in metrics for model in models]
+    shown = [(results.label(key), result) for key in keys if (result := results.get(key))]
+    if not shown:
+        return tables(replace(content, layout=content.layout[:1]), most_models)[:1]
+    # Each training run has a threshold of its own.
+    tag = "" if content.settings.get("runs") else "threshold"
+    more = {
+        "ranks": [places.get(result.key, "") for _, result in shown],
+        "threshold": [str(result.tags.get(tag, "")) for _, result in shown],
+    }
+    title = "Leaderboard, best first" if places else "Results"
+    made = [results_table(Block(title), shown, level, len(content.models) > 1, more)]
+    # Among three or more, the best model is set against its nearest rivals on the headline.
+    pairs = [
+        (results.label(row.key), row)
+        for row in results.comparisons
+        if row.b is not None and row.key.estimand in metrics[: 1 if places else None]
+        if not places
+        or (models[0] in (row.a, row.b) and {row.a, row.b} <= {*models[: _RIVALS + 1]})
+    ]
+    if pairs:
+        table = comparisons_table(pairs, level)
+        adjusted = ["Paired on the same rows, with p adjusted for every pair."] * bool(places)
+        made.append(replace(table, notes=[*adjusted, flips_note(content), *table.notes[1:]]))
+    made += changes_table(content, level, lambda key: key.versus(None) in keys)
+    return [spelled_out(table) for table in made]
