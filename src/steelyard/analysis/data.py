@@ -11,6 +11,7 @@ from steelyard.analysis.options import Options
 from steelyard.content.content import Content
 from steelyard.inference.settings import Settings
 from steelyard.inputs.snapshot import snapshot
+from steelyard.inputs.times import TIME, index_as_time
 from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.render.files import check_table_target
 from steelyard.report import gates
@@ -55,9 +56,11 @@ class Data:
         asked, settings = gates.parse(options.require), options.settings
         stored = None if options.against is None else stored_content(options.against)
         every = {"y_true": None, **columns_of(models), **options.columns, **columns}
+        if every[TIME] is None:
+            every[TIME] = index_as_time(*every.values())
         if options.provenance is None:
             every = {argument: snapshot(values) for argument, values in every.items()}
-        source = source_of(every, classes)
+        source = source_of(every, classes, options.period)
         groups = options.arguments("groups")
         breakdowns = breakdowns_of(source, groups, options.cross, options.reference_group)
         return cls(options, settings, asked, stored, models, source, breakdowns)

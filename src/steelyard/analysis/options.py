@@ -73,6 +73,16 @@ class Options:
         "Rows that share this value, such as a patient, are sampled together.",
         column="key",
     )
+    time: Column = _option(
+        None,
+        "--time",
+        "COL",
+        "Each row's date or time. Allow for serial correlation, and report each period.",
+        column="key",
+    )
+    period: str | None = _option(
+        None, "--period", "UNIT", "hour, day, week or month. The default suits the span of time."
+    )
     sample_weight: Column = _option(None, "--weight", "COL", "Each row's weight.", column="number")
     counts: Column = _option(
         None, "--count", "COL", "How many identical rows each row stands for.", column="number"

@@ -21,6 +21,7 @@ from steelyard.content.findings import Finding, if_cut_short, some, worst_first
 from steelyard.report import changes, gates
 from steelyard.report.report import Report
 from steelyard.support import docstrings
+from steelyard.support.display import plural
 from steelyard.support.errors import suggestion
 from steelyard.support.version import VERSION
 
@@ -90,9 +91,12 @@ def _serving(worked: WorkedPlan, asked: Sequence[gates.Gate]) -> WorkedPlan:
 
 def _content(name: str, worked: WorkedPlan, findings: Sequence[Finding]) -> Content:
     plan, data, evaluator, results = worked.plan, worked.plan.data, worked.evaluator, worked.results
-    clusters = int(evaluator.estimates(plan.estimands[0]).clusters[0, 0]) or None
+    units = int(evaluator.estimates(plan.estimands[0]).clusters[0, 0])
+    clusters = (data.source.clustered and units) or None
     settings = {"version": VERSION, **vars(data.settings), "clusters": clusters}
     settings |= {"weighted": data.source.weighted, "dropped_rows": 0, **plan.settings}
+    if data.source.timed and (timeline := data.source.timeline):
+        settings |= {"period": timeline.unit, "periods": len(timeline.names)}
     settings |= training_settings(data) | dict((data.options.provenance or Provenance()).settings)
     content = Content(
         name,
@@ -155,6 +159,10 @@ def _left_out(worked: WorkedPlan) -> Iterator[Remark]:
 
 def _method_notes(worked: WorkedPlan) -> Iterator[str]:
     yield from training_notes(worked.plan.data)
+    source = worked.plan.data.source
+    if source.timed and source.timeline:
+        periods = plural(len(source.timeline.names), source.timeline.unit)
+        yield f"Intervals allow for serial correlation over the {periods}."
     yield from worked.plan.method_notes
     for estimand in worked.compared:
         rows = worked.evaluator.comparisons(estimand) if estimand.at_equal_rate else ()

@@ -12,6 +12,7 @@ from steelyard.content.rows import ComparisonRow
 from steelyard.results import AtMost, detectable_gap, p_text, reason_of
 from steelyard.support.display import number
 
+_OF_THE_SAMPLE = "few-clusters", "few-periods"
 _MOST_VERDICTS = 6
 
 
@@ -139,12 +140,12 @@ def cautions(worked: WorkedPlan) -> Iterator[Remark]:
         for index, model in enumerate(estimand.samples):
             caveat = math.isfinite(estimates.values[index, 0]) and estimates.caveats[index, 0]
             for code, reason in caveat.reasons.items() if caveat else ():
-                # The clusters are the same for every model and metric.
-                key = code, None if code == "few-clusters" else model
+                # The clusters and periods are the same for every model and metric.
+                key = code, None if code in _OF_THE_SAMPLE else model
                 labels.setdefault(key, {})[estimand.long_label] = None
                 reasons.setdefault(key, reason)
     for (code, model), names in labels.items():
-        listed = [] if code == "few-clusters" else list(names)
+        listed = [] if code in _OF_THE_SAMPLE else list(names)
         doubt = (
             f"the bounds of {some(listed)} may be too narrow"
             if listed

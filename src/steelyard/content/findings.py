@@ -48,6 +48,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
             "short-translations",
         ),
         *("no-four-words", "tokenized-text", "unicode-forms", "style-errors", "bracketed-marks"),
+        *("few-periods", "persistent-series", "correlated-rows"),
         *("items-dropped", "items-scored-zero", "tasks-left-out", "tasks-not-averaged"),
     ),
     "note": (

@@ -19,6 +19,7 @@ from steelyard.inference.row_values import weighted_influences
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.columns import as_array, check_between, check_same_rows, check_whole, numbers
 from steelyard.inputs.runs import each_run
+from steelyard.inputs.times import TIME, index_as_time
 from steelyard.metrics.declaration import AnySample, Measure, measure_of
 from steelyard.metrics.formula import PLAIN
 from steelyard.results import Comparison, Estimate, Undefined
@@ -39,6 +40,7 @@ _INTERVAL_METHODS = (
     "wilson",
 )
 _COMPARE_METHODS = "auto", "bootstrap", "delong", "influence", "mcnemar", "permutation", "t"
+_WITH_TIME = "auto", "influence"
 
 # What each method that has conditions is for.
 _SHARES = "shares of rows", lambda facts: facts.is_share and not facts.is_chosen
@@ -139,6 +141,8 @@ def interval(
     counts: Column = None,
     folds: Column = None,
     repeats: Column = None,
+    time: Column = None,
+    period: str | None = None,
     **metric_args: Any,
 ) -> Estimate:
     """A metric with its interval, by the method that covers best. The result names the method.
@@ -153,6 +157,7 @@ def interval(
     """
     check_choice(method, _INTERVAL_METHODS, "method")
     design = {"clusters": clusters, "counts": counts, "folds": folds, "repeats": repeats}
+    design |= {TIME: time, "period": period}
     settings = Settings(reps, seed, level)
     measure, design = with_design(metric, metric_args, design)
     request = read_request(measure, *measure.arguments(y_true, y_pred), method, **design)
@@ -175,6 +180,8 @@ def compare(
     counts: Column = None,
     folds: Column = None,
     repeats: Column = None,
+    time: Column = None,
+    period: str | None = None,
     **metric_args: Any,
 ) -> Comparison:
     """The difference a − b between two models on the same rows, its interval and a p-value.
@@ -191,6 +198,7 @@ def compare(
     """
     check_choice(method, _COMPARE_METHODS, "method")
     design = {"clusters": clusters, "counts": counts, "folds": folds, "repeats": repeats}
+    design |= {TIME: time, "period": period}
     settings = Settings(reps, seed, level)
     measure, design = with_design(metric, metric_args, design)
     request = read_request(measure, y_true, {"a": a, "b": b}, method, **design)
@@ -255,6 +263,10 @@ def read_request(
     for argument, predictions in columns.items():
         if predictions is None and not isinstance(y_true, Summary):
             raise InputError("it is missing. Pass the truth and the predictions.", argument)
+    if method not in _WITH_TIME and design.get(TIME) is not None:
+        raise InputError(f"{method!r} does not allow for time. Use 'auto'.", "method")
+    if method in _WITH_TIME and design.get(TIME) is None:
+        design[TIME] = index_as_time(y_true, *columns.values())
     if method != "auto" and (runs or design.get("folds") is not None):
         what = "training runs" if runs else "folds"
         problem = f"{method!r} does not allow for {what}. Use interval or compare with 'auto'."

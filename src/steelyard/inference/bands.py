@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from steelyard.inference import bootstrap
+from steelyard.inference.bounds import small_sample_factor
 from steelyard.inference.draws import drawer
 from steelyard.inference.settings import Settings
 from steelyard.summaries.scores import Scores
@@ -28,7 +29,7 @@ def curve_bounds(
             if tp[-1] > 0 and negatives > 0
         ]
 
-    if not sample.has_rows:
+    if not (sample.has_rows and bootstrap.can_resample(sample.source)):
         return None
     plan = bootstrap.plan([sample], settings.seed)
     plan = replace(plan, draw=drawer(plan.sizes, few_cells=_FEW_CELLS))
@@ -36,6 +37,11 @@ def curve_bounds(
     if len(drawn) < 2 or plan.sizes.sum() < 2:
         return None
     ends = np.quantile(drawn, [settings.tail, 1 - settings.tail], axis=0)
+    if sample.source.timed:
+        # Percentiles do not allow for how few stretches of time there are.
+        units, middle = len(plan.sizes), np.median(drawn, axis=0)
+        factor = small_sample_factor(units, settings.tail)
+        ends = np.clip(middle + (ends - middle) * factor, 0, 1)
     return ends[:, : len(fpr)], ends[:, len(fpr) :]
 
 

@@ -8,15 +8,18 @@ from typing import TypeVar
 import numpy as np
 
 from steelyard.inference.draws import Drawer, drawer
+from steelyard.inference.serial import Clock
 from steelyard.inference.settings import Settings
 from steelyard.inputs.columns import first_row
+from steelyard.inputs.times import TIME
 from steelyard.metrics.declaration import AnySample
 from steelyard.sources.chunk import CLUSTERS, Chunk
 from steelyard.sources.hashing import mixed
 from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.timeline import MAX_PERIODS
 from steelyard.summaries.sample import Tally, Units
 from steelyard.summaries.terms import CLASSES, unlike_forms
-from steelyard.support.arrays import Array, Ints, distinct, sorted_keys
+from steelyard.support.arrays import Array, Floats, Ints, distinct, sorted_keys
 from steelyard.support.errors import InputError
 from steelyard.support.parallel import in_threads, spans
 from steelyard.support.progress import tracked
@@ -47,6 +50,9 @@ class Resampler:
 
 
 def can_resample(source: Source) -> bool:
+    if source.timed:
+        # A resample can keep clusters whole or stretches of time, but not both.
+        return not source.clustered
     unpooled = source.counted and not source.clustered
     return source.in_memory or not unpooled or source.size <= _MOST_COUNTED_ROWS
 
@@ -76,7 +82,9 @@ def plan(
 def _units(sample: AnySample, pool_seed: int | None) -> tuple[Units, Ints]:
     """What is drawn, and the size of each. It is the same for rows in memory and in chunks."""
     source = sample.source
-    if source.clustered:
+    if source.timed:
+        units = _stretches(source)
+    elif source.clustered:
         most = source.size if pool_seed is None else _POOLED_FROM
         of_chunks = source.each(partial(_first_hashes, most + 1), [CLUSTERS])
         hashes = reduce(lambda a, b: np.union1d(a, b)[: most + 1], of_chunks)
@@ -93,6 +101,30 @@ def _units(sample: AnySample, pool_seed: int | None) -> tuple[Units, Ints]:
     else:
         units = Units(source.size, partial(_places, sample))
     return units, np.ones(units.size, np.int64)
+
+
+def _stretches(source: Source) -> Units:
+    """Even stretches of time, as many as give the degrees of freedom that influence has."""
+    if source.clustered:
+        problem = (
+            "resamples cannot allow for both clusters and time. Use one of steelyard's metrics"
+        )
+        raise InputError(f"{problem}, or leave one of the two out.", "metric")
+    weights = source.add(_weights_of_periods, [TIME])
+    clock = Clock(np.zeros(len(weights), np.intp), 1, weights)
+    stretch = clock.stretches(clock.freedom + 1)
+    present = np.unique(stretch[weights > 0])
+    stretch = np.minimum(np.searchsorted(present, stretch), len(present) - 1)
+    return Units(len(present), partial(_stretch_of_row, stretch), (TIME,))
+
+
+def _weights_of_periods(chunk: Chunk) -> Floats:
+    assert chunk.periods is not None
+    return np.bincount(chunk.periods, chunk.mass(), MAX_PERIODS + 2).astype(np.float64)
+
+
+def _stretch_of_row(stretches: Ints, chunk: Chunk) -> Ints:
+    return stretches[chunk.periods]
 
 
 def _hashes(chunk: Chunk) -> tuple[Array, Ints]:

@@ -23,14 +23,25 @@ def caveats(
     skew: Floats,
     unusable: Floats,
     very_rare: Floats,
+    persistent: Bools | bool,
+    clustered: bool,
 ) -> Array:
-    """Each entry's caveat or None. `clusters` holds each group's count and effective number."""
-    units = "rows" if clusters is None else "clusters"
+    """Each entry's caveat or None. `clusters` holds each group's count and effective number.
+
+    For rows in time that are not `clustered`, those are of the periods.
+    """
+    unit = "row" if clusters is None else "cluster" if clustered else "period"
+    units, few = f"{unit}s", f"few-{unit}s" if clusters else "few-clusters"
     count, effective = clusters or (np.zeros(1), np.full(1, np.inf))
     few_clusters = np.rint(effective) < FEW_CLUSTERS
     by_influence = (methods == "influence") & ~facts.suits_influence
     checks = [
-        ("few-clusters", "", few_clusters),
+        (few, "", few_clusters),
+        (
+            "persistent-series",
+            "the results drift too slowly for this span of time to show how far they can go",
+            np.asarray(persistent),
+        ),
         (
             "few-rows",
             f"they rest on fewer than {FEW_ROWS} {units}",
@@ -57,12 +68,14 @@ def caveats(
     @cache
     def caveat(applies: int, count: int, effective: int) -> Caveat:
         reasons = {code: why for bit, (code, why, _) in enumerate(checks) if applies >> bit & 1}
-        if "few-clusters" in reasons:
-            reasons["few-clusters"] = (
-                f"there {'is' if count == 1 else 'are'} only {plural(count, 'cluster')}"
+        if few in reasons:
+            reasons[few] = (
+                f"there {'is' if count == 1 else 'are'} only {plural(count, unit)}"
                 if count < FEW_CLUSTERS
-                else f"the {count:,} clusters are so uneven that they count as only {effective}"
+                else f"the {count:,} {units} are so uneven that they count as only {effective}"
             )
+            if clustered and facts.timed and count >= FEW_CLUSTERS:
+                reasons[few] = f"the clusters or the periods count as only {effective}"
         return Caveat(reasons)
 
     applies = np.zeros(methods.shape, np.int64)

@@ -43,6 +43,8 @@ class Facts:
     # For an even average, the rows of its rarest class and the sum of 1 / rows over the classes.
     rarest: Floats
     rarity: Floats
+    # Resamples of a few stretches of time tell less than influence does, wherever that is smooth.
+    timed: bool = False
 
     @property
     def needs_resamples(self) -> bool:
@@ -50,7 +52,7 @@ class Facts:
 
     @property
     def suits_influence(self) -> Bools:
-        large = self.units >= (INFLUENCE_FROM if self.is_bounded else UNBOUNDED_FROM)
+        large = self.timed | (self.units >= (INFLUENCE_FROM if self.is_bounded else UNBOUNDED_FROM))
         even = (self.rarest >= RAREST_CLASS_FROM) & (self.rarity <= MOST_RARITY)
         smooth = not (self.needs_resamples or self.is_function)
         known = self.is_ratio or self.is_share_ratio or self.is_two_sample
@@ -61,7 +63,8 @@ def choose(facts: Facts) -> Array:
     """The method of each entry: that of the first line whose condition holds."""
     counted = facts.is_share and facts.independent
     table: list[tuple[str, Any]] = [
-        ("percentile", facts.is_function),
+        # Percentiles would not allow for how few stretches of time there are.
+        ("bootstrap" if facts.timed else "percentile", facts.is_function),
         ("order-statistic", facts.is_chosen),
         ("exact", counted & (facts.smaller_side < EXACT_BELOW)),
         ("wilson", counted),
@@ -100,6 +103,8 @@ def forms(facts: Facts, methods: Array, flat: Bools, distance: Floats) -> Array:
 
 def basis(facts: Facts, method: str) -> str:
     """Where the spread of a method that `choose` gave came from, as its name says."""
+    if method == "influence" and facts.timed:
+        return "cosine"
     if method == "influence" and facts.independent:
         return "delong" if facts.is_two_sample else "" if facts.is_ratio else method
     return method
@@ -108,7 +113,9 @@ def basis(facts: Facts, method: str) -> str:
 def names(facts: Facts, methods: Array, form: Array) -> Array:
     """What users see of each method: the source of its spread, and the form of its bounds."""
     shown = methods.copy()
-    shown[(methods == "influence") & (form == Form.T)] = "influence-log"
+    shown[(methods == "influence") & (form == Form.T)] = (
+        "cosine-log" if facts.timed else "influence-log"
+    )
     shown[form == Form.MOVER] = "mover"
     for method in ("influence", "bootstrap"):
         for named_form, name in _FORM_NAMES.items():

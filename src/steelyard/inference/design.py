@@ -2,21 +2,25 @@
 
 The units are the clusters, or else the observations. With U a unit's total influence, every
 variance, covariance and skewness is a sum of products of U, over the whole sample or each group.
+Rows in time are summed by period instead, and `serial.py` finds the moments of those sums.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
+from itertools import islice, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from steelyard.inference.basis import NARROW, Basis, column_products
 from steelyard.inference.influence import Influence
+from steelyard.inference.serial import Clock, Serial, positive_part
+from steelyard.inputs.times import TIME
 from steelyard.metrics.declaration import AnySample
 from steelyard.sources.chunk import GROUPS, Chunk
 from steelyard.sources.source import added
-from steelyard.summaries.terms import Key, Term, weighed
+from steelyard.summaries.terms import WEIGHT, Key, Term, weighed
 from steelyard.support.arrays import (
     Array,
     Floats,
@@ -26,7 +30,7 @@ from steelyard.support.arrays import (
     sorted_keys,
     starts_of_runs,
 )
-from steelyard.support.parallel import in_threads
+from steelyard.support.parallel import in_threads, spans
 from steelyard.support.traced import sum_of_products
 
 # Rows are taken a cache-sized block at a time.
@@ -39,6 +43,8 @@ class Bundle(NamedTuple):
 
     influences: Sequence[Influence]
     skewed: bool = False
+    # Those of the totals that the values rest on, by which time passes. The default is the weight.
+    supports: Sequence[Influence] = ()
 
 
 class Moments(NamedTuple):
@@ -47,6 +53,7 @@ class Moments(NamedTuple):
     first: Floats
     second: Floats
     third: Floats
+    serial: Serial | None = None
 
     def centred(self, units: Floats) -> Floats:
         """The second moments about the mean."""
@@ -55,6 +62,8 @@ class Moments(NamedTuple):
     @property
     def effective_units(self) -> Floats:
         """How many equal units would vary as little: Kish's (ΣU)² / ΣU²."""
+        if self.serial is not None:
+            return self.serial.effective
         squares: Floats = np.einsum("aag->ag", self.second)
         return np.nan_to_num(np.square(self.first) / squares)
 
@@ -68,17 +77,27 @@ class Design:
         self._bundles: list[Bundle] = []
         self._summed: _Sums | None = None
 
-    def ask(self, influences: Sequence[Influence], skewed: bool = False) -> Callable[[], Moments]:
+    @property
+    def weight(self) -> Influence:
+        """That of the total weight."""
+        return Influence(self._sample, {WEIGHT: np.ones((self._groups or 1, 1))})
+
+    def ask(
+        self,
+        influences: Sequence[Influence],
+        skewed: bool = False,
+        supports: Sequence[Influence] = (),
+    ) -> Callable[[], Moments]:
         """The moments of a bundle, to be called for once every bundle has been asked."""
-        if not (skewed or self.source.clustered) and (moments := _from_totals(influences)):
+        if not (skewed or self.source.correlated) and (moments := _from_totals(influences)):
             return lambda: moments
         index = len(self._bundles)
-        self._bundles.append(Bundle(influences, skewed))
+        self._bundles.append(Bundle(influences, skewed, supports))
         return lambda: self._sums().moments[index]
 
     @property
     def units(self) -> Floats:
-        """The clusters or observations of each group that have any weight."""
+        """The clusters, periods or observations of each group that have any weight."""
         if self._bundles:
             return self._sums().units
         return np.atleast_1d(self._sample.class_totals(0).sum(axis=-1))
@@ -88,8 +107,79 @@ class Design:
             samples = {influence.sample: None for b in self._bundles for influence in b.influences}
             names = [name for sample in samples for name in sample.names]
             names += [GROUPS] * (self._groups is not None)
-            self._summed = self.source.add_by_cluster(_Job(self._bundles, self._groups), names)
+            if self.source.timed:
+                self._summed = self._over_time([*names, TIME])
+            else:
+                self._summed = self.source.add_by_cluster(_Job(self._bundles, self._groups), names)
         return self._summed
+
+    def _over_time(self, names: Sequence[str]) -> "_Sums":
+        """Sums by period add up across chunks, so the rows may come in any order."""
+        source, bundles, count = self.source, self._bundles, self._groups or 1
+        wanted = [part for b in bundles for part in (*b.influences, *(b.supports or [self.weight]))]
+        cells = source.add(partial(_by_period, wanted, self._groups is not None), names)
+        units = bin_sums(np.sign(cells.totals[0]), cells.groups, count)
+        of_clusters: Sequence[tuple[Moments, Moments, Floats] | None] = [None] * len(bundles)
+        if source.clustered:
+            job = _Job(
+                [*(Bundle(b.influences) for b in bundles), Bundle([self.weight])], self._groups
+            )
+            whole, within = (
+                view.add_by_cluster(job, names)
+                for view in (source, source.viewed(Chunk.clustered_within_periods))
+            )
+            units, even = whole.units, whole.moments.pop().effective_units[0]
+            of_clusters = [
+                (a, b, even) for a, b in zip(whole.moments, within.moments, strict=False)
+            ]
+        lines, moments = iter(cells.totals[1:]), []
+        for bundle, clustered in zip(bundles, of_clusters, strict=True):
+            totals = np.array(list(islice(lines, len(bundle.influences))))
+            supports = np.abs(list(islice(lines, len(bundle.supports) or 1)))
+            # The smallest support adds the most to a variance.
+            sizes = bin_sums(supports, cells.groups, count)[:, cells.groups]
+            clock = Clock(cells.groups, count, np.nansum(supports / np.square(sizes), axis=0))
+            moments.append(_serial_moments(clock, totals, bundle.skewed, clustered))
+        return _Sums(units, moments)
+
+
+def _serial_moments(
+    clock: Clock, totals: Floats, skewed: bool, clustered: tuple[Moments, Moments, Floats] | None
+) -> Moments:
+    """`clustered` holds the moments by cluster and by cluster and period, and Kish's number."""
+    effective = np.nan_to_num(np.square(clock.sums(totals)) / clock.sums(np.square(totals)))
+    covariance, units = clock.covariance(totals), clock.freedom + 1
+    if clustered is not None:
+        # Two-way clustering: the periods miss only how a cluster goes with itself at other times.
+        whole, within, clusters = clustered
+        across = whole.second * clusters / (clusters - 1) - within.second * (units > 1)
+        covariance = covariance + positive_part(across)
+        effective = np.where(
+            units > 1, np.minimum(effective, whole.effective_units), whole.effective_units
+        )
+        units = np.where(units > 1, np.minimum(units, clusters), clusters)
+    # As with clusters, the factor G / (G − 1) is left to the bounds.
+    second = covariance * (1 - 1 / np.maximum(units, 1))
+    third = clock.third_moments(totals, second) if skewed else np.zeros(0)
+    serial = Serial(effective, units, clock.persistent(totals))
+    return Moments(np.zeros_like(effective), second, third, serial)
+
+
+def _by_period(influences: Sequence[Influence], by_group: bool, chunk: Chunk) -> "_PartialClusters":
+    def of_block(run: slice) -> _PartialClusters:
+        rows = chunk.take(run)
+        assert rows.periods is not None
+        span = int(rows.periods.max()) + 1
+        cells, cell = distinct(
+            rows.periods + rows.groups.astype(np.intp) * span if by_group else rows.periods
+        )
+        with np.errstate(all="ignore"):
+            return _Block(rows, cell, by_group).partial(influences, cells // span, cells % span)
+
+    # The first block reads whatever the others then share.
+    first, *others = spans(len(chunk), _BLOCK_ROWS)
+    cells: _PartialClusters = added([of_block(first), *in_threads(of_block, others)])
+    return cells
 
 
 def _from_totals(influences: Sequence[Influence]) -> Moments | None:
@@ -120,7 +210,9 @@ class _Sums:
 
     def __add__(self, other: Self) -> Self:
         pairs = zip(self.moments, other.moments, strict=True)
-        moments = [Moments(*map(np.add, ours, theirs)) for ours, theirs in pairs]
+        moments = [
+            Moments(a.first + b.first, a.second + b.second, a.third + b.third) for a, b in pairs
+        ]
         return type(self)(self.units + other.units, moments)
 
 
@@ -140,16 +232,19 @@ class _PartialClusters:
 
 
 class _Block:
-    """Rows in the order of their groups and clusters. `first` marks each cluster's first row."""
+    """Some rows. `unit` numbers their clusters from 0 up, in the order of their groups."""
 
-    def __init__(self, chunk: Chunk, first: Array | None, by_group: bool) -> None:
-        self._chunk, self._by_group = chunk, by_group
-        self._unit = None if first is None else np.cumsum(first) - 1
-        self._mass = chunk.weights if first is None else chunk.mass()
+    def __init__(self, chunk: Chunk, unit: Ints | None, by_group: bool) -> None:
+        self._chunk, self._by_group, self._unit = chunk, by_group, unit
+        self.size = len(chunk) if unit is None else int(unit.max()) + 1
+        self._mass = chunk.weights if unit is None else chunk.mass()
         self._terms: dict[tuple[object, Key], Term] = {}
         self._tables: dict[tuple[object, Key], Floats] = {}
         self._row_groups = chunk.groups if by_group else np.zeros(0, np.intp)
-        self.groups = None if not by_group else chunk.groups[... if first is None else first]
+        self.groups = chunk.groups if by_group else None
+        if by_group and unit is not None:
+            self.groups = np.empty(self.size, np.intp)
+            self.groups[unit] = chunk.groups
         # How many observations each unit stands for: none if it has no weight.
         if self._unit is None:
             self.times = chunk.mass(0)
@@ -157,7 +252,6 @@ class _Block:
             self.times = None if self._mass is None else np.sign(self._by_unit(self._mass))
         if self.times is not None and (self.times == 1).all():
             self.times = None
-        self.size = len(chunk) if self._unit is None else int(self._unit[-1]) + 1
 
     def _by_unit(self, values: Floats) -> Floats:
         return values if self._unit is None else np.bincount(self._unit, values)  # type: ignore[return-value]
@@ -218,6 +312,12 @@ class _Block:
         totals: Floats = added(of_units) if of_units else np.zeros(self.size)
         return totals
 
+    def partial(
+        self, influences: Sequence[Influence], groups: Ints, hashes: Array
+    ) -> _PartialClusters:
+        times = np.ones(self.size) if self.times is None else self.times
+        return _PartialClusters(groups, hashes, np.array([times, *map(self.totals, influences)]))
+
 
 @dataclass(frozen=True)
 class _Job:
@@ -256,7 +356,8 @@ class _Job:
         def of_block(run: slice) -> tuple[_Sums, tuple[Ints, Floats]]:
             rows = arranged.take(run)
             with np.errstate(all="ignore"):
-                block = _Block(rows, None if first is None else first[run], self.groups is not None)
+                unit = None if first is None else np.cumsum(first[run]) - 1
+                block = _Block(rows, unit, self.groups is not None)
                 totals = ([block.totals(influence) for influence in b.influences] for b in wide)
                 sums = self._moments(wide, totals, block.groups, block.times, block.size)
                 return sums, block.products(basis)
@@ -280,14 +381,11 @@ class _Job:
     def partial(self, chunk: Chunk) -> _PartialClusters:
         order, first = self._arranged(chunk)
         assert order is not None
-        block = _Block(chunk.take(order), first, self.groups is not None)
-        totals = [
-            block.totals(influence) for bundle in self.bundles for influence in bundle.influences
-        ]
-        times = np.ones(block.size) if block.times is None else block.times
+        assert first is not None
+        block = _Block(chunk.take(order), np.cumsum(first) - 1, self.groups is not None)
+        influences = [influence for bundle in self.bundles for influence in bundle.influences]
         groups = np.zeros(block.size, np.intp) if block.groups is None else block.groups
-        hashes = chunk.cluster_hashes[order[first]]
-        return _PartialClusters(groups.astype(np.intp), hashes, np.array([times, *totals]))
+        return block.partial(influences, groups, chunk.cluster_hashes[order[first]])
 
     def finish(self, totals: _PartialClusters) -> _Sums:
         ends = np.cumsum([1, *(len(bundle.influences) for bundle in self.bundles)])

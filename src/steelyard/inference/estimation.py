@@ -12,14 +12,13 @@ from steelyard.inference.design import Design
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimator import Asked, Estimator
 from steelyard.inference.folds import fold_sources, over_folds
-from steelyard.inference.influence import Influence, Tracer
+from steelyard.inference.influence import Tracer
 from steelyard.inference.long_tails import with_safer_metric
 from steelyard.inference.runs import over_runs
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import Shape
 from steelyard.sources.source import MemorySource
 from steelyard.summaries.sample import Sample, rows_are_gone
-from steelyard.summaries.terms import WEIGHT
 from steelyard.support.arrays import Array, Floats
 
 _FEWEST_REPS_A_FOLD = 50
@@ -67,10 +66,7 @@ def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimate
     design = Design(first)
     tracers, asked = cache(Tracer), Asked(design)
     with np.errstate(all="ignore"):
-        sizes = None
-        if not first.source.independent:
-            weight = {WEIGHT: np.ones((first.group_count or 1, 1))}
-            sizes = design.ask([Influence(first, weight)])
+        sizes = None if first.source.independent else design.ask([design.weight])
         estimators = [Estimator(request, tracers, asked, sizes) for request in requests]
         for estimator in estimators:
             estimator.choose()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,10 +112,16 @@ class Estimator:
             influences = [model.influence for model in self.models]
             bundles = [influences] if compared else [[alone] for alone in influences]
             skewed = not self._bounded or (compared and self._may_get_paired_t())
-            self._moments = [ask(bundle, skewed) for bundle in bundles]
+            supports = [
+                model.support_influences if self.source.timed else [] for model in self.models
+            ]
+            supports = [[*chain(*supports)]] if compared else supports
+            self._moments = [ask(b, skewed, s) for b, s in zip(bundles, supports, strict=True)]
         if first.has_influence and request.against_baseline:
-            pairs = ([model.influence, model.baseline_influence] for model in self.models)
-            self._with_baseline = [ask(pair, not self._bounded) for pair in pairs]
+            self._with_baseline = [
+                ask([m.influence, m.baseline_influence], not self._bounded, m.support_influences)
+                for m in self.models
+            ]
         if compared and first.is_share and self.source.independent:
             self._wholes = ask([model.support_influences[0] for model in self.models])
         self._supports = [
@@ -152,6 +159,13 @@ class Estimator:
             [np.min([m.effective_units[0] for m in moments], axis=0) for moments in each]
         )
 
+    def _serial(self) -> tuple[Floats, Bools]:
+        """Over time: each value's degrees of freedom plus 1, and whether it changes too slowly."""
+        assert self._sizes is not None
+        each = [serial for asked in self._moments or [self._sizes] if (serial := asked().serial)]
+        units = np.minimum([serial.units for serial in each], np.ceil(self.facts.units))
+        return units, np.concatenate([s.persistent for s in each]) & bool(self._moments)
+
     def _two_shares(self) -> Floats:
         units = [
             [support().effective_units[0] for support in supports] for supports in self._supports
@@ -184,6 +198,7 @@ class Estimator:
             smaller_side=smaller_side,
             rarest=np.array([model.class_rows.min(axis=-1) for model in models]),
             rarity=np.array([(1 / model.class_rows).sum(axis=-1) for model in models]),
+            timed=self.source.timed,
         )
         self.methods = choose.choose(self.facts)
         if self.request.method != "auto":
@@ -231,6 +246,8 @@ class Estimator:
             bias, second, third = self._drawn()
             used += np.count_nonzero(~np.isnan(self.draws), axis=1, keepdims=True)
             correction = np.ones_like(centre)
+        if self.source.timed:
+            correction = 1 + 1 / (self._serial()[0] - 1)
         variance = np.maximum(_diagonal(second), 0)
         flat = variance * np.maximum(count, 1) <= np.square(1e-12 * centre)
         slope = slope_of(self.measure.metric.scale.back, centre)
@@ -263,13 +280,17 @@ class Estimator:
         rows, shifts, link = np.maximum(np.stack(of_ends, axis=1), 1), None, None
         least, most = scaled_range(measure)[0], models[0].most
         share = (centre - least) / (most - least)
+        # Periods bring unseen errors as clusters do, but give fewer degrees of freedom.
+        independent = np.maximum(self._serial()[0], 1) if source.timed else units
         if self.methods[0, 0] == "order-statistic":
             variance, link, shifts = stacked_effects(
                 [effect() for effect in self._thresholds if effect]
             )
         elif facts.is_share and not source.independent:
-            variance = allowances.at_least_binomial(variance, centre, np.array(most_rows), units)
-        if source.clustered:
+            variance = allowances.at_least_binomial(
+                variance, centre, np.array(most_rows), independent
+            )
+        if source.correlated:
             of_share = np.where(noise.flat, 0, variance / np.square(most - least))
             rows = allowances.rows_in_clusters(rows, share, of_share, units)
         if facts.shape is Shape.FOLDED:
@@ -278,18 +299,18 @@ class Estimator:
         form = choose.forms(facts, self.methods, noise.flat, distance)
         # These bounds need no variance, and a share of 0 has none on the log scale.
         variance = np.where(form == Form.MOVER, np.nan_to_num(variance), variance)
-        too_few = (noise.sampled < 2) & (source.clustered or not self._bounded)
+        too_few = (noise.sampled < 2) & (source.correlated or not self._bounded)
         is_plain = self.methods == "percentile"
         return Spread(
             measure,
-            source.clustered,
+            source.correlated,
             form,
             value,
             centre=np.where(is_plain, 0, centre),
             variance=np.where(is_plain, 0, np.where(too_few, np.nan, variance)),
             skew=np.where(noise.flat, 0, np.nan_to_num(_skew(noise.second, noise.third))),
             bias=np.where(is_plain, 0, bias),
-            units=np.where(form <= Form.WALD, support, units),
+            units=np.where(form <= Form.WALD, support, independent),
             most=np.full(value.shape, most),
             nothing=measure.metric.scale.forward(_stacked(models, "baseline")),
             rows=rows,
@@ -300,8 +321,8 @@ class Estimator:
         )
 
     def _caveats(self, noise: _Noise, form: Array, reps: Array) -> Array:
-        clusters = None
-        if self._sizes and self.source.clustered:
+        clusters, persistent = None, self.source.timed and self._serial()[1] & ~noise.flat
+        if self._sizes and self.source.correlated:
             clusters = noise.sampled, self._sizes().effective_units[0]
         no_tail = noise.flat | (form == Form.MOVER) | self._bounded
         long_tail = np.where(no_tail, 0, np.nan_to_num(noise.influence_skew))
@@ -309,7 +330,17 @@ class Estimator:
         each = (model.class_rows for model in self.models)
         very_rare = np.array([((rows < FEW_ROWS) / rows).sum(-1) for rows in each])
         always = self.measure.metric.caveat
-        return caveats(self.facts, self.methods, always, clusters, long_tail, unusable, very_rare)
+        return caveats(
+            self.facts,
+            self.methods,
+            always,
+            clusters,
+            long_tail,
+            unusable,
+            very_rare,
+            persistent,
+            self.source.clustered,
+        )
 
     def estimates(self, settings: Settings) -> Estimates:
         models, methods, noise = self.models, self.methods, self._noise()
@@ -329,7 +360,7 @@ class Estimator:
             _stacked(models, "baseline"),
             _stacked(models, "n"),
             _stacked(models, "n_observed"),
-            np.broadcast_to(noise.sampled * self.source.clustered, methods.shape).copy(),
+            np.broadcast_to(noise.sampled * self.source.correlated, methods.shape).copy(),
             _stacked(models, "support"),
             self._caveats(noise, spread.form, reps),
             np.full(methods.shape, "", object),

@@ -137,7 +137,7 @@ def with_design(
     taken: dict[str, Column] = {}
     if measure_of(function, **options) is None:
         with suppress(TypeError, ValueError):
-            names = inspect.signature(function).parameters.keys() - {"clusters"}
+            names = inspect.signature(function).parameters.keys() - {"clusters", "period"}
             taken = {k: v for k, v in design.items() if k in names and v is not None}
     rest = {name: values for name, values in design.items() if name not in taken}
     return as_measure(function, {**options, **taken}), rest

@@ -33,13 +33,13 @@ def threshold_effect(model: Evaluation, design: Design) -> Callable[[], Effect] 
     sample = model.sample
     if not isinstance(sample, Chosen):
         return None
-    both = design.ask([model.influence_at(along_curve=False), model.influence])
+    influences = [model.influence_at(along_curve=False), model.influence]
+    both = design.ask(influences, supports=model.support_influences)
     counts, of_rate = model.tracer.summary.two_by_two(), None
     rate = sample.rule.rate(counts)
     if not design.source.independent:
-        of_rate = [
-            design.ask([model.tracer.influence(n)]) for n in (rate, sample.rule.whole(counts))
-        ]
+        each = [model.tracer.influence(n) for n in (rate, sample.rule.whole(counts))]
+        of_rate = [design.ask([influence], supports=each[1:]) for influence in each]
 
     def effect() -> Effect:
         (fixed, shared), (_, total) = both().centred(design.units)
@@ -69,7 +69,8 @@ def _effective_rows(rate: float, of_rate: Moments, of_whole: Moments, design: De
     units, variance = of_whole.effective_units.item(), of_rate.second.item()
     if not variance > 1e-30:
         return units
-    factor = bounds.small_sample_factor(units, 0.025) if design.source.clustered else 1
+    units = units if of_rate.serial is None else of_rate.serial.units.item()
+    factor = bounds.small_sample_factor(units, 0.025) if design.source.correlated else 1
     return float(rate * (1 - rate) / variance / factor**2)
 
 

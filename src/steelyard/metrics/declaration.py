@@ -210,10 +210,10 @@ class Measure:
         return self.read_all(*self.arguments(y_true, y_pred), **design)[0]
 
     def read_all(
-        self, y_true: Column, models: Mapping[str, Column], **design: Column
+        self, y_true: Column, models: Mapping[str, Column], **design: Any
     ) -> Sequence[AnySample]:
-        """A sample for each model, by argument. `design` holds counts, clusters and groups."""
-        family = self.metric.family
+        """A sample for each model, by argument. `design` says how the rows were sampled."""
+        family, period = self.metric.family, design.pop("period", None)
         by_row = "sample_weight", *family.row_keywords
         design = {**{name: self.options.get(name) for name in by_row}, **design}
         has_truth, kind = len(family.inputs) > 1, family.summary_type
@@ -230,9 +230,9 @@ class Measure:
         kept = Kept(columns, models, ignored) if "ignore_index" in self.options else None
         if kept is None or not kept.is_changed:
             refuse_streamed_sets([columns[name] for name in classes])
-            return self.samples_in(source_of(columns, classes), list(models))
+            return self.samples_in(source_of(columns, classes, period), list(models))
         with kept.naming_given_rows():
-            source = source_of(kept.columns, classes)
+            source = source_of(kept.columns, classes, period)
             source.ignored_label = ignored
             samples = self.but(ignore_index=None).samples_in(source, list(models))
             for sample in () if source.in_memory else samples:

@@ -82,8 +82,9 @@ def is_summary(y_true: Column, y_pred: Column, kind: type, **design: Column) -> 
     if not isinstance(y_true, kind):
         problem = f"this reads {kind.__name__}, not {type(y_true).__name__}."
         raise InputError(f"{problem} Pass that summary or the two arrays.", "y_true")
-    if design.get("clusters") is not None:
-        raise InputError("a summary has no rows to cluster. Pass the two arrays.", "clusters")
+    for name, verb in (("clusters", "cluster"), ("time", "put in order")):
+        if design.get(name) is not None:
+            raise InputError(f"a summary has no rows to {verb}. Pass the two arrays.", name)
     for name, value in {"y_pred": y_pred, **design}.items():
         if value is not None:
             raise InputError("a summary already holds it. Pass it when you summarise.", name)

@@ -385,6 +385,7 @@ def method_paragraph(content: Content) -> str:
     ]
     if any("bootstrap" in method for method in (*methods, *tests)):
         units = "clusters" if settings["clusters"] else "rows"
+        units = "stretches of time" if "period" in settings else units
         sentences.append(
             f"Bootstraps drew {settings['reps']:,} resamples of the {units} "
             f"with seed {settings['seed']}."

@@ -11,7 +11,7 @@ from steelyard.support.errors import InputError
 
 # A setting defines every number of a report, unless it is listed here. These change nothing:
 _HARMLESS = {"version", "reps", "seed", "level", "clusters", "dropped_rows", "filtered_rows"}
-_HARMLESS |= {"runs", "folds", "repeats", "ignored_rows"}
+_HARMLESS |= {"runs", "folds", "repeats", "ignored_rows", "period", "periods"}
 # These say which rows were measured, or how a threshold was found:
 _OF_THE_SAMPLE = {"where", "weighted", "chosen_on", "confidence", "missing"}
 # And these define only one metric or, with None, only what is pooled over all rows:

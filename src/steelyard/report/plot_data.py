@@ -79,7 +79,9 @@ def curves_of(content: Content, models: Sequence[str], *, band: bool = True) -> 
         if not (points.tp[-1] and points.fp[-1]):
             return []
         points, around = thinned(points, len(models)), None
-        if band and (has_rows or not content.settings["clusters"]):
+        if band and (
+            has_rows or not (content.settings["clusters"] or "period" in content.settings)
+        ):
             around = bands(
                 held if has_rows else Scores.of_points(points), points, settings_of(content)
             )

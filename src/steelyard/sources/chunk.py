@@ -1,4 +1,4 @@
-"""Some rows in memory, with how they were sampled: weights, counts, clusters and groups."""
+"""Some rows in memory, with how they were sampled: weights, counts, clusters, time and groups."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -8,9 +8,10 @@ import numpy as np
 
 from steelyard.inputs.columns import weights_from_zero, whole_counts
 from steelyard.inputs.labels import Coded, encode, encode_classes, encode_groups
-from steelyard.sources.hashing import Hashes, hashed
+from steelyard.inputs.times import TIME
+from steelyard.sources.hashing import Hashes, hashed, mixed
 from steelyard.sources.splits import FOLDS, IDS, REPEATS, Splits
-from steelyard.support.arrays import Array, Column, Floats, Ints, Label, rows_of
+from steelyard.support.arrays import Array, Column, Floats, Ints, Label, distinct, rows_of
 
 T = TypeVar("T")
 
@@ -104,6 +105,11 @@ class Chunk:
         return self.read(_cluster_hashes)
 
     @property
+    def periods(self) -> Ints | None:
+        """The number of each row's period, in the order of time."""
+        return self.read(_periods)
+
+    @property
     def splits(self) -> Splits | None:
         return self.read(_splits)
 
@@ -122,9 +128,26 @@ class Chunk:
     def unclustered(self) -> "Chunk":
         return _ChunkView(self, slice(None), {_clusters: None})
 
+    def untimed(self) -> "Chunk":
+        return _ChunkView(self, slice(None), {_periods: None})
+
+    def by_period(self) -> "Chunk":
+        """The periods as groups. Each pools its folds, unless repeats hold its rows again."""
+        given: dict[Any, Any] = {_groups: self.periods, _periods: None}
+        if self.splits is not None and len(self.splits.names) == self.splits.folds:
+            given[_splits] = None
+        return _ChunkView(self, slice(None), given)
+
+    def clustered_within_periods(self) -> "Chunk":
+        """The rows of a cluster in each period as a cluster of their own."""
+        assert self.periods is not None
+        hashes = self.cluster_hashes + mixed(self.periods, seed=1)
+        given = {_cluster_hashes: hashes, _clusters: distinct(hashes)[1]}
+        return _ChunkView(self, slice(None), given)
+
     def __getstate__(self) -> dict[str, Any]:
         # A stored report needs what was read of the columns, and not the user's own objects.
-        for function in (_weights, _counts, _clusters):
+        for function in (_weights, _counts, _clusters, _periods):
             self.read(function)
         if self.clusters is not None:
             self.read(_cluster_hashes)
@@ -187,6 +210,10 @@ def _splits(chunk: Chunk) -> Splits | None:
     folds, repeats = chunk.columns.get(FOLDS), chunk.columns.get(REPEATS)
     is_given = folds is not None or repeats is not None
     return Splits.of(folds, repeats, chunk.columns.get(IDS)) if is_given else None
+
+
+def _periods(chunk: Chunk) -> Ints | None:
+    return chunk.columns.get(TIME)
 
 
 def _groups(chunk: Chunk) -> Ints:

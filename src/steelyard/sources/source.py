@@ -10,8 +10,10 @@ import numpy as np
 
 from steelyard.inputs.columns import as_array, check_same_rows, shape_of
 from steelyard.inputs.labels import Coded
+from steelyard.inputs.times import TIME, readings
 from steelyard.sources.chunk import CLUSTERS, COUNTS, GROUPS, WEIGHTS, Chunk
 from steelyard.sources.splits import Splits
+from steelyard.sources.timeline import Timeline, timeline_of
 from steelyard.support.arrays import Bools, Column, Floats, Ints, Label
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
@@ -52,6 +54,9 @@ class Source(ABC):
     weighted: bool
     counted: bool
     clustered: bool
+    # Whether the rows lie in several periods. The source that was made from the columns names them.
+    timed: bool
+    timeline: Timeline | None = None
     # The name of each group, by its number.
     groups: tuple[Label, ...] | None
     # The test folds, where the rows are stacked cross-validation predictions.
@@ -62,7 +67,11 @@ class Source(ABC):
     @property
     def independent(self) -> bool:
         """Whether every observation counts the same and stands alone."""
-        return not (self.weighted or self.clustered)
+        return not (self.weighted or self.correlated)
+
+    @property
+    def correlated(self) -> bool:
+        return self.clustered or self.timed
 
     @abstractmethod
     def each(self, function: Callable[[Chunk], T], names: Iterable[str]) -> Iterator[T]:
@@ -116,8 +125,16 @@ class Source(ABC):
         return source
 
     def unclustered(self) -> Self:
+        """Without its clusters or, if it has none, without its periods."""
+        if not self.clustered:
+            return self.untimed()
         source = self.viewed(Chunk.unclustered)
         source.clustered = False
+        return source
+
+    def untimed(self) -> Self:
+        source = self.viewed(Chunk.untimed)
+        source.timed = False
         return source
 
     def close(self) -> None:  # noqa: B027
@@ -160,15 +177,24 @@ class MemorySource(Source):
         self.chunk, self.groups, self.size = chunk, groups, len(chunk)
         self.weighted, self.counted = chunk.weights is not None, chunk.counts is not None
         self.clustered, self.splits = chunk.clusters is not None, chunk.splits
+        self.timed = chunk.periods is not None
         self.observations = len(chunk) if chunk.counts is None else int(chunk.counts.sum())
 
     @classmethod
-    def of(cls, columns: Mapping[str, Column]) -> Self:
+    def of(cls, columns: Mapping[str, Column], period: str | None = None) -> Self:
         """From columns by argument. None is passed over."""
         check_same_rows(columns)
-        chunk = Chunk({name: values for name, values in columns.items() if values is not None})
+        given = {name: values for name, values in columns.items() if values is not None}
+        timeline = None
+        if TIME in given:
+            times = readings(given.pop(TIME))
+            timeline = timeline_of(lambda function: [function(times)], period)
+            given |= {TIME: timeline.periods(times)} if len(timeline.names) > 1 else {}
+        chunk = Chunk(given)
         check_amounts(*amounts(chunk))
-        return cls(chunk, chunk.coded(GROUPS).values if GROUPS in chunk.columns else None)
+        source = cls(chunk, chunk.coded(GROUPS).values if GROUPS in chunk.columns else None)
+        source.timeline = timeline
+        return source
 
     def each(self, function: Callable[[Chunk], T], names: Iterable[str]) -> Iterator[T]:
         yield self.first(function, names)

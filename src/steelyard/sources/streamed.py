@@ -3,7 +3,7 @@
 import copy
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import accumulate
 from threading import Event
@@ -13,6 +13,7 @@ import numpy as np
 
 from steelyard.inputs.columns import check_same_rows
 from steelyard.inputs.labels import Coded, check_limit, in_order
+from steelyard.inputs.times import TIME, readings
 from steelyard.sources.chunk import CLUSTERS, COUNTS, GROUPS, WEIGHTS, Chunk, is_groups
 from steelyard.sources.columns import any_chunked, chunked_columns
 from steelyard.sources.runner import Arrays, Task
@@ -26,6 +27,7 @@ from steelyard.sources.source import (
     out_of_core,
 )
 from steelyard.sources.splits import FOLDS, REPEATS
+from steelyard.sources.timeline import Readings, timeline_of
 from steelyard.support.arrays import Bools, Column, Ints, Label
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
@@ -39,14 +41,18 @@ _BYTES_A_ROW, _BYTES_A_CELL = 160, 40
 _ROWS_THAT_FIT = 1 << 14
 
 
-def source_of(columns: Mapping[str, Column], classes: Sequence[str] = ()) -> Source:
+def source_of(
+    columns: Mapping[str, Column], classes: Sequence[str] = (), period: str | None = None
+) -> Source:
     """The rows of columns by argument. `classes` names the arguments that hold class labels."""
+    if period is not None and columns.get(TIME) is None:
+        raise InputError("it says how to divide the time. Pass `time` too.", "period")
     if any_chunked(*columns.values()):
         for name in (FOLDS, REPEATS):
             if columns.get(name) is not None:
                 raise out_of_core("cross-validation", name)
-        return StreamedSource(columns, classes)
-    return MemorySource.of(columns)
+        return StreamedSource(columns, classes, period)
+    return MemorySource.of(columns, period)
 
 
 @dataclass
@@ -60,7 +66,9 @@ class Vocabulary:
 class StreamedSource(Source):
     in_memory = False
 
-    def __init__(self, columns: Mapping[str, Column], classes: Sequence[str] = ()) -> None:
+    def __init__(
+        self, columns: Mapping[str, Column], classes: Sequence[str] = (), period: str | None = None
+    ) -> None:
         self._columns = chunked_columns(columns)
         self.runner = next(iter(self._columns.values())).runner
         self.weighted, self.counted, self.clustered = (
@@ -78,6 +86,16 @@ class StreamedSource(Source):
         self._closed = Event()
         self._survey([*self._vocabularies] or [next(iter(self._columns))])
         self.groups = self._labels.get(GROUPS)
+        self.timed = TIME in self._columns and self._number_periods(period)
+
+    def _number_periods(self, period: str | None) -> bool:
+        """Whether there are several. If so, the column of times gives their numbers from now on."""
+        self.timeline = timeline_of(lambda f: self.each(partial(_of_times, f), [TIME]), period)
+        column, self._columns = self._columns[TIME], dict(self._columns)
+        self._columns[TIME] = replace(column, pick=partial(self.timeline.periods_in, column.pick))
+        if len(self.timeline.names) == 1:
+            del self._columns[TIME]
+        return TIME in self._columns
 
     def _survey(self, names: Sequence[str]) -> None:
         sizes, self.size, self.observations, weight = [], 0, 0, 0.0
@@ -181,7 +199,7 @@ class StreamedSource(Source):
         return source
 
     def gathered(self, groups: Bools, names: Iterable[str]) -> MemorySource | None:
-        names, parts, size = self._loaded([*names, CLUSTERS, GROUPS]), [], 0
+        names, parts, size = self._loaded([*names, CLUSTERS, GROUPS, TIME]), [], 0
         if groups.all() and self.size > self._rows_that_fit(names):
             return None
         tasks = self._tasks(partial(_in_groups, self._views, groups), names)
@@ -203,6 +221,10 @@ def _viewed(views: Sequence[View], chunk: Chunk) -> Chunk:
 
 def _through(views: Sequence[View], function: Callable[[Chunk], T], chunk: Chunk) -> T:
     return function(_viewed(views, chunk))
+
+
+def _of_times(function: Callable[[Readings], T], chunk: Chunk) -> T:
+    return function(readings(chunk.columns[TIME]))
 
 
 def _row_numbers(chunk: Chunk) -> Any:

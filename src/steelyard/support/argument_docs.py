@@ -76,6 +76,10 @@ ARGUMENTS: dict[str, tuple[str, str]] = {
     ),
     "options": ("", "`sample_weight`, `clusters`, `level` and the like, as in the reports."),
     "output": ("int, optional", "The column of a vector target."),
+    "period": (
+        "str, optional",
+        'The step of `time`: "hour", "day", "week" or "month". By default its span decides.',
+    ),
     "pos_label": (
         "label, optional",
         "The positive class. Needed unless the labels are booleans, 0 and 1, or −1 and 1.",
@@ -95,6 +99,11 @@ ARGUMENTS: dict[str, tuple[str, str]] = {
     "strategy": ('{"uniform", "quantile"}', "Bins of equal width, or of about as many rows."),
     "stratified": ("bool", "Whether every resample keeps the size of each class."),
     "threshold": ("float", "Scores from this up are flagged."),
+    "time": (
+        _OPTIONAL_ARRAY,
+        "Each row's date, time or number in time. Intervals and tests then allow for serial "
+        "correlation. The default is a pandas DatetimeIndex, if the rows have one.",
+    ),
     "unit": ("str", 'What the text is split into, such as "word" or "character".'),
     "weights": ('{None, "linear", "quadratic"}', "How mistakes between ordered classes count."),
     "y_test": (_ARRAY, "The true labels of the test rows."),

@@ -277,8 +277,10 @@ def _limit_on(samples: ByRun[Scores], target: Target) -> float:
 def operating_points(samples: ByRun[Scores], settings: ThresholdSettings) -> list[ReportedPoint]:
     chosen_on = settings.validation or samples
     first, source = any_run(chosen_on), any_run(samples).source
-    if settings.confidence is not None and (source.clustered or first.source.weighted):
-        problem = "the guarantee holds only for independent rows, without clusters or weights."
+    if settings.confidence is not None and (source.correlated or first.source.weighted):
+        problem = (
+            "the guarantee holds only for independent rows, without clusters, time or weights."
+        )
         raise InputError(problem, "confidence")
     is_repeated = source.splits is not None and len(source.splits.names) > source.splits.folds
     if is_repeated and any(target.rule and target.rule.is_count for target in settings.targets):

@@ -1,0 +1,116 @@
+"""The spread of a sum over periods that may be correlated with their neighbours.
+
+This is the equal-weighted cosine estimator of Lazarus, Lewis, Stock and Watson (2018). The
+periods' summed influences are projected on a few slow cosines. Each projection varies as the whole
+sum does, and they are nearly independent, so they stand in for as many clusters less one.
+
+The cosines run on a clock that ticks with the rows that a value rests on. So uneven periods, a
+group that is there for only part of the time and positives that come in bursts need no case of
+their own. With even periods it is the published estimator.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from steelyard.support.arrays import Bools, Floats, Ints, bin_sums, starts_of_runs
+
+# With fewer degrees of freedom an interval is of little use. More than the most would narrow it by
+# under 6%, and would let a period that is too short hide the correlation.
+_FEWEST_COSINES, _MOST_COSINES = 4, 21
+# Persistence is judged on so many stretches of time for each cosine. Past this correlation between
+# neighbouring stretches, the cosines miss about a fifth of the variance or more.
+_STRETCHES, _PERSISTENT = 4, 0.6
+
+
+class Serial(NamedTuple):
+    """What moments over time tell besides. The groups are on the last axis."""
+
+    # Kish's number of periods for each influence.
+    effective: Floats
+    # The degrees of freedom plus 1, which is as many independent clusters as would tell as much.
+    units: Floats
+    # For each influence: whether it, or its difference from another, changes too slowly.
+    persistent: Bools
+
+
+def cosines_for(periods: Floats) -> Floats:
+    """The degrees of freedom, 0.4 T^(2/3) for T periods."""
+    wanted = np.clip(np.floor(0.4 * periods ** (2 / 3) + 1e-9), _FEWEST_COSINES, _MOST_COSINES)
+    return np.asarray(np.clip(np.ceil(periods - 1.01), 0, wanted))
+
+
+class Clock:
+    """Cells, each one group in one period, in the order of their groups and then of time."""
+
+    def __init__(self, groups: Ints, count: int, amounts: Floats) -> None:
+        self._groups, self._count = groups, count
+        self.share = share = np.nan_to_num(amounts / self.sums(amounts)[groups])
+        ends, first = np.cumsum(share), starts_of_runs(groups)
+        before = (ends - share)[first][np.cumsum(first) - 1]
+        # The middle of each cell, from 0 to 1 within its group.
+        self._middle = ends - before - share / 2
+        self.periods = np.nan_to_num(1 / self.sums(np.square(share)), posinf=0)
+        self.freedom = cosines_for(self.periods)
+
+    def sums(self, values: Floats) -> Floats:
+        return bin_sums(values, self._groups, self._count)
+
+    def stretches(self, count: Floats) -> Ints:
+        """Each cell's place among so many even stretches of its group's time."""
+        most = np.maximum(count, 1)[self._groups]
+        return np.asarray(np.clip(self._middle * most, 0, most - 1), np.intp)
+
+    def covariance(self, totals: Floats) -> Floats:
+        """Of the sums of each two lines of `totals` (influences × cells), in each group."""
+        covariance = np.zeros((len(totals), len(totals), self._count))
+        for j in range(1, int(self.freedom.max()) + 1):
+            # The mean over each cell, which takes nothing from a level that all cells share.
+            cosine = np.cos(np.pi * j * self._middle) * np.sinc(j * self.share / 2)
+            norm = self.sums(self.share * np.square(cosine)) * self.freedom
+            weight = np.where((j <= self.freedom) & (norm > 0), 1 / norm, 0)
+            projected = self.sums(totals * cosine)
+            covariance += projected[:, None] * projected * weight
+        return covariance
+
+    def products(self, left: Floats, right: Floats) -> Floats:
+        return np.array([self.sums(line * right) for line in left])
+
+    def third_moments(self, totals: Floats, second: Floats) -> Floats:
+        """Such that each value and each difference keeps the skewness that it has over periods."""
+        plain, third = self.products(totals, totals), self.products(np.square(totals), totals)
+        growth = np.nan_to_num(np.abs(_diagonal(second) / _diagonal(plain)) ** 0.75, posinf=0)
+        of_pairs = np.nan_to_num(np.abs(_apart(second) / _apart(plain)) ** 1.5, posinf=0)
+        each, mirrored = _diagonal(third), third.swapaxes(0, 1)
+        cubed = (each[:, None] - each - 3 * (third - mirrored)) * of_pairs
+        each = each * np.square(growth)
+        shared = (third + mirrored) / 2 * growth[:, None] * growth
+        return np.asarray(shared + (each[:, None] - each - cubed) / 6)
+
+    def persistent(self, totals: Floats) -> Bools:
+        count = np.minimum(_STRETCHES * self.freedom, np.floor(self.periods + 0.01))
+        most = max(int(count.max()), 1)
+        place = self._groups * most + self.stretches(count)
+        sums = bin_sums(totals, place, self._count * most).reshape(len(totals), -1, most)
+        plain = np.einsum("ags,bgs->abg", sums, sums)
+        lagged = np.einsum("ags,bgs->abg", sums[..., 1:], sums[..., :-1])
+        of_pairs = _apart(lagged) > _PERSISTENT * _apart(plain) + 1e-12 * _diagonal(plain)
+        alone = _diagonal(lagged) > _PERSISTENT * _diagonal(plain)
+        return np.asarray(alone | of_pairs.any(axis=1))
+
+
+def _diagonal(moments: Floats) -> Floats:
+    return np.asarray(np.einsum("aag->ag", moments))
+
+
+def _apart(moments: Floats) -> Floats:
+    """The same moment of a − b, for every a and b."""
+    each = _diagonal(moments)
+    return np.asarray(each[:, None] + each - moments - moments.swapaxes(0, 1))
+
+
+def positive_part(covariance: Floats) -> Floats:
+    """The nearest covariance in each group under which no variance is negative."""
+    known = np.nan_to_num(np.moveaxis(covariance, -1, 0), posinf=0, neginf=0)
+    values, vectors = np.linalg.eigh(known)
+    return np.asarray(np.einsum("gak,gk,gbk->abg", vectors, np.maximum(values, 0), vectors))
