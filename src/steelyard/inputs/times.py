@@ -41,7 +41,7 @@ _NO_TIME = "is no number, date or time. Write dates as 2024-03-31, or 2024-03-31
 _SUMMER_TIME = 3600
 
 
-class Reading(NamedTuple):
+class TimeFormat(NamedTuple):
     """One way to read a column. Only ways that fit every chunk of it count."""
 
     date_format: str = ""
@@ -49,7 +49,7 @@ class Reading(NamedTuple):
     zone: int | None = None
 
 
-NUMBERS, STORED = Reading("numbers"), Reading(_DATES[0])
+NUMBERS, STORED = TimeFormat("numbers"), TimeFormat(_DATES[0])
 
 
 def index_as_time(*columns: Column) -> Column:
@@ -62,7 +62,7 @@ def index_as_time(*columns: Column) -> Column:
     return None
 
 
-def readings(column: Column) -> dict[Reading, Array]:
+def readings(column: Column) -> dict[TimeFormat, Array]:
     """Every way to read all of these rows, as numbers or else as seconds of the calendar."""
     values = _plain(column)
     if values.dtype.__class__.__module__.startswith("polars"):
@@ -103,10 +103,10 @@ def _plain(column: Column) -> Any:
     return as_array(column, TIME)
 
 
-def _of_numbers(numbers: Array) -> dict[Reading, Array]:
+def _of_numbers(numbers: Array) -> dict[TimeFormat, Array]:
     """Whole numbers such as 20240331 are dates."""
     check_finite(numbers, TIME)
-    as_dates: dict[Reading, Array] = {}
+    as_dates: dict[TimeFormat, Array] = {}
     if 19_000_101 <= numbers.min().item() <= numbers.max().item() <= 21_991_231:
         year, rest = np.divmod(numbers.astype(np.int64), 10_000)
         months = ((year - 1970) * 12 + rest // 100 - 1).astype("datetime64[M]")
@@ -117,7 +117,7 @@ def _of_numbers(numbers: Array) -> dict[Reading, Array]:
     return as_dates | {NUMBERS: numbers}
 
 
-def _of_text(text: "pl.Series") -> dict[Reading, Array]:
+def _of_text(text: "pl.Series") -> dict[TimeFormat, Array]:
     import polars as pl
 
     if text.has_nulls():
@@ -142,7 +142,9 @@ def _of_text(text: "pl.Series") -> dict[Reading, Array]:
     return {way: times[rows] for way, times in _of_spellings(spellings, text, rows).items()}
 
 
-def _of_spellings(spellings: "pl.Series", text: "pl.Series", rows: Array) -> dict[Reading, Array]:
+def _of_spellings(
+    spellings: "pl.Series", text: "pl.Series", rows: Array
+) -> dict[TimeFormat, Array]:
     import polars as pl
 
     parts = spellings.str.extract_groups(_PARTS).struct.unnest().fill_null("")
@@ -157,15 +159,15 @@ def _of_spellings(spellings: "pl.Series", text: "pl.Series", rows: Array) -> dic
     least, most = int(offset.min()), int(offset.max())
     zones = [zone for zone in (least, most - _SUMMER_TIME) if most - _SUMMER_TIME <= zone <= least]
     dates = parts["date"].str.replace_all(r"[-/.,\s]+", " ")
-    ways, fewest = dict[Reading, Array](), np.ones(len(spellings), bool)
+    ways, fewest = dict[TimeFormat, Array](), np.ones(len(spellings), bool)
     for spelling, day in [*((s, "") for s in _DATES), *((s, " 1") for s in _LONGER)]:
         days = (dates + day).str.to_date(spelling, strict=False)
         # The format of a year of four digits would also take one of two.
         failed = (days.dt.year() < 1000).fill_null(True).to_numpy()
         if not failed.any():
             local = days.to_numpy().astype(SECONDS) + clock
-            ways |= {Reading(spelling, zone): local for zone in zones}
-            ways[Reading(spelling)] = local - offset.astype("timedelta64[s]")
+            ways |= {TimeFormat(spelling, zone): local for zone in zones}
+            ways[TimeFormat(spelling)] = local - offset.astype("timedelta64[s]")
         fewest = min(fewest, failed, key=np.count_nonzero)
     if not ways:
         unlike = "is no date as the other rows write them. Write all as 2024-03-31."

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steelyard.inputs.times import NUMBERS, SECONDS, TIME, Reading, readings
+from steelyard.inputs.times import NUMBERS, SECONDS, TIME, TimeFormat, readings
 from steelyard.support.arrays import Array, Column, Ints, Label
 from steelyard.support.errors import InputError, check_choice
 
@@ -27,7 +27,7 @@ MAX_PERIODS = 10_000
 # Seconds since 1970 that lie between 1973 and 5138.
 _UNIX_TIMES = 1e8, 1e11
 
-Readings = dict[Reading, Array]
+Readings = dict[TimeFormat, Array]
 # Applies a function to the readings of each chunk.
 EachChunk = Callable[[Callable[[Readings], Any]], Iterable[Any]]
 
@@ -40,7 +40,7 @@ class Timeline:
     unit: str
     # The first day, hour or number of each period that has a row.
     names: tuple[Label, ...]
-    reading: Reading
+    reading: TimeFormat
     # From times to whole numbers from 0 up, and the period of each of those.
     ticks: Callable[[Array], Ints]
     period_of_tick: Ints
@@ -93,7 +93,7 @@ def timeline_of(each: EachChunk, period: str | None) -> Timeline:
     return Timeline(unit, tuple(names), reading, ticks, _table(present, period_of))
 
 
-def _spans(ways: Readings) -> dict[Reading, _Span]:
+def _spans(ways: Readings) -> dict[TimeFormat, _Span]:
     def few(times: Array) -> Array:
         head = np.unique(times[: 64 * _MOST_NUMBERS])
         return (head if len(head) > _MOST_NUMBERS else np.unique(times))[: _MOST_NUMBERS + 1]
@@ -104,7 +104,9 @@ def _spans(ways: Readings) -> dict[Reading, _Span]:
     }
 
 
-def _joined(ours: dict[Reading, _Span], theirs: dict[Reading, _Span]) -> dict[Reading, _Span]:
+def _joined(
+    ours: dict[TimeFormat, _Span], theirs: dict[TimeFormat, _Span]
+) -> dict[TimeFormat, _Span]:
     both = {way: (a, theirs[way]) for way, a in ours.items() if way in theirs}
     if not both:
         raise InputError("its rows are not all written alike. Write all dates as 2024-03-31.", TIME)
@@ -119,7 +121,7 @@ def _joined(ours: dict[Reading, _Span], theirs: dict[Reading, _Span]) -> dict[Re
     }
 
 
-def _reading(spans: dict[Reading, _Span]) -> tuple[Reading, _Span]:
+def _reading(spans: dict[TimeFormat, _Span]) -> tuple[TimeFormat, _Span]:
     """The first that fits every row, unless the day and the month could change places."""
     reading, span = next(iter(spans.items()))
     if reading.date_format.startswith("%d %m") and any(
@@ -184,11 +186,11 @@ def _whole_periods(times: Array, unit: str) -> Array:
     return times.astype(f"datetime64[{'M' if unit == 'month' else _PERIODS[unit][1]}]")
 
 
-def _present(each: EachChunk, reading: Reading, ticks: Callable[[Array], Ints]) -> Ints:
+def _present(each: EachChunk, reading: TimeFormat, ticks: Callable[[Array], Ints]) -> Ints:
     return reduce(np.union1d, each(partial(_present_in, reading, ticks)))
 
 
-def _present_in(reading: Reading, ticks: Callable[[Array], Ints], ways: Readings) -> Ints:
+def _present_in(reading: TimeFormat, ticks: Callable[[Array], Ints], ways: Readings) -> Ints:
     return np.flatnonzero(np.bincount(ticks(ways[reading])))
 
 
