@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from report_lookup import result, results, said
+from sklearn.metrics import roc_auc_score
 
 import steelyard as sy
 
@@ -200,3 +201,19 @@ def test_flat_names_do_not_depend_on_the_order_and_can_be_files(tmp_path):
     for name, value in flat.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(str(value))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_group_s_gap_in_roc_auc_is_from_the_other_rows(weighted):
+    scores, weights = np.round(SCORES, 1), 1 + weighted * np.arange(len(Y)) % 3
+    # The last group has no positives, and so no value, but is among the others' rest.
+    groups = np.where(~Y & (np.arange(len(Y)) < 100), 9, GROUPS)
+    options = {"sample_weight": weights} if weighted else {}
+    report = sy.detection_report(Y, scores, threshold=1, groups=groups, **options)
+    for group in range(4):
+        inside, outside = (
+            roc_auc_score(Y[rows], scores[rows], sample_weight=weights[rows])
+            for rows in (groups == group, groups != group)
+        )
+        gap = report[f"roc_auc[group={group}, against=rest]"].difference
+        assert gap == pytest.approx(inside - outside)

@@ -58,7 +58,7 @@ def weak_groups(worked: WorkedPlan) -> Iterator[Remark]:
     for section in worked.plan.tables:
         for split in worked.splits(section):
             if split.estimand in section.watched:
-                is_main = split.estimand is section.watched[0]
+                is_main = split.estimand is section.watched[0] and not section.is_minor
                 families[not is_main].append(_suspects(split, is_main=is_main))
     risk, named = (1 - worked.evaluator.settings.level) / 2, set[tuple[object, ...]]()
     for family in families:

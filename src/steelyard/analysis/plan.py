@@ -59,6 +59,8 @@ class Section:
     by: Breakdown | None = None
     # Those on which each group is tested against the rest, the one that matters most first.
     watched: Sequence[Estimand] = ()
+    # Whether even the first of those matters less than another table's.
+    is_minor: bool = False
     # Those that resample each group by itself, and so are left out among many groups.
     slow: Sequence[Estimand] = ()
     # The one that says which group is worst, if not the first.

@@ -106,7 +106,9 @@ def _in_groups(
                 [e.in_groups for e in some if e in new] for some in (new, watched, slow)
             )
             title = f"More metrics by {breakdown.name}, worst first"
-            sections.append(Section(title, items, "", breakdown, tested, spared, long_labels=True))
+            sections.append(
+                Section(title, items, "", breakdown, tested, slow=spared, long_labels=True)
+            )
     if not (sections or notes):
         return plan
     return replace(

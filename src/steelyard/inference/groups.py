@@ -9,10 +9,12 @@ import numpy as np
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimation import estimate
 from steelyard.inference.folds import fold_sources, fold_values
+from steelyard.inference.influence import Tracer
 from steelyard.inference.runs import run_means
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.sources.source import MemorySource, Source
+from steelyard.summaries.sample import Part
 from steelyard.summaries.terms import Key
 from steelyard.support.arrays import Bools, Floats, Ints, sorted_keys
 from steelyard.support.progress import tracked
@@ -111,6 +113,9 @@ def _all_at_once(
                     request,
                     [_rest_by_totals(request.measure, s) for s in request.samples],
                 )
+            elif estimates.facts.is_two_sample:
+                whole = requests[k]
+                rests[k] = cache(partial(_rest_of_pairs, whole, source, split(*whole.samples)))
     return parts, rests
 
 
@@ -135,6 +140,32 @@ def _rest_by_totals(measure: Measure, sample: AnySample) -> Floats:
         return np.asarray(np.cumsum(totals, axis=0)[:-2] + np.cumsum(totals[::-1], axis=0)[-3::-1])
 
     return measure.values(sample.summary_from(cache(others)))
+
+
+@np.errstate(all="ignore")
+def _rest_of_pairs(request: Request, source: Source, parts: Sequence[Part]) -> Floats:
+    """Of a mean over the pairs of a positive and a negative, with no ranking of the other rows.
+
+    A row's influence gives the sum over its pairs. Those of a group's rows are taken out, and
+    the pairs within the group, which that takes out twice, are put back.
+    """
+    assert isinstance(source, MemorySource)
+    measure, chunk, count = request.measure, source.chunk, len(source.groups or ())
+    mass, each = chunk.mass(), []
+    for run, sample in enumerate(request.samples):
+        sizes, within = np.zeros((count, 2)), np.zeros(count)
+        for members, samples in parts:
+            sizes[members] = samples[run].class_totals(1)
+            within[members] = np.nan_to_num(measure.values(samples[run].summary))
+        tracer, value = Tracer(sample), measure.value(sample.summary)
+        placed, gradient = tracer.influence(measure.resolved(measure.outcome(tracer.summary)))
+        of_rows = sum(g[0][placed.rows(chunk).term(key).slots] for key, g in gradient.items())
+        influence = np.bincount(chunk.groups, of_rows if mass is None else of_rows * mass, count)
+        negatives, positives = (sizes / sizes.sum(axis=0)).T
+        pairs = (1 - negatives) * (1 - positives)
+        left = value * (1 - negatives - positives) - influence + within * negatives * positives
+        each.append(np.where(pairs > 1e-12, np.clip(left / pairs, *measure.bounds), np.nan))
+    return _by_model(request, each)
 
 
 def _rest_by_rows(request: Request, source: Source) -> Floats | None:

@@ -143,7 +143,9 @@ def detection_report(
             f"By {breakdown.name}, without a threshold",
             [area, prevalence, *calibration],
         )
-        ranked = Section(title, overall, by=breakdown, slow=calibration)
+        ranked = Section(
+            title, overall, by=breakdown, watched=[area], is_minor=True, slow=calibration
+        )
         parts.append(Part(sections=[*_by_group(marked, points), ranked]))
     savings = [
         p.estimands[COST] for p in points if p.target.is_cheapest and p.is_validated and p.estimands
