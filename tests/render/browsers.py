@@ -1,11 +1,19 @@
-"""One tab of Chromium or Firefox, behind the few actions that a reader of a page takes."""
+"""One tab of Chromium, Firefox or WebKit, behind the few actions that a reader of a page takes."""
 
+import os
 import shutil
+import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 HEIGHT = 800
+TASKS = "detect", "classify", "regress", "wer", "perplexity"
+_LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text(encoding="utf-8")
+_PLOT_TEXTS = """[...new DOMParser()
+    .parseFromString(decodeURIComponent(escape(atob(e.currentSrc.split(",")[1]))), "image/svg+xml")
+    .querySelectorAll("text")].map((text) => text.textContent)"""
 _FIREFOX_PREFERENCES = {
     "network.dns.disabled": True,
     "toolkit.legacyUserProfileCustomizations.stylesheets": True,
@@ -36,6 +44,13 @@ class _Tab:
         (text,) = self.texts(selector)
         return text
 
+    def plots(self):
+        """The texts of each plot, as drawn for the window's width."""
+        return dict(self.each(".picture img", f"[e.alt.replace('Plot: ', ''), {_PLOT_TEXTS}]"))
+
+    def layout_faults(self):
+        return self.run(_LAYOUT_FAULTS)
+
 
 class _Chromium(_Tab):
     def __init__(self, page):
@@ -48,6 +63,15 @@ class _Chromium(_Tab):
         self.page.set_viewport_size({"width": width, "height": HEIGHT})
         self.page.goto("about:blank")
         self.page.goto(path.as_uri())
+
+    @contextmanager
+    def on_phone(self, path):
+        """Another tab, with a touch screen."""
+        screen = {"width": 390, "height": HEIGHT}
+        browser = self.page.context.browser
+        with browser.new_page(viewport=screen, has_touch=True, is_mobile=True) as page:
+            page.goto(path.as_uri())
+            yield _Chromium(page)
 
     def leave_and_go_back(self, other):
         self.page.goto(other.as_uri())
@@ -75,7 +99,7 @@ class _Chromium(_Tab):
         return logged + fetched
 
 
-class _Firefox(_Tab):
+class _WebDriver(_Tab):
     def __init__(self, session, keys):
         self.session = session
         self.keys = {
@@ -87,19 +111,6 @@ class _Firefox(_Tab):
 
     def _find(self, selector):
         return self.session.find_element("css selector", selector)
-
-    def open(self, path, width=1200):
-        self.session.set_window_rect(width=width, height=HEIGHT)
-        self.session.navigate("about:blank")
-        self.session.navigate(path.as_uri())
-
-    def leave_and_go_back(self, other):
-        self.session.navigate(other.as_uri())
-        self.session.go_back()
-
-    def run(self, function, *arguments):
-        script = f"return ({function})(...arguments)"
-        return self.session.execute_script(script, arguments, sandbox=None)
 
     def click(self, selector):
         self._find(selector).click()
@@ -115,8 +126,44 @@ class _Firefox(_Tab):
         self._find(selector).send_keys(text)
 
     def complaints(self):
-        # Marionette does not report the console or the network.
+        # WebDriver does not report the console or the network.
         return []
+
+
+class _Firefox(_WebDriver):
+    def open(self, path, width=1200):
+        self.session.set_window_rect(width=width, height=HEIGHT)
+        self.session.navigate("about:blank")
+        self.session.navigate(path.as_uri())
+
+    def leave_and_go_back(self, other):
+        self.session.navigate(other.as_uri())
+        self.session.go_back()
+
+    def run(self, function, *arguments):
+        script = f"return ({function})(...arguments)"
+        return self.session.execute_script(script, arguments, sandbox=None)
+
+
+class _WebKit(_WebDriver):
+    def open(self, path, width=1200):
+        self.session.set_window_rect(width=width, height=HEIGHT)
+        self.session.get("about:blank")
+        if self.run("() => innerWidth") == width:
+            self.session.get(path.as_uri())
+            return
+        # The toolbar keeps the window wider than a phone, so a frame stands in for it.
+        frame = f'<iframe src="{path.as_uri()}" width="{width}" height="700"></iframe>'
+        (outer := path.with_name("frame.html")).write_text(frame)
+        self.session.get(outer.as_uri())
+        self.session.switch_to.frame(0)
+
+    def leave_and_go_back(self, other):
+        self.session.get(other.as_uri())
+        self.session.back()
+
+    def run(self, function, *arguments):
+        return self.session.execute_script(f"return ({function})(...arguments)", *arguments)
 
 
 @contextmanager
@@ -151,3 +198,26 @@ def firefox(folder):
         yield _Firefox(session, keys)
     finally:
         session.cleanup()
+
+
+@contextmanager
+def _screen():
+    """The name of an X display that nobody sees, since WebKitGTK has no headless mode."""
+    command = [_program("Xvfb"), "-displayfd", "1", "-screen", "0", "1400x1000x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield f":{int(server.stdout.readline())}"
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def webkit(folder):
+    program = _program("WebKitWebDriver")
+    webdriver = pytest.importorskip("selenium.webdriver")
+    with _screen() as display:
+        # Without a graphics card, compositing only slows it down.
+        settings = {"DISPLAY": display, "HOME": str(folder), "WEBKIT_DISABLE_COMPOSITING_MODE": "1"}
+        service = webdriver.WebKitGTKService(program, env=os.environ | settings)
+        with webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service) as session:
+            yield _WebKit(session, webdriver.Keys)

@@ -73,3 +73,30 @@ def pages(reports, tmp_path_factory):
     for task, report in reports.items():
         report.save(folder / f"{task}.html")
     return {task: folder / f"{task}.html" for task in reports}
+
+
+@pytest.fixture(scope="session")
+def gated_page(tmp_path_factory):
+    """Of 20 groups, the first 6 fail a gate. A second gate passes."""
+    groups = np.repeat(np.arange(20), 10)
+    gates = ["mean_score > 0.1", "mean_score[group=*] > 0.5"]
+    names = [f"g{group}" for group in groups]
+    path = tmp_path_factory.mktemp("gated") / "report.html"
+    sy.benchmark_report(groups >= 6, groups=names, require=gates, reps=20).save(path)
+    return path
+
+
+@pytest.fixture
+def tab(browser):
+    """Each module that opens pages says which `browser` it needs."""
+    yield browser
+    assert browser.complaints() == []
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    def opened(report, **options):
+        report.save(tmp_path / "r.html")
+        tab.open(tmp_path / "r.html", **options)
+
+    return opened

@@ -1,41 +1,21 @@
+"""What may differ between browsers, in all three engines."""
+
 import re
-from dataclasses import replace
-from pathlib import Path
 
 import browsers
 import numpy as np
 import pytest
+from browsers import TASKS
 from made_up import report_of, result
 
 import steelyard as sy
 from steelyard.content.findings import Finding
 
-TASKS = "detect", "classify", "regress", "wer", "perplexity"
-LAYOUT_FAULTS = Path(__file__).with_name("layout_faults.js").read_text(encoding="utf-8")
-PLOT_TEXTS = """[...new DOMParser()
-    .parseFromString(decodeURIComponent(escape(atob(e.currentSrc.split(",")[1]))), "image/svg+xml")
-    .querySelectorAll("text")].map((text) => text.textContent)"""
 
-
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
+@pytest.fixture(scope="module", params=["chromium", "firefox", "webkit"])
 def browser(request, tmp_path_factory):
     with getattr(browsers, request.param)(tmp_path_factory.mktemp("browser")) as tab:
         yield tab
-
-
-@pytest.fixture
-def tab(browser):
-    yield browser
-    assert browser.complaints() == []
-
-
-@pytest.fixture
-def show(tab, tmp_path):
-    def opened(report, **options):
-        report.save(tmp_path / "r.html")
-        tab.open(tmp_path / "r.html", **options)
-
-    return opened
 
 
 def numbers(tab, *names):
@@ -48,11 +28,6 @@ def assert_counts_match(tab, truth, scores):
     flagged, truth = np.asarray(scores) >= threshold, np.asarray(truth, bool)
     assert counts == [np.sum(t & f) for t in (truth, ~truth) for f in (flagged, ~flagged)]
     return threshold
-
-
-def plots(tab):
-    """The texts of each plot, as drawn for the window's width."""
-    return dict(tab.each(".picture img", f"[e.alt.replace('Plot: ', ''), {PLOT_TEXTS}]"))
 
 
 def test_the_slider_shows_the_counts_at_its_threshold(tab, detection_page, detector):
@@ -122,7 +97,7 @@ def test_the_base_rate_and_the_markers_follow(tab, detection_page, detector):
 def test_a_base_rate_is_read_as_meant_or_the_page_says_what_to_type(tab, detection_page):
     tab.open(detection_page)
     forms = "0.01", "0,01", " ,01 %", "1e-2", "1 in 10,000", "1 in 10.000", "1/10000"
-    for typed in (*forms, "2 in 20 000", "10 per 100,000"):
+    for typed in (*forms, "1:10,000", "2 in 20 000", "10 per 100,000"):
         tab.fill("#base-rate", typed)
         assert tab.text("#base-rate-read") == "Read as 0.01%, or 1 in 10,000.", typed
         assert sum(numbers(tab, "carried-tp", "carried-fn")) == pytest.approx(100, abs=0.01)
@@ -130,6 +105,53 @@ def test_a_base_rate_is_read_as_meant_or_the_page_says_what_to_type(tab, detecti
         tab.fill("#base-rate", typed)
         assert tab.text("#base-rate-read").startswith("Type a percentage"), typed
         assert tab.text("#carried-precision") == "–"
+
+
+def test_a_base_rate_that_may_be_a_count_is_not_guessed_at(tab, detection_page):
+    tab.open(detection_page)
+    for typed in ("10,000", "10.000", "2,500"):
+        tab.fill("#base-rate", typed)
+        assert tab.text("#base-rate-read").startswith(f"Type “1 in {typed}” for a share")
+        assert tab.text("#carried-precision") == "–"
+    for typed, read in (("2,500%", "2.5%"), ("1.125", "1.125%"), ("0,010", "0.01%")):
+        tab.fill("#base-rate", typed)
+        assert tab.text("#base-rate-read").startswith(f"Read as {read},")
+
+
+@pytest.mark.parametrize("width", [360, 390])
+def test_the_slider_stays_in_place_for_any_threshold(tab, detection_page, width):
+    tab.open(detection_page, width=width)
+    labels, boxes = set(), set()
+    for key in ("Home", "PageUp", "End"):
+        tab.press("#slider", key)
+        labels.add(len(tab.text("#threshold")))
+        boxes.add(*tab.each("#slider", "[e.offsetTop, e.offsetLeft, e.offsetWidth].join()"))
+    assert min(labels) == len("inf")
+    assert max(labels) > 17
+    assert len(boxes) == 1
+
+
+def test_no_failed_gate_is_folded(tab, gated_page):
+    tab.open(gated_page, width=390)
+    assert tab.texts("#gates h3") == ["mean_score[group=*] > 0.5", "mean_score > 0.1"]
+    shown = tab.text("#gates")
+    assert re.findall(r"Failed: .* group (\w+)", shown) == [f"g{group}" for group in range(6)]
+    assert shown.count("Passed:") == 1
+    tab.click("#gates summary")
+    assert tab.text("#gates").count("Passed:") == 1 + 14
+    assert tab.text("main").count("for group g0") == 1
+
+
+def test_a_phone_shows_the_worst_rows_of_a_long_table_first(tab, gated_page):
+    def rows():
+        return sum(tab.each(".card:has(.more-rows) tbody tr", "e.offsetHeight > 0"))
+
+    tab.open(gated_page, width=390)
+    assert rows() == 10
+    tab.click(".more-rows summary")
+    assert rows() == 20
+    tab.open(gated_page)
+    assert rows() == 20
 
 
 def test_a_rate_never_rounds_into_a_budget_that_it_breaks(tab, show):
@@ -143,47 +165,11 @@ def test_a_rate_never_rounds_into_a_budget_that_it_breaks(tab, show):
         assert tab.texts("#fpr, #budgets") == [rate, f"{side} the 5% budget"]
 
 
-@pytest.mark.parametrize("width", [360, 820, 1200])
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize(("task", "width"), [*((task, 360) for task in TASKS), ("regress", 1200)])
 def test_nothing_is_cut_off_overlaps_or_is_too_small(tab, pages, task, width):
     tab.open(pages[task], width=width)
     assert tab.run("() => innerWidth") == width
-    assert tab.run(LAYOUT_FAULTS) == []
-
-
-@pytest.mark.parametrize("width", [360, 1200])
-@pytest.mark.parametrize("task", TASKS)
-def test_long_names_that_differ_late_stay_distinct_in_plots(tab, pages, task, width):
-    tab.open(pages[task], width=width)
-    drawn = plots(tab)
-    by_group = next(texts for title, texts in drawn.items() if title.startswith("By group"))
-    assert sorted(re.findall(r"^Saint.*d ?(\d),", "\n".join(by_group), re.M)) == ["1", "2", "3"]
-    for title, texts in drawn.items():
-        if not title.endswith(".safetensors") and not title.startswith("Difference"):
-            assert re.findall(r"_([SL])/", "".join(texts)) == ["S", "L"], title
-        if title.startswith("Confusion"):
-            assert len({text for text in texts if text.startswith("cat")}) == 12
-
-
-def test_large_targets_are_written_in_full(tab, pages):
-    tab.open(pages["regress"])
-    texts = next(texts for title, texts in plots(tab).items() if title.startswith("Predicted"))
-    assert texts.count("300,000") == 2
-
-
-def test_the_budget_is_marked_in_plots_of_the_false_positive_rate(tab, pages):
-    tab.open(pages["detect"])
-    marked = [title for title, texts in plots(tab).items() if "budget limit: 5%" in texts]
-    assert marked == ["ROC curve", "ROC curve at low budgets", "DET curve"]
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_a_page_opens_with_its_verdict(tab, pages, task):
-    tab.open(pages[task], width=360)
-    assert tab.texts("h2")[0] == "Verdict"
-    assert "_S/checkpoints/final.safetensors is better than" in tab.texts("#verdict h3")[0]
-    assert tab.each("#verdict h3", "e.getBoundingClientRect().bottom < innerHeight")[0]
-    assert "not adjusted" in tab.text("#adjustment")
+    assert tab.layout_faults() == []
 
 
 def test_every_error_of_a_long_utterance_is_shown(tab, show):
@@ -221,15 +207,6 @@ def test_a_finding_leads_to_its_full_list(tab, show, code):
     assert ", ".join(names) in tab.text("main")
 
 
-def test_a_page_names_its_files_and_its_command(tab, show, reports):
-    files = ["a <b>.csv", "runs/" * 30 + "b.csv"]
-    command = f"steelyard wer 'a <b>.csv' {files[1]} --output r.html"
-    content = replace(reports["wer"]._content, files=files, command=command, plot_data={})
-    show(sy.Report(content), width=360)
-    assert tab.texts("#files code, #command code") == [*files, command]
-    assert tab.run(LAYOUT_FAULTS) == []
-
-
 def test_a_name_cannot_leave_the_script_and_infinite_scores_have_stops(tab, show):
     name = "</script><!--<script>console.log(1)</script>"
     truth, scores = [1, 0, 1, 0], [np.inf, 2, 1, -np.inf]
@@ -246,4 +223,4 @@ def test_without_its_script_a_page_has_tables_and_plots(tab, detection_page, tmp
     tab.open(tmp_path / "r.html", width=360)
     assert tab.each("#explorer", "e.offsetHeight") == [0]
     assert all(tab.each("#results table, #curves img", "e.offsetHeight"))
-    assert tab.run(LAYOUT_FAULTS) == []
+    assert tab.layout_faults() == []

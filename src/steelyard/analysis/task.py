@@ -111,7 +111,7 @@ def _content(name: str, worked: WorkedPlan, findings: Sequence[Finding]) -> Cont
         featured=[estimand.key for estimand in (*worked.compared, *plan.against_baseline)],
         method_notes=list(dict.fromkeys(_method_notes(worked))),
         plot_data={
-            kind: held for kind, held in plan.plot_data.items() if None not in held.values()
+            kind: {} if None in held.values() else held for kind, held in plan.plot_data.items()
         },
     )
     if data.stored is None:

@@ -40,7 +40,7 @@ class Content:
     gates: Sequence[GateRow] = ()
     # The conventions that the numbers follow, a sentence each.
     method_notes: Sequence[str] = ()
-    # What the plots are drawn from, by kind and then by model.
+    # What the plots are drawn from, by kind and then by model. Empty where the rows are gone.
     plot_data: Mapping[str, Any] = field(default_factory=dict)
     # The data files and the command line, if the command made the report.
     files: Sequence[str] = ()

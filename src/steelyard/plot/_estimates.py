@@ -131,4 +131,4 @@ def comparison(
         names = listing(list(dict.fromkeys(row.key.metric for _, row in held)))
         raise InputError(f"this report compares {f'only {names}' if held else 'nothing'}.")
     drawn = dots.by_scale(rows)[0]
-    return dots.comparison(axes(ax, dots.comparison_size(drawn)), drawn)
+    return dots.comparison(axes(ax, dots.comparison_size(drawn)), drawn, content.models)

@@ -1,6 +1,7 @@
-"""Which plots a page shows. One whose data the report lacks is left out."""
+"""Which plots a page shows. That follows from the data at hand, and never from the task's name."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 # Past the number of colours, a plot no longer tells models apart.
 MOST_MODELS = len(canvas.COLORS)
-_TASKS_WITH_OWN_PLOTS = "detect", "classify", "regress"
 _MOST_REGRESSION_PAIRS = 8
 _MOST_GROUP_PLOTS = 4
 # A series is one model in one plot by group.
@@ -41,6 +41,11 @@ class Figure:
 def drawn_data(content: Content, kind: str) -> dict[str, Any]:
     held = content.plot_data.get(kind, {})
     return {model: held[model] for model in best_models(content, MOST_MODELS) if model in held}
+
+
+def _any_finite(values: Iterable[float]) -> bool:
+    """Otherwise a plot would be empty axes."""
+    return any(map(math.isfinite, values))
 
 
 def curve_figures(curves: Sequence[Curve]) -> list[Figure]:
@@ -85,7 +90,7 @@ def model_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]
     def titled(title: str, model: str) -> str:
         return f"{title}: {literal(model)}" if len(content.models) > 1 else title
 
-    for curve in curves:
+    for curve in (curve for curve in curves if np.isfinite(curve.points.thresholds).any()):
         caption = "A higher threshold flags fewer rows."
         draw = partial(detection.thresholds, curves=[curve])
         yield Figure(titled("Rates by threshold", curve.model), caption, draw)
@@ -98,8 +103,9 @@ def model_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]
 
 
 def ranking_figures(content: Content) -> Iterator[Figure]:
-    if ranks := content.results.ranks:
-        caption = "Intervals may overlap though the paired tests, and so the ranks, are clear."
+    ranks = content.results.ranks
+    if _any_finite(rank.result.value for rank in ranks):
+        caption = "The ranks in brackets come from paired tests, not from how intervals overlap."
         label = content.results.label(ranks[0].result.key)
         draw = partial(dots.ranking, label=label, ranks=ranks, level=content.settings["level"])
         yield Figure("The ranking", caption, draw, dots.size(len(ranks), most=dots.MOST_RANKED))
@@ -110,15 +116,15 @@ def summary_figures(content: Content) -> Iterator[Figure]:
     models = best_models(content, MOST_MODELS)
     if stated := drawn_data(content, "calibration"):
         caption = "Below the diagonal, the stated probability is too high."
-        draw = partial(calibration, curves=stated)
+        draw = partial(calibration, curves=stated, order=models)
         yield Figure("Calibration", caption, draw)
     if benefits := drawn_data(content, "decisions"):
         caption = "A model is worth using at the thresholds where it is above both references."
-        yield Figure("Decision curve", caption, partial(decision_curve, curves=benefits))
+        draw = partial(decision_curve, curves=benefits, order=models)
+        yield Figure("Decision curve", caption, draw)
     yield from _spread(drawn_data(content, "edits"), drawn_data(content, "log_probs"))
-    if content.task not in _TASKS_WITH_OWN_PLOTS and not content.results.ranks:
-        yield _headline(content, models)
-    yield from _dots(content, models)
+    yield from _differences(content, models)
+    yield from _breakdowns(content, models)
 
 
 def _regression(samples: dict[str, Any], titled: Callable[[str, str], str]) -> Iterator[Figure]:
@@ -154,6 +160,8 @@ def _spread(edits: dict[str, Any], log_probs: dict[str, Any]) -> Iterator[Figure
         rows = "Tokens" if tokens.max() == 1 else "Sequences"
     else:
         return
+    if not any(np.isfinite(loss).any() for loss in losses.values()):
+        return
     yield Figure(
         f"Spread over the {rows.lower()}",
         f"A long tail to the right means that a few {rows.lower()} go badly wrong.",
@@ -161,31 +169,45 @@ def _spread(edits: dict[str, Any], log_probs: dict[str, Any]) -> Iterator[Figure
     )
 
 
-def _headline(content: Content, models: Sequence[str]) -> Figure:
-    cells = content.labelled(content.layout[0])
-    label, results = cells[0][0], [result for _, result in cells[: len(models)]]
-    draw = partial(dots.estimates, label=label, results=results, level=content.settings["level"])
-    better = content.results.definition(results[0].key).better
+def headline_figures(content: Content) -> list[Figure]:
+    """Each model's headline number, unless the ranking shows it."""
+    if (key := content.headline) is None or content.results.ranks:
+        return []
+    models = best_models(content, MOST_MODELS)
+    results = [r for model in models if (r := content.results.get(key._replace(model=model)))]
+    if not _any_finite(result.value for result in results):
+        return []
+    label, better = content.results.label(key), content.results.definition(key).better
+    level = content.settings["level"]
+    draw = partial(dots.estimates, label=label, results=results, level=level, order=models)
     caption = f"{better.capitalize()} is better." if better in ("higher", "lower") else ""
     if len(models) > 1:
-        caption += " Intervals may overlap though the paired difference is clear."
-    return Figure(label[0].upper() + label[1:], caption.strip(), draw, dots.size(len(models), 3))
+        caption += " Compare models by their paired difference, not by how intervals overlap."
+    return [Figure(label[0].upper() + label[1:], caption.strip(), draw, dots.size(len(models), 3))]
 
 
-def _dots(content: Content, models: Sequence[str]) -> Iterator[Figure]:
+def _differences(content: Content, models: Sequence[str]) -> Iterator[Figure]:
     between = [pair for pair in dots.comparisons(content) if {pair[1].a, pair[1].b} <= set(models)]
-    for contrasts in dots.by_scale(between):
-        labels = {label for label, _ in contrasts}
+    for rows in dots.by_scale(between):
+        if not _any_finite(row.test.difference for _, row in rows):
+            continue
+        labels = {label for label, _ in rows}
         yield Figure(
             "Differences between models" if len(labels) > 1 else f"Difference in {labels.pop()}",
             "Paired on the same rows. An interval that crosses 0 leaves the order open.",
-            partial(dots.comparison, contrasts=contrasts),
-            dots.comparison_size(contrasts),
+            partial(dots.comparison, contrasts=rows, order=models),
+            dots.comparison_size(rows),
         )
-    panels = dots.panels(content, models)
-    panels = [panel for panel in panels if panel.by == "group" or panel.first[0].metric == "f1"]
-    panels = [panel for panel in panels if not panel.is_nearly_empty]
+
+
+def _breakdowns(content: Content, models: Sequence[str]) -> Iterator[Figure]:
+    """The first column of every table comes before the second of any."""
+    panels = [
+        panel
+        for panel in sorted(dots.panels(content, models), key=lambda panel: panel.column)
+        if (panel.by == "group" or panel.first[0].metric == "f1") and not panel.is_nearly_empty
+    ]
     for panel in panels[: min(_MOST_GROUP_PLOTS, _MOST_GROUP_SERIES // len(models))]:
-        draw = partial(dots.groups, panel=panel, level=content.settings["level"])
+        draw = partial(dots.groups, panel=panel, level=content.settings["level"], order=models)
         caption = "A long interval means few rows."
-        yield Figure(f"By {panel.by}: {panel.label}", caption, draw, panel.size)
+        yield Figure(f"By {literal(panel.breakdown)}: {panel.label}", caption, draw, panel.size)

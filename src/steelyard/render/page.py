@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from steelyard.content.content import Content
+from steelyard.content.content import Block, Content
+from steelyard.content.findings import SEVERITIES, Finding
+from steelyard.content.rows import GateRow
 from steelyard.render import figures
 from steelyard.render.explorer import Stops
 from steelyard.render.figures import MOST_MODELS
@@ -13,14 +15,17 @@ from steelyard.render.flips import flip_list
 from steelyard.render.leaderboard import among_best
 from steelyard.render.markup import finding_html, least_width, table_html
 from steelyard.render.pictures import picture
+from steelyard.render.sparse import FEW_LINES, condensed
 from steelyard.render.tables import Table, method_paragraph, ranking, tables
 from steelyard.render.utterances import alignment_html
-from steelyard.render.verdict import adjustment_note, verdict
+from steelyard.render.verdict import Statement, adjustment_note, verdict
 from steelyard.support.display import literal, plural, width
 
 if TYPE_CHECKING:
     import jinja2
 
+# A longer list of findings or passed gates does not stand open at the top of the page.
+_SHORT_LIST = 4
 _MOST_ROWS = 50
 # A page shows fewer lines of each table by group or class where there are many such tables.
 _MOST_ROWS_IN_ALL = 500
@@ -33,6 +38,12 @@ _SPARE_WIDTH = 1.03
 @dataclass(frozen=True)
 class _Card:
     table: Table
+    # Whether its worst rows come first, so that a phone can fold the rest.
+    is_sorted: bool = False
+
+    @property
+    def folds(self) -> bool:
+        return self.is_sorted and len(self.table.rows) > 1.5 * FEW_LINES
 
     @property
     def wide(self) -> bool:
@@ -45,14 +56,46 @@ class _Card:
         return math.ceil(_SPARE_WIDTH * least_width(self.table)) + len(self.table.header) - 1
 
 
-def _cards(content: Content, aligned: Sequence[str]) -> list[_Card]:
+def _blocks(content: Content, aligned: Sequence[str]) -> list[Block]:
     """Every table, except for lists of utterances whose alignments are shown."""
     cases = content.results.cases
     hidden = [k for k, c in enumerate(cases) if c.name == "worst_utterances" and c.model in aligned]
-    blocks = [block for block in content.layout if block.case not in hidden]
-    long_tables = sum(bool(block.by) for block in blocks)
-    most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (long_tables + 1) + 1)
-    return [_Card(table) for table in tables(replace(content, layout=blocks), most_rows)]
+    return [condensed(content, b) for b in content.layout if b.case not in hidden]
+
+
+def _cards(content: Content) -> list[_Card]:
+    long_tables = [literal(block.title) for block in content.layout if block.by]
+    most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (len(long_tables) + 1) + 1)
+    return [_Card(table, table.title in long_tables) for table in tables(content, most_rows)]
+
+
+def _gates(content: Content) -> list[tuple[str, list[GateRow], list[GateRow]]]:
+    """Each gate with its failed rows and its passed ones. Those that failed come first."""
+    gates: dict[str, tuple[list[GateRow], list[GateRow]]] = {}
+    for row in sorted(content.gates, key=lambda row: row.passed):
+        gates.setdefault(row.gate, ([], []))[bool(row.passed)].append(row)
+    return [(gate, *rows) for gate, rows in gates.items()]
+
+
+def _placed(statement: Statement, of_gates: set[str]) -> tuple[Statement, str | None]:
+    """Bad news is never folded. Where its findings stand in a section below, that is named."""
+    if not statement.findings or statement.tone != "bad":
+        return statement, None
+    if any(finding.message in of_gates for finding in statement.findings):
+        return statement._replace(findings=()), "gates"
+    if len(statement.findings) > _SHORT_LIST:
+        return statement._replace(findings=()), "findings"
+    return statement, None
+
+
+def _by_severity(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
+    kinds = {kind: [f for f in findings if f.severity == kind] for kind in SEVERITIES}
+    return {kind: alike for kind, alike in kinds.items() if alike}
+
+
+def _title(content: Content) -> str:
+    truth = content.settings.get("truth")
+    return f"{content.title} (outcome: {truth})" if truth else content.title
 
 
 def _plots(content: Content) -> dict[str, Any]:
@@ -63,7 +106,9 @@ def _plots(content: Content) -> dict[str, Any]:
     )
     on_curves = [picture(figure, stops, budgets) for figure in figures.curve_figures(curves)]
     by_model = [picture(figure) for figure in figures.model_figures(content, curves)]
-    summaries = [picture(figure) for figure in figures.summary_figures(content)]
+    # Where each model has plots of its rows, one of its headline number would add little.
+    headline = [] if on_curves or by_model else figures.headline_figures(content)
+    summaries = [picture(figure) for figure in (*headline, *figures.summary_figures(content))]
     if len(by_model) % 2:
         # It would otherwise leave half a row empty.
         summaries.insert(0, by_model.pop())
@@ -74,7 +119,8 @@ def _plots(content: Content) -> dict[str, Any]:
         "baseRate": content.settings.get("base_rate"),
     }
     pictures = {"on_curves": on_curves, "by_model": by_model, "summaries": summaries}
-    return {**pictures, "explorer": explorer, "models_drawn": MOST_MODELS}
+    rows_are_gone = not all(content.plot_data.values())
+    return {**pictures, "explorer": explorer, "rows_are_gone": rows_are_gone}
 
 
 def _template() -> "jinja2.Template":
@@ -94,21 +140,29 @@ def _template() -> "jinja2.Template":
 
 
 def report_page(content: Content) -> str:
-    statements = verdict(content)
-    in_verdict = {id(finding) for statement in statements for finding in statement.findings}
-    others = [finding for finding in content.findings if id(finding) not in in_verdict]
-    shown = among_best(replace(content, findings=others), MOST_MODELS)
+    # A failed gate is told of once, among the gates.
+    of_gates = {row.sentence for row in content.gates}
+    statements = [_placed(statement, of_gates) for statement in verdict(content)]
+    in_verdict = {finding for statement, _ in statements for finding in statement.findings}
+    others = [f for f in content.findings if f not in in_verdict and f.message not in of_gates]
     alignments = figures.drawn_data(content, "alignments")
+    content = replace(content, layout=_blocks(content, list(alignments)))
+    shown = among_best(replace(content, findings=others), MOST_MODELS)
     return _template().render(
         content=content,
+        title=_title(content),
         verdict=statements,
         adjustment=adjustment_note(content),
-        findings=shown.findings,
+        gates=_gates(content),
+        findings=_by_severity(shown.findings),
         ranking=[_Card(table) for table in ranking(content, shown)],
         ranking_plots=[picture(figure) for figure in figures.ranking_figures(content)],
-        cards=_cards(shown, list(alignments)),
+        cards=_cards(shown),
+        short_list=_SHORT_LIST,
+        rows_unfolded=FEW_LINES,
         alignments=alignments,
         flips=flip_list(content),
         method=method_paragraph(content),
+        models_drawn=MOST_MODELS,
         **_plots(content),
     )

@@ -56,7 +56,8 @@ def with_plots(content: Content) -> Content:
             base_rate=content.settings.get("base_rate"),
         ),
     }
-    return replace(content, plot_data={**content.plot_data, **plots})
+    drawn = {kind: data for kind, data in plots.items() if data}
+    return replace(content, plot_data={**content.plot_data, **drawn})
 
 
 def bands(sample: Scores, points: OperatingPoints, settings: Settings) -> Bands | None:
@@ -65,14 +66,14 @@ def bands(sample: Scores, points: OperatingPoints, settings: Settings) -> Bands 
         sample = Scores.of_points(points)
     fpr = rate_grid(smallest_rate(points.fp), _BAND_POINTS)
     recall = np.maximum(np.linspace(0, 1, 2 * _BAND_POINTS + 1), SMALLEST_RATE)
-    found = curve_bounds(sample, fpr, recall, settings)
-    return found and Bands(Band(fpr, *found[0]), Band(recall, *found[1]), settings.level)
+    bounds = curve_bounds(sample, fpr, recall, settings)
+    return bounds and Bands(Band(fpr, *bounds[0]), Band(recall, *bounds[1]), settings.level)
 
 
 def curves_of(content: Content, models: Sequence[str], *, band: bool = True) -> list[Curve]:
     """The curves of a detection report, or none if its rows are all of one class."""
     curves = []
-    for model in models if "scores" in content.plot_data else ():
+    for model in models if content.plot_data.get("scores") else ():
         held = content.plot_data["scores"][model]
         has_rows = isinstance(held, Scores)
         points = held.points() if has_rows else held
@@ -85,9 +86,9 @@ def curves_of(content: Content, models: Sequence[str], *, band: bool = True) -> 
             around = bands(
                 held if has_rows else Scores.of_points(points), points, settings_of(content)
             )
-        own = [r for r in content.results.estimates if r.model == model and r.group is None]
-        value = {result.metric: result.value for result in own}
-        counts = ([result for result in own if result.metric == name] for name in ("tp", "fp"))
+        whole = [r for r in content.results.estimates if r.model == model and r.group is None]
+        value = {result.metric: result.value for result in whole}
+        counts = ([result for result in whole if result.metric == name] for name in ("tp", "fp"))
         marks = [Mark(tp.at, tp.value, fp.value) for tp, fp in zip(*counts, strict=True)]
         curves.append(
             Curve(model, points, value["roc_auc"], value["average_precision"], marks, around)
@@ -99,7 +100,7 @@ def reliabilities(
     samples: Mapping[str, Probabilities], settings: Settings, n_bins: int = N_BINS
 ) -> dict[str, Reliability]:
     """Each bin is a group, and gets the interval that any share of rows would."""
-    found = {}
+    curves = {}
     for model, sample in samples.items():
         source = sample.source.regrouped(range(n_bins), partial(_by_bin, sample, n_bins), ())
         request = Request(OBSERVED_RATE.under(), [sample.on(source, by_group=True)])
@@ -107,10 +108,10 @@ def reliabilities(
         low, high = (end[0, estimates.n[0] > 0] for end in estimates.numeric_bounds)
         curve = calibration_curve(sample.summary, n_bins=n_bins)
         of_likeliest = len(sample.settings["labels"]) > 1
-        found[model] = Reliability(
+        curves[model] = Reliability(
             curve.predicted, curve.observed, low, high, settings.level, of_likeliest
         )
-    return found
+    return curves
 
 
 def _by_bin(sample: Probabilities, n_bins: int, chunk: Chunk) -> Chunk:
@@ -132,14 +133,14 @@ def benefits(
         held = (sample.kept_rows() for sample in samples.values())
         top = max(np.quantile(rows.expected(), 0.995) for rows in held if rows is not None)
         thresholds = np.linspace(0, np.clip(top, 0.01, 0.95), _DECISION_POINTS)
-    each, risks = list(samples.values()), thresholds.tolist()
-    found = estimate(
-        [Request(named("net_benefit", threshold=t, base_rate=base_rate), each) for t in risks],
+    models, risks = list(samples.values()), thresholds.tolist()
+    by_risk = estimate(
+        [Request(named("net_benefit", threshold=t, base_rate=base_rate), models) for t in risks],
         settings,
     )
-    ends = np.array([[own.spread.value, *own.numeric_bounds] for own in found])[..., 0]
+    ends = np.array([[each.spread.value, *each.numeric_bounds] for each in by_risk])[..., 0]
     prevalence, *treating_all = (
-        benefit_of_treating_all(each[0].summary, t, base_rate) for t in (0, *risks)
+        benefit_of_treating_all(models[0].summary, t, base_rate) for t in (0, *risks)
     )
     return {
         model: Benefits(

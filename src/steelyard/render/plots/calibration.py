@@ -1,6 +1,6 @@
 """The reliability diagram."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -27,9 +27,9 @@ class Reliability(NamedTuple):
     of_likeliest_class: bool
 
 
-def calibration(ax: "Axes", curves: Mapping[str, Reliability]) -> "Axes":
-    for index, (name, curve) in enumerate(zip(short_names(curves), curves.values(), strict=True)):
-        color, dashes, marker = canvas.look(index)
+def calibration(ax: "Axes", curves: Mapping[str, Reliability], order: Sequence[str] = ()) -> "Axes":
+    for name, (model, curve) in zip(short_names(curves), curves.items(), strict=True):
+        color, dashes, marker = canvas.looks(order, curves)[model]
         ax.vlines(curve.predicted, curve.low, curve.high, color=color, alpha=0.55, linewidth=2)
         style: dict[str, Any] = {"color": color, "linestyle": dashes, "marker": marker}
         ax.plot(curve.predicted, curve.observed, lw=1, ms=5, label=name, **style)
@@ -37,7 +37,7 @@ def calibration(ax: "Axes", curves: Mapping[str, Reliability]) -> "Axes":
     label = f"{percent(curve.level)} interval"
     ax.plot([], [], "|", color=canvas.INK, alpha=0.55, ms=10, mew=2, label=label)
     # The bins of a rare outcome would all lie in one corner.
-    reach = max(np.nanmax([own.predicted, own.observed, own.high]) for own in curves.values())
+    reach = max(np.nanmax([bins.predicted, bins.observed, bins.high]) for bins in curves.values())
     top = 1.1 * reach if 0 < reach < _ZOOM_BELOW else 1
     ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
     for axis in (ax.xaxis, ax.yaxis):

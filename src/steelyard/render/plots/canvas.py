@@ -1,6 +1,7 @@
 """What every plot shares: its axes, its colours, users' text and the legend."""
 
 import textwrap
+from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -40,6 +41,11 @@ def look(index: int) -> Look:
     return Look(
         COLORS[index % len(COLORS)], DASHES[index % len(DASHES)], MARKERS[index % len(MARKERS)]
     )
+
+
+def looks(order: Iterable[Any], models: Iterable[Any]) -> dict[Any, Look]:
+    """Plots that share an `order` give a model the same look, whichever models they draw."""
+    return {model: look(index) for index, model in enumerate(dict.fromkeys([*order, *models]))}
 
 
 def check_installed(purpose: str, *modules: str) -> None:

@@ -1,6 +1,6 @@
 """The decision curve: net benefit against the risk from which one would treat."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from steelyard.render.plots import canvas
@@ -24,9 +24,11 @@ class Benefits(NamedTuple):
     level: float
 
 
-def decision_curve(ax: "Axes", curves: Mapping[str, Benefits], band: bool = True) -> "Axes":
-    for index, (name, curve) in enumerate(zip(short_names(curves), curves.values(), strict=True)):
-        color, dashes, _ = canvas.look(index)
+def decision_curve(
+    ax: "Axes", curves: Mapping[str, Benefits], band: bool = True, order: Sequence[str] = ()
+) -> "Axes":
+    for name, (model, curve) in zip(short_names(curves), curves.items(), strict=True):
+        color, dashes, _ = canvas.looks(order, curves)[model]
         ax.plot(curve.thresholds, curve.value, color=color, linestyle=dashes, lw=1.7, label=name)
         if band:
             ax.fill_between(curve.thresholds, curve.low, curve.high, color=color, alpha=0.18, lw=0)

@@ -28,6 +28,8 @@ _RATES = {
     "F1": labels.f1,
     "false positive rate": labels.false_positive_rate,
 }
+# Of Tol's muted palette, so that no rate has the colour of a model.
+_RATE_COLORS = "#332288", "#882255", "#999933", "#777777"
 # The largest score as a multiple of the median one.
 _LONG_TAIL = 30
 _DET_TICKS = 1e-8, 1e-6, 1e-4, 1e-3, 0.01, 0.05, 0.2, 0.5, 0.8, 0.95
@@ -178,7 +180,7 @@ def thresholds(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
         cells = Counts(tp, curve.positives - tp, fp, curve.negatives - fp)
         for index, (name, rate) in enumerate(_RATES.items()):
             style: dict[str, Any] = {
-                "color": canvas.look(index).color,
+                "color": _RATE_COLORS[index],
                 "linestyle": canvas.look(model if several else index).dashes,
                 "marker": "." if len(scores) < 20 else "",
             }

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from steelyard.content.content import Content
 from steelyard.content.points import point_label
 from steelyard.content.rows import ComparisonRow, Rank, Result
@@ -33,6 +35,10 @@ class Panel:
 
     label: str
     by: str
+    # The name of the column that holds the groups, or else the same as `by`.
+    breakdown: str
+    # Its place among the columns of its table.
+    column: int
     results: dict[str, list[Result]] = field(default_factory=dict)
 
     @property
@@ -41,9 +47,9 @@ class Panel:
 
     @property
     def is_nearly_empty(self) -> bool:
-        """Whether at most one of several groups has a value, which leaves nothing to compare."""
-        defined = (sum(r.value == r.value for r in own) for own in self.results.values())
-        return len(self.first) > 2 and max(defined) < 2
+        """Whether no group has a finite value, or only one of several, so that none compare."""
+        finite = (sum(math.isfinite(r.value) for r in column) for column in self.results.values())
+        return max(finite) < (2 if len(self.first) > 2 else 1)
 
     @property
     def size(self) -> canvas.Size:
@@ -55,17 +61,20 @@ def size(lines: int, models: int = 1, most: int = MOST_LINES) -> canvas.Size:
 
 
 def panels(content: Content, models: Sequence[str]) -> list[Panel]:
-    found: dict[tuple[str, str], Panel] = {}
+    by_name: dict[tuple[str, str, str], Panel] = {}
     for block in content.layout:
         if block.by is None:
             continue
+        columns: dict[str, int] = {}
         for label, result in content.labelled(block):
+            column = columns.setdefault(label, len(columns))
             if "threshold" in result.at:
                 label += f" at {point_label(result.at)}"
             if result.model in models:
-                panel = found.setdefault((label, block.by), Panel(label, block.by))
+                name = label, block.by, result.key.breakdown or block.by
+                panel = by_name.setdefault(name, Panel(*name, column))
                 panel.results.setdefault(str(result.model), []).append(result)
-    return list(found.values())
+    return list(by_name.values())
 
 
 def comparisons(content: Content) -> Comparisons:
@@ -76,9 +85,15 @@ def _dot(ax: "Axes", y: float, ends: Sequence[float | None], look: canvas.Look, 
     value, low, high = (math.nan if end is None else end for end in ends)
     if not math.isfinite(value):
         text = "undefined" if math.isnan(value) else f"{value:g}"
+        x, side = (0.99, "right") if value > 0 else (0.01, "left")
         place = ax.get_yaxis_transform()
-        ax.text(0.01, y, text, color=look.color, fontsize=9, va="center", transform=place)
+        ax.text(x, y, text, color=look.color, fontsize=9, ha=side, va="center", transform=place)
         return
+    for bound in filter(math.isinf, (low, high)):
+        arrow = {"arrowstyle": "->", "color": look.color, "lw": 1.6, "shrinkA": 0, "shrinkB": 0}
+        edge = float(bound > 0), y
+        ax.annotate("", edge, (value, y), ax.get_yaxis_transform(), "data", arrow)
+    low, high = (value if math.isinf(bound) else bound for bound in (low, high))
     ax.plot([low, high], [y, y], color=look.color, linewidth=1.6, solid_capstyle="butt")
     _marker(ax, [value], [y], look, full)
 
@@ -95,6 +110,9 @@ def _finish(ax: "Axes", names: Sequence[str], xlabel: str, note: str = "") -> "A
     ax.spines["left"].set_visible(False)
     for line in range(0, len(names), 2):
         ax.axhspan(line - 0.5, line + 0.5, color="#888888", alpha=0.08, linewidth=0)
+    if not any(np.size(line.get_xdata()) for line in ax.lines):
+        # Without a finite value, any scale would be made up.
+        ax.set_xticks([])
     canvas.finish(ax, xlabel, note, grid="x")
     # Flush right, a long label runs under the names on the left and not off the edge.
     ax.set_xlabel(xlabel, loc="right", fontsize=9)
@@ -109,18 +127,19 @@ def _line_key(result: Result) -> tuple[Any, bool]:
     return result.at.get("class", result.group), "pooled" in result.at
 
 
-def groups(ax: "Axes", panel: Panel, level: float) -> "Axes":
+def groups(ax: "Axes", panel: Panel, level: float, order: Sequence[str] = ()) -> "Axes":
     lines, models = panel.first[:MOST_LINES], len(panel.results)
     place = {_line_key(result): line for line, result in enumerate(lines)}
-    named = zip(short_names(panel.results), panel.results.values(), strict=True)
-    for index, (model, results) in enumerate(named):
-        look, shift = canvas.look(index), 0.75 * (index - (models - 1) / 2) / models
+    looks = canvas.looks(order, panel.results)
+    named = zip(short_names(panel.results), panel.results.items(), strict=True)
+    for index, (name, (model, results)) in enumerate(named):
+        look, shift = looks[model], 0.75 * (index - (models - 1) / 2) / models
         for result in results:
             if (line := place.get(_line_key(result))) is not None:
                 ends = result.value, result.low, result.high
                 _dot(ax, line + shift, ends, look, full=result.at.get("seen", True))
         if models > 1:
-            _marker(ax, [], [], look, True, model)
+            _marker(ax, [], [], look, True, name)
     if any(result.at.get("seen") is False for result in lines):
         _marker(ax, [], [], _NEUTRAL, False, "unseen in training")
     # The n of a metric such as precision counts predictions, and so differs between models.
@@ -139,10 +158,13 @@ def groups(ax: "Axes", panel: Panel, level: float) -> "Axes":
     return ax
 
 
-def estimates(ax: "Axes", label: str, results: Sequence[Result], level: float) -> "Axes":
+def estimates(
+    ax: "Axes", label: str, results: Sequence[Result], level: float, order: Sequence[str]
+) -> "Axes":
     """One metric of each model."""
+    looks = canvas.looks(order, (result.model for result in results))
     for line, result in enumerate(results):
-        _dot(ax, line, (result.value, result.low, result.high), canvas.look(line), True)
+        _dot(ax, line, (result.value, result.low, result.high), looks[result.model], True)
     names = short_names((result.model for result in results), _longest(ax))
     return _finish(ax, names, f"{label}, {percent(level)} interval")
 
@@ -199,15 +221,16 @@ def comparison_size(contrasts: Comparisons) -> canvas.Size:
     return width, height + 0.2 * len(_models(contrasts))
 
 
-def comparison(ax: "Axes", contrasts: Comparisons) -> "Axes":
+def comparison(ax: "Axes", contrasts: Comparisons, order: Sequence[str]) -> "Axes":
     lines = contrasts[:MOST_LINES]
     one_pair = len({(contrast.a, contrast.b) for _, contrast in contrasts}) == 1
     models = _models(contrasts, _longest(ax))
+    looks = canvas.looks(order, models)
     for line, (_, contrast) in enumerate(lines):
         test, look, key = contrast.test, _NEUTRAL, "cannot tell"
         if contrast.winner:
             winner = contrast.a if contrast.winner == "a" else contrast.b
-            look, key = canvas.look(list(models).index(winner)), f"{models[winner]} is better"
+            look, key = looks[winner], f"{models[winner]} is better"
         _dot(ax, line, (test.difference, test.low, test.high), look, bool(contrast.winner))
         _marker(ax, [], [], look, bool(contrast.winner), key)
     ax.axvline(0, **canvas.GUIDE)

@@ -35,8 +35,10 @@ function showBudgets(fpr) {
 
 function showBaseRate(rate) {
   const share = rate > 0 ? `, or 1 in ${count(1 / rate)}` : "";
+  const typed = rateField.value.trim();
+  const help = isAmbiguous(typed) ? `Type “1 in ${typed}” for a share, or “${typed}%” for a percentage.` : RATE_HELP;
   rateField.setAttribute("aria-invalid", Number.isNaN(rate));
-  byId("base-rate-read").textContent = Number.isNaN(rate) ? RATE_HELP : `Read as ${exactPercent(rate)}${share}.`;
+  byId("base-rate-read").textContent = Number.isNaN(rate) ? help : `Read as ${exactPercent(rate)}${share}.`;
 }
 
 function placeMarker(marker, left, top) {

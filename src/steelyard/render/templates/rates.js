@@ -25,10 +25,16 @@ function readCount(text) {
   return grouped ? Number(text.replace(/\D/g, "")) : readDecimal(text);
 }
 
-/** The share that "0.01", "0,01 %", "1 in 10,000" or "1/10000" means, or NaN. */
+const tidied = (typed) => typed.normalize("NFKC").trim().toLowerCase();
+
+/** Whether it may as well be a count as a percentage, as "10,000" and "10.000" may. */
+const isAmbiguous = (typed) => /^[1-9]\d{0,2}(,\d{3}|\.\d00)$/.test(tidied(typed));
+
+/** The share that "0.01", "0,01 %", "1 in 10,000", "1:10,000" or "1/10000" means, or NaN. */
 function readRate(typed) {
-  const text = typed.normalize("NFKC").trim().toLowerCase();
-  const parts = text.split(/\s*(?:in|per|out of|\/)\s*/);
+  if (isAmbiguous(typed)) return NaN;
+  const text = tidied(typed);
+  const parts = text.split(/\s*(?:in|per|out of|[/:])\s*/);
   const rate =
     parts.length === 2 ? readCount(parts[0]) / readCount(parts[1]) : readDecimal(text.replace(/\s*%$/, "")) / 100;
   return rate <= 1 ? rate : NaN;
