@@ -175,8 +175,8 @@ def test_infinite_values_leave_no_empty_axes(tab, show):
     show(sy.perplexity_report({"a": [-np.inf] * 4, "b": [-np.inf] * 4}, reps=20))
     assert tab.plots() == {}
     show(sy.perplexity_report({"a": [-np.inf, -1, -2, -1], "b": [-1, -1, -2, -3]}, reps=20))
-    assert list(tab.plots()) == ["Perplexity", "Spread over the tokens"]
-    assert "inf" in tab.plots()["Perplexity"]
+    assert list(tab.plots()) == ["Cross-entropy (nats)", "Spread over the tokens"]
+    assert "inf" in tab.plots()["Cross-entropy (nats)"]
 
 
 def test_the_title_names_the_outcome_column(tab, show):

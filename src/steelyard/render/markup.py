@@ -1,7 +1,6 @@
 """A report's tables and findings as HTML, for the page and for notebooks. This needs no extra."""
 
 import re
-from collections.abc import Sequence
 from html import escape
 
 from steelyard.content.content import Content
@@ -50,20 +49,23 @@ def _cell(text: str, wordy: bool, tag: str, attribute: str) -> str:
     return f"<{tag} {attributes}>{inner}</{tag}>"
 
 
-def _row(cells: Sequence[str], table: Table) -> str:
-    name = _cell(cells[0], table.wordy[0], "th", 'scope="row"')
+def _row(place: int, table: Table) -> str:
+    """A name spans the nameless rows below it, so that a screen reader says it for each."""
+    cells, below = table.rows[place], table.rows[place + 1 :]
+    span = next((index for index, row in enumerate(below) if row[0]), len(below)) + 1
+    name = _cell(cells[0], table.wordy[0], "th", f'scope="row" rowspan="{span}"')
     values = (
         _cell(text, wordy, "td", f'data-label="{escape(label)}"')
         for text, wordy, label in zip(cells[1:], table.wordy[1:], table.header[1:], strict=True)
     )
-    start = "<tr>" if cells[0] else '<tr class="continued">'
-    return f"{start}{name}{''.join(values)}</tr>"
+    start = f"<tr>{name}" if cells[0] or not place else '<tr class="continued">'
+    return f"{start}{''.join(values)}</tr>"
 
 
 def table_html(table: Table) -> str:
     columns = zip(table.header, table.wordy, strict=True)
     header = "".join(_cell(text, wordy, "th", 'scope="col"') for text, wordy in columns)
-    body = "\n".join(_row(row, table) for row in table.rows)
+    body = "\n".join(_row(place, table) for place in range(len(table.rows)))
     return f"<table><thead><tr>{header}</tr></thead><tbody>\n{body}</tbody></table>"
 
 
