@@ -38,7 +38,7 @@ class _Tab:
         )
 
     def texts(self, selector):
-        return self.each(selector, "e.innerText")
+        return self.each(selector, "e.innerText.trim()")
 
     def text(self, selector):
         (text,) = self.texts(selector)
@@ -146,6 +146,10 @@ class _Firefox(_WebDriver):
 
 
 class _WebKit(_WebDriver):
+    def __init__(self, session, webdriver):
+        super().__init__(session, webdriver.Keys)
+        self.actions = webdriver.ActionChains
+
     def open(self, path, width=1200):
         self.session.set_window_rect(width=width, height=HEIGHT)
         self.session.get("about:blank")
@@ -161,6 +165,11 @@ class _WebKit(_WebDriver):
     def leave_and_go_back(self, other):
         self.session.get(other.as_uri())
         self.session.back()
+
+    def press(self, selector, key):
+        # The driver cannot itself focus an element inside a frame.
+        self.each(selector, "e.focus()")
+        self.actions(self.session).send_keys(self.keys[key]).perform()
 
     def run(self, function, *arguments):
         return self.session.execute_script(f"return ({function})(...arguments)", *arguments)
@@ -220,4 +229,4 @@ def webkit(folder):
         settings = {"DISPLAY": display, "HOME": str(folder), "WEBKIT_DISABLE_COMPOSITING_MODE": "1"}
         service = webdriver.WebKitGTKService(program, env=os.environ | settings)
         with webdriver.WebKitGTK(webdriver.WebKitGTKOptions(), service) as session:
-            yield _WebKit(session, webdriver.Keys)
+            yield _WebKit(session, webdriver)

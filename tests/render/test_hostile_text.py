@@ -41,7 +41,8 @@ def from_markdown(text):
 
 @pytest.mark.parametrize("shown", HOSTILE.values())
 def test_on_the_page_and_in_its_plots(page, shown):
-    assert "script" not in page.tags
+    # The one script is the page's own, for printing.
+    assert page.tags.count("script") == 1
     assert shown in page.texts
     assert shown in [text.strip("\u200b") for text in page.pictures["Confusion matrix: $x^$"]]
     assert f"{shown} (n = 2)" in [t.strip("\u200b") for t in page.pictures["By group: accuracy"]]
@@ -98,7 +99,8 @@ def test_words_in_alignments(tmp_path):
     words = [name for name in HOSTILE if "\n" not in name]
     report = sy.sequence_report(" ".join(words), "x", reps=20)
     page = Page(saved(report, tmp_path / "r.html"))
-    assert "script" not in page.tags
+    # The one script is the page's own, for printing.
+    assert page.tags.count("script") == 1
     assert {HOSTILE[word] for word in words} <= set(page.texts)
 
 

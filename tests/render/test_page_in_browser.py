@@ -218,7 +218,7 @@ def test_a_name_cannot_leave_the_script_and_infinite_scores_have_stops(tab, show
 
 
 def test_without_its_script_a_page_has_tables_and_plots(tab, detection_page, tmp_path):
-    markup = re.sub(r"<script>.*</script>", "", detection_page.read_text("utf-8"), flags=re.S)
+    markup = re.sub(r"<script.*</script>", "", detection_page.read_text("utf-8"), flags=re.S)
     (tmp_path / "r.html").write_text(markup, encoding="utf-8")
     tab.open(tmp_path / "r.html", width=360)
     assert tab.each("#explorer", "e.offsetHeight") == [0]

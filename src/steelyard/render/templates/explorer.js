@@ -73,6 +73,8 @@ function update() {
   showBaseRate(rate);
   showCounts("carried-", { tp: finds, fp: alarms, fn: positives - finds, tn: negatives - alarms });
   placeMarkers(stop, finds / (finds + alarms));
+  // When the reader comes back to the page, WebKit resets these to their defaults.
+  for (const field of [slider, rateField]) field.defaultValue = field.value;
 }
 
 function moveTo(stop) {
