@@ -137,6 +137,7 @@ BENCHMARKS |= {
     "long-transcripts": elsewhere("transcript_speed", "long_transcripts"),
     "translation": elsewhere("translation_speed", "main"),
     "leaderboard": elsewhere("leaderboard_speed", "main"),
+    "time": elsewhere("time_speed", "main"),
     "growth": elsewhere("report_speed", "growth"),
 }
 

@@ -1,23 +1,27 @@
 """Breakdowns: the ways in which a report splits its rows and repeats its estimands."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from steelyard.content.keys import At, Key
 from steelyard.inference.classes import estimate_classes
 from steelyard.inference.estimates import Estimates, Request
-from steelyard.inference.groups import Rest, estimate_groups
+from steelyard.inference.groups import Rest, estimate_groups, estimate_in_batches
 from steelyard.inference.settings import Settings
 from steelyard.inputs.labels import check_limit
+from steelyard.inputs.times import TIME
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
 from steelyard.support.arrays import Ints, Label
 from steelyard.support.errors import InputError, listing
 from steelyard.support.limits import MAX_GROUPS
+
+# A period's bounds are only shown, and there may be hundreds of periods.
+_MOST_REPS_A_PERIOD = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +74,29 @@ class ClassBreakdown(Breakdown):
 
     def keys(self, key: Key) -> list[Key]:
         return [Key(key.metric, At({"class": label}), key.model) for label in self.groups]
+
+
+class PeriodBreakdown(Breakdown):
+    """Each period as a sample of its own, in the order of time. Its name is that of the unit."""
+
+    kind = "period"
+    has_gaps = False
+
+    @classmethod
+    def of(cls, source: Source) -> Self | None:
+        if not (source.timed and (timeline := source.timeline)):
+            return None
+        view = source.regrouped(timeline.names, Chunk.by_period, [TIME])
+        view.timed = False
+        return cls(timeline.unit, view, timeline.names)
+
+    def estimate(
+        self, requests: Sequence[Request], settings: Settings
+    ) -> Sequence[tuple[Estimates, Rest] | None]:
+        settings = replace(settings, reps=min(settings.reps, _MOST_REPS_A_PERIOD))
+        alone = [replace(request, paired=False) for request in requests]
+        each = estimate_in_batches(alone, self.source, settings)
+        return [None if estimates is None else (estimates, lambda: None) for estimates in each]
 
 
 def breakdowns_of(

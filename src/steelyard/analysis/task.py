@@ -12,6 +12,7 @@ from steelyard.analysis import group_checks, requests, verdicts
 from steelyard.analysis.evaluator import Evaluator
 from steelyard.analysis.flips import with_flips
 from steelyard.analysis.options import FLAGS, Options, Provenance
+from steelyard.analysis.periods import Periods
 from steelyard.analysis.plan import MOST_RESAMPLED_GROUPS, Plan, Remark, left_out
 from steelyard.analysis.training import assumed_folds, training_notes, training_settings
 from steelyard.analysis.user_metrics import metric_specs
@@ -73,7 +74,9 @@ def _evaluated(name: str, plan: Plan) -> Report:
         requests.with_metrics(requests.with_defaults(plan), specs, evaluator), evaluator
     )
     worked = _serving(planned, data.gates)
-    content = _content(name, worked, list(_findings(worked)))
+    periods = Periods(worked)
+    content = _content(name, worked, list(_findings(worked, periods)))
+    content = replace(content, results=periods.added_to(content.results))
     content = gates.with_gates(content, gates.judged(data.gates, content))
     content = replace(content, results=with_flips(content.results, worked.plan))
 
@@ -120,7 +123,7 @@ def _content(name: str, worked: WorkedPlan, findings: Sequence[Finding]) -> Cont
     return changes.with_changes(content, data.stored, at_stored)
 
 
-def _findings(worked: WorkedPlan) -> Iterator[Finding]:
+def _findings(worked: WorkedPlan, periods: Periods) -> Iterator[Finding]:
     plan = worked.plan
     said = [
         *(plan.data.options.provenance or Provenance()).findings,
@@ -128,6 +131,7 @@ def _findings(worked: WorkedPlan) -> Iterator[Finding]:
         *plan.remarks,
         *(each for check in plan.checks for each in check(worked.evaluator)),
         *(each for check in _OTHER_CHECKS for each in check(worked)),
+        *periods.remarks(),
         *_left_out(worked),
         *assumed_folds(plan.data),
     ]
@@ -160,7 +164,7 @@ def _left_out(worked: WorkedPlan) -> Iterator[Remark]:
 def _method_notes(worked: WorkedPlan) -> Iterator[str]:
     yield from training_notes(worked.plan.data)
     source = worked.plan.data.source
-    if source.timed and source.timeline:
+    if source.timed and source.timeline and source.splits is None:
         periods = plural(len(source.timeline.names), source.timeline.unit)
         yield f"Intervals allow for serial correlation over the {periods}."
     yield from worked.plan.method_notes

@@ -29,7 +29,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         ),
         *("worse-in-group", "group-missed", "weak-group", "no-seen-groups"),
         *("class-never-predicted", "class-not-in-truth", "infinite-cross-entropy"),
-        *("miscalibrated", "biased"),
+        *("changed-over-time", "miscalibrated", "biased"),
     ),
     "result": (
         *(*VERDICTS, "metrics-disagree", "no-better-than-baseline", "beats-baseline"),

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from steelyard.content.keys import THRESHOLD_FROM, Key
 from steelyard.content.rows import (
     Change,
+    ChangePoint,
     ComparisonRow,
     Definition,
     Flip,
@@ -61,6 +62,9 @@ class Results:
     # Each pair of models, and at most one table of the rows behind them, which the JSON lacks.
     flips: Iterable[Flip] = ()
     flipped_rows: Iterable[FlippedRows] = ()
+    # The main estimands of each model in each period, which is the key's group, in that order.
+    periods: Iterable[Result] = ()
+    change_points: Sequence[ChangePoint] = ()
 
     @cached_property
     def _estimates(self) -> dict[Key, Result]:
@@ -77,6 +81,15 @@ class Results:
     @cached_property
     def _gaps(self) -> dict[Key, ComparisonRow]:
         return {row.key if row.b is None else row.key.versus(str(row.b)): row for row in self.gaps}
+
+    @cached_property
+    def over_time(self) -> dict[Key, dict[str, list[Result]]]:
+        """The periods by estimand and then by model."""
+        series: dict[Key, dict[str, list[Result]]] = {}
+        for result in self.periods:
+            by_model = series.setdefault(result.key.estimand, {})
+            by_model.setdefault(str(result.model), []).append(result)
+        return series
 
     def __getitem__(self, key: Key) -> Result:
         return self._estimates[key]

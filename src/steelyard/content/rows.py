@@ -133,6 +133,15 @@ class Listing:
     rows: Sequence[Sequence[Any]]
 
 
+class ChangePoint(NamedTuple):
+    """A model's values before a period, which is the key's group, and from it on."""
+
+    key: Key
+    before: float
+    after: float
+    p_value: float
+
+
 class Flip(NamedTuple):
     """How many rows model a has right and b wrong (`lost`), and the reverse (`gained`).
 

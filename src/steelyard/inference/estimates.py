@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from steelyard.inference.choose import Facts
+from steelyard.inference.influence import Influence
 from steelyard.inference.settings import Settings
 from steelyard.inference.spread import Spread
 from steelyard.metrics.declaration import AnySample, Measure
@@ -80,6 +81,8 @@ class Estimates:
     with_baseline: Joint | None
     # The resampled values as they were drawn, where percentiles of differences are wanted.
     draws: Floats | None = None
+    # Of each run, where the metric has any.
+    influences: Sequence[Influence] = ()
 
     @property
     def measure(self) -> Measure:

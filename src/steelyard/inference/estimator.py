@@ -369,6 +369,7 @@ class Estimator:
             self._between(noise) if self.request.paired else None,
             self._against_baseline(noise.slope) if self._with_baseline else None,
             None if spread.draws is None else self._all_draws(settings),
+            [model.influence for model in models if model.has_influence],
         )
 
     def _all_draws(self, settings: Settings) -> Floats:

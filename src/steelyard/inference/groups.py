@@ -13,6 +13,7 @@ from steelyard.inference.influence import Tracer
 from steelyard.inference.runs import run_means
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import AnySample, Measure
+from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import MemorySource, Source
 from steelyard.summaries.sample import Part
 from steelyard.summaries.terms import Key
@@ -23,6 +24,8 @@ Parts = list[tuple[Ints, Estimates]]
 
 # The rest of each group is evaluated by itself for no more groups than this.
 _MOST_RESTS = 100
+# Each batch of groups takes a pass over the rows.
+_MOST_BATCHES = 32
 # Gives the values without each group (models × groups), or None where that costs too much.
 Rest = Callable[[], Floats | None]
 
@@ -58,6 +61,36 @@ def estimate_groups(
         None if estimates is None else (estimates, rest)
         for estimates, rest in zip(by_request, rests, strict=True)
     ]
+
+
+def estimate_in_batches(
+    requests: Sequence[Request], source: Source, settings: Settings
+) -> list[Estimates | None]:
+    """The same, but what needs rows in memory gets them for as many groups at a time as fit."""
+    each = [parts and parts[0] for parts in estimate_groups(requests, source, settings)]
+    lacking = [request for request, known in zip(requests, each, strict=True) if known is None]
+    names = [name for request in lacking for sample in request.samples for name in sample.names]
+    every, parts = np.arange(len(source.groups or ())), [Parts() for _ in lacking]
+    batches = np.array_split(every, 2) if lacking else []
+    while batches:
+        members = batches.pop()
+        if (gathered := source.gathered(np.isin(every, members), names)) is None:
+            if len(members) <= max(len(every) / _MOST_BATCHES, 1):
+                return each
+            # The others are likely to be as large.
+            batches = [h for b in (*batches, members) for h in np.array_split(b, 2) if len(h)]
+            continue
+        rows = gathered.regrouped(members.tolist(), partial(_among, members), ())
+        of_batch = estimate_groups(_on(lacking, gathered), rows, settings)
+        for of_request, estimates in zip(parts, of_batch, strict=True):
+            assert estimates is not None
+            of_request.append((members, estimates[0]))
+    assembled = (Estimates.assembled(of_request, len(every)) for of_request in parts)
+    return [known or next(assembled) for known in each]
+
+
+def _among(members: Ints, chunk: Chunk) -> Chunk:
+    return chunk.regrouped(np.searchsorted(members, chunk.groups))
 
 
 def _on(requests: Sequence[Request], source: Source) -> list[Request]:

@@ -96,7 +96,8 @@ class Clock:
         lagged = np.einsum("ags,bgs->abg", sums[..., 1:], sums[..., :-1])
         of_pairs = _apart(lagged) > _PERSISTENT * _apart(plain) + 1e-12 * _diagonal(plain)
         alone = _diagonal(lagged) > _PERSISTENT * _diagonal(plain)
-        return np.asarray(alone | of_pairs.any(axis=1))
+        # A difference has the caveats of both its sides.
+        return np.asarray(alone | (of_pairs & ~alone).any(axis=1))
 
 
 def _diagonal(moments: Floats) -> Floats:

@@ -137,6 +137,17 @@ def _gate_record(row: GateRow) -> Record:
     return record | more | {"message": row.message}
 
 
+def _period_record(result: Result) -> Record:
+    record = result_record(result)
+    return {"time": record.pop("group"), "period": record.pop("group_by"), **record}
+
+
+def _change_points(content: Content) -> Iterator[Record]:
+    for key, before, after, p_value in content.results.change_points:
+        sides = {"before": before, "after": after, "p_value": p_value}
+        yield {"model": key.model, "metric": key.metric, "at": key.at, "time": key.group, **sides}
+
+
 def _flips(content: Content) -> Iterator[Record]:
     for a, b, lost, gained, key in content.results.flips:
         yield {"a": a, "b": b, "lost": lost, "gained": gained, "metric": key.metric, "at": key.at}
@@ -187,6 +198,8 @@ _TABLES: dict[str, Callable[[Content], Iterable[Record]]] = {
     "changes_at_stored_threshold": partial(_changes, True),
     "ranks": _ranks,
     "flips": _flips,
+    "periods": lambda content: map(_period_record, content.results.periods),
+    "change_points": _change_points,
     "gates": lambda content: map(_gate_record, content.gates),
     "metrics": _definitions,
     "layout": _layout,

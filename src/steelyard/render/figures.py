@@ -10,7 +10,7 @@ import numpy as np
 
 from steelyard.content.content import Content
 from steelyard.render.leaderboard import best_models
-from steelyard.render.plots import canvas, confusion, detection, dots, regression, spread
+from steelyard.render.plots import canvas, confusion, detection, dots, periods, regression, spread
 from steelyard.render.plots.calibration import calibration
 from steelyard.render.plots.curves import Curve
 from steelyard.render.plots.decisions import decision_curve
@@ -114,6 +114,7 @@ def ranking_figures(content: Content) -> Iterator[Figure]:
 def summary_figures(content: Content) -> Iterator[Figure]:
     """Plots of all the models together, of any height."""
     models = best_models(content, MOST_MODELS)
+    yield from _over_time(content, models)
     if stated := drawn_data(content, "calibration"):
         caption = "Below the diagonal, the stated probability is too high."
         draw = partial(calibration, curves=stated, order=models)
@@ -125,6 +126,19 @@ def summary_figures(content: Content) -> Iterator[Figure]:
     yield from _spread(drawn_data(content, "edits"), drawn_data(content, "log_probs"))
     yield from _differences(content, models)
     yield from _breakdowns(content, models)
+
+
+def _over_time(content: Content, models: Sequence[str]) -> Iterator[Figure]:
+    results = content.results
+    for key, by_model in results.over_time.items():
+        series = {model: by_model[model] for model in models if model in by_model}
+        if any(np.isfinite(result.value) for each in series.values() for result in each):
+            changes = [change for change in results.change_points if change.key.estimand == key]
+            label = (label := results.label(key))[:1].upper() + label[1:]
+            shown = {"series": series, "changes": changes, "level": content.settings["level"]}
+            caption = "Each band allows only for the sampling of that period's rows."
+            draw = partial(periods.over_time, label=label, **shown)
+            yield Figure(f"{label} over time", caption, draw, periods.SIZE)
 
 
 def _regression(samples: dict[str, Any], titled: Callable[[str, str], str]) -> Iterator[Figure]:

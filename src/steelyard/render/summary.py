@@ -120,8 +120,11 @@ class Summary:
             "metric": len(self._metrics) - len(selection.metrics),
             "table": sum(bool(block.by) or block.case is not None for block in content.layout),
         }
-        rest = ", ".join(plural(amount, noun) for noun, amount in amounts.items() if amount)
         kinds = dict.fromkeys(block.by for block in content.layout if block.by)
+        if "period" in content.settings:
+            amounts["table"] += len(content.models)
+            kinds[str(content.settings["period"])] = None
+        rest = ", ".join(plural(amount, noun) for noun, amount in amounts.items() if amount)
         longer = f"{rest} (by {', '.join(kinds)})"
         fits = len(_POINTER.format(longer)) <= COLUMNS
         return longer if kinds and fits else rest or "details and the method"

@@ -62,7 +62,21 @@ def tables(content: Content, most_rows: int) -> list[Table]:
         table = replace(table, notes=[*table.notes, flips_note(content)])
         made.insert(1 if several else len(made), table)
         made += _in_groups(content, level, most_rows)
+    made += _periods(content, level, most_rows)
     return [spelled_out(table) for table in made]
+
+
+def _periods(content: Content, level: str, most_rows: int) -> Iterator[Table]:
+    """A table for each model. A long one keeps the latest periods."""
+    results, shown = content.results, {m for b in content.layout for m in content.models_in(b)}
+    for model in (model for model in content.models if model in shown):
+        each = {results.label(k): of[model] for k, of in results.over_time.items() if model in of}
+        if lines := list(zip(*each.values(), strict=False)):
+            unit, earlier = lines[0][0].key.breakdown, len(lines) - most_rows
+            title = f"By {unit}" + f": {model}" * (len(content.models) > 1)
+            note = f"The {earlier:,} earlier ones are in the JSON." * (earlier > 0)
+            cells = [cell for line in lines[-most_rows:] for cell in zip(each, line, strict=True)]
+            yield _pivot(Block(title, note=note, by=unit), cells, level, most_rows)
 
 
 def ranking(content: Content, shown: Content) -> list[Table]:

@@ -56,6 +56,18 @@ class StoredResult(StoredRow, kw_only=True):
     runs: list[Number] = []
 
 
+class StoredPeriod(StoredResult, kw_only=True):
+    time: int | float | str
+    period: str
+
+
+class StoredChangePoint(StoredRow, kw_only=True):
+    time: int | float | str
+    before: Number = None
+    after: Number = None
+    p_value: Share = None
+
+
 class StoredDifference(StoredRow, kw_only=True):
     """A comparison, a gap or a change."""
 
@@ -145,6 +157,8 @@ class StoredReport(Struct):
     conventions: list[str] = []
     ranks: list[StoredRank] = []
     flips: list[StoredFlip] = []
+    periods: list[StoredPeriod] = []
+    change_points: list[StoredChangePoint] = []
     best: StoredResult | None = None
     gates: list[StoredGate] = []
     metrics: list[StoredDefinition] | None = None

@@ -4,6 +4,7 @@ import json
 import math
 import os
 from collections.abc import Sequence
+from datetime import datetime
 from itertools import cycle
 from typing import Any
 
@@ -16,6 +17,7 @@ from steelyard.content.results import Results
 from steelyard.content.rows import (
     COUNT,
     Change,
+    ChangePoint,
     ComparisonRow,
     Definition,
     Flip,
@@ -121,6 +123,8 @@ class _Loader:
             if file.changes is None
             else list(map(self._change, [*file.changes, *file.changes_at_stored_threshold])),
             flips=[Flip(r.a, r.b, r.lost, r.gained, self._key(r)[0]) for r in file.flips],
+            periods=[self._period(row) for row in file.periods],
+            change_points=[self._change_point(row) for row in file.change_points],
         )
         return Content(
             file.task,
@@ -167,6 +171,18 @@ class _Loader:
         observations = round(n) if row.observations is None and n is not None else row.observations
         more = error, row.caveat, observations, tags, [_known(run) for run in row.runs]
         return Result(key, value, low, high, row.method, n, baseline, *more)
+
+    def _timed(self, row: schema.StoredPeriod | schema.StoredChangePoint) -> Key:
+        if isinstance(row.time, str):
+            # The plots read it as a date.
+            datetime.fromisoformat(row.time)
+        return self._key(row)[0]._replace(group=row.time)
+
+    def _period(self, row: schema.StoredPeriod) -> Result:
+        return self._result(row)._replace(key=self._timed(row)._replace(breakdown=row.period))
+
+    def _change_point(self, row: schema.StoredChangePoint) -> ChangePoint:
+        return ChangePoint(self._timed(row), *map(_known, (row.before, row.after, row.p_value)))
 
     def _difference(
         self,
