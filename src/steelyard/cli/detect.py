@@ -115,6 +115,7 @@ def detect(
     if validation:
         if valid.filtered:
             complain(f"--validation: --where left out {plural(valid.filtered, 'row')}.")
+        run.record_lacking(valid.lacking, "validation row")
         if valid.dropped:
             complain(f"--validation: left out {plural(valid.dropped, 'row')} with a missing value.")
         given = {

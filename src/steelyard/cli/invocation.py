@@ -12,7 +12,7 @@ from steelyard.cli.error_messages import in_command_terms
 from steelyard.cli.options import CommandOptions
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain, progress_bar
-from steelyard.content.findings import Finding
+from steelyard.content.findings import Finding, if_cut_short, some
 from steelyard.data.tables.columns import Column
 from steelyard.data.tables.files import TooLarge, can_stream
 from steelyard.data.tables.labels import group_names
@@ -25,6 +25,7 @@ from steelyard.data.tables.stream import stream_predictions, streamed
 from steelyard.data.text import file_name
 from steelyard.inputs.runs import gathered
 from steelyard.report.report import Report, dropped_rows
+from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 
 
@@ -102,6 +103,8 @@ class Invocation:
             self.settings["truth"] = ", ".join(names)
         self.settings["dropped_rows"] = read.dropped
         self.findings += dropped_rows(read.dropped)
+        self.record_lacking(read.lacking)
+        self.record_filled(read.filled)
         if where := self.shared.where:
             message = (
                 f"--where {listing(where)} kept {read.matched:,} of the "
@@ -110,6 +113,25 @@ class Invocation:
             )
             self.settings |= {"where": list(where), "filtered_rows": read.filtered}
             self.findings.append(Finding("rows-filtered", None, message))
+
+    def record_lacking(self, lacking: Mapping[str, int], noun: str = "row") -> None:
+        """Rows are dropped for all models, so the finding holds for all."""
+        if gaps := [f"{model} for {plural(n, noun)}" for model, n in lacking.items() if n]:
+            message = (
+                f"Predictions are missing: those of {some(gaps)}. These rows were left out for "
+                "every model, and may be the hardest ones."
+            )
+            self.findings.append(Finding("incomplete-results", None, message, if_cut_short(gaps)))
+
+    def record_filled(self, filled: Mapping[str, int]) -> None:
+        for name, count in filled.items():
+            if count:
+                message = (
+                    f"{name} lacks {plural(count, 'text')}. An empty text was scored instead, "
+                    "which can score better than a bad one."
+                )
+                model, _ = self._runs_of.get(name, (name, 0))
+                self.findings.append(Finding("incomplete-results", model, message))
 
     def _settled(self, want: Wanted, column: Column) -> Column:
         if want.flag != "--group":

@@ -154,6 +154,7 @@ class Texts:
                 run.shared = clusters.taken_from(shared)
             _refuse_table_options(run.shared, clusters)
             keywords = clusters.keywords(shared, read.ids, has_ids=read.has_ids)
+            run.record_filled({model: given.count(None) for model, given in read.given.items()})
             texts = read.reference, read.hypotheses, read.more_references
             return cls(run, read.ids, *texts, keywords)
         if truth is None or not pred:

@@ -9,7 +9,14 @@ import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, error_in, folded_name, plain_name
 from steelyard.data.tables.numbers import decimal_marks, parse_numbers, plain_numbers, telling_rows
-from steelyard.data.tables.request import LIST_MARK, LISTING_KINDS, DecimalMark, Kind, Wanted
+from steelyard.data.tables.request import (
+    LIST_MARK,
+    LISTING_KINDS,
+    NULL_TEXT,
+    DecimalMark,
+    Kind,
+    Wanted,
+)
 from steelyard.data.tables.stored_types import (
     bytes_as_text,
     without_extension,
@@ -191,6 +198,12 @@ def complete_rows(
     )
 
 
+def count_incomplete(columns: Iterable[Column]) -> int:
+    """How many rows lack a value in any of the columns."""
+    gaps = [column.values.is_null().to_numpy() for column in columns if column.values.has_nulls()]
+    return int(np.count_nonzero(np.logical_or.reduce(gaps)))
+
+
 def has_nan_among_numbers(names: pl.Series) -> bool:
     """Whether labels are numbers or booleans, apart from a word that then marks a gap."""
     others = _without(names, _MISSING_AMONG_NUMBERS).drop_nulls().str.to_lowercase()
@@ -326,7 +339,8 @@ def _refuse_spreadsheet_errors(column: Column, names: pl.Series) -> None:
 def _transcripts(values: pl.Series, kind: Kind, notation: Notation) -> pl.Series:
     text = values.cast(pl.String).str.strip_chars()
     if kind is Kind.HYPOTHESIS:
-        return _without(text.fill_null(""), [*notation.missing, *["NA"] * (not notation.has_nulls)])
+        text = text.fill_null(NULL_TEXT if notation.has_nulls else "")
+        return _without(text, [*notation.missing, *["NA"] * (not notation.has_nulls)])
     return _without(text, [] if notation.has_nulls else ["", "NA"])
 
 

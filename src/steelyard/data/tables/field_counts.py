@@ -30,7 +30,7 @@ def count_whole_rows(content: Content, layout: Layout) -> tuple[int, bool]:
         start = stop + 1
     separator, gaps = ord(layout.separator), len(layout.names) - 1
     # Polars reads meanwhile, and on two cores a third thread only gets in the way.
-    each = in_threads if thread_count() > 2 else map
+    each = in_threads if len(blocks) > 1 and thread_count() > 2 else map
     counts = list(each(lambda block: _count_lines(block[0], block[1], separator, gaps), blocks))
     return sum(counts) if all(counts) else 0, any(has_quotes for _, has_quotes in blocks)
 

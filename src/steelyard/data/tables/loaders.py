@@ -13,6 +13,7 @@ from steelyard.data.tables.cells import (
     Settled,
     check_cells,
     complete_rows,
+    count_incomplete,
     distinct_labels,
     fill_ignored,
     has_nan_among_numbers,
@@ -46,6 +47,8 @@ class Glance:
     unit: str
     size: int
     dropped: int
+    # Of those, the rows without each model's prediction.
+    lacking: list[int]
     filtered: int
     occurring: frozenset[Condition]
     # The line and the labels of the leading rows, and of the first row of each label.
@@ -66,6 +69,8 @@ class Loader:
     selection: Selection
     # Each wanted column, as the file spells it.
     names: Mapping[Wanted, str]
+    # The columns of each model.
+    models: Sequence[Sequence[Wanted]]
     notation: Notation
     options: ReadOptions
     # Columns of numbers that some file holds as text, or whose type differs between files.
@@ -112,6 +117,7 @@ class Loader:
             lines.unit,
             size,
             matched - size,
+            [count_incomplete(c for w, c in checked.table.items() if w in m) for m in self.models],
             checked.filtered,
             checked.occurring,
             list(zip(first.places.only(rows).parts[0].numbers, *texts, strict=True)),
@@ -150,7 +156,11 @@ class Loader:
 
 
 def surveyed(
-    tables: Sequence[OpenTable], wanted: Sequence[Wanted], rows: int, runner: Runner
+    tables: Sequence[OpenTable],
+    wanted: Sequence[Wanted],
+    models: Sequence[Sequence[Wanted]],
+    rows: int,
+    runner: Runner,
 ) -> tuple[list[Loader], list[Glance]]:
     """A loader and a glance for each piece of at most so many rows, in order."""
     files = [(table, file) for table in tables for file in table.files]
@@ -168,7 +178,7 @@ def surveyed(
         if not pieces and not table.may_be_empty(file):
             raise file.no_rows()
         names = {w: next((file.names[i] for i in file.locate(w)), w.name) for w in wanted}
-        shared = file.stamp, selection, names, file.notation, table.options, widened
+        shared = file.stamp, selection, names, models, file.notation, table.options, widened
         with file.stamp.unchanged():
             needs_sums = bool(types) and _may_hold_totals(file, selection, list(types))
         by_file.append([Loader(piece, *shared, needs_sums) for piece in pieces])

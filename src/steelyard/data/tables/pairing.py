@@ -15,7 +15,7 @@ from steelyard.support.limits import MAX_MODELS
 def compound_key(columns: Sequence[Column]) -> Column:
     """One id from several columns, such as "algebra/7"."""
     for column in columns:
-        _refuse_missing(column, "id")
+        refuse_missing(column, "id")
     if len(columns) == 1:
         return columns[0]
     # Escaped, so that a/b with c is not a with b/c.
@@ -33,7 +33,7 @@ def split_by_model(
     common = [want for want in long[0] if all(want in table for table in long)]
     table = stack([{want: part[want] for want in common} for part in long])
     column = table[by]
-    _refuse_missing(column, "model")
+    refuse_missing(column, "model")
     names = column.values.unique(maintain_order=True)
     if len(names) > most:
         raise column.error(
@@ -46,7 +46,7 @@ def split_by_model(
     return split
 
 
-def _refuse_missing(column: Column, noun: str) -> None:
+def refuse_missing(column: Column, noun: str) -> None:
     if column.values.has_nulls():
         row = first_row(column.values.is_null())
         raise column.error(f"the {noun} is missing. Fill it in, or delete the row.", row)

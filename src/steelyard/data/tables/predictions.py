@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from steelyard.data.join import ABSENT, Join
-from steelyard.data.tables.cells import complete_rows, fill_ignored
+from steelyard.data.tables.cells import complete_rows, count_incomplete, fill_ignored
 from steelyard.data.tables.columns import Column, RowNames, Table, stack
 from steelyard.data.tables.pairing import agreed, compound_key, pair, split_by_model
 from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import NULL_TEXT, Kind, ReadOptions, Wanted
 from steelyard.data.tables.row_order import are_apart, refuse_other_order
 from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
@@ -27,12 +27,16 @@ _HOW_TO_PAIR = "pass --id COL to pair their rows, or --by-row if they are in the
 
 @dataclass(frozen=True)
 class Predictions:
-    """Columns of equal length without missing values. `shared` is the same for every model."""
+    """Columns of equal length. `shared` is the same for every model."""
 
     shared: Table
     models: dict[str, Table]
     ids: Column | None
     dropped: int
+    # For each model, the rows without its prediction: those that were dropped, and those that
+    # were given a text of no words.
+    lacking: Mapping[str, int] = field(default_factory=dict, kw_only=True)
+    filled: Mapping[str, int] = field(default_factory=dict, kw_only=True)
     # Files were read as one table although each holds the same truth, as models' files would.
     stacked_alike: bool = field(default=False, kw_only=True)
     # Files were paired by row although --by-row was not given.
@@ -59,6 +63,17 @@ def read_predictions(
     options: ReadOptions,
 ) -> Predictions:
     """Read the truth, each model's columns, and extras such as groups and weights."""
+    return without_missing(read_with_gaps(patterns, truth, models, extras, options), options)
+
+
+def read_with_gaps(
+    patterns: Sequence[str],
+    truth: Sequence[Wanted],
+    models: Mapping[str, Sequence[Wanted]],
+    extras: Sequence[Wanted],
+    options: ReadOptions,
+) -> Predictions:
+    """`read_predictions`, with the missing values left as nulls."""
     ids = [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(options.id_columns)]
     by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
     if by and not ids:
@@ -97,16 +112,13 @@ def read_predictions(
         sources = split_by_model(sources, by[0])
     if ids or can_pair:
         sources = pair(sources, _KEY, options.missing_is_empty)
-    complete = _without_missing(
+    filtered = sum(selected.filtered for selected in read.values())
+    matched = sum(selected.size for selected in read.values()) - filtered
+    return Predictions(
         {want: agreed(sources, want) for want in [*truth, *extras]},
         name_models(sources, models, by_source=bool(by or clash or is_named)),
         next(iter(sources.values()))[_KEY] if ids else None,
-        options,
-    )
-    filtered = sum(selected.filtered for selected in read.values())
-    matched = sum(selected.size for selected in read.values()) - filtered
-    return replace(
-        complete,
+        0,
         stacked_alike=stacked_alike,
         paired_by_row=paired_by_row,
         matched=matched,
@@ -278,24 +290,41 @@ def name_models(
     return named
 
 
-def _without_missing(
-    shared: Table, models: dict[str, Table], ids: Column | None, options: ReadOptions
-) -> Predictions:
+def without_missing(read: Predictions, options: ReadOptions) -> Predictions:
+    """Fill in, drop or refuse the rows that lack a value, and count those of each model."""
+    shared, models = read.shared, read.models
     tables = [shared, *models.values()]
-    for table in tables:
-        if options.ignored:
+    if options.ignored:
+        for table in tables:
             table |= fill_ignored(table, shared[options.ignored[0]], options.ignored[1])
-        for want, column in table.items():
-            if options.missing_is_empty and want.kind in (Kind.REFERENCE, Kind.HYPOTHESIS):
-                table[want] = column.holding(column.values.fill_null(""))
+    _fill_texts(shared, options)
+    read = replace(
+        read,
+        filled={model: _fill_texts(table, options) for model, table in models.items()},
+        lacking={model: count_incomplete(table.values()) for model, table in models.items()},
+    )
     columns = [column for table in tables for column in table.values()]
     rows = complete_rows(columns, options.drop_missing)
     if rows is None:
-        return Predictions(shared, models, ids, 0)
+        return read
     shared, *kept = [{want: c.take(rows) for want, c in table.items()} for table in tables]
-    return Predictions(
-        shared,
-        dict(zip(models, kept, strict=True)),
-        ids.take(rows) if ids else None,
-        len(columns[0].values) - len(rows),
+    return replace(
+        read,
+        shared=shared,
+        models=dict(zip(models, kept, strict=True)),
+        ids=read.ids.take(rows) if read.ids else None,
+        dropped=len(columns[0].values) - len(rows),
     )
+
+
+def _fill_texts(table: Table, options: ReadOptions) -> int:
+    """Give absent texts no words, and say how many there were."""
+    filled = 0
+    for want, column in table.items():
+        if want.kind in (Kind.REFERENCE, Kind.HYPOTHESIS):
+            texts = (
+                column.values.fill_null(NULL_TEXT) if options.missing_is_empty else column.values
+            )
+            filled += int((texts == NULL_TEXT).sum())
+            table[want] = column.holding(texts.replace(NULL_TEXT, ""))
+    return filled

@@ -19,6 +19,8 @@ class Kind(Enum):
 # In these kinds, a stored list is read as a text with LIST_MARK before each of its items.
 LISTING_KINDS = (Kind.LABEL_SET, Kind.REFERENCE)
 LIST_MARK = "\x1f"
+# A stored null among hypotheses. It is scored as a text of no words, and counted as lacking.
+NULL_TEXT = "\x1e"
 
 
 class DecimalMark(StrEnum):

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from steelyard.data.join import Join
 from steelyard.data.tables.columns import Table
-from steelyard.data.tables.pairing import agreed, compound_key, pair, split_by_model
+from steelyard.data.tables.pairing import agreed, compound_key, pair, refuse_missing, split_by_model
 from steelyard.data.tables.paths import file_arguments
-from steelyard.data.tables.predictions import Predictions, name_models, read_predictions
+from steelyard.data.tables.predictions import (
+    Predictions,
+    name_models,
+    read_with_gaps,
+    without_missing,
+)
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_RUNS
@@ -39,10 +41,7 @@ def read_runs(
     if any(names) and (by or not all(names) or len(set(names)) < len(names)):
         raise InputError("--run: name each model once, either as NAME=FILE or with --model.")
     files = [[pattern] for pattern in patterns] if any(names) else [patterns]
-    read = [read_predictions(paths, truth, models, more, plain) for paths in files]
-    dropped = sum(predictions.dropped for predictions in read)
-    if dropped and not ids:
-        raise InputError("--drop-missing: with --run, also pass --id, which pairs the runs' rows.")
+    read = [read_with_gaps(paths, truth, models, more, plain) for paths in files]
     sources = {
         name or "": _one_table(predictions) for name, predictions in zip(names, read, strict=False)
     }
@@ -51,8 +50,6 @@ def read_runs(
     tables = {
         f"{s} run {k}".strip(): table for s, each in runs.items() for k, table in each.items()
     }
-    if dropped:
-        tables = _with_common_ids(tables)
     tables = pair(tables, _KEY, options.missing_is_empty) if ids else _of_one_length(tables, run)
     paired = iter(tables.values())
     by_run: dict[str, list[Table]] = {}
@@ -62,15 +59,16 @@ def read_runs(
     run_names = [each for each in runs.values() for _ in models]
     for (name, columns), each in zip(named.items(), owners, strict=True):
         by_run[name] = [{want: table[want] for want in columns} for table in each]
-    return Predictions(
+    with_gaps = Predictions(
         {want: agreed(tables, want) for want in [*truth, *extras]},
         {run_name(name, k): table for name, each in by_run.items() for k, table in enumerate(each)},
         next(iter(tables.values())).get(_KEY),
-        dropped,
+        0,
         matched=sum(predictions.matched for predictions in read),
         filtered=sum(predictions.filtered for predictions in read),
         runs={name: list(labels) for name, labels in zip(named, run_names, strict=True)},
     )
+    return without_missing(with_gaps, options)
 
 
 def _one_table(predictions: Predictions) -> Table:
@@ -81,6 +79,7 @@ def _one_table(predictions: Predictions) -> Table:
 
 def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[str, Table]:
     column = table[run]
+    refuse_missing(column, "run")
     # Files pair their runs by name, whatever their order. Shorter first, so that 2 is before 10.
     names = sorted(column.values.unique(), key=lambda name: (len(str(name)), str(name)))
     if len(names) > MAX_RUNS:
@@ -93,16 +92,6 @@ def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[
     rows = {name: column.rows_holding(name) for name in names}
     return {
         name: {w: cells.take(kept) for w, cells in table.items()} for name, kept in rows.items()
-    }
-
-
-def _with_common_ids(tables: Mapping[str, Table]) -> dict[str, Table]:
-    """A row that one run lacks a value for is left out of all."""
-    join = Join([table[_KEY].values for table in tables.values()])
-    common = join.in_all()
-    return {
-        name: {want: column.take(np.flatnonzero(common[numbers])) for want, column in table.items()}
-        for (name, table), numbers in zip(tables.items(), join.numbers, strict=True)
     }
 
 

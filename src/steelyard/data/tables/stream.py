@@ -34,15 +34,20 @@ class Stream:
     """The stacked rows of files that all hold the wanted columns."""
 
     def __init__(
-        self, tables: Sequence[OpenTable], wanted: Sequence[Wanted], runner: Runner
+        self,
+        tables: Sequence[OpenTable],
+        wanted: Sequence[Wanted],
+        models: Sequence[Sequence[Wanted]],
+        runner: Runner,
     ) -> None:
         self.runner, self._wanted = runner, wanted
         # Half is left for what the allocators of Polars and NumPy hold on to between chunks.
         rows = max(min(runner.task_memory // (2 * row_bytes(wanted)), _MOST_CHUNK_ROWS), 1)
-        self._loaders, glances = surveyed(tables, wanted, rows, runner)
+        self._loaders, glances = surveyed(tables, wanted, models, rows, runner)
         self._has_many_files = sum(len(table.files) for table in tables) > 1
         self._starts = list(accumulate((glance.size for glance in glances), initial=0))
         self.dropped = sum(glance.dropped for glance in glances)
+        self.lacking = [sum(each) for each in zip(*(g.lacking for g in glances), strict=True)]
         self.filtered = sum(glance.filtered for glance in glances)
         self.matched = self._starts[-1] + self.dropped
         if not self.matched:
@@ -139,13 +144,15 @@ def stream_predictions(
     wanted = list(dict.fromkeys([*truth, *predicted, *extras]))
     tables = open_tables(patterns, wanted, options)
     check_one_table(tables, truth, predicted)
-    stream = Stream(tables, wanted, runner)
+    stream = Stream(tables, wanted, list(models.values()), runner)
+    named = name_models({tables[0].name: stream.digest}, models, by_source=tables[0].is_named)
     return StreamedPredictions(
         {want: stream.digest[want] for want in [*truth, *extras]},
-        name_models({tables[0].name: stream.digest}, models, by_source=tables[0].is_named),
+        named,
         None,
         stream.dropped,
         stream,
+        lacking=dict(zip(named, stream.lacking, strict=True)),
         matched=stream.matched,
         filtered=stream.filtered,
     )

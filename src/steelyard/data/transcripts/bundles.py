@@ -52,7 +52,7 @@ def from_bundles(
     return Transcripts(
         utterances,
         filled_in(said),
-        {name: filled_in(column) for name, column in zip(models, heard, strict=False)},
+        dict(zip(models, heard, strict=False)),
         [*joined([reference, *more], str, "empty")[1][1:], *heard[len(models) :]],
         ids,
         documents if all(documents) else None,

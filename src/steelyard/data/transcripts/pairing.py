@@ -1,6 +1,6 @@
 """References and hypotheses in one order, by their ids."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -19,13 +19,18 @@ class Transcripts:
 
     ids: list[str]
     reference: list[str]
-    hypotheses: dict[str, list[str]]
+    # None where a model's file lacks the id.
+    given: Mapping[str, Sequence[str | None]]
     # None where such a reference has no text for an id.
     more_references: Sequence[Sequence[str | None]]
     # If not, the ids are the numbers of the lines.
     has_ids: bool
     # Each text's document, where a file names them.
     documents: list[str] | None = None
+
+    @property
+    def hypotheses(self) -> dict[str, list[str]]:
+        return {model: filled_in(texts) for model, texts in self.given.items()}
 
 
 def filled_in(texts: Sequence[str | None]) -> list[str]:

@@ -54,7 +54,7 @@ def read_transcripts(
         return from_bundles(arguments, files, bundles, ids, missing)
     has_ids, utterances, columns = _from_lines(files, ids, missing)
     names = model_names(arguments[1:])
-    heard = {name: filled_in(column) for name, column in zip(names, columns[1:], strict=False)}
+    heard = dict(zip(names, columns[1:], strict=False))
     return Transcripts(utterances, filled_in(columns[0]), heard, columns[len(arguments) :], has_ids)
 
 
