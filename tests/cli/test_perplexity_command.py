@@ -39,7 +39,7 @@ def test_a_file_for_each_model(command):
 
 
 def test_sums_given_as_tokens(command):
-    assert "sums-as-tokens" in codes(command.report("perplexity s.csv --log-prob a"))
+    assert "with --tokens" in command.refusal("perplexity s.csv --log-prob a")
 
 
 @pytest.mark.parametrize(

@@ -121,11 +121,6 @@ def test_padding_on_either_side_is_left_out(side, short):
     assert kept == pytest.approx(np.exp(-batch.mean()))
 
 
-def test_zeros_in_sequences_of_different_lengths_are_tokens():
-    with pytest.warns(UserWarning, match="start or end of 1 sequence"):
-        assert sy.perplexity_from_log_probs([[0, 0, -4], [-4]], base=2) == pytest.approx(4)
-
-
 @pytest.mark.parametrize("score", [sy.bleu, sy.chrf, sy.translation_report])
 @pytest.mark.parametrize(
     ("tokens", "text"),

@@ -120,7 +120,7 @@ def test_a_summary_of_the_first_release_adds_to_a_masked_one():
 
 
 @pytest.mark.parametrize("call", [ppl, sy.log_prob_sums, lambda logs: sy.interval(ppl, logs)])
-@pytest.mark.parametrize("logs", [np.array([[-1, -2, -3], [-1, 0, 0]]), [-1, -2, 0, 0]])
+@pytest.mark.parametrize("logs", [np.array([[-1, -2, -3], [-1, 0, 0]])])
 def test_a_run_of_zeros_at_the_end_gets_a_warning(call, logs):
     with pytest.warns(UserWarning, match="exact zeros.*padding.*mask=") as caught:
         call(logs)

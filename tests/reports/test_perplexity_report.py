@@ -60,9 +60,9 @@ def test_bits_per_byte_name_the_winner(tmp_path):
 
 
 def test_sums_given_as_tokens():
-    assert "--tokens" in said(sy.perplexity_report(SUMS["fine"]), "sums-as-tokens")
     assert not said(sy.perplexity_report([-12, -11, -90, -math.inf]), "sums-as-tokens")
     report = sy.perplexity_report(SUMS["fine"], n_bytes=BYTES, base=2)
+    assert "--tokens" in said(report, "sums-as-tokens")
     assert result(report, "bits_per_byte")["value"] == pytest.approx(0.5)
     assert not results(report, "perplexity_from_log_probs")
 

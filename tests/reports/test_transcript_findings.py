@@ -1,10 +1,10 @@
 import pytest
 
+import steelyard as sy
 from steelyard.alignment.edits import count_edits
 from steelyard.tasks.parts.transcript_findings import (
     model_findings,
     normalization_sentence,
-    reference_findings,
 )
 
 PLAIN = {"unit": "word", "normalize": None, "costs": "unit"}
@@ -13,9 +13,7 @@ PLAIN = {"unit": "word", "normalize": None, "costs": "unit"}
 def found(references, hypotheses, **options):
     settings = PLAIN | options
     counts = count_edits(references, hypotheses, **settings)
-    return dict(reference_findings(references, settings)) | dict(
-        model_findings(references, hypotheses, counts, settings)
-    )
+    return dict(model_findings(references, hypotheses, counts, settings))
 
 
 @pytest.mark.parametrize("mark", ["<unk>", "[door slams]", "{laugh}", "(%hesitation)", "</s>"])
@@ -41,8 +39,10 @@ def test_marks_that_are_not_scored_are_not_pointed_out():
         "བཀྲ་ཤིས་བདེ་ལེགས",
     ],
 )
-def test_a_script_without_spaces_is_pointed_out_when_words_are_scored(text):
-    assert "--unit character" in found([text], [text])["unspaced-script"]
+def test_words_are_not_scored_in_a_script_without_spaces(text):
+    for score in sy.word_error_rate, sy.edit_counts, sy.sequence_report:
+        with pytest.raises(sy.InputError, match=r"no spaces between words.*--unit character"):
+            score([text], [text])
     assert not found([text], [text], unit="character")
 
 
@@ -56,8 +56,8 @@ def test_a_script_without_spaces_is_pointed_out_when_words_are_scored(text):
         "",
     ],
 )
-def test_text_that_is_split_into_words_is_not(text):
-    assert not found([text], [text])
+def test_text_that_is_split_into_words_is_scored(text):
+    assert sy.edit_counts([text], [text]).reference_length == len(text.split())
 
 
 def test_the_normalisation_is_described():

@@ -24,8 +24,7 @@ def test_summaries_remember_them():
 
 
 def test_a_report_names_a_function_and_has_the_findings():
-    report = sy.sequence_report(["今日は晴れです A"], ["[noise] a"], normalize=str.lower, reps=50)
+    report = sy.sequence_report(["sunny A"], ["[noise] a"], normalize=str.lower, reps=50)
     assert json.loads(report.to_json())["settings"]["normalize"] == "function str.lower"
     assert result(report, "word_error_rate")["value"] == 0.5
-    assert "--unit character" in said(report, "unspaced-script")
     assert "'[noise]'" in said(report, "bracketed-marks")

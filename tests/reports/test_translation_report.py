@@ -61,7 +61,6 @@ def test_the_page_says_that_higher_is_better(texts, tmp_path):
         (["a b c d", "e"], ["a b c d e", ""], {}, {"empty-hypotheses"}),
         (["a b c d", ""], ["a b c d", "e"], {}, {"empty-references"}),
         (["a b c é"], ["a b c e\u0301"], {}, {"unicode-forms"}),
-        (["我们六点见面"], ["我们七点见面"], {}, {"unspaced-script", "no-four-words"}),
         (["我们六点见面"], ["我们七点见面"], {"tokenize": "zh"}, set()),
     ],
 )

@@ -8,11 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steelyard.inputs.columns import is_missing
+from steelyard.inputs.normalization import Normalizer
+from steelyard.inputs.scripts import UNSPACED, lacks_spaces
 from steelyard.inputs.text import as_list, as_transcripts
 from steelyard.support.arrays import Bools, Column
 from steelyard.support.errors import InputError, check_choice
 
-DEFAULT_TOKENIZER = "13a"
+
+class Assumed(str):
+    """A default, which can be told from the same value when a caller names it."""
+
+
+DEFAULT_TOKENIZER: str = Assumed("13a")
+# The tokenizers that find words only between spaces and punctuation.
+_NEED_SPACES = "13a", "intl", "none"
 # A limit keeps references that were passed the wrong way round from filling the memory.
 MAX_REFERENCES = 100
 # The median token is no longer than this, in characters.
@@ -61,6 +70,14 @@ def refuse_tokens(references: References, translations: list[str]) -> None:
     if too_long and (references.present.sum(axis=0).mean() >= 4 or np.mean(shared) > 1):
         problem = "each segment seems to be a list of tokens, and a list holds several references."
         raise InputError(f'{problem} Pass text that is not split, or " ".join(tokens).', "y_true")
+
+
+def refuse_unspaced(references: References, tokenize: str) -> None:
+    if tokenize in _NEED_SPACES and lacks_spaces(references.texts[0], Normalizer()):
+        raise InputError(
+            f"{UNSPACED}, so BLEU with the tokenizer {tokenize} would count a whole phrase as one "
+            "word. Pass tokenize='zh' for Chinese, 'ja-mecab' for Japanese, or 'char'."
+        )
 
 
 def _references_of(row: Any, argument: str, number: int) -> list[str]:

@@ -27,12 +27,14 @@ from steelyard.summaries.log_probs import (
     DOUBTFUL,
     LOG_PROB_SUMS,
     PADDING,
+    UNLIKELY,
     LogProbSample,
     log_probs_of,
     share_tokens,
 )
 from steelyard.summaries.probabilities import LogProbSums
 from steelyard.summaries.sums import stored
+from steelyard.summaries.terms import Key
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
@@ -61,6 +63,8 @@ def _samples(source: Source, arguments: Sequence[str], options: Keywords) -> lis
 def _per_token(source: Source, arguments: Sequence[str], options: Keywords) -> list[LogProbSample]:
     samples = _samples(source, arguments, options)
     for argument, sample in zip(arguments, samples, strict=True):
+        if options[TOKENS] is None and (unknown := why_no_tokens(sample)):
+            raise InputError(unknown[1], argument)
         if problem := padding_problem(sample):
             _warn(f"{argument}: {problem} Pass mask=.")
     if not all(share_tokens(samples[0], other) for other in samples[1:]):
@@ -88,20 +92,34 @@ def _per_byte(source: Source, arguments: Sequence[str], options: Keywords) -> li
     return _samples(source, arguments, options)
 
 
+def _count(sample: AnySample, key: Key) -> int:
+    return int(sample.total(key, power=0)[0])
+
+
 def padding_problem(sample: AnySample) -> str | None:
-    padding, doubtful = (int(sample.total(key, power=0)[0]) for key in (PADDING, DOUBTFUL))
-    if padding:
-        return (
-            f"the sequences start or end in runs of exact zeros, so {plural(padding, 'zero')} were "
-            "left out as padding. If they are real tokens, perplexity is too high."
-        )
-    if not doubtful:
+    if not (padding := _count(sample, PADDING)):
         return None
     return (
-        f"there is a run of exact zeros at the start or end of {plural(doubtful, 'sequence')}. If "
-        "that is padding, it counts as tokens that were predicted perfectly, and perplexity is too "
-        "low."
+        f"the sequences start or end in runs of exact zeros, so {plural(padding, 'zero')} were "
+        "left out as padding. If they are real tokens, perplexity is too high."
     )
+
+
+def why_no_tokens(sample: AnySample) -> tuple[str, str] | None:
+    """A finding's code and sentence, if the tokens of rows without `n_tokens` cannot be counted."""
+    if 2 * _count(sample, UNLIKELY) > _count(sample, ("tokens",)) - _count(sample, ("impossible",)):
+        return "sums-as-tokens", (
+            "most rows are less likely than one in a million, so they seem to be sums over "
+            "documents and not single tokens. For a perplexity, give each row's number of tokens "
+            "with --tokens or, in Python, 'n_tokens'. If the rows are tokens after all, it is 1."
+        )
+    if doubtful := _count(sample, DOUBTFUL):
+        return "padded-log-probs", (
+            f"there is a run of exact zeros at the start or end of {plural(doubtful, 'sequence')}, "
+            "which may be padding or tokens that were certain. For a perplexity, mark each token "
+            "with 1 and padding with 0, in a column for --tokens or, in Python, in 'mask'."
+        )
+    return None
 
 
 _PER_TOKEN = Family(
@@ -144,10 +162,14 @@ def log_prob_sums(
     >>> round(perplexity_from_log_probs(log_prob_sums([-1], base=2) + log_prob_sums([-3], base=2)))
     4
     """
-    pooled = measure(perplexity_from_log_probs, base=base, sample_weight=sample_weight)
-    pooled = pooled.but(mask=mask, n_tokens=n_tokens, n_bytes=n_bytes)
-    sums: LogProbSums = pooled.read(log_probs, None).summary
-    return sums.holding([*LOG_PROB_SUMS, *[BYTE_COUNTS] * (n_bytes is not None)])
+    counted = perplexity_from_log_probs if n_bytes is None else bits_per_byte
+    pooled = measure(counted, base=base, sample_weight=sample_weight)
+    sample = pooled.but(mask=mask, n_tokens=n_tokens, n_bytes=n_bytes).read(log_probs, None)
+    keys = [*LOG_PROB_SUMS, *[BYTE_COUNTS] * (n_bytes is not None)]
+    if n_bytes is not None and n_tokens is None and why_no_tokens(sample):
+        keys.remove(("tokens",))
+    sums: LogProbSums = sample.summary
+    return sums.holding(keys)
 
 
 @metric(_PER_TOKEN, "token perplexity", (1, math.inf), "lower", None, ("PPL",), scale=LOG)
@@ -157,6 +179,7 @@ def perplexity_from_log_probs(sums: LogProbSums, **_: Unpack[TokenOptions]) -> O
     exp(−mean log-probability). It compares only models that share a tokenizer; a uniform guess
     scores the size of the vocabulary. Undefined without tokens. In a batch without a `mask`, runs
     of exact zeros at the start or the end of the sequences are left out as padding, with a warning.
+    Other such runs need a `mask`, and sums over documents need `n_tokens`.
 
     Parameters
     ----------

@@ -5,7 +5,7 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.inputs.translations import DEFAULT_TOKENIZER, tokenizer
+from steelyard.inputs.translations import DEFAULT_TOKENIZER, Assumed, refuse_unspaced, tokenizer
 from steelyard.metrics.declaration import (
     AnySample,
     Family,
@@ -29,7 +29,11 @@ class BleuOptions(MetricOptions, total=False):
 
 
 def _words(source: Source, arguments: Sequence[str], options: Keywords) -> Sequence[AnySample]:
-    return word_ngrams(source, *texts_of(source, arguments), tokenizer(options["tokenize"]))
+    (references, systems), tokenize = texts_of(source, arguments), options["tokenize"]
+    # Whoever names a tokenizer may be reproducing a published score.
+    if isinstance(tokenize, Assumed):
+        refuse_unspaced(references, tokenize)
+    return word_ngrams(source, references, systems, tokenizer(tokenize))
 
 
 def _characters(source: Source, arguments: Sequence[str], options: Keywords) -> Sequence[AnySample]:
@@ -59,6 +63,7 @@ def bleu(counts: NgramCounts, **_: Unpack[BleuOptions]) -> Outcome:
         The translation of each segment, not tokenized.
     tokenize : str, default "13a"
         One of sacreBLEU's tokenizers, such as "intl", "zh", "ja-mecab", "char" or "none".
+        For a script without spaces, such as Chinese, you must name one.
     sample_weight : array-like, optional
         The weight of each segment.
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from steelyard.alignment.edits import count_edits
 from steelyard.inputs.normalization import Normalizer
+from steelyard.inputs.scripts import UNSPACED, lacks_spaces
+from steelyard.inputs.text import as_transcripts
 from steelyard.sources.source import MemorySource, Source, out_of_core
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.summaries.terms import Key, Term
@@ -78,5 +80,16 @@ def edits_of(source: Source, argument: str, settings: Mapping[str, Any]) -> Edit
     except InputError as error:
         named = argument if error.argument == "y_pred" else error.argument
         raise InputError(error.problem, named, error.row) from None
+    if settings["unit"] == "word":
+        _refuse_unspaced(as_transcripts(source.chunk["y_true"], "y_true"), settings)
     rows = EditRows(plain_settings(settings), **dict(zip(COUNTS, counts, strict=True)))
     return Terms(source, source.chunk.hold(rows), ())
+
+
+def _refuse_unspaced(references: list[str], settings: Mapping[str, Any]) -> None:
+    if lacks_spaces(references, Normalizer(settings["normalize"], False, settings["language"])):
+        raise InputError(
+            f"{UNSPACED}, so a whole phrase would count as one word. Score characters, with "
+            "--unit character --ignore-spaces. In Python, use character_error_rate or the unit "
+            "'character', or token_error_rate on lists of words."
+        )

@@ -1,5 +1,6 @@
 """Samples of a language model's log-probabilities."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Self
@@ -26,6 +27,9 @@ LOG_PROB_SUMS: list[Key] = [("surprise",), ("tokens",), ("impossible",)]
 BYTE_COUNTS: Key = ("byte_counts",)
 PADDING: Key = ("padding",)
 DOUBTFUL: Key = ("doubtful",)
+UNLIKELY: Key = ("unlikely",)
+# The loss of a uniform guess among a million tokens. No model does worse on a typical token.
+_WORST_LOSS = math.log(1e6)
 
 
 class LogProbRows(TermRows[LogProbSums]):
@@ -68,6 +72,12 @@ class LogProbRows(TermRows[LogProbSums]):
     def doubtful(self) -> Array:
         return self.columns["doubtful"]
 
+    def unlikely(self) -> Array:
+        """Rows of one token whose loss is more like that of a whole document."""
+        return np.asarray(
+            (self.tokens() == 1) & (self.surprise() > _WORST_LOSS) & ~self.impossible()
+        )
+
     def impossible(self) -> Array:
         return np.isinf(self.columns["surprise"])
 
@@ -82,7 +92,7 @@ def log_probs_of(
     if MASK in beside and TOKENS in beside:
         problem = "it is for single tokens, and n_tokens for sums over them. Pass one of the two."
         raise InputError(problem, MASK)
-    keys = [*LOG_PROB_SUMS, PADDING, DOUBTFUL, *[BYTE_COUNTS] * (BYTES in beside)]
+    keys = [*LOG_PROB_SUMS, PADDING, DOUBTFUL, UNLIKELY, *[BYTE_COUNTS] * (BYTES in beside)]
     read = partial(LogProbRows.read, argument, base, beside)
     return Terms(source, read, [argument, *beside.values()], keys)
 

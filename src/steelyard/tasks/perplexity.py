@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from steelyard.analysis.data import ByRun, Data, any_run, by_run, first_runs
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.models import Model, columns_of, models_of
@@ -19,16 +17,14 @@ from steelyard.inputs.frames import as_models
 from steelyard.inputs.log_probs import BYTES, MASK, TOKENS
 from steelyard.metrics.declaration import Measure, named
 from steelyard.metrics.formula import PLAIN
-from steelyard.metrics.log_probs import padding_problem
+from steelyard.metrics.log_probs import padding_problem, why_no_tokens
 from steelyard.summaries.log_probs import BYTE_COUNTS, LogProbSample, log_probs_of, share_tokens
 from steelyard.summaries.probabilities import LogProbSums
 from steelyard.support.arrays import Column
-from steelyard.support.display import number, plural
+from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 from steelyard.tasks.parts.probabilities import impossible_rows
 
-# The loss of a uniform guess among a million tokens. No model does worse on a typical token.
-_WORST_LOSS = math.log(1e6)
 _NOT_CLUSTERED = (
     "tokens were taken as independent; for honest intervals, give each one's document as its "
     "cluster."
@@ -86,19 +82,23 @@ def perplexity_report(
     first, *others = every = [run for runs in samples.values() for run in runs]
     alike = all(share_tokens(first, other) for other in others)
     are_tokens = n_tokens is None and all(_rows(run).tokens().max() == 1 for run in every)
-    summed = {} if n_tokens is not None else _seemingly_summed(samples)
+    uncounted = [] if n_tokens is not None else list(_uncounted(models, samples))
+    refusal = uncounted[0][1] if uncounted else None
+    if refusal and n_bytes is None:
+        raise refusal
     # An estimand compares its models, so those with different tokens get one each.
     comparable = [samples] if alike else [{model: runs} for model, runs in samples.items()]
     per_byte = [] if n_bytes is None else [Estimand(named("bits_per_byte"), samples)]
     parts, losses, per_token = list(map(_per_byte, per_byte)), list[Estimand](), list[Estimand]()
-    # Bits per byte need no count of tokens, and a perplexity that takes sums for tokens is absurd.
-    if not (per_byte and summed):
+    # Bits per byte need no count of tokens.
+    if not refusal:
         part, losses, per_token = _per_token(samples, comparable)
         parts.append(part)
-    compared = [*per_byte, *losses, *per_token] if alike and not summed else per_byte
+    compared = [*per_byte, *losses, *per_token] if alike else per_byte
     tables = [[*per_byte, *per_token]] if alike else [[each] for each in (*per_byte, *per_token)]
-    remarks = list(_tokenizer_remarks(alike, bool(per_byte), bool(per_token), summed))
-    if are_tokens and not (summed or data.source.clustered):
+    remarks = list(_tokenizer_remarks(alike, bool(per_byte), bool(per_token)))
+    remarks += [remark for remark, _ in uncounted]
+    if are_tokens and not (refusal or data.source.clustered):
         remarks.append(Remark("tokens-not-clustered", None, _NOT_CLUSTERED))
     subject = "Perplexity" if per_token else "Bits per byte"
     is_by_token = alike and bool(per_token)
@@ -109,7 +109,7 @@ def perplexity_report(
         compared[0] if compared else None,
         compared=compared,
         remarks=remarks,
-        resolvers=[MetricResolver(LogProbSums, partial(_asked_for, comparable, per_byte))],
+        resolvers=[MetricResolver(LogProbSums, partial(_asked_for, comparable, per_byte, refusal))],
         settings={"unit": "nats", "base": math.e if base is None else base},
     ).plus(*parts, Part(sections=[s for table in tables for s in by_group(data, table)]))
 
@@ -178,22 +178,25 @@ def _per_token(
 
 
 def _asked_for(
-    comparable: Sequence[LogProbs], per_byte: Sequence[Estimand], measure: Measure
+    comparable: Sequence[LogProbs],
+    per_byte: Sequence[Estimand],
+    refusal: InputError | None,
+    measure: Measure,
 ) -> list[Estimand]:
     """The estimands of a metric that the user names."""
     for name in measure.metric.family.defaults:
         if measure.options[name] is not None:
             raise InputError(f"`{name}` is the same for every metric. Give it once.", "metrics")
     if BYTES not in measure.options:
+        if refusal:
+            raise refusal
         return [Estimand(measure, each) for each in comparable]
     if not per_byte:
         raise InputError("bits per byte need the length of each text. Pass n_bytes.", "metrics")
     return [Estimand(measure, per_byte[0].samples)]
 
 
-def _tokenizer_remarks(
-    alike: bool, has_bytes: bool, has_perplexity: bool, summed: Mapping[str, float]
-) -> Iterator[Remark]:
+def _tokenizer_remarks(alike: bool, has_bytes: bool, has_perplexity: bool) -> Iterator[Remark]:
     if not alike:
         advice = "Compare them on bits per byte, with --bytes (n_bytes= in Python)."
         sentence = (
@@ -205,23 +208,12 @@ def _tokenizer_remarks(
         yield Remark(
             "same-tokenizer", None, "perplexity compares only models that share a tokenizer."
         )
-    for model, loss in summed.items():
-        sentence = (
-            f"a typical row has a loss of {number(loss)} nats, too much for one token, so the rows "
-            "seem to be sums over documents. "
-            f"{'If so, this perplexity is wrong' if has_perplexity else 'Perplexity is left out'}: "
-            "give each row's number of tokens with --tokens (n_tokens= in Python)."
-        )
-        yield Remark("sums-as-tokens", model, sentence)
 
 
-def _seemingly_summed(samples: LogProbs) -> dict[str, float]:
-    """The median loss of each model whose rows are single numbers too large for a token."""
-
-    def typical_loss(sample: LogProbSample) -> float:
-        rows = _rows(sample)
-        losses = rows.surprise()[(rows.tokens() > 0) & ~rows.impossible()]
-        return float(np.median(losses)) if len(losses) and rows.tokens().max() == 1 else 0.0
-
-    losses = {model: max(each) for model, each in by_run(typical_loss, samples).items()}
-    return {model: loss for model, loss in losses.items() if loss > _WORST_LOSS}
+def _uncounted(models: Sequence[Model], samples: LogProbs) -> Iterator[tuple[Remark, InputError]]:
+    """For each run whose tokens cannot be counted: why, as a remark and as a refusal."""
+    for model in models:
+        for argument, sample in zip(model.runs, samples[model.name], strict=True):
+            if unknown := why_no_tokens(sample):
+                code, sentence = unknown
+                yield Remark(code, model.name, sentence), InputError(sentence, argument)

@@ -24,7 +24,6 @@ from steelyard.support.display import plural
 from steelyard.tasks.parts.transcript_findings import (
     model_findings,
     normalization_sentence,
-    reference_findings,
     text_columns,
 )
 
@@ -84,7 +83,6 @@ def sequence_report(
             *by_group(data, [rate]),
         ],
         against_baseline={rate: "an empty transcript"},
-        remarks=[Remark(code, None, text) for code, text in reference_findings(said, settings)],
         resolvers=[MetricResolver(EditCounts, models, settings)],
         settings=plain_settings(settings),
         method_notes=[

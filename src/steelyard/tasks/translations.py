@@ -13,17 +13,20 @@ from steelyard.analysis.plan import Plan, Remark, Section, by_group, counts
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.inputs.frames import as_models
-from steelyard.inputs.normalization import Normalizer
-from steelyard.inputs.translations import DEFAULT_TOKENIZER, References, Tokenizer, tokenizer
+from steelyard.inputs.translations import (
+    DEFAULT_TOKENIZER,
+    References,
+    Tokenizer,
+    refuse_unspaced,
+    tokenizer,
+)
 from steelyard.metrics.declaration import measure
 from steelyard.metrics.translations import bleu, chrf
 from steelyard.summaries.ngrams import NgramCounts, character_ngrams, texts_of, word_ngrams
 from steelyard.support.arrays import Column
 from steelyard.support.display import percent, plural
-from steelyard.tasks.parts.transcript_findings import lacks_spaces, text_columns
+from steelyard.tasks.parts.transcript_findings import text_columns
 
-# The tokenizers that find words only between spaces and punctuation.
-_NEED_SPACES = "13a", "intl", "none"
 # From here on, the brevity penalty takes a tenth of the score.
 _SHORT = 0.9
 
@@ -56,6 +59,7 @@ def translation_report(
     models = models_of(as_models(y_pred), "y_pred")
     data = Data.of(options, models, text_columns(y_true, models))
     references, systems = texts_of(data.source, list(columns_of(models)))
+    refuse_unspaced(references, tokenize)
     splitter = tokenizer(tokenize)
     words = data.together(lambda _: word_ngrams(data.source, references, systems, splitter))
     characters = data.together(lambda _: character_ngrams(data.source, references, systems))
@@ -71,7 +75,7 @@ def translation_report(
             by_run(lambda s: s.summary.scalar("expected"), words),
         ),
     ]
-    remarks = [Remark(code, None, text) for code, text in _reference_findings(references, tokenize)]
+    remarks = [Remark(code, None, text) for code, text in _reference_findings(references)]
     for model, texts in first_runs(data.together(lambda _: systems)).items():
         said = _system_findings(references.texts[0], texts, words[model][0].summary)
         remarks += [Remark(code, model, text) for code, text in said]
@@ -86,7 +90,7 @@ def translation_report(
         compared=scores,
         remarks=remarks,
         resolvers=[MetricResolver(NgramCounts, models, {"tokenize": tokenize})],
-        settings={"tokenize": tokenize, "signature": of_bleu, "chrf_signature": of_chrf},
+        settings={"tokenize": str(tokenize), "signature": of_bleu, "chrf_signature": of_chrf},
         method_notes=[
             "BLEU and chrF are pooled over segments, and run from 0 to 100.",
             f"The signature of BLEU is {of_bleu} and that of chrF is {of_chrf}.",
@@ -104,14 +108,7 @@ def _signatures(references: References, splitter: Tokenizer) -> tuple[str, str]:
     )
 
 
-def _reference_findings(references: References, tokenize: str) -> Iterator[tuple[str, str]]:
-    if tokenize in _NEED_SPACES and lacks_spaces(references.texts[0], Normalizer()):
-        yield (
-            "unspaced-script",
-            "the references are in a script that has no spaces between words, so BLEU counts a "
-            "whole phrase as one word. Pass --tokenize zh for Chinese, ja-mecab for Japanese, or "
-            "char (tokenize= in Python). chrF is not affected.",
-        )
+def _reference_findings(references: References) -> Iterator[tuple[str, str]]:
     blank = np.array([[not text.strip() for text in texts] for texts in references.texts])
     if empty := int((blank & references.present).any(axis=0).sum()):
         yield (

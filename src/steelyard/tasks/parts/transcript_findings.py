@@ -4,7 +4,6 @@
 """
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -34,15 +33,6 @@ _MARKS = {
     "{": re.compile(r"\{[^\s{}/]{1,40}\}"),
     "(": re.compile(r"\([^\s()]{1,40}\)"),
 }
-# How Unicode's names start for the letters of scripts that put no spaces between words.
-_UNSPACED_SCRIPTS = (
-    *("CJK", "IDEOGRAPHIC", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "BOPOMOFO", "YI "),
-    *("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "TAI ", "NEW TAI LUE"),
-    *("JAVANESE", "BALINESE", "BUGINESE", "TANGUT", "NUSHU"),
-)
-# Text that was split into words has shorter ones than this, on average. A letter in Chinese or
-# Japanese is a syllable or more, and it counts double.
-_LETTERS_IN_A_WORD = 6
 
 
 def text_columns(y_true: Column, models: Sequence[Model]) -> dict[str, Column]:
@@ -65,23 +55,10 @@ def normalization_sentence(settings: Mapping[str, Any]) -> str:
     return " ".join(sentences)
 
 
-def reference_findings(
-    references: list[Any], settings: Mapping[str, Any]
-) -> Iterator[tuple[str, str]]:
-    """The code and the lower-case sentence of each finding that holds for all models."""
-    if settings["unit"] == "word" and lacks_spaces(references, _normalizer(settings)):
-        yield (
-            "unspaced-script",
-            "the references are in a script that has no spaces between words, so a whole phrase "
-            "counts as one word. Score characters instead, with --unit character "
-            "(unit='character' in Python).",
-        )
-
-
 def model_findings(
     references: list[Any], hypotheses: list[Any], counts: Array, settings: Mapping[str, Any]
 ) -> Iterator[tuple[str, str]]:
-    """The same for one model. `counts` is what `count_edits` returns for these transcripts."""
+    """Each finding's code and lower-case sentence. `counts` is what `count_edits` returns."""
     substituted, deleted, inserted, length = counts
     if silent := int(((deleted == length) & (length > 0)).sum()):
         yield (
@@ -124,20 +101,3 @@ def _scored_marks(texts: list[str], normalizer: Normalizer) -> Counter[str]:
     )
     forms = zip(marks, normalizer(marks), strict=True)
     return Counter({mark: marks[mark] for mark, form in forms if form.strip()})
-
-
-def lacks_spaces(references: list[str], normalizer: Normalizer) -> bool:
-    sample = normalizer(references[:: len(references) // _SAMPLE + 1])
-    text = " ".join(sample)
-    weights = {
-        letter: 1 + (unicodedata.east_asian_width(letter) == "W")
-        for letter in set(text)
-        if unicodedata.name(letter, "").startswith(_UNSPACED_SCRIPTS)
-    }
-    if not weights:
-        return False
-    letters = sum(weights.get(letter, 0) * times for letter, times in Counter(text).items())
-    words = sum(not weights.keys().isdisjoint(word) for word in text.split())
-    never_split = words <= len(sample) and letters > 4 * words
-    # A few quoted names among other words do little harm.
-    return 10 * letters > len(text) and (never_split or letters > _LETTERS_IN_A_WORD * words)
