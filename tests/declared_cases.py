@@ -123,6 +123,30 @@ def item_scores(rng, size):
     return Rows(None, *passed, np.ones((size, 4)))
 
 
+def rankings(rng, size):
+    grades = rng.choice(3, (size, 12), p=[0.8, 0.1, 0.1])
+    grades[:, 0] = 1
+    runs = ([np.argsort(-rng.normal(skill * row))[:4] for row in grades] for skill in (0.8, 0.3))
+    best = [np.argsort(-row)[: np.count_nonzero(row)] for row in grades]
+    scored = (
+        [{int(d): -rank for rank, d in enumerate(top)} for top in run] for run in (*runs, best)
+    )
+    return Rows([dict(enumerate(row)) for row in grades.tolist()], *scored)
+
+
+def tags(rng, size):
+    def drawn(count):
+        return rng.choice(["O", "B-X", "I-X", "B-Y"], count)
+
+    truth = [np.append("B-X", drawn(count)) for count in rng.integers(1, 6, size)]
+    guesses = (
+        [np.where(rng.random(len(row)) < slips, drawn(len(row)), row).tolist() for row in truth]
+        for slips in (0.2, 0.35)
+    )
+    listed = [row.tolist() for row in truth]
+    return Rows(listed, *guesses, listed)
+
+
 @dataclass(frozen=True)
 class Case:
     function: object
@@ -168,6 +192,8 @@ def plain_case(function, declared):
         return Case(function, numbers, None, options)
     make, summarise = {
         "Translation": (transcripts, None),
+        "Retrieval": (rankings, None),
+        "Spans": (tags, None),
         "Labels": (labels, sy.confusion_matrix),
         "Scores": (scores, sy.operating_points),
         "Probabilities": (probabilities, partial(sy.probability_sums, labels=[0, 1, 2])),

@@ -68,6 +68,14 @@ from steelyard.metrics.regression import (
     sse,
     wape,
 )
+from steelyard.metrics.retrieval import (
+    hit_rate,
+    mean_average_precision,
+    mrr,
+    ndcg,
+    precision_at_k,
+    recall_at_k,
+)
 from steelyard.metrics.risks import (
     calibration_intercept,
     calibration_slope,
@@ -91,6 +99,7 @@ from steelyard.metrics.sequences import (
     token_error_rate,
     word_error_rate,
 )
+from steelyard.metrics.spans import span_f1, span_precision, span_recall
 from steelyard.metrics.thresholds import (
     OperatingPoint,
     at_threshold,
@@ -116,7 +125,9 @@ if _typing.TYPE_CHECKING:
     from steelyard.tasks.detection import detection_report
     from steelyard.tasks.perplexity import perplexity_report
     from steelyard.tasks.regression import regression_report
+    from steelyard.tasks.retrieval import retrieval_report
     from steelyard.tasks.sequences import sequence_report
+    from steelyard.tasks.spans import span_report
     from steelyard.tasks.translations import translation_report
 else:
     # Reports and plots are half of the package, so they load on first use.
@@ -127,7 +138,9 @@ else:
         "detection_report": "tasks.detection",
         "perplexity_report": "tasks.perplexity",
         "regression_report": "tasks.regression",
+        "retrieval_report": "tasks.retrieval",
         "sequence_report": "tasks.sequences",
+        "span_report": "tasks.spans",
         "shuffled_label_control": "inference.control",
         "translation_report": "tasks.translations",
     }
@@ -194,6 +207,7 @@ __all__ = [
     "false_positive_rate",
     "gini",
     "hamming_loss",
+    "hit_rate",
     "influence",
     "interval",
     "interval_coverage",
@@ -205,8 +219,11 @@ __all__ = [
     "mae",
     "mape",
     "mcc",
+    "mean_average_precision",
     "mean_score",
+    "mrr",
     "mse",
+    "ndcg",
     "negative_likelihood_ratio",
     "negative_predictive_value",
     "net_benefit",
@@ -226,6 +243,7 @@ __all__ = [
     "precision",
     "precision_at_alerts",
     "precision_at_base_rate",
+    "precision_at_k",
     "precision_at_recall",
     "probability_sums",
     "proportion_interval",
@@ -233,10 +251,12 @@ __all__ = [
     "recall",
     "recall_at_alerts",
     "recall_at_fpr",
+    "recall_at_k",
     "recall_at_precision",
     "recall_by_group",
     "regression_report",
     "regression_sums",
+    "retrieval_report",
     "rmse",
     "roc_auc",
     "roc_curve",
@@ -244,6 +264,10 @@ __all__ = [
     "sequence_report",
     "shuffle_labels",
     "shuffled_label_control",
+    "span_f1",
+    "span_precision",
+    "span_recall",
+    "span_report",
     "spearman",
     "specificity",
     "specificity_at_recall",

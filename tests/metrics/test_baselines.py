@@ -16,7 +16,13 @@ SIZE = 60
 TEXTS = {
     name: c for name, c in CASES.items() if c.declared.family.title in ("Sequences", "Translation")
 }
-SEARCHED = {name: c for name, c in CASES.items() if c.declared.baseline and name not in TEXTS}
+# Nor are rankings and tags constants. test_retrieval.py checks the baselines of rankings.
+SEARCHED = {
+    name: c
+    for name, c in CASES.items()
+    if c.declared.baseline and name not in TEXTS
+    if c.declared.family.title not in ("Retrieval", "Spans")
+}
 # Flagging all or none scores perfectly on these, so their baseline flags as many rows at random.
 ONE_SIDED = {"recall", "specificity", "false_positive_rate", "negative_predictive_value"}
 # A constant score has two operating points, and a random score has all those between them.

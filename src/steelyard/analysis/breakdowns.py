@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from steelyard.content.keys import At, Key
-from steelyard.inference.classes import estimate_classes
+from steelyard.inference.classes import estimate_classes, estimate_labels
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.groups import Rest, estimate_groups, estimate_in_batches
 from steelyard.inference.settings import Settings
@@ -97,6 +97,15 @@ class PeriodBreakdown(Breakdown):
         alone = [replace(request, paired=False) for request in requests]
         each = estimate_in_batches(alone, self.source, settings)
         return [None if estimates is None else (estimates, lambda: None) for estimates in each]
+
+
+class LabelBreakdown(ClassBreakdown):
+    """The classes of a metric that is told which `labels` to count, such as types of span."""
+
+    def estimate(
+        self, requests: Sequence[Request], settings: Settings
+    ) -> Sequence[tuple[Estimates, Rest]]:
+        return [(estimate_labels(each, self.groups, settings), lambda: None) for each in requests]
 
 
 def breakdowns_of(

@@ -170,7 +170,8 @@ def _behind(plan: Plan, keys: Sequence[Key]) -> Iterator[Estimand]:
     for key in keys:
         if "class" in key.at:
             for macro in plan.estimands:
-                if macro.key == (key.metric, {"average": "macro"}, *[None] * 4):
+                at = {"average": "macro"} if "average" in macro.measure.options else {}
+                if macro.key == (key.metric, at, *[None] * 4):
                     label, measure = key.at["class"], macro.measure
                     title = f"{measure.metric.title}, class {label}"
                     yield Estimand(measure.but(labels=[label]), macro.samples, key.at, title)

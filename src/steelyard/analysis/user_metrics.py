@@ -15,6 +15,7 @@ from steelyard.analysis.models import Model
 from steelyard.inference.direction import directed
 from steelyard.inference.functions import as_measure
 from steelyard.metrics.declaration import DECLARED, Measure, Metric, find_metric
+from steelyard.metrics.spelling import with_cutoff
 from steelyard.report.selectors import Selector
 from steelyard.support.errors import InputError, quoted
 
@@ -32,6 +33,9 @@ class MetricSpec:
     function: Callable[..., Any] | None = None
 
     def __post_init__(self) -> None:
+        if self.metric.has_cutoff:
+            # Without k it is the whole ranking, also where the task shows a cutoff of its own.
+            object.__setattr__(self, "options", {"k": None, **self.options})
         if "sample_weight" in self.options:
             problem = "weights are the same for every metric. Give them to the report."
             raise InputError(problem, ARGUMENT)
@@ -144,10 +148,15 @@ def _described(estimand: Estimand, spec: MetricSpec) -> Estimand:
     average = estimand.measure.options.get("average")
     if average != spec.metric.defaults.get("average"):
         at["average"] = average
-    title = spec.name
-    if not spec.is_renamed:
-        title = f"{at.get('average', '')} {spec.metric.title}".strip()
-        if shown := [f"{name} {value}" for name, value in at.items() if name != "average"]:
+    title, in_title = spec.metric.title, ["average"]
+    if spec.metric.has_cutoff:
+        title, in_title = with_cutoff(title, at["k"]), ["k"]
+        at = {name: value for name, value in at.items() if value is not None}
+    if spec.is_renamed:
+        title = spec.name
+    else:
+        title = f"{at.get('average', '')} {title}".strip()
+        if shown := [f"{name} {value}" for name, value in at.items() if name not in in_title]:
             title += f" ({', '.join(shown)})"
     _, joint, where = estimand.long_title.rpartition(" at ")
     long_title, at = f"{title}{joint}{where}" if joint else title, {**estimand.at, **at}

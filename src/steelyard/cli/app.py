@@ -16,7 +16,9 @@ from steelyard.cli.metrics import metrics
 from steelyard.cli.options import command
 from steelyard.cli.perplexity import perplexity
 from steelyard.cli.regress import regress
+from steelyard.cli.retrieve import retrieve
 from steelyard.cli.show import show
+from steelyard.cli.spans import spans
 from steelyard.cli.wer import wer
 from steelyard.support.version import VERSION
 
@@ -29,7 +31,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-for function in (detect, classify, regress, benchmark, perplexity, wer, bleu, show, metrics):
+_TASKS = detect, classify, regress, benchmark, perplexity, wer, bleu, retrieve, spans
+for function in (*_TASKS, show, metrics):
     app.command(cls=Command)(command(function))
 
 

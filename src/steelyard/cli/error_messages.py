@@ -32,6 +32,7 @@ _FLAGS = {keyword: flag.name for keyword, flag in FLAGS.items() if flag.name} | 
     "pos_label": "--positive",
     "probabilities": "--probabilities",
     "quantile": "--quantile",
+    "relevant_from": "--relevant-from",
     "seen_groups": "--seen-groups",
     "threshold": "--threshold",
     "tokenize": "--tokenize",

@@ -13,7 +13,7 @@ from steelyard.cli.options import CommandOptions
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain, progress_bar
 from steelyard.content.findings import Finding, if_cut_short, some
-from steelyard.data.tables.columns import Column
+from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.files import TooLarge, can_stream
 from steelyard.data.tables.labels import group_names
 from steelyard.data.tables.pairing import compound_key
@@ -89,14 +89,21 @@ class Invocation:
             )
         if predictions.paired_by_row:
             complain("the files have no --id, so their rows are paired in the order given.")
-        for keyword, want in extras.items():
-            column = predictions.shared[want]
-            self._keywords[keyword] = self.argument(keyword, self._settled(want, column))
+        self.describe(predictions.shared, more)
+        return predictions
+
+    def name_rows(self, names: Any) -> None:
+        """Where a row of the report is not one of the table, as a sentence is not a token."""
+        self._keywords["row_names"] = names
+
+    def describe(self, table: Table, more: Mapping[str, Wanted] | None = None) -> None:
+        """Take the groups, clusters, weights and so on of the report's rows from this table."""
+        for keyword, want in {**self.shared.extra_columns(), **(more or {})}.items():
+            self._keywords[keyword] = self.argument(keyword, self._settled(want, table[want]))
         for keyword, names in self.shared.report.items():
             if FLAGS[keyword].column and isinstance(names, list):
                 columns = {name: self._keywords.pop(f"{keyword}[{name!r}]") for name in names}
                 self._keywords |= {keyword: columns} if columns else {}
-        return predictions
 
     def _record(self, read: Predictions, truth: Sequence[Wanted]) -> None:
         if names := [want.name for want in truth if want.flag == "--truth"]:

@@ -135,6 +135,14 @@ class CommandOptions:
     def but(self, **report: Any) -> Self:
         return replace(self, report={**self.report, **report})
 
+    def refuse_row_options(self, why: str) -> None:
+        """For files whose rows cannot be paired, filtered or dropped."""
+        pairing = {"--run": self.run, "--id": self.id_column, "--model": self.model_column}
+        choosing = {"--where": self.where, "--drop-missing": self.drop_missing}
+        for flag, given in {**pairing, "--by-row": self.by_row, **choosing}.items():
+            if given:
+                raise InputError(f"{flag}: it does not apply, since {why}. Leave it out.")
+
     def extra_columns(self) -> dict[str, Wanted]:
         """The columns that describe the sample, by the reports' arguments."""
         columns: dict[str, Wanted] = {}

@@ -10,6 +10,8 @@ Severity = Literal["problem", "result", "caution", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 UNMET = "requirement-unmet"
+# The whole report answers the wrong question.
+SPAN_TAGS = "tags-are-spans"
 VERDICTS = "better-model", "cannot-tell"
 # The evidence on the finding's model, or on all if it names none, is not fit to pass a gate.
 BLOCKING = "unfinished-run", "result-not-reproduced", "incomplete-results"
@@ -29,7 +31,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         ),
         *("worse-in-group", "group-missed", "weak-group", "no-seen-groups"),
         *("class-never-predicted", "class-not-in-truth", "infinite-cross-entropy"),
-        *("changed-over-time", "miscalibrated", "biased"),
+        *("changed-over-time", "miscalibrated", "biased", SPAN_TAGS),
     ),
     "result": (
         *(*VERDICTS, "metrics-disagree", "no-better-than-baseline", "beats-baseline"),
@@ -50,11 +52,13 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         *("no-four-words", "tokenized-text", "unicode-forms", "style-errors", "bracketed-marks"),
         *("few-periods", "persistent-series", "correlated-rows"),
         *("items-dropped", "items-scored-zero", "tasks-left-out", "tasks-not-averaged"),
+        *("no-relevant-documents", "unjudged-results", "invalid-tags"),
     ),
     "note": (
         "rows-dropped",
         "rows-filtered",
         "left-out",
+        "unjudged-queries",
         "same-tokenizer",
         "first-scorer",
         "earlier-runs-unused",
@@ -83,7 +87,9 @@ class Finding:
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     """By severity, with failed gates at the very top. Otherwise the order stays."""
-    return sorted(findings, key=lambda f: (f.code != UNMET, SEVERITIES.index(f.severity)))
+    return sorted(
+        findings, key=lambda f: (f.code != UNMET, f.code != SPAN_TAGS, SEVERITIES.index(f.severity))
+    )
 
 
 def some(names: Sequence[object], most: int = _MOST_NAMES, last: str = "and") -> str:

@@ -23,6 +23,14 @@ def estimate_classes(
     return [_mean(each) for each in zip(*runs, strict=True)]
 
 
+def estimate_labels(request: Request, labels: Sequence[Label], settings: Settings) -> Estimates:
+    """The measure with each label as its only one. The labels take the place of groups."""
+    requests = [replace(request, measure=request.measure.but(labels=[label])) for label in labels]
+    each = [replace(one, between=None, with_baseline=None) for one in estimate(requests, settings)]
+    stacked: Estimates = _stacked(each, axis=-1)
+    return replace(stacked, n=stacked.support)
+
+
 def _of_run(
     requests: Sequence[Request], sample: Any, classes: Sequence[Label], settings: Settings
 ) -> list[Estimates]:
@@ -55,10 +63,10 @@ def _mean(runs: Sequence[Estimates]) -> Estimates:
         return over_runs(replace(stacked, between=between, with_baseline=None), [len(runs)])
 
 
-def _stacked(each: Sequence[Any]) -> Any:
-    """Like structures of one model each, as one with an entry for each."""
+def _stacked(each: Sequence[Any], axis: int = -2) -> Any:
+    """Like structures of one model each (axis -1: one group), as one with an entry for each."""
     first = each[0]
     if isinstance(first, Spread | Facts | Estimates):
-        names = [field.name for field in fields(first)]
-        return replace(first, **{n: _stacked([getattr(one, n) for one in each]) for n in names})
-    return np.concatenate(each, axis=-2) if isinstance(first, np.ndarray) else first
+        parts = {field.name: [getattr(one, field.name) for one in each] for field in fields(first)}
+        return replace(first, **{name: _stacked(part, axis) for name, part in parts.items()})
+    return np.concatenate(each, axis=axis) if isinstance(first, np.ndarray) else first

@@ -82,6 +82,8 @@ class Family:
     row_keywords: tuple[str, ...] = ()
     # An input as a column with an entry for each row.
     as_column: Callable[[Column], Column] = lambda values: values
+    # All columns with their rows paired, given which are the models', where rows have ids.
+    paired: Callable[[Keywords, Sequence[str]], Keywords] = lambda columns, models: columns
     # Tells a sample what will be asked of it, where that spares a pass over its rows.
     expect: Callable[["Measure", Any], None] = lambda measure, sample: None
     # The measure for the intervals of these models, where their rows show what range it has.
@@ -159,6 +161,11 @@ class Metric:
         shared = {"sample_weight": None, "if_undefined": None}
         return {**self.own_defaults, **self.family.defaults, **shared}
 
+    @property
+    def has_cutoff(self) -> bool:
+        """Whether it reads a whole ranking, or with `k` only the top, as nDCG@10 does."""
+        return self.defaults.get("k", 0) is None
+
     def merit(self, values: Floats) -> Floats:
         """The values, changed so that higher is better."""
         if self.best is None:
@@ -173,7 +180,7 @@ class Metric:
         for name, default in self.own_defaults.items():
             if default is inspect.Parameter.empty and name not in options:
                 raise TypeError(f"{self.name}() needs the keyword argument {name!r}.")
-        check_options(options)
+        check_options({n: v for n, v in options.items() if not v is self.defaults[n] is None})
         return Measure(self, {**self.defaults, **options})
 
 
@@ -226,7 +233,8 @@ class Measure:
             return [family.read_summary(summary, self.options) for summary, _ in inputs]
         columns = {"y_true": y_true if has_truth else None, **models}
         columns = {name: family.as_column(values) for name, values in columns.items()}
-        classes, columns = family.classes_among(columns), {**columns, **design}
+        classes = family.classes_among(columns)
+        columns = dict(family.paired({**columns, **design}, list(models)))
         kept = Kept(columns, models, ignored) if "ignore_index" in self.options else None
         if kept is None or not kept.is_changed:
             refuse_streamed_sets([columns[name] for name in classes])

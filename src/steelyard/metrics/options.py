@@ -55,8 +55,10 @@ _CHECKS: dict[str, Callable[[Any, str], None]] = {
     "multioutput": _one_of("sum", "uniform_average", "raw_values"),
     "n_bins": partial(check_whole, low=1, high=1000),
     "reduction": _one_of("mean", "sum"),
+    "relevant_from": partial(check_between, high=math.inf, ends=False),
     "share": partial(check_between, ends=False),
     "strategy": _one_of("uniform", "quantile"),
+    "strict": _one_of(False, True),
     "threshold": partial(check_between, low=-math.inf, high=math.inf),
     "weights": _kappa_weights,
 }

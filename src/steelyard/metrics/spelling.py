@@ -2,10 +2,22 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 
+@lru_cache(4096)
 def spelling(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
+
+
+def split_cutoff(name: str) -> tuple[str, str] | None:
+    """The metric and the k of a name such as nDCG@10, or trec_eval's ndcg_cut_10."""
+    form = re.fullmatch(r"(.+?)(?:\s*@\s*|(?:_cut|_at)?_)(\d+)", name)
+    return form and (form[1], form[2])
+
+
+def with_cutoff(title: str, k: object) -> str:
+    return title.removesuffix("@k") + ("" if k is None else f"@{k}")
 
 
 def _is_slip(typed: str, meant: str) -> bool:

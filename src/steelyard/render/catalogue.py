@@ -15,6 +15,8 @@ _FAMILIES = (
     "Sequences",
     "Translation",
     "Benchmarks",
+    "Retrieval",
+    "Spans",
 )
 
 

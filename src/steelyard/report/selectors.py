@@ -8,14 +8,16 @@ from typing import Any, Self
 
 from steelyard.content.keys import THRESHOLD_FROM
 from steelyard.content.rows import Result
-from steelyard.metrics.declaration import find_metric
-from steelyard.metrics.spelling import metric_hint
+from steelyard.metrics.declaration import Metric, find_metric
+from steelyard.metrics.spelling import metric_hint, split_cutoff, with_cutoff
 from steelyard.support.errors import InputError, listing, suggestion
 
 BASELINE, REST, STORED = "baseline", "rest", "stored"
 _GROUP_KEYS = "group", "group_by", "seen", "pooled", "min_n"
 _FORM = re.compile(r"\s*(?P<name>[^\[\]]+?)\s*(?:\[(?P<keys>.*)\])?\s*")
 _AVERAGED = re.compile(r"(macro|micro|weighted)[ _-](.+)", re.IGNORECASE)
+# A result, and the keys by which a selector can choose it.
+_Placed = tuple[Result, dict[str, Any]]
 
 
 class NotInReport(InputError):
@@ -55,8 +57,15 @@ class Selector:
     def resolved(self, metrics: Collection[str] = (), models: Collection[str] = ()) -> Self:
         """With the metric by its name among these, and the keys that the selector implies."""
         name, keys = known_as(self.name, metrics), dict(self.keys)
-        if name not in metrics and not _is_declared(name) and (form := _AVERAGED.fullmatch(name)):
+        is_known = name in metrics or _metric_of(name)
+        if not is_known and (form := _AVERAGED.fullmatch(name)):
             name, keys["average"] = known_as(form[2], metrics), form[1].lower()
+        elif not is_known and (parts := split_cutoff(name)):
+            metric = _metric_of(f"{parts[0]}@k") or _metric_of(parts[0])
+            if metric and "k" in metric.defaults:
+                if "k" in keys:
+                    raise InputError("k is given twice. Write it after @, or as k=.")
+                name, keys["k"] = metric.name, parts[1]
         if self.against == REST and REST not in models and not self.is_by_group:
             keys["group"] = "*"
         return replace(self, name=name, keys=keys)
@@ -71,11 +80,14 @@ class Selector:
         least = int(keys.pop("min_n", 0))
         if "group_by" in keys and "seen" not in keys:
             keys.setdefault("group", "*")
-        candidates = self._matching(keys, results)
+        candidates, metric = self._matching(keys, results), _metric_of(self.name)
+        if metric and metric.has_cutoff and "k" not in keys:
+            candidates = _at_one_cutoff(metric, candidates)
         # Parts of the sample count only when they are asked for.
         asked = set(keys) | ({"group"} if "seen" in keys else set())
         # Of two classes one is usually meant, and an average would hide its failure.
-        if len({result.key.at["class"] for result in results if "class" in result.key.at}) == 2:
+        classes = {result.key.at["class"] for result in results if "class" in result.key.at}
+        if len(classes) == 2 and (metric is None or "average" in metric.defaults):
             asked.add("class")
         if "seen" in keys and "group" not in keys:
             candidates = [pair for pair in candidates if "pooled" in pair[1]]
@@ -91,9 +103,7 @@ class Selector:
             raise NotInReport(f"no {self.name} in this report is left to check.{advice}")
         return chosen
 
-    def _matching(
-        self, keys: Mapping[str, str], results: Sequence[Result]
-    ) -> list[tuple[Result, dict[str, Any]]]:
+    def _matching(self, keys: Mapping[str, str], results: Sequence[Result]) -> list[_Placed]:
         name = self.name
         candidates = [(r, place_of(r)) for r in results if r.key.metric == name]
         if not candidates:
@@ -101,7 +111,7 @@ class Selector:
             known = f"It has {listing(names, 30)}."
             raise NotInReport(f"this report has no {name!r}.{metric_hint(name, names)} {known}")
         for key, wanted in keys.items():
-            if (key, wanted) == (THRESHOLD_FROM, "rows"):
+            if (key, wanted) in ((THRESHOLD_FROM, "rows"), ("k", "none")):
                 candidates = [pair for pair in candidates if key not in pair[1]]
                 continue
             values = list(dict.fromkeys(place[key] for _, place in candidates if key in place))
@@ -136,10 +146,20 @@ def known_as(name: str, names: Collection[str]) -> str:
     return pooled if name == "perplexity" and pooled in names else name
 
 
-def _is_declared(name: str) -> bool:
+def _metric_of(name: str) -> Metric | None:
     with suppress(InputError):
-        return bool(find_metric(name))
-    return False
+        return find_metric(name)
+    return None
+
+
+def _at_one_cutoff(metric: Metric, candidates: list[_Placed]) -> list[_Placed]:
+    """A name without k means the whole ranking or, if the report lacks that, its only k."""
+    if whole := [pair for pair in candidates if "k" not in pair[1]]:
+        return whole
+    if len(cutoffs := dict.fromkeys(place["k"] for _, place in candidates)) > 1:
+        names = listing([with_cutoff(metric.title, k) for k in cutoffs])
+        raise InputError(f"this report has {names}. Name one, or write k=* for each of them.")
+    return candidates
 
 
 def _option(text: str) -> Any:

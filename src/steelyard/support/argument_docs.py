@@ -52,6 +52,8 @@ ARGUMENTS: dict[str, tuple[str, str]] = {
     "k": ("int", "How many of the most probable classes count as a hit."),
     "labels": (_OPTIONAL_ARRAY, "Every class, in order. The default is the sorted classes."),
     "language": ("str, optional", 'A code such as "tr", whose rules for case apply.'),
+    "relevant_from": ("float, default 1", "The lowest grade that counts as relevant."),
+    "strict": ("bool, default False", "Leave out spans whose tags break their scheme."),
     "later": (_ARRAY, "The groups seen now, as in testing."),
     "level": ("float", "The confidence level of intervals. Tests are at 1 − `level`."),
     "log_fpr": ("bool", "Whether the false positive rate has a logarithmic axis."),
@@ -133,6 +135,25 @@ NARROWER: dict[str, dict[str, tuple[str, str]]] = {
     **dict.fromkeys(("Scores", "thresholds", "curves", "groups"), _SCORES),
     **dict.fromkeys(("Regression", "regression"), _NUMBERS),
     **dict.fromkeys(("Sequences", "sequences"), _TEXTS),
+    "Retrieval": {
+        "y_true": (
+            "mapping or data frame",
+            "The judgments: `{query: {document: grade}}`, `{query: [relevant documents]}`, or a "
+            "frame with the columns query, document and relevance.",
+        ),
+        "y_pred": (
+            "mapping or data frame",
+            "The run: `{query: {document: score}}`, `{query: [documents, best first]}`, or a "
+            "frame with the columns query, document and score.",
+        ),
+        "k": ("int, optional", "How many of the top results count. The default is all."),
+        "sample_weight": ("mapping or array-like, optional", "The weight of each query."),
+    },
+    "Spans": {
+        "y_true": ("list of lists", "Each sentence's tags, or its spans as (start, end, type)."),
+        "y_pred": ("list of lists", "Each sentence's predicted tags or spans."),
+        "labels": ("list of str, optional", "The types of span that count. The default is all."),
+    },
     "plot": _PLOTS | {"normalize": ('{None, "true"}', '"true" shows shares of each true class.')},
     "percentile": {"values": (_ARRAY, "The numbers."), "p": ("float", "From 0 to 1.")},
     "proportion_interval": {"k": ("float", "The successes."), "n": ("float", "The trials.")},

@@ -69,7 +69,8 @@ def percent(share: float) -> str:
 
 def plural(amount: SupportsFloat, noun: str) -> str:
     amount = float(amount)
-    return f"{count(amount)} {noun}" + ("" if amount == 1 else "es" if noun[-1] == "s" else "s")
+    many = re.sub("(?<=[^aeiou])y$", "ie", noun) + ("es" if noun[-1] == "s" else "s")
+    return f"{count(amount)} {noun if amount == 1 else many}"
 
 
 def grid(rows: Sequence[Sequence[str]], left: int = 1) -> str:

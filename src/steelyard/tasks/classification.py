@@ -36,7 +36,7 @@ from steelyard.summaries.probabilities import (
 from steelyard.support.arrays import Column, Label
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
-from steelyard.tasks.parts.classes import averaged, class_part, confusions, rare_classes
+from steelyard.tasks.parts.classes import averaged, class_part, confusions, rare_classes, span_tags
 from steelyard.tasks.parts.multilabel import multilabel_plan
 from steelyard.tasks.parts.probabilities import probability_part
 
@@ -184,7 +184,7 @@ def _plan(
         sections=[Section("Overall", overall), Section("Class averages", rows, note)],
         compared=[overall[1], macro_f1],
         against_baseline={accuracy: "always guessing the largest class"},
-        remarks=rare_classes(truth.classes, sizes),
+        remarks=[*span_tags(truth.classes), *rare_classes(truth.classes, sizes)],
         resolvers=[
             MetricResolver(ConfusionMatrix, samples, {"pos_label": positive}),
             MetricResolver((), guessed),

@@ -195,3 +195,15 @@ def unknown_column(want: Wanted, names: Sequence[str], where: str, advice: str) 
         f"{where}: there is no column {want.name!r} for {want.flag}. "
         f"The columns are {listing(known, 30)}.{mend} {advice}".strip()
     )
+
+
+def one_row_each(table: Table, first: Ints, rows: Ints, unit: str) -> Table:
+    """These rows, once every row is seen to equal the `first` of its query or sentence."""
+    for column in table.values():
+        if (row := first_row(column.values != column.values.gather(first))) is not None:
+            earlier = column.places.of(int(first[row]), with_file=False)
+            problem = (
+                f"this differs from {earlier}, of the same {unit}. Give each {unit} one value."
+            )
+            raise column.error(problem, row)
+    return {want: column.take(rows) for want, column in table.items()}

@@ -8,9 +8,10 @@ from steelyard.analysis.breakdowns import ClassBreakdown
 from steelyard.analysis.data import Data, Samples
 from steelyard.analysis.estimand import Estimand, estimands_of
 from steelyard.analysis.plan import Case, Part, Remark, Section
-from steelyard.content.findings import some
+from steelyard.content.findings import SPAN_TAGS, some
 from steelyard.content.rows import Listing
 from steelyard.inference.caveats import FEW_ROWS
+from steelyard.inputs.spans import is_tag
 from steelyard.metrics.declaration import AnySample, named
 from steelyard.summaries.confusion import cells_of
 from steelyard.summaries.labels import Labels
@@ -77,3 +78,15 @@ def rare_classes(classes: Sequence[Label], sizes: Floats) -> list[Remark]:
         return []
     few = f"fewer than {FEW_ROWS} rows are of class {some(rare)}"
     return [Remark("rare-classes", None, f"{few}, so class averages are rough.", rare)]
+
+
+def span_tags(classes: Sequence[Label]) -> list[Remark]:
+    """Single letters may be anything, such as sizes or blood groups, unless they are B, I and O."""
+    has_types = any(len(str(label)) > 2 for label in classes) or set(classes) == set("BIO")
+    if not (has_types and "O" in classes and all(map(is_tag, classes))):
+        return []
+    sentence = (
+        "these labels are the tags of spans, so use `steelyard spans` (sy.span_report in Python). "
+        "Scores of single tags look far better than the spans are, since most tags are O."
+    )
+    return [Remark(SPAN_TAGS, None, sentence)]

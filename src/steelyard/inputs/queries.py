@@ -1,0 +1,275 @@
+"""Judgments and runs in any form, checked, and where each run ranks the judged documents."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Set
+from dataclasses import dataclass
+from itertools import chain
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from steelyard.inputs.columns import (
+    MISSING,
+    check_finite,
+    check_same_rows,
+    is_missing,
+    library_of,
+    numbers,
+)
+from steelyard.support.arrays import Column, Floats, Ints
+from steelyard.support.errors import InputError, listing, quoted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# The names that each column of a table may have, the likeliest first.
+COLUMN_NAMES = {
+    "query": ("query_id", "query-id", "qid", "q_id", "_id", "query", "topic", "user_id", "user"),
+    "document": (
+        *("document_id", "doc_id", "docid", "docno", "corpus-id", "pid", "document", "doc"),
+        *("item_id", "item"),
+    ),
+    "relevance": ("relevance", "rel", "grade", "label"),
+    "score": ("score", "rank"),
+}
+
+
+@dataclass(frozen=True)
+class Judgments:
+    """`table` has the number of each row's query, its document and its relevance."""
+
+    queries: list[str]
+    table: "pl.DataFrame"
+    # The queries as they were given, also those without judgments.
+    given: list[str]
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+
+@dataclass(frozen=True)
+class JudgedRun:
+    """The query, rank from 1 and grade of each judged document in a run, by query and rank."""
+
+    judgments: Judgments
+    query: Ints
+    rank: Ints
+    grade: Floats
+    # How many documents the run has for each judged query.
+    retrieved: Ints
+    unjudged_queries: list[str]
+
+    def __len__(self) -> int:
+        return len(self.judgments)
+
+
+def column_for(role: str, names: Iterable[Any]) -> Any:
+    """The name among these that stands for one of `COLUMN_NAMES`, or None."""
+    spelled = {str(name).strip().casefold(): name for name in names}
+    # BEIR calls the relevance a score.
+    more = ("score",) * (role == "relevance" and "corpus-id" in spelled)
+    return next((spelled[name] for name in COLUMN_NAMES[role] + more if name in spelled), None)
+
+
+def is_rank(name: object) -> bool:
+    """Whether a column that orders documents, such as bm25_rank, has the best one lowest."""
+    return re.search(r"(?<![a-z])rank$", str(name).strip().casefold()) is not None
+
+
+def is_table(given: Any) -> bool:
+    if isinstance(given, Mapping):
+        return len(given) < 100 and all(column_for(r, given) for r in ("query", "document"))
+    return hasattr(given, "columns")
+
+
+def judgments_of(given: Any, argument: str) -> Judgments:
+    import polars as pl
+
+    if isinstance(given, Judgments):
+        return given
+    table, listed = _entries(given, "relevance", argument)
+    if table.is_empty():
+        raise InputError("it is empty. Pass at least one judgment.", argument)
+    queries = table["query"].unique(maintain_order=True).cast(pl.String).to_list()
+    return Judgments(queries, _numbered(table, queries), listed or queries)
+
+
+def judged_run(judgments: Judgments, given: Any, argument: str) -> JudgedRun:
+    """The order is trec_eval's: by score, and then by document id, both descending."""
+    import polars as pl
+
+    if isinstance(given, JudgedRun):
+        return given
+    run, listed = _entries(given, "score", argument)
+    present = listed or run["query"].unique(maintain_order=True).cast(pl.String).to_list()
+    judged = set(judgments.queries)
+    if judged.isdisjoint(present):
+        raise InputError(
+            f"none of its queries is judged. It has {listing(present, 3)}, and the judgments have "
+            f"{listing(judgments.queries, 3)}. Give both the same ids.",
+            argument,
+        )
+    run = _numbered(run, judgments.queries)
+    run = run.with_columns(rank=pl.col("score").rank("min", descending=True).over("query"))
+    # Only documents that tie with a judged one need their ids compared.
+    wanted = run.filter(pl.col("document").is_in(judgments.table["document"].implode()))
+    tied = run.join(wanted, on=["query", "rank"], how="semi")
+    place = pl.col("document").rank("ordinal", descending=True).over("query", "rank")
+    ranked = tied.with_columns(rank=pl.col("rank") + place - 1)
+    ranked = ranked.join(judgments.table, on=["query", "document"]).sort("query", "rank")
+    return JudgedRun(
+        judgments,
+        ranked["query"].to_numpy().astype(np.intp),
+        ranked["rank"].to_numpy().astype(np.intp),
+        ranked["relevance"].to_numpy(),
+        np.bincount(run["query"].to_numpy(), minlength=len(judgments)),
+        [query for query in present if query not in judged],
+    )
+
+
+def by_query(judgments: Judgments, values: Column, argument: str) -> Column:
+    """An entry for each judged query, from a mapping or from entries in the judgments' order."""
+    if library_of(values) == "pandas" and type(values.index).__name__ != "RangeIndex":
+        if not values.index.is_unique:
+            raise InputError("a query is twice in its index. Give one value for each.", argument)
+        values = values.to_dict()
+    if isinstance(values, Mapping):
+        values = dict(zip(_ids(list(values), argument), values.values(), strict=True))
+    elif values is None or len(judgments.given) == len(judgments):
+        return values
+    else:
+        check_same_rows({"the judgments": judgments.given, argument: values})
+        values = dict(zip(judgments.given, values, strict=True))
+    if lacking := [query for query in judgments.queries if query not in values]:
+        problem = f"it lacks the judged query {listing(lacking, 3)}. Give every query a value."
+        raise InputError(problem, argument)
+    return [values[query] for query in judgments.queries]
+
+
+def judged_runs(
+    qrels: Any, runs: Mapping[str, Any], argument: str
+) -> tuple[Judgments, dict[str, JudgedRun]]:
+    """`runs` are by argument, and `argument` is that of the judgments."""
+    if in_order := {name: v for name, v in {argument: qrels, **runs}.items() if _is_list(v)}:
+        check_same_rows(in_order)
+    judgments = judgments_of(qrels, argument)
+    return judgments, {name: judged_run(judgments, run, name) for name, run in runs.items()}
+
+
+def paired_queries(columns: Mapping[str, Column], models: Collection[str]) -> dict[str, Column]:
+    """The judgments, the runs of these arguments and all else, with a row for each query."""
+    judgments, runs = judged_runs(columns["y_true"], {m: columns[m] for m in models}, "y_true")
+    paired = {"y_true": judgments, **runs}
+    return paired | {n: by_query(judgments, v, n) for n, v in columns.items() if n not in paired}
+
+
+def _is_list(given: Any) -> bool:
+    """Whether the queries are known only by their positions."""
+    return not (isinstance(given, Mapping | Judgments | JudgedRun | None) or is_table(given))
+
+
+def _numbered(table: "pl.DataFrame", queries: list[str]) -> "pl.DataFrame":
+    """The rows of these queries, each with its query's position among them."""
+    import polars as pl
+
+    number = pl.col("query").cast(pl.Enum(queries), strict=False).to_physical().cast(pl.UInt32)
+    return table.with_columns(number).drop_nulls("query")
+
+
+def _entries(given: Any, role: str, argument: str) -> tuple["pl.DataFrame", list[str]]:
+    """A row for each query and document. Also the queries, if they were listed apart from that."""
+    if is_table(given):
+        names = list(getattr(given, "column_names", getattr(given, "columns", given)))
+        query, document, value = (_needed(r, names, argument) for r in ("query", "document", role))
+        check_same_rows({argument: given[query]})
+        table = _table(given[query], given[document], given[value], role, argument)
+        return table.with_columns(score=-table["score"]) if is_rank(value) else table, []
+    if given is None:
+        raise InputError("it is missing. Pass the judgments and a run.", argument)
+    is_keyed = isinstance(given, Mapping)
+    check_same_rows({argument: list(given) if is_keyed else given})
+    queries = _ids(list(given if is_keyed else range(len(given))), argument)
+    for query in queries.filter(queries.is_duplicated()).head(1):
+        raise InputError(f"query {query!r} is listed twice. List it once.", argument)
+    entries = list(given.values() if is_keyed else given)
+    try:
+        valued = [_valued(entry, role, row) for row, entry in enumerate(entries)]
+    except InputError as error:
+        raise _of_query(error, queries[error.row or 0], is_keyed, argument) from None
+    sizes = list(map(len, entries))
+    each = queries.gather(np.repeat(np.arange(len(sizes)), sizes))
+    try:
+        documents, values = list(chain.from_iterable(entries)), list(chain.from_iterable(valued))
+        return _table(each, documents, values, role, argument), queries.to_list()
+    except InputError as error:
+        if error.row is None:
+            raise
+        raise _of_query(error, each[error.row], is_keyed, argument) from None
+
+
+def _of_query(error: InputError, query: str, is_keyed: bool, argument: str) -> InputError:
+    if is_keyed:
+        return InputError(f"in query {query!r}, {error.problem}", argument)
+    return InputError(error.problem, argument, int(query))
+
+
+def _needed(role: str, names: list[Any], argument: str) -> Any:
+    if (name := column_for(role, names)) is None:
+        problem = f"it has no column {role!r}. Its columns are {listing(names, 30)}. Rename one."
+        raise InputError(problem, argument)
+    return name
+
+
+def _valued(entry: Any, role: str, row: int) -> Iterable[Any]:
+    """A plain list holds the relevant documents, or a run's documents from the best on."""
+    if isinstance(entry, Mapping):
+        return entry.values()
+    if isinstance(entry, str | bytes) or not hasattr(entry, "__len__"):
+        problem = f"{quoted(entry)} is not a mapping from documents to their {role}, nor a list."
+        raise InputError(MISSING if is_missing(entry) else problem, row=row)
+    if role == "score" and isinstance(entry, Set):
+        raise InputError("a set has no order. Pass a list, or each document's score.", row=row)
+    return [1] * len(entry) if role == "relevance" else range(len(entry), 0, -1)
+
+
+def _table(
+    queries: Column, documents: Column, values: Column, role: str, argument: str
+) -> "pl.DataFrame":
+    import polars as pl
+
+    amounts = numbers(values, argument).astype(np.float64, copy=False)
+    if role == "relevance":
+        check_finite(amounts, argument)
+    ids = {"query": _ids(queries, argument), "document": _ids(documents, argument)}
+    table = pl.DataFrame({**ids, role: amounts})
+    # Equal hashes are rare, and only then are the ids themselves compared.
+    hashes = table.select(pl.col("query").hash(1) ^ pl.col("document").hash(2)).to_series().sort()
+    if (hashes[1:] == hashes[:-1]).any():
+        again = table.select(~pl.struct("query", "document").is_first_distinct()).to_series()
+        for row in again.arg_true().head(1):
+            query, document, _ = table.row(row)
+            problem = f"document {document!r} is listed twice for query {query!r}. List it once."
+            raise InputError(problem, argument, row)
+    return table
+
+
+def _ids(values: Column, argument: str) -> "pl.Series":
+    """As text, so that 7 and "7" are one id."""
+    import polars as pl
+
+    if isinstance(values, pl.Series) and not values.has_nulls():
+        if values.dtype in (pl.String, pl.Categorical):
+            return values
+        if values.dtype.is_integer():
+            return values.cast(pl.String)
+    listed = values if isinstance(values, list) else np.asarray(values, object).tolist()
+    kinds = set(map(type, listed))
+    if odd := {kind for kind in kinds if kind is bool or not issubclass(kind, str | Integral)}:
+        row = next(row for row, value in enumerate(listed) if type(value) in odd)
+        problem = (
+            f"{quoted(listed[row])} is not an id. Ids are text or integers, and scores go in a "
+            "mapping such as {'d7': 0.9}."
+        )
+        raise InputError(MISSING if is_missing(listed[row]) else problem, argument, row)
+    return pl.Series(listed if kinds == {str} else list(map(str, listed)), dtype=pl.String)
