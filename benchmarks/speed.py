@@ -136,6 +136,8 @@ BENCHMARKS |= {
     "classes": elsewhere("report_speed", "classes"),
     "long-transcripts": elsewhere("transcript_speed", "long_transcripts"),
     "translation": elsewhere("translation_speed", "main"),
+    "retrieval": elsewhere("retrieval_speed", "retrieval"),
+    "spans": elsewhere("retrieval_speed", "spans"),
     "leaderboard": elsewhere("leaderboard_speed", "main"),
     "time": elsewhere("time_speed", "main"),
     "growth": elsewhere("report_speed", "growth"),

@@ -136,7 +136,7 @@ def test_each_spelling_names_one_number():
     assert report["R@100"].value == report["recall@100"].value == pytest.approx(2.5 / 3)
     assert report["P@10"].value == report["precision@10"].value == pytest.approx(0.1)
     assert report.check("hit_rate@1 >= 0.33") == []
-    with pytest.raises(sy.InputError, match="has 'precision@1', 'precision@10'. Name one"):
+    with pytest.raises(sy.InputError, match=r"has 'precision@1', 'precision@10'\. Name one"):
         report.check("precision_at_k >= 0.2")
     (failure,) = report.check("precision_at_k[k=*] >= 0.2")
     assert "k 10" in failure
