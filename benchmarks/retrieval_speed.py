@@ -39,7 +39,7 @@ print(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss, file=sys.stderr)
 
 
 def measured(*command, runs=2):
-    """The least time, processor time and peak memory of a Python command, and the JSON it prints."""
+    """The least time, processor time and peak memory of a Python command, and its JSON."""
     line = [sys.executable, "-c", METER, sys.executable, *command]
     each = [subprocess.run(line, capture_output=True, check=True) for _ in range(runs)]
     costs = np.array([ran.stderr.split()[-3:] for ran in each], float)
