@@ -129,7 +129,7 @@ def _trec(content: bytes, path: str, role: str) -> tuple[pl.DataFrame, Places]:
     frames, skipped, start, line = [], [], 0, 1
     while start < len(content):
         end = content.find(b"\n", start + _BLOCK_BYTES) + 1 or len(content)
-        frame, is_entry = _trec_block(content[start:end], path, role, line)
+        frame, is_entry = _trec_block(memoryview(content)[start:end], path, role, line)
         frames.append(frame)
         skipped.append(line - 1 + (~is_entry).arg_true().to_numpy())
         start, line = end, line + len(is_entry)
@@ -138,12 +138,15 @@ def _trec(content: bytes, path: str, role: str) -> tuple[pl.DataFrame, Places]:
     return pl.concat(frames), Places((Lines(file_name(path), lines),))
 
 
-def _trec_block(block: bytes, path: str, role: str, line: int) -> tuple[pl.DataFrame, pl.Series]:
+def _trec_block(
+    lines: memoryview, path: str, role: str, line: int
+) -> tuple[pl.DataFrame, pl.Series]:
     """The entries of some lines, and which lines hold one and are not blank or comments."""
     fields = _TREC_FIELDS[role]
+    # Under a header, Polars gives a row for every line.
+    block = (" ".join([*fields, "more\n"]).encode() + lines).replace(b"\t", b" ")
     if not block.isascii():
-        decoded(block, path, "utf-8", line)
-    block = block.replace(b"\t", b" ")
+        decoded(block, path, "utf-8", line - 1)
     frame = _fields(block, fields)
     needed = pl.all_horizontal(pl.col(fields).is_not_null())
     is_whole = needed & pl.col("more").is_null() if role == "relevance" else needed
@@ -151,25 +154,23 @@ def _trec_block(block: bytes, path: str, role: str, line: int) -> tuple[pl.DataF
         # Fields may be aligned by runs of spaces, which takes longer to undo than to rule out.
         while b"  " in block:
             block = block.replace(b"  ", b" ")
-        block = block.replace(b"\n ", b"\n").removeprefix(b" ")
+        block = block.replace(b"\n ", b"\n")
         frame = _fields(block, fields)
     is_entry = frame.select(~pl.col("query").str.starts_with("#").fill_null(True)).to_series()
     for row in (is_entry & ~frame.select(is_whole).to_series()).arg_true().head(1):
-        text = block.split(b"\n")[row].decode().strip()
+        text = block.split(b"\n")[row + 1].decode().strip()
         advice = "The judgments come first, and then the runs. " * (line + row == 1)
         raise InputError(
             f"{file_name(path)}, line {line + row}: {text!r} is not of the form "
             f"`{' '.join(fields)}`, with a number as the {role}. {advice}Ids cannot hold spaces."
         )
-    columns = pl.col("query").cast(pl.Categorical), "document", role
-    return frame.select(columns).filter(is_entry), is_entry
+    return frame.select("query", "document", role).filter(is_entry), is_entry
 
 
 def _fields(block: bytes, fields: Sequence[str]) -> pl.DataFrame:
     """A row for each line. A field is null if it is lacking, or not the number it should be."""
-    header = " ".join([*fields, "more\n"]).encode()
     return pl.read_csv(
-        header + block,
+        block,
         separator=" ",
         quote_char=None,
         infer_schema=False,

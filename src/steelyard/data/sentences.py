@@ -103,7 +103,8 @@ def conll_sentences(
     for file, name in list(zip(read, names, strict=True))[is_apart:]:
         file.check_like(first, None if is_apart else truth)
         for want in predicted:
-            models[f"{name} {want.name}" if predicted[1:] else name] = file.column(want)
+            of_column = f"{name if files[1:] else 'column'} {want.name}"
+            models[of_column if predicted[1:] else name] = file.column(want)
     return Sentences.of_tokens(table, truth, models, first.starts)
 
 

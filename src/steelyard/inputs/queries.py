@@ -37,7 +37,7 @@ COLUMN_NAMES = {
 
 @dataclass(frozen=True)
 class Judgments:
-    """`table` has the number of each row's query, its document and its relevance."""
+    """`table` has the number of each row's query, its document, a hash of both, and its grade."""
 
     queries: list[str]
     table: "pl.DataFrame"
@@ -84,48 +84,63 @@ def is_table(given: Any) -> bool:
 
 
 def judgments_of(given: Any, argument: str) -> Judgments:
-    import polars as pl
-
     if isinstance(given, Judgments):
         return given
     table, listed = _entries(given, "relevance", argument)
     if table.is_empty():
         raise InputError("it is empty. Pass at least one judgment.", argument)
-    queries = table["query"].unique(maintain_order=True).cast(pl.String).to_list()
+    queries = table["query"].unique(maintain_order=True).to_list()
     return Judgments(queries, _numbered(table, queries), listed or queries)
 
 
 def judged_run(judgments: Judgments, given: Any, argument: str) -> JudgedRun:
     """The order is trec_eval's: by score, and then by document id, both descending."""
-    import polars as pl
-
     if isinstance(given, JudgedRun):
         return given
     run, listed = _entries(given, "score", argument)
-    present = listed or run["query"].unique(maintain_order=True).cast(pl.String).to_list()
-    judged = set(judgments.queries)
+    run, stretches = _by_query_and_score(run)
+    present, judged = listed or stretches["query"].to_list(), set(judgments.queries)
     if judged.isdisjoint(present):
         raise InputError(
             f"none of its queries is judged. It has {listing(present, 3)}, and the judgments have "
             f"{listing(judgments.queries, 3)}. Give both the same ids.",
             argument,
         )
-    run = _numbered(run, judgments.queries)
-    run = run.with_columns(rank=pl.col("score").rank("min", descending=True).over("query"))
-    # Only documents that tie with a judged one need their ids compared.
-    wanted = run.filter(pl.col("document").is_in(judgments.table["document"].implode()))
-    tied = run.join(wanted, on=["query", "rank"], how="semi")
-    place = pl.col("document").rank("ordinal", descending=True).over("query", "rank")
-    ranked = tied.with_columns(rank=pl.col("rank") + place - 1)
-    ranked = ranked.join(judgments.table, on=["query", "document"]).sort("query", "rank")
+    sizes, scores = stretches["len"].to_numpy().astype(np.intp), run["score"].to_numpy()
+    starts = np.cumsum(sizes) - sizes
+    is_new = np.append(True, scores[1:] != scores[:-1])[: len(run)]
+    is_new[starts] = True
+    # Only the documents that tie with a judged one need their ids compared.
+    may_be_judged = run["hash"].is_in(judgments.table["hash"].implode()).to_numpy()
+    tie = np.cumsum(is_new, dtype=np.uint32)
+    is_wanted = np.zeros(len(run) + 1, bool)
+    is_wanted[tie[may_be_judged]] = True
+    rows = np.flatnonzero(is_wanted[tie])
+    tied = run[rows].with_columns(tie=tie[rows]).sort("tie", "document", descending=[False, True])
+    tied = tied.with_columns(rank=rows - starts[np.searchsorted(starts, rows, "right") - 1] + 1)
+    ranked = _numbered(tied, judgments.queries).join(judgments.table, on=["query", "document"])
+    ranked, stretches = ranked.sort("query", "rank"), _numbered(stretches, judgments.queries)
+    retrieved = np.zeros(len(judgments), np.intp)
+    retrieved[stretches["query"].to_numpy()] = stretches["len"].to_numpy()
     return JudgedRun(
         judgments,
         ranked["query"].to_numpy().astype(np.intp),
-        ranked["rank"].to_numpy().astype(np.intp),
+        ranked["rank"].to_numpy(),
         ranked["relevance"].to_numpy(),
-        np.bincount(run["query"].to_numpy(), minlength=len(judgments)),
+        retrieved,
         [query for query in present if query not in judged],
     )
+
+
+def _by_query_and_score(run: "pl.DataFrame") -> tuple["pl.DataFrame", "pl.DataFrame"]:
+    """The rows in order, as most runs already have them, and how many each query has."""
+    stretches, scores = run["query"].rle().struct.unnest(), run["score"].to_numpy()
+    rises = np.flatnonzero(scores[1:] > scores[:-1]) + 1
+    starts = stretches["len"].cum_sum().to_numpy()
+    if stretches["value"].is_duplicated().any() or not np.isin(rises, starts).all():
+        run = run.sort("query", "score", descending=True)
+        stretches = run["query"].rle().struct.unnest()
+    return run, stretches.rename({"value": "query"})
 
 
 def by_query(judgments: Judgments, values: Column, argument: str) -> Column:
@@ -244,11 +259,12 @@ def _table(
     ids = {"query": _ids(queries, argument), "document": _ids(documents, argument)}
     table = pl.DataFrame({**ids, role: amounts})
     # Equal hashes are rare, and only then are the ids themselves compared.
-    hashes = table.select(pl.col("query").hash(1) ^ pl.col("document").hash(2)).to_series().sort()
+    table = table.with_columns(hash=pl.col("query").hash(1) ^ pl.col("document").hash(2))
+    hashes = table["hash"].sort()
     if (hashes[1:] == hashes[:-1]).any():
         again = table.select(~pl.struct("query", "document").is_first_distinct()).to_series()
         for row in again.arg_true().head(1):
-            query, document, _ = table.row(row)
+            query, document, *_ = table.row(row)
             problem = f"document {document!r} is listed twice for query {query!r}. List it once."
             raise InputError(problem, argument, row)
     return table
@@ -258,11 +274,9 @@ def _ids(values: Column, argument: str) -> "pl.Series":
     """As text, so that 7 and "7" are one id."""
     import polars as pl
 
-    if isinstance(values, pl.Series) and not values.has_nulls():
-        if values.dtype in (pl.String, pl.Categorical):
-            return values
-        if values.dtype.is_integer():
-            return values.cast(pl.String)
+    is_whole = isinstance(values, pl.Series) and not values.has_nulls()
+    if is_whole and (values.dtype == pl.String or values.dtype.is_integer()):
+        return pl.Series(values.cast(pl.String))
     listed = values if isinstance(values, list) else np.asarray(values, object).tolist()
     kinds = set(map(type, listed))
     if odd := {kind for kind in kinds if kind is bool or not issubclass(kind, str | Integral)}:

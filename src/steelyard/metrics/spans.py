@@ -1,5 +1,6 @@
 """Metrics of entities and other spans, as conlleval and seqeval compute them."""
 
+import math
 from collections.abc import Sequence
 from typing import Unpack
 
@@ -7,6 +8,7 @@ from steelyard.metrics.declaration import (
     AnySample,
     Family,
     Keywords,
+    Metric,
     MetricOptions,
     constant,
     metric,
@@ -79,3 +81,11 @@ def span_f1(counts: SpanCounts, *, labels: _Types = None, **_: Unpack[SpanOption
     """
     right, true, predicted = (_count(counts, s, labels) for s in ("right", "true", "predicted"))
     return Ratio(right, (true + predicted) / 2, "no spans")
+
+
+def _errors(counts: SpanCounts) -> Outcome:
+    return Ratio(_count(counts, "missed", None) + _count(counts, "extra", None), counts.weight)
+
+
+# What two models are compared on sentence by sentence, where F1 may have no value.
+SPAN_ERRORS = Metric("span_errors", "span errors", SPANS, _errors, (0, math.inf), "lower")

@@ -19,6 +19,7 @@ from steelyard.inputs.labels import check_limit
 from steelyard.inputs.spans import Spans
 from steelyard.metrics.declaration import Measure
 from steelyard.metrics.options import check_options
+from steelyard.metrics.spans import SPAN_ERRORS
 from steelyard.summaries.looked_up import looked_up
 from steelyard.summaries.spans import Matching, SpanCounts, matchings
 from steelyard.support.arrays import Column
@@ -96,6 +97,7 @@ def span_report(y_true: Column, y_pred: Column, *, strict: bool = False, **optio
         scores[0],
         sections=[*sections, *by_group(data, scores, watched=scores[:1])],
         compared=scores,
+        by_row=Estimand(SPAN_ERRORS.under(), samples),
         remarks=remarks,
         resolvers=[MetricResolver(SpanCounts, measured, {"strict": strict})],
         settings={"strict": strict},
