@@ -140,6 +140,7 @@ BENCHMARKS |= {
     "spans": elsewhere("retrieval_speed", "spans"),
     "leaderboard": elsewhere("leaderboard_speed", "main"),
     "time": elsewhere("time_speed", "main"),
+    "battles": elsewhere("battle_speed", "main"),
     "growth": elsewhere("report_speed", "growth"),
 }
 

@@ -120,6 +120,7 @@ if _typing.TYPE_CHECKING:
     from steelyard import plot
     from steelyard.inference.control import shuffled_label_control
     from steelyard.report.report import Report
+    from steelyard.tasks.battles import battle_report
     from steelyard.tasks.benchmark import benchmark_report
     from steelyard.tasks.classification import classification_report
     from steelyard.tasks.detection import detection_report
@@ -133,6 +134,7 @@ else:
     # Reports and plots are half of the package, so they load on first use.
     _LAZY = {
         "Report": "report.report",
+        "battle_report": "tasks.battles",
         "benchmark_report": "tasks.benchmark",
         "classification_report": "tasks.classification",
         "detection_report": "tasks.detection",
@@ -177,6 +179,7 @@ __all__ = [
     "at_threshold",
     "average_precision",
     "balanced_accuracy",
+    "battle_report",
     "benchmark_report",
     "best_threshold",
     "bits_per_byte",

@@ -34,14 +34,15 @@ _COLUMNS = "a", "b", "id", "change", "a_score", "b_score"
 def with_flips(results: Results, plan: Plan) -> Results:
     """Rows in memory are gone through only when the flips are first read."""
     estimand, path = plan.by_row, plan.data.options.flips
-    if estimand is None or not estimand.pairs or any_run(estimand.samples).is_ranking:
+    sample = any_run(estimand.samples) if estimand and estimand.pairs else None
+    if estimand is None or sample is None or sample.is_ranking or not sample.scores_every_row:
         if path is not None:
             raise InputError("it needs two models that can be compared row by row.", "flips")
         return results
     flips = _Flips(estimand)
     if path is not None:
         flips.save(path)
-    if any_run(estimand.samples).lasting() is None:
+    if sample.lasting() is None:
         counts, listed = zip(*flips.each(_counted_and_listed), strict=True)
         return replace(results, flips=flips.pairs(counts), flipped_rows=flips.table(listed))
     return replace(

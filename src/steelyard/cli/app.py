@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from steelyard.cli import terminal
+from steelyard.cli.battles import battles
 from steelyard.cli.benchmark import benchmark
 from steelyard.cli.bleu import bleu
 from steelyard.cli.classify import classify
@@ -31,7 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-_TASKS = detect, classify, regress, benchmark, perplexity, wer, bleu, retrieve, spans
+_TASKS = detect, classify, regress, benchmark, battles, perplexity, wer, bleu, retrieve, spans
 for function in (*_TASKS, show, metrics):
     app.command(cls=Command)(command(function))
 

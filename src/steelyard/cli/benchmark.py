@@ -27,6 +27,13 @@ def benchmark(
     lower_is_better: Annotated[
         bool, switch("--lower-is-better", "The scores are losses or errors.")
     ] = False,
+    human: Annotated[
+        list[str] | None,
+        option("--human", "COL", "People's scores of some items, to correct a model judge's."),
+    ] = None,
+    width: Annotated[
+        float | None, option("--width", "W", "Say how many more human labels reach this width.")
+    ] = None,
 ) -> None:
     """How well models score on a benchmark, from a row for each item or sample.
 
@@ -39,15 +46,20 @@ def benchmark(
       steelyard benchmark results/*.jsonl --id id --score is_correct
       steelyard benchmark samples.csv --id task --score passed --pass-at 5
       steelyard benchmark old=logs/a.eval new=logs/b.eval
+      steelyard benchmark graded.csv --score judge --human human
     """
     from steelyard.cli.benchmark_run import BenchmarkRun
     from steelyard.cli.invocation import refuse_repeats
     from steelyard.tasks.suite import suite_report
 
     refuse_repeats(score or (), "--score")
+    refuse_repeats(human or (), "--human")
     for k in pass_at or ():
         check_whole(k, "--pass-at", 1)
-    asked = ScoreOptions(score or (), samples, pass_at or (), missing, shared.run, lower_is_better)
+    asked = ScoreOptions(
+        score or (), samples, pass_at or (), missing, shared.run, lower_is_better, human or ()
+    )
     run = BenchmarkRun(shared, files, asked)
     run.read(files, [], {})
-    run.report(suite_report, run.benchmark.main, run.benchmark.apart, asked.pass_at)
+    read = run.benchmark
+    run.report(suite_report, read.main, read.apart, asked.pass_at, read.human, width)

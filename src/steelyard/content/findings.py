@@ -14,7 +14,7 @@ UNMET = "requirement-unmet"
 SPAN_TAGS = "tags-are-spans"
 VERDICTS = "better-model", "cannot-tell"
 # The evidence on the finding's model, or on all if it names none, is not fit to pass a gate.
-BLOCKING = "unfinished-run", "result-not-reproduced", "incomplete-results"
+BLOCKING = "unfinished-run", "result-not-reproduced", "incomplete-results", "labels-not-random"
 
 _LIMITS = "budget", "alert-limit", "recall-floor", "saving"
 _CODES: dict[Severity, tuple[str, ...]] = {
@@ -30,6 +30,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
             "unspaced-script",
         ),
         *("worse-in-group", "group-missed", "weak-group", "no-seen-groups"),
+        *("no-rating", "position-bias"),
         *("class-never-predicted", "class-not-in-truth", "infinite-cross-entropy"),
         *("changed-over-time", "miscalibrated", "biased", SPAN_TAGS),
     ),
@@ -37,6 +38,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         *(*VERDICTS, "metrics-disagree", "no-better-than-baseline", "beats-baseline"),
         *(f"{limit}-{outcome}" for outcome in ("unclear", "held") for limit in _LIMITS),
         *("got-better", "changed", "no-change", "unseen-groups"),
+        *("biased-judge", "judge-bias-differs"),
     ),
     "caution": (
         *("not-compared", "settings-differ", "different-tokenizers", "threshold-on-same-rows"),
@@ -53,6 +55,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         *("few-periods", "persistent-series", "correlated-rows"),
         *("items-dropped", "items-scored-zero", "tasks-left-out", "tasks-not-averaged"),
         *("no-relevant-documents", "unjudged-results", "invalid-tags"),
+        *("few-labels", "few-battles"),
     ),
     "note": (
         "rows-dropped",
@@ -61,6 +64,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         "unjudged-queries",
         "same-tokenizer",
         "first-scorer",
+        *("labels-needed", "label-rates-differ", "self-battles"),
         "earlier-runs-unused",
     ),
 }

@@ -16,6 +16,7 @@ import numpy as np
 from steelyard.inference.basis import NARROW, Basis, column_products
 from steelyard.inference.influence import Influence
 from steelyard.inference.serial import Clock, Serial, positive_part
+from steelyard.inference.sparse_products import SparseProducts
 from steelyard.inputs.times import TIME
 from steelyard.metrics.declaration import AnySample
 from steelyard.sources.chunk import GROUPS, Chunk
@@ -76,6 +77,7 @@ class Design:
         self._sample, self.source, self._groups = sample, sample.source, sample.group_count
         self._bundles: list[Bundle] = []
         self._summed: _Sums | None = None
+        self._sparse = SparseProducts()
 
     @property
     def weight(self) -> Influence:
@@ -89,6 +91,9 @@ class Design:
         supports: Sequence[Influence] = (),
     ) -> Callable[[], Moments]:
         """The moments of a bundle, to be called for once every bundle has been asked."""
+        if not self.source.timed and self._sparse.admits(influences):
+            combined = Moments(*self._sparse.moments(influences), np.zeros(0))
+            return lambda: combined
         if not (skewed or self.source.correlated) and (moments := _from_totals(influences)):
             return lambda: moments
         index = len(self._bundles)

@@ -18,6 +18,8 @@ from steelyard.support.display import count, digits_beside, literal, number, per
 _LONGEST_REASON = 26
 # Pairs grow with the square of the models.
 _MOST_COMPARISONS = 200
+# Of a wider table of cases, only the top left corner is shown.
+_MOST_COLUMNS = 21
 _MOST_MODELS_BY_GROUP = 3
 _MOST_FLIPPED = 4
 _NUMBER = r"<?-?(?:inf|\d[\d.,]*(?:e[+-]\d+)?)"
@@ -279,8 +281,10 @@ def _listing(block: Block, listing: Listing) -> Table:
         return value if isinstance(value, str) else "" if value is None else count(value)
 
     wordy = [isinstance(value, str) for value in next(iter(listing.rows), listing.columns)]
-    rows = [[cell(value) for value in row] for row in listing.rows]
-    return Table(block.title, listing.columns, rows, wordy, [block.note])
+    most = _MOST_COLUMNS if len(listing.columns) > _MOST_COLUMNS else None
+    rows = [[cell(value) for value in row[:most]] for row in listing.rows[: most and most - 1]]
+    note = f"{block.note} The JSON has the other rows and columns." if most else block.note
+    return Table(block.title, listing.columns[:most], rows, wordy[:most], [note])
 
 
 def comparisons_table(

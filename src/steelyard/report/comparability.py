@@ -39,6 +39,7 @@ _WORDS = {
     "tasks": "the set of tasks",
     "base_rate": "the base rate",
     "score": "the score",
+    "rated": "the set of rated models",
 }
 _PER_TOKEN = "perplexity_from_log_probs", "cross_entropy"
 _VERSION = re.compile(r"\|version:.*")

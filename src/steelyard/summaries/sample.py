@@ -90,6 +90,10 @@ class Sample(ABC, Generic[R, S]):
     has_influence = thread_safe = True
     is_ranking = False
     slow_to_resample = False
+    # Whether many models read the same few wide terms, in memory. They then do without skewness.
+    has_sparse_terms = False
+    # False where a row says something of some models and nothing of the others.
+    scores_every_row = True
 
     def __init__(self, source: Source, read: Callable[[Chunk], R], names: Sequence[str]) -> None:
         self.source, self.read, self.names = source, read, tuple(names)

@@ -23,6 +23,7 @@ from steelyard.support.arrays import Column
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, check_choice, listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
+from steelyard.tasks.judged import judged_scores
 
 
 @task("benchmark")
@@ -31,6 +32,8 @@ def benchmark_report(
     *,
     k: int | Iterable[int] | None = None,
     better: Literal["higher", "lower"] = "higher",
+    human: Column = None,
+    width: float | None = None,
     **options: Any,
 ) -> Plan:
     """Models' scores on a benchmark, with intervals over its items and paired comparisons.
@@ -44,6 +47,12 @@ def benchmark_report(
         Also report pass@k. The models are then ranked on the first `k`.
     better : {"higher", "lower"}
         Which scores are the better ones.
+    human : array-like or mapping, optional
+        Where the scores are a model judge's: people's scores of a random sample of the items, and
+        None or NaN for the others. With several models, a mapping with the same names. The headline
+        is then `corrected_score`, what people would have said on all the items.
+    width : float, optional
+        With `human`, say how many more labels would make the interval this wide.
     groups, cross, reference_group : optional
         Each item's group, such as its subject. The report then has each group's value, and the
         mean over groups.
@@ -62,7 +71,7 @@ def benchmark_report(
     []
     """
     check_choice(better, ("higher", "lower"), "better")
-    return mean_scores(scores, k, better, options)
+    return mean_scores(scores, k, better, options, human, width)
 
 
 def mean_scores(
@@ -70,6 +79,8 @@ def mean_scores(
     k: int | Iterable[int] | None,
     better: Literal["higher", "lower"],
     options: dict[str, Any],
+    human: Column = None,
+    width: float | None = None,
 ) -> Plan:
     each_k = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
     passes = {each.options["k"]: each for each in (measure(pass_at_k, k=k) for k in each_k)}
@@ -82,6 +93,12 @@ def mean_scores(
                 "mapping from their names, and one model's samples as .to_numpy().",
                 argument,
             )
+    if human is not None:
+        if passes:
+            raise InputError("pass@k cannot be corrected by human labels. Leave one out.", "human")
+        return judged_scores(models, human, width, better, options)
+    if width is not None:
+        raise InputError("it plans how many human labels to add, so it needs `human`.", "width")
     data = Data.of(options, models, {})
 
     def estimand(asked: Measure, samples: Samples) -> Estimand:

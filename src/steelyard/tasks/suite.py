@@ -21,13 +21,18 @@ TASK = "task"
 
 @task("benchmark")
 def suite_report(
-    main: SuitePart, apart: Sequence[SuitePart], k: Sequence[int], **options: Any
+    main: SuitePart,
+    apart: Sequence[SuitePart],
+    k: Sequence[int],
+    human: Any = None,
+    width: float | None = None,
+    **options: Any,
 ) -> Plan:
     """`apart` are the tasks that cannot be averaged with those of `main`."""
     if main.tasks is not None and not options.get("groups"):
         options["groups"] = {TASK: main.tasks}
     if main.scoring.is_mean:
-        plan = mean_scores(main.scores, k, main.scoring.better, options)
+        plan = mean_scores(main.scores, k, main.scoring.better, options, human, width)
     else:
         data, estimand = _measured(main, options)
         title, settings = (

@@ -23,3 +23,5 @@ class ScoreOptions:
     missing: Missing = Missing.ERROR
     run_column: str | None = None
     lower_is_better: bool = False
+    # The columns of human labels: one for each of `columns`.
+    human: Sequence[str] = ()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -37,8 +38,8 @@ from steelyard.data.tables.request import Kind, ReadOptions, Wanted
 from steelyard.data.tables.selection import Selected
 from steelyard.data.tables.stacked_runs import run_name, split_by_run
 from steelyard.data.text import file_name
-from steelyard.inputs.runs import each_run
-from steelyard.support.arrays import Bools
+from steelyard.inputs.runs import each_run, gathered
+from steelyard.support.arrays import Bools, Floats
 from steelyard.support.errors import InputError, listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.support.parallel import in_threads
@@ -53,6 +54,8 @@ class Benchmark(Predictions):
     # The tasks that cannot be averaged with those of `main`, one in each part.
     apart: Sequence[SuitePart]
     findings: list[Finding]
+    # With --human, each model's labels of those items, and NaN where there is none.
+    human: Mapping[str, Any] | None = None
 
 
 def read_benchmark(
@@ -63,17 +66,21 @@ def read_benchmark(
 ) -> Benchmark:
     by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
     run = [Wanted(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
-    opened = open_scores(patterns, asked, [*by, *run, *extras], options)
+    humans = _human_columns(asked)
+    opened = open_scores(patterns, asked, [*by, *run, *extras, *humans], options)
     _check_pairing(bool(opened.ids), len(opened.tables), asked, options)
     if by and any(table.is_named for table in opened.tables):
         raise InputError("--model and NAME=FILE both name the models. Use one of them.")
-    read = _read(opened, [*by, *run], extras)
+    columns = {want: [want] for want in opened.scores}
+    for score, human in zip(opened.scores, humans, strict=False):
+        columns[score].append(human)
+    read = _read(opened, columns, [*by, *run], extras)
     rows = [selected.table for selected in read]
     ids = number_items(rows)
     refuse_other_documents(rows, DOCUMENT, ids)
-    models = _models(opened, rows, by, run, asked)
+    models = _models(opened, columns, rows, by, run, asked)
     runs = {
-        run_name(model, index): (model, _scored(of_run, asked, options))
+        run_name(model, index): (model, of_run)
         for model, table in models.items()
         for index, of_run in enumerate(_runs(table, run))
     }
@@ -85,7 +92,7 @@ def read_benchmark(
     ]
     model_of = {name: model for name, (model, _) in runs.items()}
     aligned = lined_up(
-        {name: scored for name, (_, scored) in runs.items()},
+        {name: _scored(table, asked, options) for name, (_, table) in runs.items()},
         model_of,
         ids,
         asked,
@@ -100,6 +107,7 @@ def read_benchmark(
     basis = of_each_item(rows, BASIS, ids).values.to_numpy() if has_basis else None
     main, *apart = by_scale(aligned.scored, model_of, kept, tasks, opened.scorings, basis)
     _check_design(main, apart, extras, asked)
+    labels = {name: _labels(t, len(ids))[main.items] for name, (_, t) in runs.items() if humans}
     filtered = sum(selected.filtered for selected in read)
     return Benchmark(
         {want: column.take(main.items) for want, column in shared.items()},
@@ -109,13 +117,31 @@ def read_benchmark(
         main,
         apart,
         [*aligned.findings, *opened.findings],
+        gathered(labels, model_of) or None,
         matched=sum(selected.size for selected in read) - filtered,
         filtered=filtered,
     )
 
 
+def _human_columns(asked: ScoreOptions) -> list[Wanted]:
+    if asked.human and len(asked.human) != max(len(asked.columns), 1):
+        raise InputError(
+            "--human: each model's answers need their own labels. Pass it once for each --score, "
+            "in the same order."
+        )
+    if both := set(asked.human) & set(asked.columns):
+        raise InputError(f"--human: {both.pop()!r} is also a --score. Name another column.")
+    if asked.human and asked.missing is Missing.ZERO:
+        raise InputError(
+            "--missing zero: human labels would correct those zeros upwards. Write a score for "
+            "each failure into the file before you draw the items to label."
+        )
+    return [Wanted(name, Kind.NUMBER, "--human") for name in asked.human]
+
+
 def _models(
     opened: ScoreTables,
+    columns: Mapping[Wanted, Sequence[Wanted]],
     rows: Sequence[Table],
     by: Sequence[Wanted],
     run: Sequence[Wanted],
@@ -135,8 +161,8 @@ def _models(
                     scores = [] if opened.are_logs else opened.scores
                     raise repeated_id(of_run[ID], table, [*opened.ids, *by, *run], scores)
     by_column = len(origins) == 1 and not (by or opened.tables[0].is_named or opened.are_logs)
-    columns = {want.name: [want] for want in opened.scores}
-    models = name_models(sources, columns, not by_column, [ITEM, *run])
+    by_name = {score.name: wants for score, wants in columns.items()}
+    models = name_models(sources, by_name, not by_column, [ITEM, *run])
     check_model_count(len(models))
     return models
 
@@ -170,6 +196,9 @@ def _check_design(
     main: SuitePart, apart: Sequence[SuitePart], extras: Sequence[Wanted], asked: ScoreOptions
 ) -> None:
     design = [want.flag for want in extras if want.flag != "--group"]
+    design += ["--human"] * bool(asked.human)
+    if asked.human and not main.scoring.is_mean:
+        raise InputError(f"--human: it corrects a mean of scores, and not {main.scoring.name}.")
     if apart and design:
         raise InputError(
             f"{design[0]}: it needs tasks on one scale. Choose some with --where task=NAME, or a "
@@ -203,13 +232,19 @@ def _check_pairing(has_ids: bool, tables: int, asked: ScoreOptions, options: Rea
         )
 
 
-def _read(opened: ScoreTables, by: Sequence[Wanted], extras: Sequence[Wanted]) -> list[Selected]:
+def _read(
+    opened: ScoreTables,
+    columns: Mapping[Wanted, Sequence[Wanted]],
+    by: Sequence[Wanted],
+    extras: Sequence[Wanted],
+) -> list[Selected]:
     """Each table with its ID, and with those of the scores and extras that it holds."""
     tables, ids, scores = opened.tables, opened.ids, opened.scores
     tables[0].require([w for w in (*scores, *extras) if not any(t.holds([w]) for t in tables)])
 
     def read(table: OpenTable) -> Selected:
         held = [want for want in scores if table.holds([want])] or scores
+        held = [want for score in held for want in columns[score]]
         beside = [want for want in (*extras, *opened.optional) if table.holds([want])]
         selected = table.read(list(dict.fromkeys([*held, *ids, *by, *beside])))
         if not selected.table:
@@ -241,6 +276,14 @@ def _scored(table: Table, asked: ScoreOptions, options: ReadOptions) -> Scored:
         is_graded = (scores != 0) & (scores != 1) & ~np.isnan(scores)
         _refuse(column, is_graded, "is neither 0 nor 1. For --pass-at, a sample passes or fails.")
     return Scored(table[ITEM].to_numpy(), scores)
+
+
+def _labels(table: Table, count: int) -> Floats:
+    (column,) = (cells for want, cells in table.items() if want.flag == "--human")
+    given, labels = column.values.cast(pl.Float64).to_numpy(), np.full(count, np.nan)
+    _refuse(column, np.isinf(given), "is not a finite number. Correct it.")
+    labels[table[ITEM].to_numpy()] = given
+    return labels
 
 
 def _refuse(column: Column, bad: Bools, problem: str) -> None:

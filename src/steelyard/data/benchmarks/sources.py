@@ -28,6 +28,7 @@ _LOG_NAME = re.compile(
     r"samples_.+\.jsonl|.+\.eval|\d{4}-\d\d-\d\dT.+\.json|per_instance_stats\.json"
 )
 _SUMMARY = re.compile(r"(results_\d{4}-.+|logs|listing|eval-set)\.json")
+_GRADES = "--score", "--human"
 _VERDICTS = {
     **dict.fromkeys(("pass", "passed", "yes", "correct"), "1"),
     **dict.fromkeys(("fail", "failed", "no", "incorrect"), "0"),
@@ -156,7 +157,7 @@ def _reading_verdicts(table: OpenTable) -> OpenTable:
     def reading(file: OpenFile) -> OpenFile:
         def whole(positions: Mapping[Wanted, int]) -> Table:
             cells = file.whole(positions)
-            return {w: _as_digits(c) if w.flag == "--score" else c for w, c in cells.items()}
+            return {w: _as_digits(c) if w.flag in _GRADES else c for w, c in cells.items()}
 
         return replace(file, whole=whole)
 

@@ -1,0 +1,38 @@
+"""steelyard battles"""
+
+from typing import Annotated
+
+from steelyard.cli.options import CommandOptions, Files, option
+from steelyard.data.tables.request import Kind, Wanted
+from steelyard.support.errors import InputError
+
+
+def battles(
+    files: Files,
+    shared: CommandOptions,
+    a: Annotated[str, option("--a", "COL", "The model whose answer was shown first.")] = "model_a",
+    b: Annotated[str, option("--b", "COL", "The other model.")] = "model_b",
+    winner: Annotated[
+        str, option("--winner", "COL", "a, b, model_a, model_b, the winner's name, or tie.")
+    ] = "winner",
+) -> None:
+    """Ratings of models from votes between two answers, with a row for each battle.
+
+    \b
+    Examples:
+      steelyard battles votes.csv
+      steelyard battles votes.csv --a left --b right --winner choice --cluster prompt
+    """
+    from steelyard.cli.invocation import Invocation, refuse_repeats
+    from steelyard.tasks.battles import battle_report
+
+    pairing = {"--id": shared.id_column, "--by-row": shared.by_row, "--run": shared.run}
+    for flag, given in (pairing | {"--model": shared.model_column}).items():
+        if given:
+            raise InputError(f"{flag}: each row is a battle that names its models. Leave it out.")
+    refuse_repeats([a, b, winner], "--a, --b and --winner")
+    named = {"a": a, "b": b, "winner": winner}
+    wanted = {name: Wanted(column, Kind.LABEL, f"--{name}") for name, column in named.items()}
+    run = Invocation(shared, files)
+    read = run.read(files, list(wanted.values()), {})
+    run.report(battle_report, *(run.argument(n, read.shared[want]) for n, want in wanted.items()))

@@ -1,0 +1,156 @@
+"""What a report says of a model judge and of the human labels that correct it."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from steelyard.analysis.breakdowns import Breakdown
+from steelyard.analysis.data import ByRun
+from steelyard.analysis.estimand import Estimand
+from steelyard.analysis.evaluator import Evaluator
+from steelyard.analysis.plan import Remark
+from steelyard.content.findings import some
+from steelyard.content.keys import Key
+from steelyard.content.rows import Result, counted
+from steelyard.inference.compare import against_constant, holm
+from steelyard.metrics.declaration import AnySample
+from steelyard.metrics.judged import judge_weight
+from steelyard.results import Undefined
+from steelyard.support.arrays import Floats
+from steelyard.support.display import number, plural
+
+ENOUGH_LABELS = 50
+# This finding stops every gate, so labels that were drawn well should seldom get it.
+NOT_RANDOM = 0.01
+# Without a width to aim for, the labels are planned for this share of the present one.
+_NARROWER = 0.75
+_REDRAW = "Label a random sample, or pass the groups that were sampled at different rates."
+
+
+def biases(
+    bias: Estimand, judge: Estimand, corrected: Estimand, evaluator: Evaluator
+) -> Iterator[Remark]:
+    evaluator.prepare([bias], [bias])
+    tests, risk = against_constant(evaluator.estimates(bias), 0), 1 - evaluator.settings.level
+    for index in np.flatnonzero(holm(tests.p_value) < risk).tolist():
+        model, gap = bias.models[index], tests.difference[index]
+        says, people = (number(evaluator.result(e, model).value) for e in (judge, corrected))
+        low, high = sorted(abs(end[index]) for end in (tests.low, tests.high))
+        sentence = (
+            f"the judge says {says} where people would say {people}: it is too "
+            f"{'high' if gap > 0 else 'low'} by {number(abs(gap))} ({number(low)} to "
+            f"{number(high)}). The corrected score allows for this."
+        )
+        yield Remark("biased-judge", model, sentence)
+    for row in evaluator.comparisons(bias):
+        if row.p_adjusted < risk:
+            test, is_higher = row.test, corrected.measure.metric.better == "higher"
+            liked, other = (row.a, row.b) if (test.difference > 0) == is_higher else (row.b, row.a)
+            low, high = sorted([abs(test.low), abs(test.high)])
+            sentence = (
+                f"the judge favours {liked} over {other} by {number(abs(test.difference))} "
+                f"({number(low)} to {number(high)}) more than people do, so its scores alone may "
+                "name the wrong winner."
+            )
+            yield Remark("judge-bias-differs", None, sentence)
+
+
+def not_random(gaps: Sequence[Estimand], evaluator: Evaluator) -> Iterator[Remark]:
+    """`gaps` set the labelled items against all: in the judge's scores, and in their spread."""
+    evaluator.prepare(gaps)
+    tests = [against_constant(evaluator.estimates(gap), 0) for gap in gaps]
+    p_values = holm(np.concatenate([test.p_value for test in tests])).reshape(len(tests), -1)
+    for index in np.flatnonzero((p_values < NOT_RANDOM).any(axis=0)).tolist():
+        kind = int((p_values[:, index] < NOT_RANDOM).argmax())
+        words = [("lower", "higher"), ("more middling", "more extreme")][kind]
+        sentence = (
+            "the labelled items do not look drawn at random: the judge gave them clearly "
+            f"{words[int(tests[kind].difference[index] > 0)]} scores than the others. The "
+            f"corrected score may be wrong. {_REDRAW}"
+        )
+        yield Remark("labels-not-random", gaps[0].models[index], sentence)
+
+
+def few_labels(corrected: Estimand, breakdowns: Sequence[Breakdown]) -> Iterator[Remark]:
+    for model, runs in corrected.samples.items():
+        sample = min(runs, key=lambda run: run.summary.labels)
+        labels, effective = sample.summary.labels, round(float(_effective(sample)))
+        if effective < ENOUGH_LABELS:
+            uneven = f" that count as {effective}" * (effective < labels)
+            sentence = (
+                f"with {plural(labels, 'human label')}{uneven}, there are too few to trust the "
+                f"corrected score's interval. Label at least {ENOUGH_LABELS} items, at random."
+            )
+            yield Remark("few-labels", model, sentence)
+            continue
+        names = [
+            by.groups[group]
+            for by in breakdowns
+            for group in np.flatnonzero(
+                _effective(sample.on(by.source, by_group=True)) < ENOUGH_LABELS - 0.5
+            ).tolist()
+        ]
+        if names:
+            sentence = (
+                f"there are too few human labels (under {ENOUGH_LABELS}) to trust the corrected "
+                f"score's interval in {'group' if len(names) == 1 else 'groups'} {some(names)}."
+            )
+            yield Remark("few-labels", model, sentence, names)
+
+
+@np.errstate(all="ignore")
+def _effective(sample: AnySample) -> Floats:
+    """Kish's number of labels, given the rates at which they were drawn."""
+    once, twice = (sample.total(("product", *["drawn"] * k), power=0)[..., 0] for k in (1, 2))
+    return np.nan_to_num(once * once / twice)
+
+
+def worth(amounts: ByRun[int], corrected: Result, alone: Result) -> Result:
+    """How many labels would give as small a standard error without the judge."""
+    key = Key("effective_labels", model=corrected.model)
+    with_judge, without = corrected.standard_error or 0, alone.standard_error or 0
+    if not (with_judge > 0 and without > 0):
+        return Result(key, Undefined("no labels that differ"))
+    labels = np.mean(amounts[key.model])
+    return counted(key.model, key.metric, [round(labels * (without / with_judge) ** 2)])
+
+
+def label_needs(
+    corrected: Estimand, judge: Estimand, alone: Estimand, width: float | None, evaluator: Evaluator
+) -> Iterator[Remark]:
+    for model, (sample, *_) in corrected.samples.items():
+        labels, rows = sample.summary.labels, sample.source.observations
+        result, of_judge, of_labels = (
+            evaluator.result(e, model) for e in (corrected, judge, alone)
+        )
+        as_good = worth({model: [labels]}, result, of_labels).value
+        if math.isnan(as_good) or labels == rows:
+            continue
+        with np.errstate(all="ignore"):
+            floor = float(judge_weight(sample.summary)) * (of_judge.standard_error or 0)
+        sentence = (
+            f"with the judge, {plural(labels, 'human label')} are worth {as_good:,}. "
+            + _needed(result, floor, labels, rows, width)
+        )
+        yield Remark("labels-needed", model, sentence)
+
+
+def _needed(result: Result, floor: float, labels: int, rows: int, width: float | None) -> str:
+    """`floor` is the part of the standard error that only more items can shrink.
+
+    The rest of the variance falls in proportion to the number of labels.
+    """
+    now = (result.high or 0) - (result.low or 0)
+    fixed = min((floor / (result.standard_error or 1)) ** 2, 1)
+    narrowest = now * math.sqrt(fixed + (1 - fixed) * labels / rows)
+    wanted, start = width or float(f"{_NARROWER * now:.2g}"), f"The interval is {number(now)} wide"
+    if wanted >= now:
+        return f"{start}, so a width of {wanted:g} needs no more labels."
+    if wanted <= narrowest:
+        return (
+            f"{start}. Labelling every item would narrow it to about {narrowest:.2g}, so a width "
+            f"of {wanted:g} needs more items."
+        )
+    more = math.ceil(labels * (1 - fixed) / ((wanted / now) ** 2 - fixed)) - labels
+    return f"{start}. About {plural(more, 'more label')} would narrow it to {wanted:g}."
