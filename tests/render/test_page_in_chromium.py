@@ -2,11 +2,12 @@
 
 import base64
 import re
+import subprocess
+import sys
 from dataclasses import replace
 
 import browsers
 import numpy as np
-import polars as pl
 import pytest
 from browsers import TASKS
 from made_up import report_of, result
@@ -71,6 +72,13 @@ def test_a_page_names_its_files_and_its_command(tab, show, reports):
     show(sy.Report(content), width=360)
     assert tab.texts("#files code, #command code") == [*files, command]
     assert tab.layout_faults() == []
+
+
+def test_many_files_do_not_push_the_verdict_off_the_screen(tab, show):
+    files = [f"runs/today/samples_of_task_{index}.jsonl" for index in range(60)]
+    show(report_of([result("a", "BLEU", 30, 28, 32)], files=files), width=360)
+    assert tab.each("#verdict", "e.getBoundingClientRect().bottom < innerHeight") == [True]
+    assert tab.texts("#method #files code") == files
 
 
 def test_a_finger_drags_the_slider_and_it_stays_under_the_finger(tab, detection_page):
@@ -196,22 +204,19 @@ def test_a_page_of_a_stored_report_says_why_it_lacks_plots(tab, show, reports, p
 
 @pytest.fixture(scope="module")
 def intrusion_page(shared_data, tmp_path_factory):
-    valid, test = (pl.read_csv(shared_data / f"nsl-kdd/{name}.csv") for name in ("valid", "test"))
-    names, path = ("score_gb", "score_lr"), tmp_path_factory.mktemp("intrusion") / "report.html"
-    sy.detection_report(
-        test["label"],
-        {name: test[name] for name in names},
-        pos_label="attack",
-        validation=(valid["label"], {name: valid[name] for name in names}),
-        max_fpr=0.01,
-        groups=test["attack_type"],
-        reps=20,
-    ).save(path)
+    path = tmp_path_factory.mktemp("intrusion") / "report.html"
+    command = (
+        "detect test.csv --truth label --positive attack --score score_gb --score score_lr "
+        "--validation valid.csv --max-fpr 0.01 --group attack_type --reps 20 --output"
+    )
+    arguments = [sys.executable, "-m", "steelyard", *command.split(), path]
+    subprocess.run(arguments, cwd=shared_data / "nsl-kdd", check=True)
     return path
 
 
 def test_an_attack_that_both_models_miss_is_listed_for_both(tab, intrusion_page):
     tab.open(intrusion_page)
+    assert tab.text("h1").endswith("(outcome: label)")
     lists = [text for text in tab.each("li", "e.textContent") if "almost none" in text]
     assert ["sendmail (0 of 14)" in text for text in lists] == [True, True]
 
@@ -221,6 +226,6 @@ def test_groups_of_one_class_do_not_fill_a_phone_with_undefined(tab, intrusion_p
     assert tab.run("() => document.body.scrollHeight") < 12_000
     assert sum(text == "undefined" for text in tab.each("td", "e.textContent")) <= 2
     by_group = [title for title in tab.plots() if title.startswith("By")]
-    assert by_group == ["By group: recall at 1% budget"]
+    assert by_group == ["By attack_type: recall at 1% budget"]
     # 294 of the 9,711 normal rows are flagged.
     assert "False positive rate is defined only in normal (0.03027," in tab.text("#results")

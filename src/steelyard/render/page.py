@@ -24,7 +24,7 @@ from steelyard.support.display import literal, plural, width
 if TYPE_CHECKING:
     import jinja2
 
-# A longer list of findings or passed gates does not stand open at the top of the page.
+# A longer list of files, findings or passed gates does not stand open at the top of the page.
 _SHORT_LIST = 4
 _MOST_ROWS = 50
 # A page shows fewer lines of each table by group or class where there are many such tables.
@@ -93,11 +93,6 @@ def _by_severity(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
     return {kind: alike for kind, alike in kinds.items() if alike}
 
 
-def _title(content: Content) -> str:
-    truth = content.settings.get("truth")
-    return f"{content.title} (outcome: {truth})" if truth else content.title
-
-
 def _plots(content: Content) -> dict[str, Any]:
     curves = content.plot_data.get("curves", [])
     stops = [Stops.of(curve) for curve in curves]
@@ -150,7 +145,6 @@ def report_page(content: Content) -> str:
     shown = among_best(replace(content, findings=others), MOST_MODELS)
     return _template().render(
         content=content,
-        title=_title(content),
         verdict=statements,
         adjustment=adjustment_note(content),
         gates=_gates(content),

@@ -1,6 +1,6 @@
-// On paper nothing can be unfolded, so everything is open for as long as the printing takes.
+// On paper nothing can be unfolded, so gates and findings are open while the page prints.
 addEventListener("beforeprint", () => {
-  const folded = document.querySelectorAll("details:not([open])");
+  const folded = document.querySelectorAll(":is(#verdict, #gates, #findings) details:not([open])");
   const setOpen = (open) => folded.forEach((details) => (details.open = open));
   setOpen(true);
   addEventListener("afterprint", () => setOpen(false), { once: true });
