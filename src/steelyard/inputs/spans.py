@@ -18,6 +18,8 @@ _OUTSIDE, _BEGIN, _INSIDE, _END, _SINGLE = range(5)
 _ROLES = dict(zip("BIMELSU", (_BEGIN, _INSIDE, _INSIDE, _END, _END, _SINGLE, _SINGLE), strict=True))
 # The type of a bare B or I.
 _UNTYPED = "span"
+# In IOB1, the share of spans that may open with a needless B by mistake.
+_MOST_STRAY = 0.05
 # A position is its sentence's number times this, plus its offset there.
 _STRIDE = 1 << 31
 
@@ -130,7 +132,7 @@ def _scheme(role: Ints, follows: Bools, of_truth: str | None) -> str | None:
         return "IOE" if is_ioe else "IOBES"
     if of_truth or not len(role):
         return of_truth
-    return "IOB2" if (begins & ~follows).any() else "IOB1"
+    return "IOB2" if begins[~follows].mean() > _MOST_STRAY else "IOB1"
 
 
 def _listed(sentences: Column, argument: str) -> Spans:
