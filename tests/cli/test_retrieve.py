@@ -35,6 +35,7 @@ def test_the_files_of_trec_eval(command, shared_data, qrels, run, expected):
         RUN.replace(" ", "\t").replace("\n", "\r\n"),
         "\ufeff# made today\n\n  " + RUN.replace(" ", " \t ").replace("\n", " more\n\n   "),
         RUN.replace("\n", "\r"),
+        "".join(RUN.splitlines(keepends=True)[line] for line in (1, 2, 0, 3, 4)),
         json.dumps({"1": {"a": 1.5, "b": 2.5}, "2": {"7": 3, "c": 2, "007": 1}}, indent=1),
         json.dumps({"1": ["b", "a"], "2": ["7", "c", "007"]}),
         "qid,docno,rank,score\n" + "".join(f"{q},{d},{r},{s}\n" for q, _, d, r, s, _ in ROWS),

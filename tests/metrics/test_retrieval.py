@@ -92,6 +92,16 @@ def test_lists_sets_and_integer_ids():
     assert sy.mrr([[7], [8]], np.array([[7, 1], [9, 8]])) == 0.75
 
 
+def test_a_series_goes_by_its_index_and_a_list_by_the_order_of_the_judgments():
+    qrels = {2: ["x"], 0: ["y"], 1: ["z"]}
+    listed = [["x"], ["y"], ["y", "z"]]
+    indexed = pd.Series([["y"], ["y", "z"], ["x"]])
+    report = sy.retrieval_report(qrels, {"a": np.array(listed, object), "b": indexed})
+    assert report["mrr[model=a]"].value == report["mrr[model=b]"].value == 2.5 / 3
+    assert sy.mrr(qrels, listed, sample_weight=pd.Series([0, 1, 0])) == 0.5
+    assert sy.mrr([["x"], ["y"]], [[], []]) == 0
+
+
 def test_weights_groups_and_clusters_follow_the_ids():
     weights = {"c": 3, "b": 0, "a": 1}
     for given in (weights, pd.Series(weights), [1, 0, 3]):

@@ -62,6 +62,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         "rows-filtered",
         "left-out",
         "unjudged-queries",
+        "span-errors",
         "same-tokenizer",
         "first-scorer",
         *("labels-needed", "label-rates-differ", "self-battles"),

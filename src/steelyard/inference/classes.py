@@ -28,7 +28,9 @@ def estimate_labels(request: Request, labels: Sequence[Label], settings: Setting
     requests = [replace(request, measure=request.measure.but(labels=[label])) for label in labels]
     each = [replace(one, between=None, with_baseline=None) for one in estimate(requests, settings)]
     stacked: Estimates = _stacked(each, axis=-1)
-    return replace(stacked, n=stacked.support)
+    # A label's size is what its ratio is out of, and weight is never counted as observations.
+    sizes = stacked.observations if request.samples[0].source.weighted else stacked.support
+    return replace(stacked, n=stacked.support, observations=sizes)
 
 
 def _of_run(

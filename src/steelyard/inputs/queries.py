@@ -77,6 +77,10 @@ def is_rank(name: object) -> bool:
     return re.search(r"(?<![a-z])rank$", str(name).strip().casefold()) is not None
 
 
+def is_collection(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
 def is_table(given: Any) -> bool:
     if isinstance(given, Mapping):
         return len(given) < 100 and all(column_for(r, given) for r in ("query", "document"))
@@ -97,7 +101,7 @@ def judged_run(judgments: Judgments, given: Any, argument: str) -> JudgedRun:
     """The order is trec_eval's: by score, and then by document id, both descending."""
     if isinstance(given, JudgedRun):
         return given
-    run, listed = _entries(given, "score", argument)
+    run, listed = _entries(given, "score", argument, judgments.given)
     run, stretches = _by_query_and_score(run)
     present, judged = listed or stretches["query"].to_list(), set(judgments.queries)
     if judged.isdisjoint(present):
@@ -145,10 +149,13 @@ def _by_query_and_score(run: "pl.DataFrame") -> tuple["pl.DataFrame", "pl.DataFr
 
 def by_query(judgments: Judgments, values: Column, argument: str) -> Column:
     """An entry for each judged query, from a mapping or from entries in the judgments' order."""
-    if library_of(values) == "pandas" and type(values.index).__name__ != "RangeIndex":
-        if not values.index.is_unique:
-            raise InputError("a query is twice in its index. Give one value for each.", argument)
-        values = values.to_dict()
+    if library_of(values) == "pandas" and hasattr(values, "index"):
+        # Its index holds the ids, unless it only counts the rows.
+        is_counted = type(values.index).__name__ == "RangeIndex" and not values.index.start
+        if not is_counted or set(judgments.queries) <= set(map(str, values.index)):
+            if not values.index.is_unique:
+                raise InputError("a query is twice in its index. Give each one value.", argument)
+            values = values.to_dict()
     if isinstance(values, Mapping):
         values = dict(zip(_ids(list(values), argument), values.values(), strict=True))
     elif values is None or len(judgments.given) == len(judgments):
@@ -166,8 +173,6 @@ def judged_runs(
     qrels: Any, runs: Mapping[str, Any], argument: str
 ) -> tuple[Judgments, dict[str, JudgedRun]]:
     """`runs` are by argument, and `argument` is that of the judgments."""
-    if in_order := {name: v for name, v in {argument: qrels, **runs}.items() if _is_list(v)}:
-        check_same_rows(in_order)
     judgments = judgments_of(qrels, argument)
     return judgments, {name: judged_run(judgments, run, name) for name, run in runs.items()}
 
@@ -179,11 +184,6 @@ def paired_queries(columns: Mapping[str, Column], models: Collection[str]) -> di
     return paired | {n: by_query(judgments, v, n) for n, v in columns.items() if n not in paired}
 
 
-def _is_list(given: Any) -> bool:
-    """Whether the queries are known only by their positions."""
-    return not (isinstance(given, Mapping | Judgments | JudgedRun | None) or is_table(given))
-
-
 def _numbered(table: "pl.DataFrame", queries: list[str]) -> "pl.DataFrame":
     """The rows of these queries, each with its query's position among them."""
     import polars as pl
@@ -192,8 +192,13 @@ def _numbered(table: "pl.DataFrame", queries: list[str]) -> "pl.DataFrame":
     return table.with_columns(number).drop_nulls("query")
 
 
-def _entries(given: Any, role: str, argument: str) -> tuple["pl.DataFrame", list[str]]:
-    """A row for each query and document. Also the queries, if they were listed apart from that."""
+def _entries(
+    given: Any, role: str, argument: str, order: list[str] | None = None
+) -> tuple["pl.DataFrame", list[str]]:
+    """A row for each query and document. Also the queries, if they were listed apart from that.
+
+    The entries of a plain list are of the queries in `order`, or else are known by position.
+    """
     if is_table(given):
         names = list(getattr(given, "column_names", getattr(given, "columns", given)))
         query, document, value = (_needed(r, names, argument) for r in ("query", "document", role))
@@ -202,31 +207,30 @@ def _entries(given: Any, role: str, argument: str) -> tuple["pl.DataFrame", list
         return table.with_columns(score=-table["score"]) if is_rank(value) else table, []
     if given is None:
         raise InputError("it is missing. Pass the judgments and a run.", argument)
-    is_keyed = isinstance(given, Mapping)
-    check_same_rows({argument: list(given) if is_keyed else given})
-    queries = _ids(list(given if is_keyed else range(len(given))), argument)
+    is_mapping, is_series = isinstance(given, Mapping), library_of(given) == "pandas"
+    is_keyed = is_mapping or is_series
+    keys = list(given if is_mapping else given.index) if is_keyed else None
+    check_same_rows({argument: keys} if is_keyed else {"the judgments": order, argument: given})
+    queries = _ids(keys or order or list(range(len(given))), argument)
     for query in queries.filter(queries.is_duplicated()).head(1):
         raise InputError(f"query {query!r} is listed twice. List it once.", argument)
-    entries = list(given.values() if is_keyed else given)
+    entries = list(given.values() if is_mapping else given)
+
+    def of_query(error: InputError, row: int) -> InputError:
+        if is_keyed:
+            return InputError(f"in query {queries[row]!r}, {error.problem}", argument)
+        return InputError(error.problem, argument, row)
+
     try:
         valued = [_valued(entry, role, row) for row, entry in enumerate(entries)]
     except InputError as error:
-        raise _of_query(error, queries[error.row or 0], is_keyed, argument) from None
-    sizes = list(map(len, entries))
-    each = queries.gather(np.repeat(np.arange(len(sizes)), sizes))
+        raise of_query(error, error.row or 0) from None
+    rows = np.repeat(np.arange(len(entries)), list(map(len, entries)))
     try:
         documents, values = list(chain.from_iterable(entries)), list(chain.from_iterable(valued))
-        return _table(each, documents, values, role, argument), queries.to_list()
+        return _table(queries.gather(rows), documents, values, role, argument), queries.to_list()
     except InputError as error:
-        if error.row is None:
-            raise
-        raise _of_query(error, each[error.row], is_keyed, argument) from None
-
-
-def _of_query(error: InputError, query: str, is_keyed: bool, argument: str) -> InputError:
-    if is_keyed:
-        return InputError(f"in query {query!r}, {error.problem}", argument)
-    return InputError(error.problem, argument, int(query))
+        raise error if error.row is None else of_query(error, int(rows[error.row])) from None
 
 
 def _needed(role: str, names: list[Any], argument: str) -> Any:
@@ -240,7 +244,7 @@ def _valued(entry: Any, role: str, row: int) -> Iterable[Any]:
     """A plain list holds the relevant documents, or a run's documents from the best on."""
     if isinstance(entry, Mapping):
         return entry.values()
-    if isinstance(entry, str | bytes) or not hasattr(entry, "__len__"):
+    if not is_collection(entry):
         problem = f"{quoted(entry)} is not a mapping from documents to their {role}, nor a list."
         raise InputError(MISSING if is_missing(entry) else problem, row=row)
     if role == "score" and isinstance(entry, Set):

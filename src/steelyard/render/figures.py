@@ -197,7 +197,14 @@ def headline_figures(content: Content) -> list[Figure]:
     caption = f"{better.capitalize()} is better." if better in ("higher", "lower") else ""
     if len(models) > 1:
         caption += " Compare models by their paired difference, not by how intervals overlap."
-    return [Figure(label[0].upper() + label[1:], caption.strip(), draw, dots.size(len(models), 3))]
+    return [
+        Figure(
+            label[0].upper() + label[1:] if label.split()[0].islower() else label,
+            caption.strip(),
+            draw,
+            dots.size(len(models), 3),
+        )
+    ]
 
 
 def _differences(content: Content, models: Sequence[str]) -> Iterator[Figure]:
@@ -219,7 +226,8 @@ def _breakdowns(content: Content, models: Sequence[str]) -> Iterator[Figure]:
     panels = [
         panel
         for panel in sorted(dots.panels(content, models), key=lambda panel: panel.column)
-        if (panel.by == "group" or panel.first[0].metric == "f1") and not panel.is_nearly_empty
+        if (panel.by == "group" or panel.first[0].metric.endswith("f1"))
+        and not panel.is_nearly_empty
     ]
     for panel in panels[: min(_MOST_GROUP_PLOTS, _MOST_GROUP_SERIES // len(models))]:
         draw = partial(dots.groups, panel=panel, level=content.settings["level"], order=models)

@@ -19,6 +19,7 @@ from steelyard.inputs.queries import (
     JudgedRun,
     Judgments,
     by_query,
+    is_collection,
     is_table,
     judged_runs,
 )
@@ -66,7 +67,9 @@ def retrieval_report(qrels: Any, runs: Any, *, relevant_from: float = 1, **optio
     models = models_of(runs, "runs") if _has_names(runs) else [Model("model", {"runs": runs})]
     judgments, judged = judged_runs(qrels, columns_of(models), "qrels")
     options = {"row_names": judgments.given} | {k: v for k, v in options.items() if v is not None}
-    if isinstance(groups := options.get("groups"), Mapping) and not _has_columns(groups):
+    if isinstance(groups := options.get("groups"), Mapping) and not any(
+        map(is_collection, groups.values())
+    ):
         options["groups"] = {UNNAMED: groups}
     described = {a: by_query(judgments, v, a) for a, v in Options(**options).columns.items()}
     data = Data.of(options, models, {"y_true": judgments, **judged, **described})
@@ -115,13 +118,9 @@ def _has_names(runs: Any) -> bool:
         if isinstance(entry, Runs | JudgedRun) or is_table(entry):
             return True
         inner = entry.values() if isinstance(entry, Mapping) else entry
-        for first in inner if isinstance(entry, Mapping | list | tuple) else ():
-            return isinstance(first, Mapping | list | tuple) or bool(np.ndim(first))
+        for first in inner if is_collection(entry) else ():
+            return is_collection(first)
     return False
-
-
-def _has_columns(groups: Mapping[Any, Any]) -> bool:
-    return any(hasattr(v, "__len__") and not isinstance(v, str) for v in groups.values())
 
 
 def _missing_count(run: JudgedRun) -> float:

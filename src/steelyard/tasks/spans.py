@@ -23,7 +23,7 @@ from steelyard.metrics.spans import SPAN_ERRORS
 from steelyard.summaries.looked_up import looked_up
 from steelyard.summaries.spans import Matching, SpanCounts, matchings
 from steelyard.support.arrays import Column
-from steelyard.support.display import plural
+from steelyard.support.display import count, plural
 from steelyard.support.limits import MAX_SPAN_TYPES
 
 _ERRORS = (
@@ -81,6 +81,10 @@ def span_report(y_true: Column, y_pred: Column, *, strict: bool = False, **optio
         check_limit(len(types), MAX_SPAN_TYPES, "types of span", "y_pred")
         remarks += _type_remarks(model, set(_types(true)), predicted)
         remarks += _invalid_tags(model, [run.predicted for run in runs], strict)
+        if len(runs) == 1 and any(split := [size(spans) for spans in errors[model][0].values()]):
+            kinds = (f"{kind} {count(n)}" for kind, n in zip(errors[model][0], split, strict=True))
+            sentence = f"the errors on {plural(size(true), 'true span')}: {', '.join(kinds)}."
+            remarks.append(Remark("span-errors", model, sentence))
         of_model = [replace(scores[i], samples={model: samples[model]}) for i in (2, 1, 0)]
         by = LabelBreakdown("type", data.source, types)
         title = "By type, worst F1 first"
