@@ -59,7 +59,8 @@ class Data:
         if every[TIME] is None:
             every[TIME] = index_as_time(*every.values())
         if options.provenance is None:
-            every = {argument: snapshot(values) for argument, values in every.items()}
+            # The times are read at once, and only their periods are kept.
+            every |= {name: snapshot(values) for name, values in every.items() if name != TIME}
         source = source_of(every, classes, options.period)
         groups = options.arguments("groups")
         breakdowns = breakdowns_of(source, groups, options.cross, options.reference_group)

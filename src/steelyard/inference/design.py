@@ -8,12 +8,13 @@ Rows in time are summed by period instead, and `serial.py` finds the moments of 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from steelyard.inference.basis import NARROW, Basis, column_products
+from steelyard.inference.basis import Basis
+from steelyard.inference.blocks import BLOCK_ROWS, RowBlock, UnitTotals, totals_by_period
 from steelyard.inference.influence import Influence
 from steelyard.inference.serial import Clock, Serial, positive_part
 from steelyard.inference.sparse_products import SparseProducts
@@ -21,21 +22,19 @@ from steelyard.inputs.times import TIME
 from steelyard.metrics.declaration import AnySample
 from steelyard.sources.chunk import GROUPS, Chunk
 from steelyard.sources.source import added
-from steelyard.summaries.terms import WEIGHT, Key, Term, weighed
+from steelyard.summaries.terms import WEIGHT, weighed
 from steelyard.support.arrays import (
     Array,
     Floats,
     Ints,
     bin_sums,
-    distinct,
     sorted_keys,
     starts_of_runs,
 )
-from steelyard.support.parallel import in_threads, spans
+from steelyard.support.lazy import cached_property
+from steelyard.support.parallel import in_threads
 from steelyard.support.traced import sum_of_products
 
-# Rows are taken a cache-sized block at a time.
-_BLOCK_ROWS = 1 << 16
 _MANY_MODELS = 8
 
 
@@ -44,7 +43,8 @@ class Bundle(NamedTuple):
 
     influences: Sequence[Influence]
     skewed: bool = False
-    # Those of the totals that the values rest on, by which time passes. The default is the weight.
+    # Over time, those of the totals that the values rest on. A bundle without any is of such a
+    # total itself, and only its number of units is found.
     supports: Sequence[Influence] = ()
 
 
@@ -79,7 +79,7 @@ class Design:
         self._summed: _Sums | None = None
         self._sparse = SparseProducts()
 
-    @property
+    @cached_property
     def weight(self) -> Influence:
         """That of the total weight."""
         return Influence(self._sample, {WEIGHT: np.ones((self._groups or 1, 1))})
@@ -121,70 +121,58 @@ class Design:
     def _over_time(self, names: Sequence[str]) -> "_Sums":
         """Sums by period add up across chunks, so the rows may come in any order."""
         source, bundles, count = self.source, self._bundles, self._groups or 1
-        wanted = [part for b in bundles for part in (*b.influences, *(b.supports or [self.weight]))]
-        cells = source.add(partial(_by_period, wanted, self._groups is not None), names)
+        wanted = {id(part): part for b in bundles for part in (*b.influences, *b.supports)}
+        cells = source.add(partial(totals_by_period, [*wanted.values()], bool(self._groups)), names)
+        lines = dict(zip(wanted, cells.totals[1:], strict=True))
         units = bin_sums(np.sign(cells.totals[0]), cells.groups, count)
-        of_clusters: Sequence[tuple[Moments, Moments, Floats] | None] = [None] * len(bundles)
+        clustered: list[_ByCluster | None] = [None] * len(bundles)
         if source.clustered:
-            job = _Job(
-                [*(Bundle(b.influences) for b in bundles), Bundle([self.weight])], self._groups
-            )
+            plain = [Bundle(bundle.influences) for bundle in (*bundles, Bundle([self.weight]))]
             whole, within = (
-                view.add_by_cluster(job, names)
+                view.add_by_cluster(_Job(plain, self._groups), names)
                 for view in (source, source.viewed(Chunk.clustered_within_periods))
             )
             units, even = whole.units, whole.moments.pop().effective_units[0]
-            of_clusters = [
-                (a, b, even) for a, b in zip(whole.moments, within.moments, strict=False)
+            clustered = [
+                _ByCluster(*m, even) for m in zip(whole.moments, within.moments, strict=False)
             ]
-        lines, moments = iter(cells.totals[1:]), []
-        for bundle, clustered in zip(bundles, of_clusters, strict=True):
-            totals = np.array(list(islice(lines, len(bundle.influences))))
-            supports = np.abs(list(islice(lines, len(bundle.supports) or 1)))
+        moments = []
+        for bundle, by_cluster in zip(bundles, clustered, strict=True):
+            totals = np.array([lines[id(part)] for part in bundle.influences])
+            supports = np.abs([lines[id(part)] for part in bundle.supports] or totals)
             # The smallest support adds the most to a variance.
             sizes = bin_sums(supports, cells.groups, count)[:, cells.groups]
             clock = Clock(cells.groups, count, np.nansum(supports / np.square(sizes), axis=0))
-            moments.append(_serial_moments(clock, totals, bundle.skewed, clustered))
+            moments.append(_serial_moments(clock, totals, bundle, by_cluster))
         return _Sums(units, moments)
 
 
+class _ByCluster(NamedTuple):
+    """A bundle's moments by cluster, and by cluster and period; and Kish's number of clusters."""
+
+    whole: Moments
+    within: Moments
+    clusters: Floats
+
+
 def _serial_moments(
-    clock: Clock, totals: Floats, skewed: bool, clustered: tuple[Moments, Moments, Floats] | None
+    clock: Clock, totals: Floats, bundle: Bundle, by_cluster: _ByCluster | None
 ) -> Moments:
-    """`clustered` holds the moments by cluster and by cluster and period, and Kish's number."""
-    effective = np.nan_to_num(np.square(clock.sums(totals)) / clock.sums(np.square(totals)))
-    covariance, units = clock.covariance(totals), clock.freedom + 1
-    if clustered is not None:
+    effective, units = clock.periods[None], clock.freedom + 1
+    covariance, persistent = np.zeros((1, 1, len(units))), np.zeros((1, len(units)), bool)
+    if bundle.supports:
+        covariance, persistent = clock.covariance(totals), clock.persistent(totals)
+    if by_cluster is not None:
         # Two-way clustering: the periods miss only how a cluster goes with itself at other times.
-        whole, within, clusters = clustered
-        across = whole.second * clusters / (clusters - 1) - within.second * (units > 1)
+        (whole, within, clusters), several = by_cluster, units > 1
+        across = whole.second * clusters / (clusters - 1) - within.second * several
         covariance = covariance + positive_part(across)
-        effective = np.where(
-            units > 1, np.minimum(effective, whole.effective_units), whole.effective_units
-        )
-        units = np.where(units > 1, np.minimum(units, clusters), clusters)
+        effective = np.minimum(np.where(several, effective, np.inf), whole.effective_units)
+        units = np.minimum(np.where(several, units, np.inf), clusters)
     # As with clusters, the factor G / (G − 1) is left to the bounds.
     second = covariance * (1 - 1 / np.maximum(units, 1))
-    third = clock.third_moments(totals, second) if skewed else np.zeros(0)
-    serial = Serial(effective, units, clock.persistent(totals))
-    return Moments(np.zeros_like(effective), second, third, serial)
-
-
-def _by_period(influences: Sequence[Influence], by_group: bool, chunk: Chunk) -> "_PartialClusters":
-    def of_block(run: slice) -> _PartialClusters:
-        rows = chunk.take(run)
-        assert rows.periods is not None
-        span = int(rows.periods.max()) + 1
-        cells, cell = distinct(
-            rows.periods + rows.groups.astype(np.intp) * span if by_group else rows.periods
-        )
-        with np.errstate(all="ignore"):
-            return _Block(rows, cell, by_group).partial(influences, cells // span, cells % span)
-
-    # The first block reads whatever the others then share.
-    first, *others = spans(len(chunk), _BLOCK_ROWS)
-    cells: _PartialClusters = added([of_block(first), *in_threads(of_block, others)])
-    return cells
+    third = clock.third_moments(totals, second) if bundle.skewed else np.zeros(0)
+    return Moments(np.zeros(second.shape[1:]), second, third, Serial(effective, units, persistent))
 
 
 def _from_totals(influences: Sequence[Influence]) -> Moments | None:
@@ -222,109 +210,6 @@ class _Sums:
 
 
 @dataclass(frozen=True)
-class _PartialClusters:
-    """Clusters of which more rows may follow: weight and then each influence, by cluster."""
-
-    groups: Ints
-    hashes: Array
-    totals: Floats
-
-    def __add__(self, other: Self) -> Self:
-        hashes, cluster = distinct(np.append(self.hashes, other.hashes))
-        keys, unit = distinct(np.append(self.groups, other.groups) * len(hashes) + cluster)
-        totals = bin_sums(np.hstack([self.totals, other.totals]), unit, len(keys))
-        return type(self)(keys // len(hashes), hashes[keys % len(hashes)], totals)
-
-
-class _Block:
-    """Some rows. `unit` numbers their clusters from 0 up, in the order of their groups."""
-
-    def __init__(self, chunk: Chunk, unit: Ints | None, by_group: bool) -> None:
-        self._chunk, self._by_group, self._unit = chunk, by_group, unit
-        self.size = len(chunk) if unit is None else int(unit.max()) + 1
-        self._mass = chunk.weights if unit is None else chunk.mass()
-        self._terms: dict[tuple[object, Key], Term] = {}
-        self._tables: dict[tuple[object, Key], Floats] = {}
-        self._row_groups = chunk.groups if by_group else np.zeros(0, np.intp)
-        self.groups = chunk.groups if by_group else None
-        if by_group and unit is not None:
-            self.groups = np.empty(self.size, np.intp)
-            self.groups[unit] = chunk.groups
-        # How many observations each unit stands for: none if it has no weight.
-        if self._unit is None:
-            self.times = chunk.mass(0)
-        else:
-            self.times = None if self._mass is None else np.sign(self._by_unit(self._mass))
-        if self.times is not None and (self.times == 1).all():
-            self.times = None
-
-    def _by_unit(self, values: Floats) -> Floats:
-        return values if self._unit is None else np.bincount(self._unit, values)  # type: ignore[return-value]
-
-    def _term(self, sample: AnySample, key: Key) -> Term:
-        if (sample.read, key) not in self._terms:
-            self._terms[sample.read, key] = sample.term(sample.rows(self._chunk), key)
-        return self._terms[sample.read, key]
-
-    def _table(self, sample: AnySample, key: Key) -> Floats:
-        """What each unit adds to a narrow term's totals (width × units)."""
-        if (sample.read, key) not in self._tables:
-            term, rows = self._term(sample, key), len(self._chunk)
-            if term.slots is not None:
-                cells = np.multiply(term.slots, self.size, dtype=np.intp)
-                cells += np.arange(rows) if self._unit is None else self._unit
-                table = np.bincount(cells, term.amounts(self._mass), term.width * self.size)
-            else:
-                amounts = term.amounts(self._mass)
-                lines = np.ones((1, rows)) if amounts is None else np.atleast_2d(amounts)
-                table = np.array([self._by_unit(line) for line in lines])
-            self._tables[sample.read, key] = np.asarray(table, np.float64).reshape(-1, self.size)
-        return self._tables[sample.read, key]
-
-    def products(self, basis: Basis) -> tuple[Ints, Floats]:
-        tables = [self._table(sample, key) for sample, key in basis.terms]
-        table = np.concatenate([*tables, np.ones((1, self.size))])
-        return column_products(table, self.groups, self.times)
-
-    def _of_rows(self, term: Term, gradient: Floats) -> Floats:
-        if term.slots is not None:
-            offset = (
-                np.multiply(self._row_groups, term.width, dtype=np.intp) if self._by_group else 0
-            )
-            slopes: Floats = gradient.ravel().take(np.add(term.slots, offset, dtype=np.intp))
-            return slopes if term.values is None else slopes * term.values
-        slopes = gradient[self._row_groups].T if self._by_group else gradient.T
-        if term.values is None:
-            return np.broadcast_to(slopes[0], len(self._chunk))
-        products = slopes * term.values
-        return np.asarray(products[0] if term.width == 1 else products.sum(axis=0))
-
-    def totals(self, influence: Influence) -> Floats:
-        """Each unit's total influence."""
-        of_units, of_rows = [], []
-        for key, gradient in influence.gradient.items():
-            term = self._term(influence.sample, key)
-            if self._unit is None or self._by_group or term.width > NARROW:
-                of_rows.append(self._of_rows(term, gradient))
-            else:
-                table = self._table(influence.sample, key)
-                of_units.append(np.einsum("w,wu->u", gradient[0], table))
-        if of_rows:
-            values = added(of_rows)
-            of_units.append(
-                self._by_unit(values if self._mass is None else weighed(values, self._mass))
-            )
-        totals: Floats = added(of_units) if of_units else np.zeros(self.size)
-        return totals
-
-    def partial(
-        self, influences: Sequence[Influence], groups: Ints, hashes: Array
-    ) -> _PartialClusters:
-        times = np.ones(self.size) if self.times is None else self.times
-        return _PartialClusters(groups, hashes, np.array([times, *map(self.totals, influences)]))
-
-
-@dataclass(frozen=True)
 class _Job:
     bundles: Sequence[Bundle]
     groups: int | None
@@ -344,7 +229,7 @@ class _Job:
 
     def whole(self, chunk: Chunk) -> _Sums:
         order, first = self._arranged(chunk)
-        edges = np.arange(0, len(chunk), _BLOCK_ROWS)
+        edges = np.arange(0, len(chunk), BLOCK_ROWS)
         if first is not None:
             starts = np.flatnonzero(first)
             edges = np.unique(starts[np.searchsorted(starts, edges, "right") - 1])
@@ -362,7 +247,7 @@ class _Job:
             rows = arranged.take(run)
             with np.errstate(all="ignore"):
                 unit = None if first is None else np.cumsum(first[run]) - 1
-                block = _Block(rows, unit, self.groups is not None)
+                block = RowBlock(rows, unit, self.groups is not None)
                 totals = ([block.totals(influence) for influence in b.influences] for b in wide)
                 sums = self._moments(wide, totals, block.groups, block.times, block.size)
                 return sums, block.products(basis)
@@ -383,16 +268,16 @@ class _Job:
         ]
         return _Sums(sums.units, moments)
 
-    def partial(self, chunk: Chunk) -> _PartialClusters:
+    def partial(self, chunk: Chunk) -> UnitTotals:
         order, first = self._arranged(chunk)
         assert order is not None
         assert first is not None
-        block = _Block(chunk.take(order), np.cumsum(first) - 1, self.groups is not None)
+        block = RowBlock(chunk.take(order), np.cumsum(first) - 1, self.groups is not None)
         influences = [influence for bundle in self.bundles for influence in bundle.influences]
         groups = np.zeros(block.size, np.intp) if block.groups is None else block.groups
         return block.partial(influences, groups, chunk.cluster_hashes[order[first]])
 
-    def finish(self, totals: _PartialClusters) -> _Sums:
+    def finish(self, totals: UnitTotals) -> _Sums:
         ends = np.cumsum([1, *(len(bundle.influences) for bundle in self.bundles)])
         each = (totals.totals[start:stop] for start, stop in pairwise(ends))
         groups = None if self.groups is None else totals.groups

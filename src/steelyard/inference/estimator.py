@@ -112,14 +112,16 @@ class Estimator:
             influences = [model.influence for model in self.models]
             bundles = [influences] if compared else [[alone] for alone in influences]
             skewed = not self._bounded or (compared and self._may_get_paired_t())
-            supports = [
-                model.support_influences if self.source.timed else [] for model in self.models
-            ]
+            supports = [model.support_influences or [asked.design.weight] for model in self.models]
             supports = [[*chain(*supports)]] if compared else supports
             self._moments = [ask(b, skewed, s) for b, s in zip(bundles, supports, strict=True)]
         if first.has_influence and request.against_baseline:
             self._with_baseline = [
-                ask([m.influence, m.baseline_influence], not self._bounded, m.support_influences)
+                ask(
+                    [m.influence, m.baseline_influence],
+                    not self._bounded,
+                    m.support_influences or [asked.design.weight],
+                )
                 for m in self.models
             ]
         if compared and first.is_share and self.source.independent:

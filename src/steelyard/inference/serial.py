@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from steelyard.support.arrays import Bools, Floats, Ints, bin_sums, starts_of_runs
+from steelyard.support.parallel import spans
 
 # With fewer degrees of freedom an interval is of little use. More than the most would narrow it by
 # under 6%, and would let a period that is too short hide the correlation.
@@ -21,12 +22,13 @@ _FEWEST_COSINES, _MOST_COSINES = 4, 21
 # Persistence is judged on so many stretches of time for each cosine. Past this correlation between
 # neighbouring stretches, the cosines miss about a fifth of the variance or more.
 _STRETCHES, _PERSISTENT = 4, 0.6
+_VALUES_AT_ONCE = 1 << 18
 
 
 class Serial(NamedTuple):
     """What moments over time tell besides. The groups are on the last axis."""
 
-    # Kish's number of periods for each influence.
+    # Kish's number of periods, or of clusters if they are fewer.
     effective: Floats
     # The degrees of freedom plus 1, which is as many independent clusters as would tell as much.
     units: Floats
@@ -54,6 +56,8 @@ class Clock:
         self.freedom = cosines_for(self.periods)
 
     def sums(self, values: Floats) -> Floats:
+        if self._count == 1:
+            return np.asarray(values.sum(axis=-1, keepdims=True))
         return bin_sums(values, self._groups, self._count)
 
     def stretches(self, count: Floats) -> Ints:
@@ -64,13 +68,14 @@ class Clock:
     def covariance(self, totals: Floats) -> Floats:
         """Of the sums of each two lines of `totals` (influences × cells), in each group."""
         covariance = np.zeros((len(totals), len(totals), self._count))
-        for j in range(1, int(self.freedom.max()) + 1):
+        most, at_once = int(self.freedom.max()), max(_VALUES_AT_ONCE // totals.size, 1)
+        for j in (np.arange(run.start, run.stop)[:, None] + 1 for run in spans(most, at_once)):
             # The mean over each cell, which takes nothing from a level that all cells share.
             cosine = np.cos(np.pi * j * self._middle) * np.sinc(j * self.share / 2)
             norm = self.sums(self.share * np.square(cosine)) * self.freedom
             weight = np.where((j <= self.freedom) & (norm > 0), 1 / norm, 0)
-            projected = self.sums(totals * cosine)
-            covariance += projected[:, None] * projected * weight
+            projected = self.sums(totals[:, None] * cosine)
+            covariance += np.einsum("ajg,bjg->abg", projected * weight, projected)
         return covariance
 
     def products(self, left: Floats, right: Floats) -> Floats:

@@ -34,12 +34,12 @@ def threshold_effect(model: Evaluation, design: Design) -> Callable[[], Effect] 
     if not isinstance(sample, Chosen):
         return None
     influences = [model.influence_at(along_curve=False), model.influence]
-    both = design.ask(influences, supports=model.support_influences)
+    both = design.ask(influences, supports=model.support_influences or [design.weight])
     counts, of_rate = model.tracer.summary.two_by_two(), None
     rate = sample.rule.rate(counts)
     if not design.source.independent:
         each = [model.tracer.influence(n) for n in (rate, sample.rule.whole(counts))]
-        of_rate = [design.ask([influence], supports=each[1:]) for influence in each]
+        of_rate = [design.ask(each[:1], supports=each[1:]), design.ask(each[1:])]
 
     def effect() -> Effect:
         (fixed, shared), (_, total) = both().centred(design.units)

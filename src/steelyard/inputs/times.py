@@ -72,7 +72,7 @@ def readings(column: Column) -> dict[TimeFormat, Array]:
     if values.dtype.kind == "M":
         if np.isnat(values).any():
             raise InputError(MISSING, TIME, first_row(np.isnat(values)))
-        return {STORED: values.astype(SECONDS)}
+        return {STORED: values.astype(SECONDS, copy=False)}
     if values.dtype.kind == "m":
         return _of_numbers(values / np.timedelta64(1, "s"))
     if values.dtype.kind not in "OUS" or not any(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steelyard.inputs.times import NUMBERS, SECONDS, TIME, TimeFormat, readings
-from steelyard.support.arrays import Array, Column, Ints, Label
+from steelyard.support.arrays import Array, Column, Ints, Label, starts_of_runs
 from steelyard.support.errors import InputError, check_choice
 
 # The seconds in each period, the unit in which it is named, and how many a default may give.
@@ -46,7 +46,7 @@ class Timeline:
     period_of_tick: Ints
 
     def periods(self, ways: Readings) -> Ints:
-        return self.period_of_tick[self.ticks(ways[self.reading])]
+        return self.period_of_tick.take(self.ticks(ways[self.reading]))
 
     def periods_in(self, pick: Callable[[Any], Column], loaded: Any) -> Ints:
         """Of a chunk's column of times."""
@@ -167,7 +167,10 @@ def _as_seconds(per_second: int, times: Array) -> Array:
 
 
 def _calendar_ticks(per_second: int, start: np.datetime64, times: Array) -> Ints:
-    ticks: Ints = (_as_seconds(per_second, times).astype(start.dtype) - start).view(np.int64)
+    # Whole numbers divide several times as quickly as dates convert.
+    seconds = np.timedelta64(1, np.datetime_data(start.dtype)[0]) // np.timedelta64(1, "s")
+    ticks: Ints = _as_seconds(per_second, times).view(np.int64) // seconds
+    ticks -= start.astype(np.int64)
     return ticks
 
 
@@ -191,7 +194,8 @@ def _present(each: EachChunk, reading: TimeFormat, ticks: Callable[[Array], Ints
 
 
 def _present_in(reading: TimeFormat, ticks: Callable[[Array], Ints], ways: Readings) -> Ints:
-    return np.flatnonzero(np.bincount(ticks(ways[reading])))
+    each = ticks(ways[reading])
+    return np.flatnonzero(np.bincount(each[starts_of_runs(each)]))
 
 
 def _table(present: Ints, periods: Ints) -> Ints:
