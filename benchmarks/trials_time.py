@@ -35,6 +35,7 @@ def winners(rng):
         ours, name = test(lead, time=day), f"correlation {rho}"
         seen[name] = "false alarm", ours.p_value < 0.05
         seen[f"{name}, with a caveat"] = "caveat", ours.caveat is not None
+        seen[f"{name}, unwarned"] = "false alarm", ours.p_value < 0.05 and ours.caveat is None
         seen[f"{name}, by day"] = "textbook", test(lead, clusters=day).p_value < 0.05
     lead = 0.03 + rng.normal(size=len(day))
     seen["a lead on independent rows"] = "power", test(lead, time=day).p_value < 0.05

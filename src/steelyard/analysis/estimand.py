@@ -37,6 +37,8 @@ class Estimand:
     baselines: Mapping[str, float | None] | None = None
     # The metric that the whole sample is compared on, if it only ranks the models as this one does.
     compared_as: str = ""
+    # Whether it has a value only on all the rows, as a mean over their groups does.
+    only_whole: bool = False
     # The rest is for thresholds that were chosen from data.
     # The samples that groups are measured on, where the whole's choose their own threshold.
     group_samples: Samples | None = None

@@ -31,11 +31,12 @@ class Periods:
     def __init__(self, worked: WorkedPlan) -> None:
         self._worked, plan = worked, worked.plan
         self._breakdown = PeriodBreakdown.of(plan.data.source)
-        self._tested = self._suitable([plan.headline, *plan.asked_for])
+        first = self._suitable(worked.compared)[:1]
+        self._tested = list(dict.fromkeys([*first, *self._suitable(plan.asked_for)]))
 
-    def _suitable(self, estimands: Sequence[Estimand | None]) -> list[Estimand]:
+    def _suitable(self, estimands: Sequence[Estimand]) -> list[Estimand]:
         """A number of alerts is for all rows."""
-        each = dict.fromkeys(e.in_groups for e in estimands if e and self._breakdown)
+        each = dict.fromkeys(e.in_groups for e in estimands if self._breakdown and not e.only_whole)
         return [e for e in each if not (e.measure.rule and e.measure.rule.is_count)]
 
     def _splits(self, estimands: Sequence[Estimand]) -> list[Split]:

@@ -20,8 +20,9 @@ from steelyard.support.parallel import spans
 # under 6%, and would let a period that is too short hide the correlation.
 _FEWEST_COSINES, _MOST_COSINES = 4, 21
 # Persistence is judged on so many stretches of time for each cosine. Past this correlation between
-# neighbouring stretches, the cosines miss about a fifth of the variance or more.
-_STRETCHES, _PERSISTENT = 4, 0.6
+# neighbouring stretches, the cosines are likely to miss a fifth of the variance or more. It must
+# also be so many standard errors from 0.
+_STRETCHES, _PERSISTENT, _ERRORS = 4, 0.4, 2.3
 _VALUES_AT_ONCE = 1 << 18
 
 
@@ -99,8 +100,9 @@ class Clock:
         sums = bin_sums(totals, place, self._count * most).reshape(len(totals), -1, most)
         plain = np.einsum("ags,bgs->abg", sums, sums)
         lagged = np.einsum("ags,bgs->abg", sums[..., 1:], sums[..., :-1])
-        of_pairs = _apart(lagged) > _PERSISTENT * _apart(plain) + 1e-12 * _diagonal(plain)
-        alone = _diagonal(lagged) > _PERSISTENT * _diagonal(plain)
+        limit = np.maximum(_PERSISTENT, _ERRORS / np.sqrt(count))
+        of_pairs = _apart(lagged) > limit * _apart(plain) + 1e-12 * _diagonal(plain)
+        alone = _diagonal(lagged) > limit * _diagonal(plain)
         # A difference has the caveats of both its sides.
         return np.asarray(alone | (of_pairs & ~alone).any(axis=1))
 

@@ -130,7 +130,7 @@ def _over_groups(pooled: Estimand, breakdown: Breakdown) -> Estimand:
     even, samples = mean_over_groups(pooled.measure, pooled.samples, breakdown.source)
     title = f"{pooled.label} over {'groups' if breakdown.name == UNNAMED else breakdown.name}"
     at = {**pooled.at, "over": breakdown.name}
-    return Estimand(even, samples, at, title, f"{pooled.key.metric}_over_groups")
+    return Estimand(even, samples, at, title, f"{pooled.key.metric}_over_groups", only_whole=True)
 
 
 def _lost_samples(samples: Samples) -> Iterator[Remark]:
