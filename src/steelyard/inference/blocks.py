@@ -155,6 +155,7 @@ def totals_by_period(influences: Sequence[Influence], by_group: bool, chunk: Chu
         assert rows.periods is not None
         span = int(rows.periods.max()) + 1
         keys = rows.periods + rows.groups.astype(np.intp) * span if by_group else rows.periods
+        cell: Ints
         if (keys[1:] >= keys[:-1]).all():
             starts = np.flatnonzero(starts_of_runs(keys))
             cells, cell = (

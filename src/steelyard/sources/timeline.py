@@ -168,7 +168,7 @@ def _as_seconds(per_second: int, times: Array) -> Array:
 
 def _calendar_ticks(per_second: int, start: np.datetime64, times: Array) -> Ints:
     # Whole numbers divide several times as quickly as dates convert.
-    seconds = np.timedelta64(1, np.datetime_data(start.dtype)[0]) // np.timedelta64(1, "s")
+    seconds = ((start + 1) - start) // np.timedelta64(1, "s")
     ticks: Ints = _as_seconds(per_second, times).view(np.int64) // seconds
     ticks -= start.astype(np.int64)
     return ticks
