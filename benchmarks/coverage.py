@@ -88,7 +88,7 @@ def truths(seed, index):
         for measure in MEASURES[kind]:
             # These classifiers are calibrated by construction, and no sample can show exactly 0.
             values[measure] = (
-                0.0 if measure.metric.shape is Shape.FOLDED else measure.value(summary)
+                0.0 if measure.metric.shape is Shape.ABSOLUTE else measure.value(summary)
             )
     return values
 

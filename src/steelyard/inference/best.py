@@ -44,8 +44,8 @@ def best_of(estimates: Estimates) -> Best | None:
     if np.isnan(estimates.numeric_bounds[0][top, 0]):
         return None
     covariance = estimates.between.second[..., 0] * estimates.correction[top, 0]
-    if estimates.spread.luck is not None:
-        covariance = covariance + np.diag(estimates.spread.luck[0, :, 0])
+    if estimates.spread.seed_variance is not None:
+        covariance = covariance + np.diag(estimates.spread.seed_variance[0, :, 0])
     tail = estimates.settings.tail
     if error > 0:
         cuts = _cuts(merits, covariance, top, spread.units[0])

@@ -48,11 +48,13 @@ def joined(first: Any, second: Any, correlation: Any) -> Any:
     )
 
 
-def with_luck(margins: Bounds, variance: Any, luck: Any, tail: Any) -> Bounds:
-    """Widen the rows' margins by `Spread.luck`, with Welch and Satterthwaite's freedom."""
-    freedom = np.where(luck[1] > 0, np.square(variance + luck[0]) / luck[1], np.inf)
+def with_seed_variance(margins: Bounds, variance: Any, seed_variance: Any, tail: Any) -> Bounds:
+    """Widen the rows' margins by `Spread.seed_variance`, with Welch and Satterthwaite's freedom."""
+    freedom = np.where(
+        seed_variance[1] > 0, np.square(variance + seed_variance[0]) / seed_variance[1], np.inf
+    )
     z, t = normal_quantile(tail), t_quantile(freedom, tail)
-    down, up = (t * np.sqrt(np.square(margin / z) + luck[0]) for margin in margins)
+    down, up = (t * np.sqrt(np.square(margin / z) + seed_variance[0]) for margin in margins)
     return down, up
 
 

@@ -48,7 +48,7 @@ class Facts:
 
     @property
     def needs_resamples(self) -> bool:
-        return self.shape in (Shape.ROUGH, Shape.FOLDED)
+        return self.shape in (Shape.ROUGH, Shape.ABSOLUTE)
 
     @property
     def suits_influence(self) -> Bools:

@@ -65,9 +65,21 @@ class Differences:
         names += " reasons at_floor share_of_runs freedom step"
         columns = [getattr(self, name).tolist() for name in names.split()]
         made, level = [], self.settings.level
-        for gap, low, high, p, method, reps, used, error, caveat, why, floor, luck, *rest in zip(
-            *columns, strict=True
-        ):
+        for (
+            gap,
+            low,
+            high,
+            p,
+            method,
+            reps,
+            used,
+            error,
+            caveat,
+            why,
+            floor,
+            seed_variance,
+            *rest,
+        ) in zip(*columns, strict=True):
             if why is not None:
                 gap, low, high, p, error, caveat = (
                     (why if gap != gap else gap),
@@ -90,7 +102,7 @@ class Differences:
                     error,
                     caveat,
                     self.rows,
-                    luck * error**2,
+                    seed_variance * error**2,
                     *rest,
                 )
             )
@@ -139,7 +151,7 @@ def against_baseline(estimates: Estimates) -> Differences:
 def against_constant(estimates: Estimates, constant: float) -> Differences:
     at = np.arange(len(estimates.values)), 0
     spread, zero = estimates.spread[at], np.zeros(len(estimates.values))
-    of_runs = 0 if spread.luck is None else spread.luck[0]
+    of_runs = 0 if spread.seed_variance is None else spread.seed_variance[0]
     variance = np.square(estimates.standard_error[at]) - of_runs
     fixed = constant_like(spread, zero + constant, zero)
     both = Pairs(spread, fixed, variance, zero, zero, zero, zero + 1)
@@ -223,7 +235,7 @@ def _choose_tests(
     # A side that scores alike in every fold has bounds of its own, which t would ignore.
     is_steady = (both.a.form != Form.T) & (of_one | (both.b.form != Form.T))
     # These bounds allow for what no influence shows: a moving threshold, a rate of 0, or a bias.
-    has_special_bounds = facts.is_chosen or facts.is_share_ratio or facts.shape is Shape.FOLDED
+    has_special_bounds = facts.is_chosen or facts.is_share_ratio or facts.shape is Shape.ABSOLUTE
     table: list[tuple[str, Any]] = [
         ("bootstrap", estimates.draws is not None),
         ("mover", over_folds & is_steady & facts.is_bounded),
@@ -243,7 +255,7 @@ def _choose_tests(
 
 def _names(estimates: Estimates, both: Pairs, tests: Array, at: Any) -> Array:
     """What users see of each test: the source of its spread, and the form of its bounds."""
-    if both.a.luck is not None or (estimates.methods == CORRECTED_T).any():
+    if both.a.seed_variance is not None or (estimates.methods == CORRECTED_T).any():
         return np.asarray(estimates.names[at])
     of_influence = choose.basis(estimates.facts, "influence")
     basis = np.where(estimates.methods[at] == "bootstrap", "bootstrap", of_influence)

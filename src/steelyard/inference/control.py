@@ -83,12 +83,12 @@ def shuffled_label_control(
                 problem = f"{measure.metric.name} is {value} in the round with seed {seeds[index]}."
                 raise InputError(f"{problem} Choose another, or pass if_undefined.", "metric")
             scores[index, column] = value
-    values, by_luck = scores[:, 0], np.mean(scores[:, 1:], axis=0)
+    values, by_chance = scores[:, 0], np.mean(scores[:, 1:], axis=0)
     mean, spread = float(values.mean()), float(values.std(ddof=1))
-    chance = 0.5 if measure.metric.shape is Shape.PAIRWISE else float(by_luck.mean())
+    chance = 0.5 if measure.metric.shape is Shape.PAIRWISE else float(by_chance.mean())
     gain = float(np.subtract(*measure.metric.merit(np.array([mean, chance]))))
     # Predictions that ignore the labels differ from chance by rounding alone.
-    error = max(math.sqrt(spread**2 / rounds + by_luck.var(ddof=1)), 1e-9 * abs(chance), 1e-300)
+    error = max(math.sqrt(spread**2 / rounds + by_chance.var(ddof=1)), 1e-9 * abs(chance), 1e-300)
     beyond = float(two_sided_p(gain / error, rounds - 1)) / 2
     p_value = beyond if gain > 0 else 1 - beyond
     each = tuple(values.tolist()), tuple(seeds[:rounds])

@@ -95,8 +95,8 @@ class Estimates:
     @property
     def share_of_runs(self) -> Floats | None:
         """How much of each variance is that between training runs. The rows make the rest."""
-        luck = self.spread.luck
-        return None if luck is None else share_of(luck[0], self.standard_error)
+        seed_variance = self.spread.seed_variance
+        return None if seed_variance is None else share_of(seed_variance[0], self.standard_error)
 
     @cached_property
     def numeric_bounds(self) -> tuple[Floats, Floats]:

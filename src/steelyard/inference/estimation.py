@@ -46,7 +46,7 @@ def estimate(requests: Sequence[Request], settings: Settings) -> list[Estimates]
 
 def _bias(request: Request, folds: Sequence[MemorySource], settings: Settings) -> Floats | float:
     """The mean bias within the folds of a sum of absolute gaps. The folds share the resamples."""
-    if request.measure.metric.shape is not Shape.FOLDED or request.samples[0].group_count:
+    if request.measure.metric.shape is not Shape.ABSOLUTE or request.samples[0].group_count:
         return 0.0
     settings = replace(settings, reps=max(settings.reps // len(folds), _FEWEST_REPS_A_FOLD))
     each = (

@@ -295,7 +295,7 @@ class Estimator:
         if source.correlated:
             of_share = np.where(noise.flat, 0, variance / np.square(most - least))
             rows = allowances.rows_in_clusters(rows, share, of_share, units)
-        if facts.shape is Shape.FOLDED:
+        if facts.shape is Shape.ABSOLUTE:
             bias = allowances.bias_of_absolute_gaps(bias, units)
         distance = np.minimum(rows[0] * (1 - share), rows[1] * share)
         form = choose.forms(facts, self.methods, noise.flat, distance)

@@ -69,8 +69,8 @@ class Pairs:
 
     @property
     def run_variance(self) -> Floats:
-        """As `Spread.luck`. The runs of one model say nothing of the other's."""
-        each = (side.luck for side in (self.a, self.b) if side.luck is not None)
+        """As `Spread.seed_variance`. The runs of one model say nothing of the other's."""
+        each = (side.seed_variance for side in (self.a, self.b) if side.seed_variance is not None)
         return sum(each, np.zeros((2, len(self.a.value))))
 
     def mover(self, tail: Floats, at: Ints) -> tuple[Floats, Floats]:
@@ -117,7 +117,7 @@ class Pairs:
         of_runs = self.run_variance[:, at]
         if not of_runs.any():
             return down, up
-        return bounds.with_luck((down, up), self.variance[at], of_runs, tail)
+        return bounds.with_seed_variance((down, up), self.variance[at], of_runs, tail)
 
     def right_or_wrong_step(self, is_share: bool) -> Floats:
         """Where both score every row with one of the same two values, the gap between those.

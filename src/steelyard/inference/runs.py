@@ -46,7 +46,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
     value, count = values.astype(np.float64), np.array(runs)[:, None]
     squares = np.array([part.var(axis=0) for part in of_runs(old.value, runs)])
     freedom = np.maximum(count - 1, 1)
-    luck = np.nan_to_num(squares / freedom, posinf=0)
+    seed_variance = np.nan_to_num(squares / freedom, posinf=0)
     between = _joint_of_means(each.between, runs)
     # The mean influence varies less than one run's does, by this factor.
     alone = mean(np.einsum("aag->ag", each.between.second))
@@ -64,7 +64,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
         variance=mean(variance) * kept,
         shifts=None if old.shifts is None else mean(old.shifts) * np.sqrt(kept),
         draws=None,
-        luck=np.array([luck, np.square(luck) / freedom]),
+        seed_variance=np.array([seed_variance, np.square(seed_variance) / freedom]),
         **{
             name: mean(getattr(old, name))
             for name in ("skew", "bias", "units", "most", "nothing", "rows", "link", "shares")
@@ -88,7 +88,7 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
         values=values,
         methods=each.methods[first],
         names=np.full(value.shape, RUNS_T, object),
-        standard_error=np.sqrt(mean(np.square(each.standard_error)) * kept + luck),
+        standard_error=np.sqrt(mean(np.square(each.standard_error)) * kept + seed_variance),
         caveats=caveats,
         safer_metric=each.safer_metric[first],
         reps=each.reps[first],

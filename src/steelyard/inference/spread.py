@@ -51,7 +51,7 @@ class Spread:
     # The resampled values, in order.
     draws: Floats | None = None
     # For a mean over training runs, its variance between them, and that squared over its freedom.
-    luck: Floats | None = None
+    seed_variance: Floats | None = None
     # For one share over another: the two shares, and the effective units of each.
     shares: Floats | None = None
 
@@ -77,18 +77,20 @@ class Spread:
         """On the value's own scale, and with nothing but a variance to it."""
         measure = replace(self.measure, metric=replace(self.measure.metric, scale=PLAIN))
         zero = np.zeros_like(self.value)
-        more: dict[str, Any] = dict.fromkeys(("shifts", "link", "draws", "luck", "shares"))
+        more: dict[str, Any] = dict.fromkeys(("shifts", "link", "draws", "seed_variance", "shares"))
         return replace(self, measure=measure, bias=zero, most=zero + measure.bounds[1], **more)
 
     def bounds(self, tail: Any) -> tuple[Floats, Floats]:
         """The bounds that leave `tail` outside each. NaN where there are none."""
         low, high = self.bounds_for_rows(tail)
-        if self.luck is None:
+        if self.seed_variance is None:
             return low, high
         with np.errstate(all="ignore"):
             variance = np.square(slope_of(self.measure.metric.scale.back, self.centre) * self.error)
             margins = self.value - low, high - self.value
-            down, up = bounds.with_luck(margins, np.nan_to_num(variance), self.luck, tail)
+            down, up = bounds.with_seed_variance(
+                margins, np.nan_to_num(variance), self.seed_variance, tail
+            )
         least, most = self.measure.bounds
         return np.maximum(self.value - down, least), np.minimum(self.value + up, most)
 

@@ -105,7 +105,7 @@ class Shape(Enum):
     # A maximum or a crossing, which a gradient describes poorly.
     ROUGH = auto()
     # A sum of absolute gaps, which noise alone pushes up.
-    FOLDED = auto()
+    ABSOLUTE = auto()
 
 
 @dataclass(frozen=True)

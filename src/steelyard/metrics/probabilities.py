@@ -241,7 +241,7 @@ def brier_score(sums: ProbabilitySums, **_: Unpack[ProbabilityOptions]) -> Outco
     "lower",
     None,
     ("ECE",),
-    shape=Shape.FOLDED,
+    shape=Shape.ABSOLUTE,
 )
 def expected_calibration_error(
     sums: ProbabilitySums,

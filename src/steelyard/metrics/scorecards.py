@@ -43,7 +43,7 @@ def gini(steps: Steps, **_: Unpack[MatrixOptions]) -> Outcome:
     "higher",
     _NO_SKILL,
     ("KS", "Kolmogorov-Smirnov"),
-    shape=Shape.FOLDED,
+    shape=Shape.ABSOLUTE,
 )
 def ks_statistic(steps: Steps, **_: Unpack[MatrixOptions]) -> Outcome:
     """The largest gap between the shares of positives and of negatives that a threshold flags.

@@ -146,13 +146,13 @@ def _tables(content: Content, section: Block) -> Iterator[str]:
     models = list(dict.fromkeys(str(result.model) for _, result in results))
     place = {rank.model: index for index, rank in enumerate(ranks)}
     models.sort(key=lambda model: place.get(model, 0))
-    found = {(label, result.model): result for label, result in results}
+    by_cell = {(label, result.model): result for label, result in results}
     columns = [
-        [_words(label), *(_estimate(found.get((label, model))) for model in models)]
+        [_words(label), *(_estimate(by_cell.get((label, model))) for model in models)]
         for label in dict.fromkeys(label for label, _ in results)
     ]
     sentences = [f"{section.title}.", f"Brackets hold {percent(level)} confidence intervals."]
-    if ranks and len(models) == len(ranks) and ranks[0].result in found.values():
+    if ranks and len(models) == len(ranks) and ranks[0].result in by_cell.values():
         spans = (_Cell(rank.places.replace("–", "--"), len(rank.places)) for rank in ranks)
         label = content.results.label(ranks[0].result.key)
         columns.insert(0, [_words("ranks"), *spans])
@@ -164,7 +164,7 @@ def _tables(content: Content, section: Block) -> Iterator[str]:
     runs = [
         run
         for top in range(1, len(models) + 1, _PAGE_ROWS)
-        for run in _column_runs([[own[0], *own[top : top + _PAGE_ROWS]] for own in columns])
+        for run in _column_runs([[c[0], *c[top : top + _PAGE_ROWS]] for c in columns])
     ]
     together = max(_PAGE_LINES // (len(models) + 3), 1)
     for start in range(0, len(runs), together):

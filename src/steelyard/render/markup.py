@@ -34,9 +34,9 @@ def least_width(table: Table) -> int:
     )
 
 
-def _number(found: re.Match[str]) -> str:
-    tag = "small" if "–" in found[0] else "span"
-    return f"<{tag}>{escape(found[0])}</{tag}>"
+def _number(match: re.Match[str]) -> str:
+    tag = "small" if "–" in match[0] else "span"
+    return f"<{tag}>{escape(match[0])}</{tag}>"
 
 
 def _cell(text: str, wordy: bool, tag: str, attribute: str) -> str:

@@ -91,7 +91,7 @@ def ranking(content: Content, shown: Content) -> list[Table]:
     rows = [
         [
             *(rank.model, value_text(rank.result), _interval_text(rank.result), rank.places),
-            *(value_text(own[rank.model]) if rank.model in own else "" for own in others.values()),
+            *(value_text(of[rank.model]) if rank.model in of else "" for of in others.values()),
         ]
         for rank in content.results.ranks
     ]
@@ -230,10 +230,14 @@ def _compact(result: Result) -> str:
 
 
 def _pivot(block: Block, results: Labelled, level: str, most_rows: int) -> Table:
-    own = [(label, result) for label, result in results if result.model is not None]
-    if len(own) > _MOST_UNDEFINED_LINES and all(math.isnan(result.value) for _, result in own):
+    of_models = [(label, result) for label, result in results if result.model is not None]
+    if len(of_models) > _MOST_UNDEFINED_LINES and all(
+        math.isnan(result.value) for _, result in of_models
+    ):
         # As with ROC AUC, where each group holds one class.
-        reasons = dict.fromkeys((label, _interval_text(result)[1:-1]) for label, result in own)
+        reasons = dict.fromkeys(
+            (label, _interval_text(result)[1:-1]) for label, result in of_models
+        )
         note = "The JSON and CSV forms have every line."
         header = ["metric", f"undefined in every {block.by}, because of"]
         return Table(block.title, header, [*reasons][:_MOST_UNDEFINED_LINES], [True, True], [note])

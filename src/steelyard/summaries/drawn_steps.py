@@ -94,7 +94,7 @@ def _summing(term: StepTerm) -> Callable[[Array, Any, Floats, Array], tuple[floa
 class _DrawnSteps(Steps):
     """A part is worked out only if a formula reads it."""
 
-    _found: Array
+    _positives: Array
     _alarms: Floats
     # How many rows of its side each step takes in. None stands for one positive a step.
     _tp_ends: Array | None
@@ -106,7 +106,7 @@ class _DrawnSteps(Steps):
 
     @cached_property
     def tp(self) -> Floats:
-        totals = _running_totals(self._found)
+        totals = _running_totals(self._positives)
         return totals if self._tp_ends is None else _pick(totals, self._tp_ends)
 
     @cached_property
@@ -137,7 +137,7 @@ class _DrawnSteps(Steps):
     def sum_term(self, term: StepTerm, *, above: bool = False) -> Any:
         if len(self._fp_ends) < COMPILE_FROM:
             return super().sum_term(term, above=above)
-        gains = self._found if self._tp_ends is None else self.gains
+        gains = self._positives if self._tp_ends is None else self.gains
         ends = (self._above_ends if above else self._fp_ends)[1:]
         lines = zip(gains, self._alarms, strict=True)
         sums = [_summing(term)(line, _zero(gains), alarms, ends) for line, alarms in lines]
@@ -159,7 +159,7 @@ def _step_tally(positives: Side, negatives: Side, tp: Ints, fp: Ints, fp_above: 
         alarms = negatives.amounts(drawn)
         # With a total for every row, memory sets the pace, so those of single rows are narrow.
         totals = _running_totals(alarms, np.int32 if alarms.dtype == np.uint8 else np.float64)
-        return _DrawnSteps(_found=positives.amounts(drawn), _alarms=totals, **ends)
+        return _DrawnSteps(_positives=positives.amounts(drawn), _alarms=totals, **ends)
 
     return tally
 
