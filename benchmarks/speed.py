@@ -141,6 +141,7 @@ BENCHMARKS |= {
     "leaderboard": elsewhere("leaderboard_speed", "main"),
     "time": elsewhere("time_speed", "main"),
     "battles": elsewhere("battle_speed", "main"),
+    "slices": elsewhere("slice_speed", "main"),
     "growth": elsewhere("report_speed", "growth"),
 }
 

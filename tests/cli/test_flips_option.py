@@ -36,7 +36,7 @@ def test_a_streamed_file_gives_the_same_table(command):
     command.write(t_csv=f"y,a,b\n{rows}")
     line = "classify t.csv --truth y --pred a --pred b"
     whole = command.report(f"{line} --flips whole.csv")
-    streamed = command.report(f"{line} --flips streamed.csv --memory 1MB")
+    streamed = command.report(f"{line} --flips streamed.csv --memory 3MB")
     assert streamed["flips"] == whole["flips"]
     assert sorted(pl.read_csv("streamed.csv").rows()) == sorted(pl.read_csv("whole.csv").rows())
 

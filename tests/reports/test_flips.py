@@ -164,5 +164,6 @@ def test_influence_is_the_weight_times_the_derivative_by_it(metric, peer, is_gra
 
 def test_influence_needs_a_value_and_a_declared_metric():
     assert np.isnan(sy.influence(sy.roc_auc, [1, 1], [0.2, 0.3])).all()
+    assert sy.influence(sy.rmse, [1, 2], [1, 2]).tolist() == [0, 0]
     with pytest.raises(sy.InputError, match="own metrics"):
         sy.influence(sk.accuracy_score, [0, 1], [0, 1])

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 from steelyard.content.findings import Finding
 from steelyard.content.keys import UNNAMED
 from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
-from steelyard.inputs.frames import by_column
+from steelyard.inputs.frames import by_column, named_columns
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import InputError
 
@@ -21,11 +21,13 @@ class Flag(NamedTuple):
     # The type of the flag's value, which is a list if the flag may be repeated.
     kind: Any = str
     # In Python such an option is an array, and in the command the name of a column of this kind.
-    column: Literal["label", "key", "number"] | None = None
+    column: Literal["label", "key", "number", "feature"] | None = None
 
     @property
     def meaning(self) -> tuple[str, str]:
         """The type and the text of its entry in a docstring."""
+        if self.column == "feature":
+            return "data frame, or a mapping from names to array-like, optional", self.help
         several = " or a frame or mapping of such" * (self.kind == list[str])
         return f"array-like{several}, optional" if self.column else "optional", self.help
 
@@ -59,6 +61,14 @@ class Options:
     )
     reference_group: Label = _option(
         None, "--reference-group", "NAME", "Measure gaps from this group, not from the rest."
+    )
+    slices: Any = _option(
+        None,
+        "--slice",
+        "COL",
+        "Search these features for rows on which a model does badly.",
+        list[str],
+        column="feature",
     )
     folds: Column = _option(
         None, "--fold", "COL", "The test fold of each cross-validation prediction.", column="label"
@@ -109,6 +119,8 @@ class Options:
     provenance: Provenance | None = None
 
     def __post_init__(self) -> None:
+        if self.slices is not None:
+            object.__setattr__(self, "slices", named_columns(self.slices, "slices"))
         for keyword, flag in FLAGS.items():
             if flag.column and flag.kind == list[str]:
                 object.__setattr__(self, keyword, by_column(getattr(self, keyword), keyword))

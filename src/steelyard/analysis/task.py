@@ -19,6 +19,7 @@ from steelyard.analysis.user_metrics import metric_specs
 from steelyard.analysis.worked_plan import WorkedPlan
 from steelyard.content.content import Content
 from steelyard.content.findings import Finding, if_cut_short, some, worst_first
+from steelyard.content.rows import Slice
 from steelyard.report import changes, gates
 from steelyard.report.report import Report
 from steelyard.support import docstrings
@@ -70,21 +71,31 @@ def _evaluated(name: str, plan: Plan) -> Report:
     if data.stored is not None:
         changes.check_task(name, data.stored)
     specs = metric_specs(data.options.metrics)
-    planned = WorkedPlan(
-        requests.with_metrics(requests.with_defaults(plan), specs, evaluator), evaluator
+    plan, slices = _with_slices(
+        requests.with_metrics(requests.with_defaults(plan), specs, evaluator)
     )
-    worked = _serving(planned, data.gates)
+    worked = _serving(WorkedPlan(plan, evaluator), data.gates)
     periods = Periods(worked)
     content = _content(name, worked, list(_findings(worked, periods)))
     content = replace(content, results=periods.added_to(content.results))
     content = gates.with_gates(content, gates.judged(data.gates, content))
-    content = replace(content, results=with_flips(content.results, worked.plan))
+    content = replace(content, results=with_flips(replace(content.results, slices=slices), plan))
 
     def extended(asked: Sequence[gates.Gate]) -> Content:
         more = _serving(worked, asked)
         return content if more is worked else _content(name, more, ())
 
     return Report(content, extended)
+
+
+def _with_slices(plan: Plan) -> tuple[Plan, Sequence[Slice]]:
+    if not plan.data.options.slices:
+        return plan, ()
+    # It needs Polars, which is slow to import.
+    from steelyard.analysis.slices.part import slice_part
+
+    part, slices = slice_part(plan)
+    return plan.plus(part), slices
 
 
 def _serving(worked: WorkedPlan, asked: Sequence[gates.Gate]) -> WorkedPlan:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from steelyard.analysis.options import FLAGS, Provenance
+from steelyard.cli.bins import binned
 from steelyard.cli.delivery import check_outputs, deliver
 from steelyard.cli.error_messages import in_command_terms
 from steelyard.cli.options import CommandOptions
@@ -55,6 +56,7 @@ class Invocation:
         paths = [path for argument in arguments for path in argument.files]
         self._files = paths
         refuse_repeats(shared.groups, "--group")
+        refuse_repeats(shared.report["slices"] or (), "--slice")
         if shared.report["repeats"] is not None and shared.report["folds"] is None:
             raise InputError("--repeat: it counts the repeats of a cross-validation. Add --fold.")
         read = [*paths, *filter(None, [shared.report["against"]])]
@@ -99,8 +101,10 @@ class Invocation:
     def describe(self, table: Table, more: Mapping[str, Wanted] | None = None) -> None:
         """Take the groups, clusters, weights and so on of the report's rows from this table."""
         for keyword, want in {**self.shared.extra_columns(), **(more or {})}.items():
-            self._keywords[keyword] = self.argument(keyword, self._settled(want, table[want]))
-        for keyword, names in self.shared.report.items():
+            values = self.argument(keyword, self._settled(want, table[want]))
+            bins = self.shared.binned[want.name] if want.flag == "--bins" else None
+            self._keywords[keyword] = values if bins is None else binned(values, bins)
+        for keyword, names in self.shared.but(groups=self.shared.groups).report.items():
             if FLAGS[keyword].column and isinstance(names, list):
                 columns = {name: self._keywords.pop(f"{keyword}[{name!r}]") for name in names}
                 self._keywords |= {keyword: columns} if columns else {}

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 import typer
 
 from steelyard.analysis.options import FLAGS, Flag, Options
+from steelyard.cli.bins import parse_bins
 from steelyard.cli.config import Config
 from steelyard.cli.scale import Scale
 from steelyard.data.tables.conditions import parse_conditions
@@ -80,6 +81,10 @@ class CommandOptions:
 
     # Those of the reports' `Options`, by keyword. A column is given by its name.
     report: Mapping[str, Any]
+    bins: Annotated[
+        list[str] | None,
+        option("--bins", "COL=EDGES", "Groups from numbers: age=30,50,70, or age=4 for quartiles."),
+    ] = None
     run: Annotated[
         str | None, option("--run", "COL", "Which training run made each row of a stacked file.")
     ] = None
@@ -130,7 +135,12 @@ class CommandOptions:
 
     @property
     def groups(self) -> list[str]:
-        return list(self.report["groups"] or ())
+        named = self.report["groups"] or []
+        return [*named, *(name for name in self.binned if name not in named)]
+
+    @property
+    def binned(self) -> dict[str, int | list[float]]:
+        return parse_bins(self.bins or ())
 
     def but(self, **report: Any) -> Self:
         return replace(self, report={**self.report, **report})
@@ -146,7 +156,7 @@ class CommandOptions:
     def extra_columns(self) -> dict[str, Wanted]:
         """The columns that describe the sample, by the reports' arguments."""
         columns: dict[str, Wanted] = {}
-        for keyword, given in self.report.items():
+        for keyword, given in self.but(groups=self.groups).report.items():
             if (flag := FLAGS[keyword]).column and given is not None:
                 kind = Kind[flag.column.upper()]
                 names = (
@@ -157,7 +167,8 @@ class CommandOptions:
                 columns |= {
                     argument: Wanted(name, kind, flag.name) for argument, name in names.items()
                 }
-        return columns
+        binned = {f"groups[{name!r}]": Wanted(name, Kind.NUMBER, "--bins") for name in self.binned}
+        return columns | binned
 
     def reading(self) -> ReadOptions:
         if self.by_row and self.id_column:

@@ -31,6 +31,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         ),
         *("worse-in-group", "group-missed", "weak-group", "no-seen-groups"),
         *("no-rating", "position-bias"),
+        *("worse-in-slice", "weak-slice"),
         *("class-never-predicted", "class-not-in-truth", "infinite-cross-entropy"),
         *("changed-over-time", "miscalibrated", "biased", SPAN_TAGS),
     ),
@@ -39,6 +40,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         *(f"{limit}-{outcome}" for outcome in ("unclear", "held") for limit in _LIMITS),
         *("got-better", "changed", "no-change", "unseen-groups"),
         *("biased-judge", "judge-bias-differs"),
+        *("mix-and-within", "no-weak-slice"),
     ),
     "caution": (
         *("not-compared", "settings-differ", "different-tokenizers", "threshold-on-same-rows"),
@@ -63,6 +65,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         "left-out",
         "unjudged-queries",
         "span-errors",
+        "slices-sampled",
         "same-tokenizer",
         "first-scorer",
         *("labels-needed", "label-rates-differ", "self-battles"),

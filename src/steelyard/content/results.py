@@ -13,8 +13,10 @@ from steelyard.content.rows import (
     Flip,
     FlippedRows,
     Listing,
+    MixEffect,
     Rank,
     Result,
+    Slice,
 )
 from steelyard.support.lazy import cached_property
 
@@ -65,6 +67,8 @@ class Results:
     # The main estimands of each model in each period, which is the key's group, in that order.
     periods: Iterable[Result] = ()
     change_points: Sequence[ChangePoint] = ()
+    slices: Sequence[Slice] = ()
+    mix_effects: Sequence[MixEffect] = ()
 
     @cached_property
     def _estimates(self) -> dict[Key, Result]:

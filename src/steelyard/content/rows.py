@@ -166,6 +166,33 @@ class FlippedRows:
     scores: Mapping[str, Floats]
 
 
+class Slice(NamedTuple):
+    """Rows on which `key.model` does worse than on the rest, or worse than `key.against` does."""
+
+    # As --where takes it.
+    rule: str
+    key: Key
+    n: int
+    # The model's value in the slice and on the other rows, and the other model's in the slice.
+    value: float
+    rest: float
+    against_value: float | None
+    # From `against_value` if there is one, and else from `rest`.
+    difference: float
+    low: float
+    high: float
+    p_adjusted: float
+
+
+class MixEffect(NamedTuple):
+    """A mean's change since a stored report, in two parts. `key.breakdown` names the groups."""
+
+    key: Key
+    difference: float
+    mix: float
+    within: float
+
+
 class GateRow(NamedTuple):
     """One gate on one model or group. `value` is the number that it read."""
 

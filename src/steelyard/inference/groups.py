@@ -156,7 +156,8 @@ def _by_model(request: Request, values: Sequence[Floats]) -> Floats:
     return run_means(np.array(values), request.runs) if request.runs else np.array(values)
 
 
-def _value_on(request: Request, rows: MemorySource) -> Floats:
+def value_on(request: Request, rows: MemorySource) -> Floats:
+    """Each model's value on a view of its rows."""
     if rows.splits:
         each = fold_values(request, fold_sources(rows))
         return np.asarray(each.astype(np.float64).mean(axis=1))
@@ -209,7 +210,7 @@ def _rest_by_rows(request: Request, source: Source) -> Floats | None:
         MemorySource(source.chunk.take(np.flatnonzero(source.chunk.groups != g)))
         for g in range(count)
     )
-    return np.array([_value_on(request, rest) for rest in rests]).T
+    return np.array([value_on(request, rest) for rest in rests]).T
 
 
 def _one_by_one(

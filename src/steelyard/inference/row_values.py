@@ -31,16 +31,25 @@ def weighted_influences(measure: Measure, sample: AnySample) -> Floats:
 
     All are NaN where the value is not finite.
     """
-    if not math.isfinite(measure.value(sample.summary)):
+    if (influence := influence_on(measure, sample)) is None:
         return np.full(sample.source.size, np.nan)
+    chunks = sample.source.each(partial(_weighted, influence), influence.sample.names)
+    return np.concatenate(list(chunks))
+
+
+def influence_on(measure: Measure, sample: AnySample) -> Influence | None:
+    """On the value itself, and not on the scale of its interval. None unless it is finite."""
+    if not math.isfinite(measure.value(sample.summary)):
+        return None
     if (rule := measure.rule) and isinstance(sample, Scores):
         sample = sample.chosen(rule)
     with np.errstate(all="ignore"):
         evaluation = Evaluation(measure, sample, Tracer)
-        influence = evaluation.influence_at(along_curve=True)
+        placed, gradient = evaluation.influence_at(along_curve=True)
         slope = slope_of(measure.metric.scale.back, evaluation.centre)
-    chunks = sample.source.each(partial(_weighted, influence), influence.sample.names)
-    return np.asarray(slope * np.concatenate(list(chunks)))
+    # The root of a perfect model's squared error has no slope, and no row moves it.
+    slope = np.where(np.isfinite(slope), slope, 0)
+    return Influence(placed, {key: slope * slopes for key, slopes in gradient.items()})
 
 
 def _weighted(influence: Influence, chunk: Chunk) -> Floats:

@@ -1,6 +1,7 @@
 """A pandas or Polars frame as several named columns, where it can mean nothing else."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +22,17 @@ def by_column(frame: Column, argument: str) -> Column:
         for kind in type(frame).__mro__
         if kind.__name__ == "DataFrame"
     }
-    if libraries.isdisjoint(("pandas", "polars")) or len(names := column_names(frame)) < 2:
+    if libraries.isdisjoint(("pandas", "polars")) or len(column_names(frame)) < 2:
         return frame
+    return named_columns(frame, argument)
+
+
+def named_columns(frame: Column, argument: str) -> Mapping[Any, Column]:
+    """The columns of a mapping, or of a frame or table of any library."""
+    if isinstance(frame, Mapping):
+        return frame
+    if not (names := list(getattr(frame, "column_names", getattr(frame, "columns", ())))):
+        raise InputError("pass a data frame, or a mapping from names to columns.", argument)
     if len(set(names)) < len(names):
         raise InputError("give each column a name of its own.", argument)
     return {name: frame[name] for name in names}

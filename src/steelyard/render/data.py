@@ -153,6 +153,20 @@ def _flips(content: Content) -> Iterator[Record]:
         yield {"a": a, "b": b, "lost": lost, "gained": gained, "metric": key.metric, "at": key.at}
 
 
+def _slices(content: Content) -> Iterator[Record]:
+    for row in content.results.slices:
+        numbers, key = row._asdict(), row.key
+        sides = {"rule": numbers.pop("rule"), "model": key.model, "against": key.against}
+        del numbers["key"]
+        yield {**sides, "metric": key.metric, "at": key.at, **numbers}
+
+
+def _mix_effects(content: Content) -> Iterator[Record]:
+    for key, difference, mix, within in content.results.mix_effects:
+        record = {"model": key.model, "metric": key.metric, "at": key.at, "group_by": key.breakdown}
+        yield record | {"difference": difference, "mix": mix, "within": within}
+
+
 def _ranks(content: Content) -> Iterator[Record]:
     for rank in content.results.ranks:
         places = {"rank": rank.rank, "low": rank.low, "high": rank.high}
@@ -196,10 +210,12 @@ _TABLES: dict[str, Callable[[Content], Iterable[Record]]] = {
     "baseline_comparisons": lambda c: map(difference_record, c.results.baseline_comparisons),
     "changes": partial(_changes, False),
     "changes_at_stored_threshold": partial(_changes, True),
+    "changes_by_mix": _mix_effects,
     "ranks": _ranks,
     "flips": _flips,
     "periods": lambda content: map(_period_record, content.results.periods),
     "change_points": _change_points,
+    "slices": _slices,
     "gates": lambda content: map(_gate_record, content.gates),
     "metrics": _definitions,
     "layout": _layout,
@@ -230,7 +246,9 @@ def _stored_data(content: Content, stored: Mapping[str, Any]) -> Record:
         data["findings"] = _plain(list(map(_finding_record, made)))
         data["findings"] += [row for key, row in held.items() if key in kept]
     if content.results.changes is not None and "changes" not in data:
-        data["changes"] = _plain(list(_TABLES["changes"](content)))
+        data |= {
+            name: _plain(list(_TABLES[name](content))) for name in ("changes", "changes_by_mix")
+        }
     if (gates := _plain(list(_TABLES["gates"](content)))) and gates != data.get("gates"):
         data["gates"] = gates
     return data
@@ -247,6 +265,6 @@ def report_data(content: Content) -> Record:
     data |= {"title": content.title, "conventions": content.method_notes}
     data |= {"best": results.best and result_record(results.best)}
     if results.changes is None:
-        del data["changes"], data["changes_at_stored_threshold"]
+        del data["changes"], data["changes_at_stored_threshold"], data["changes_by_mix"]
     plain: Record = _plain(data)
     return plain

@@ -25,6 +25,8 @@ _SENTENCES: dict[str, tuple[Tone, str]] = {
     "alert-limit-broken": ("bad", "{Models} broke a limit on alerts."),
     "recall-floor-broken": ("bad", "{Models} found fewer of the positives than required."),
     "saving-broken": ("bad", "{Models} cost more than flagging everything or nothing."),
+    "worse-in-slice": ("bad", "{Models} did worse than another model in a slice of the rows."),
+    "weak-slice": ("bad", "{Models} did badly in a slice of the rows."),
     "budget-unclear": ("open", "It is not clear if {models} kept within {the} false-alarm budget."),
     "alert-limit-unclear": ("open", "It is not clear if {models} kept within a limit on alerts."),
     "recall-floor-unclear": ("open", "It is not clear if {models} found enough of the positives."),

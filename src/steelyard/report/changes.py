@@ -14,6 +14,7 @@ from steelyard.content.rows import Change, ComparisonRow, Result, Side
 from steelyard.inference.compare import holm
 from steelyard.inference.independent import difference_from_bounds, no_difference
 from steelyard.render.changes import change_label
+from steelyard.report import mix
 from steelyard.report.comparability import Comparability, other_settings
 from steelyard.results import Comparison, Undefined
 from steelyard.support.display import number
@@ -55,16 +56,19 @@ def with_changes(content: Content, stored: Content, more: Sequence[Result] = ())
     held = content.stored and {
         k: v for k, v in content.stored.items() if not k.startswith("changes")
     }
-    content = replace(content, results=replace(content.results, changes=changes), stored=held)
+    effects = list(mix.mix_effects([p for p, why in zip(pairs, unlike, strict=True) if not why]))
+    results = replace(content.results, changes=changes, mix_effects=effects)
+    content = replace(content, results=results, stored=held)
     findings = [
         *_moved(content),
+        *mix.mix_findings(content),
         *other_settings(content, stored),
         *_not_compared(content, pairs, vanished),
         *(
             Finding("not-compared", None, f"Since the stored report, {why}.")
             for why in dict.fromkeys(filter(None, unlike))
         ),
-        *(finding for finding in content.findings if finding.code not in CODES),
+        *(finding for finding in content.findings if finding.code not in (*CODES, mix.CODE)),
     ]
     return replace(content, findings=worst_first(findings))
 

@@ -98,6 +98,23 @@ class StoredFlip(StoredRow, kw_only=True):
     gained: Natural
 
 
+class StoredSlice(StoredRow, kw_only=True):
+    rule: str
+    n: Natural
+    against: str | None = None
+    value: Number = None
+    rest: Number = None
+    against_value: Number = None
+    difference: Number = None
+    p_adjusted: Share = None
+
+
+class StoredMixEffect(StoredRow, kw_only=True):
+    difference: float
+    mix: float
+    within: float
+
+
 class StoredGate(StoredRow, kw_only=True):
     gate: str
     passed: bool
@@ -159,6 +176,8 @@ class StoredReport(Struct):
     flips: list[StoredFlip] = []
     periods: list[StoredPeriod] = []
     change_points: list[StoredChangePoint] = []
+    slices: list[StoredSlice] = []
+    changes_by_mix: list[StoredMixEffect] = []
     best: StoredResult | None = None
     gates: list[StoredGate] = []
     metrics: list[StoredDefinition] | None = None

@@ -23,9 +23,11 @@ from steelyard.content.rows import (
     Flip,
     GateRow,
     Listing,
+    MixEffect,
     Rank,
     Result,
     Side,
+    Slice,
 )
 from steelyard.data.text import file_name, read_unpacked
 from steelyard.render.data import FORMAT
@@ -125,6 +127,11 @@ class _Loader:
             flips=[Flip(r.a, r.b, r.lost, r.gained, self._key(r)[0]) for r in file.flips],
             periods=[self._period(row) for row in file.periods],
             change_points=[self._change_point(row) for row in file.change_points],
+            slices=list(map(self._slice, file.slices)),
+            mix_effects=[
+                MixEffect(self._key(r)[0], r.difference, r.mix, r.within)
+                for r in file.changes_by_mix
+            ],
         )
         return Content(
             file.task,
@@ -220,6 +227,14 @@ class _Loader:
         if result is None or {type(place) for place in places} not in ({int}, {type(None)}):
             raise _damaged(f"the rank of {row.model!r} is not that of a result")
         return Rank(result, *places)
+
+    def _slice(self, row: schema.StoredSlice) -> Slice:
+        other = None if row.against is None else _known(row.against_value)
+        value, rest, *test = map(
+            _known, (row.value, row.rest, row.difference, row.low, row.high, row.p_adjusted)
+        )
+        key = self._key(row)[0].versus(row.against)
+        return Slice(row.rule, key, row.n, value, rest, other, *test)
 
     def _gate(self, row: schema.StoredGate) -> GateRow:
         value, p_value = _known(row.value, row.undefined), _known(row.p_adjusted)

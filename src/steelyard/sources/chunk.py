@@ -121,7 +121,13 @@ class Chunk:
 
     def reweighted(self, factors: Floats) -> "Chunk":
         weights = factors if self.weights is None else self.weights * factors
-        view = _ChunkView(self, slice(None), {_weights: weights})
+        return self._with_amounts({_weights: weights})
+
+    def recounted(self, counts: Floats) -> "Chunk":
+        return self._with_amounts({_counts: counts})
+
+    def _with_amounts(self, given: dict[Any, Floats]) -> "Chunk":
+        view = _ChunkView(self, slice(None), given)
         view._read |= {mass: mass(view) for mass in _MASSES}
         return view
 

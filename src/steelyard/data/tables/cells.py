@@ -1,13 +1,21 @@
 """Raw cells to checked columns. Works on a whole file or on any chunk of its rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
 
 import numpy as np
 import polars as pl
 
-from steelyard.data.tables.columns import Column, Table, error_in, folded_name, plain_name
+from steelyard.data.tables.columns import (
+    Column,
+    Table,
+    error_in,
+    first_row,
+    folded_name,
+    plain_name,
+)
 from steelyard.data.tables.numbers import decimal_marks, parse_numbers, plain_numbers, telling_rows
 from steelyard.data.tables.request import (
     LIST_MARK,
@@ -37,6 +45,9 @@ _FEW_LABELS = 16
 _SMALL_NUMBERS = 10_000
 # This few small counts may add up by chance.
 _FEW_TERMS = 5
+# A feature with no more different whole numbers than this may be one of codes.
+_MOST_CODES = 1000
+ISO_DAY = r"^\d{4}-\d\d-\d\d"
 # Even an ignored row must be paired.
 _PAIRING_FLAGS = ("--id", "--model", "--run")
 
@@ -86,6 +97,8 @@ def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) 
         elif want.kind is Kind.LABEL_SET:
             _refuse_spreadsheet_errors(column, column.values)
             table[want] = column.holding(_label_sets(column.values, notation))
+        elif want.kind is Kind.FEATURE:
+            table[want] = as_feature(column, notation)
         elif want.kind is Kind.KEY:
             _refuse_spreadsheet_errors(column, column.values)
             table[want] = column.holding(as_names(column.values, notation.has_nulls))
@@ -93,7 +106,7 @@ def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) 
             table[want] = column.holding(_transcripts(column.values, want.kind, notation))
             _refuse_spreadsheet_errors(table[want], table[want].values)
     if not numeric:
-        _refuse_second_header(list(table.values()))
+        _refuse_second_header([c for w, c in table.items() if w.kind is not Kind.FEATURE])
     elif not settled:
         numbers = [table[want] for want in numeric]
         refuse_sums(numbers, map(sum_and_terms, numbers))
@@ -113,6 +126,40 @@ def as_numbers(column: Column, notation: Notation) -> Column:
     want = Wanted(column.name, Kind.NUMBER, "")
     marks = decimal_marks(mark_evidence({want: column}, notation), notation.semicolons)
     return check_cells({want: column}, notation, Settled(marks))[want]
+
+
+def as_days(column: Column, notation: Notation) -> Column:
+    """The day of each date or time, counted from 1970."""
+    names = _without_marks(scalars(column), notation, Kind.KEY).values
+    texts = as_names(names, notation.has_nulls)
+    days = texts.str.head(10).str.to_date("%Y-%m-%d", strict=False)
+    is_day = (days.is_not_null() & texts.str.contains(ISO_DAY)) | texts.is_null()
+    if (row := first_row(~is_day)) is not None:
+        raise column.error(f"{texts[row]!r} is not a date that is written as 2024-03-31.", row)
+    return column.holding(days.to_physical())
+
+
+def as_feature(column: Column, notation: Notation) -> Column:
+    """What --where would take the cells for: numbers with NaN where missing, or else names."""
+    if not column.values.dtype.is_temporal():
+        with suppress(InputError):
+            numbers = as_numbers(column, notation).values
+            if not _are_codes(column, numbers):
+                floats = numbers if numbers.dtype.is_float() else numbers.cast(pl.Float64)
+                return column.holding(floats.fill_null(np.nan) if numbers.has_nulls() else numbers)
+    names = cell_names(_without_marks(scalars(column), notation, Kind.KEY))
+    # Among dates, as among numbers, NA is no name.
+    known = _without(names, ["", *_MISSING])
+    return column.holding(known.fill_null("") if known.str.contains(ISO_DAY).all() else names)
+
+
+def _are_codes(column: Column, numbers: pl.Series) -> bool:
+    """Whether whole numbers are written so that = would not match them, as 007 or true is."""
+    if column.values.dtype.is_numeric() or not (numbers == numbers.floor()).all():
+        return False
+    both = pl.DataFrame({"cell": column.values, "number": numbers}).drop_nulls().unique()
+    spelled = equal_names(as_names(both["cell"], has_nulls=True))
+    return len(both) <= _MOST_CODES and (spelled != _as_text(both["number"])).any()
 
 
 def cell_names(column: Column) -> pl.Series:

@@ -33,7 +33,7 @@ def parse_conditions(texts: Iterable[str]) -> tuple[Condition, ...]:
         if whole is None:
             raise InputError(
                 f"--where: write {text!r} as COL=VALUE or COL!=VALUE, or compare with a number by "
-                ">=, >, <= or <, as in 'age>=65'."
+                ">=, >, <= or <, as in 'age>=65'. Write a day as 2024-03-31."
             )
         conditions.append(whole)
     return tuple(conditions)

@@ -1,7 +1,9 @@
 """What a command asks of the reader. Light to import, so that the command starts quickly."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
 from enum import Enum, StrEnum, auto
 
 
@@ -11,6 +13,7 @@ class Kind(Enum):
     NUMBER = auto()
     LABEL = auto()  # A few distinct values: classes, groups, models.
     KEY = auto()  # Up to one value a row: ids, clusters.
+    FEATURE = auto()  # Numbers if all are, or else names. Missing is NaN or empty.
     REFERENCE = auto()  # A transcript; an empty cell is a missing value.
     HYPOTHESIS = auto()  # A transcript; an empty cell has no words.
     LABEL_SET = auto()  # Any number of labels; an empty cell has none.
@@ -66,7 +69,14 @@ class Condition:
         return self.operator not in ("=", "!=")
 
     @property
+    def is_day(self) -> bool:
+        return re.fullmatch(r"\d{4}-\d\d-\d\d", self.value) is not None
+
+    @property
     def number(self) -> float:
+        """A day counts from 1970."""
+        if self.is_day:
+            return (date.fromisoformat(self.value) - date(1970, 1, 1)).days
         # A float would round a long whole number, such as a time in nanoseconds.
         is_whole = self.value.lstrip("-").isdecimal() and abs(float(self.value)) < 2**63
         return int(self.value) if is_whole else float(self.value)

@@ -7,11 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from steelyard.data.tables.cells import Notation, as_numbers, cell_names, equal_to
+from steelyard.data.tables.cells import (
+    Notation,
+    as_days,
+    as_feature,
+    as_numbers,
+    cell_names,
+    equal_to,
+)
 from steelyard.data.tables.columns import Column, Table, first_row
 from steelyard.data.tables.pieces import Piece
 from steelyard.data.tables.request import Condition, Kind, Wanted
-from steelyard.support.arrays import Ints
+from steelyard.support.arrays import Bools, Ints
 from steelyard.support.errors import InputError, listing
 
 _ANY_COLUMN = Wanted("", Kind.KEY, "")
@@ -68,7 +75,8 @@ class Selection:
             conditions = [condition for condition in named if condition.column == want]
             masks = equal_to(table[want], [condition.value for condition in conditions])
             listed = np.full(size, all(condition.operator != "=" for condition in conditions))
-            for condition, equal in zip(conditions, masks, strict=True):
+            for condition, same in zip(conditions, masks, strict=True):
+                equal = same if condition.value or not size else self._missing(table[want])
                 if equal.any():
                     occurring.add(condition)
                 if condition.operator == "=":
@@ -80,12 +88,17 @@ class Selection:
         # Only the rows that are left need to hold numbers.
         for condition in self.conditions:
             if condition.compares and len(kept):
-                numbers = as_numbers(table[condition.column].only(kept), self.notation).values
+                read = as_days if condition.is_day else as_numbers
+                numbers = read(table[condition.column].only(kept), self.notation).values
                 with np.errstate(over="ignore"):
                     kept = kept[
                         _COMPARISONS[condition.operator](numbers.to_numpy(), condition.number)
                     ]
         return kept, frozenset(occurring)
+
+    def _missing(self, column: Column) -> Bools:
+        cells = as_feature(column, self.notation).values
+        return (cells.is_nan() if cells.dtype.is_numeric() else cells == "").to_numpy()
 
     def _cells(self, piece: Piece, wanted: Sequence[Wanted]) -> Table:
         stored = {want: self.positions[want] for want in wanted if want in self.positions}

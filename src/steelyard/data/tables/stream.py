@@ -86,7 +86,7 @@ class Stream:
             written = self.digest[wanted[0]].values.cast(pl.String)
             codes = dict(zip(written, settled.codes.tolist(), strict=True))
             pick = partial(_labels, wanted[0], codes, settled.values)
-        elif wanted[0].kind is Kind.KEY:
+        elif wanted[0].kind in (Kind.KEY, Kind.FEATURE):
             pick = partial(_keys, wanted[0])
         return ChunkedColumn(self, self.runner, pick, wanted, min(len(wanted), 2))
 
