@@ -19,6 +19,7 @@ ppl = sy.perplexity_from_log_probs
         lambda: sy.compare(sy.bleu, SAID, HEARD, SAID),
         lambda: sy.translation_report(SAID, HEARD),
         lambda: sy.translation_report(SAID, HEARD, tokenize="intl"),
+        lambda: sy.word_error_rate(*[["we meet at the station at six"] * 400 + SAID * 4] * 2),
         lambda: sy.interval(sy.word_error_rate, SAID, HEARD),
         lambda: sy.sequence_report(SAID, HEARD, unit="character").check("wer < 2"),
     ],

@@ -46,6 +46,8 @@ class Estimand:
     at_equal_rate: Callable[[], "Estimand"] | None = None
     # This very measure with no model's threshold the luckier. Winners in groups are held to it.
     without_luck: Callable[[], "Estimand"] | None = None
+    # The thresholds were chosen to hold this rate, so any lead on the whole sample is theirs.
+    is_held: bool = False
 
     @property
     def label(self) -> str:

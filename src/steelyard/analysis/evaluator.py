@@ -109,7 +109,7 @@ class Evaluator:
             return None
         both = estimand, estimand.without_luck()
         self.prepare([], both)
-        return ThresholdLuck(*map(self.estimates, both))
+        return ThresholdLuck(self.estimates(estimand), self.estimates(both[1]), estimand.is_held)
 
 
 def _is_paired(estimand: Estimand, breakdown: Breakdown) -> bool:

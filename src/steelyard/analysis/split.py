@@ -15,6 +15,7 @@ from steelyard.inference.compare import between
 from steelyard.inference.estimates import Estimates
 from steelyard.inference.gaps import gaps_to_group, gaps_to_rest
 from steelyard.inference.groups import Rest
+from steelyard.report.definitions import WITHOUT_DIRECTION
 from steelyard.support.arrays import Bools, Floats
 from steelyard.support.lazy import cached_property
 
@@ -29,13 +30,14 @@ class ThresholdLuck:
 
     seen: Estimates
     fair: Estimates
+    is_held: bool
 
     def without_lucky_wins(
         self, rows: Sequence[ComparisonRow], pairs: Sequence[tuple[int, int]], tested: int
     ) -> list[ComparisonRow]:
         """The rows go through the groups of each pair in turn."""
         seen, fair = between(self.seen, pairs), between(self.fair, pairs)
-        shifts = seen.difference - fair.difference
+        shifts = seen.difference - (0 if self.is_held else fair.difference)
         margins = np.sqrt(((fair.high - fair.low) ** 2 - (seen.high - seen.low) ** 2).clip(0)) / 2
 
         def stands(row: ComparisonRow, pair: int) -> bool:
@@ -124,6 +126,9 @@ class Split:
         rows = comparison_rows(
             between(self.estimates, pairs), keys, len(pairs) * self.breakdown.beside
         )
+        metric = self.estimand.measure.metric
+        if metric.name in WITHOUT_DIRECTION and metric.best is None:
+            return [row._replace(winner=None) for row in rows]
         if self.luck is None or not any(row.winner for row in rows):
             return rows
         defined = np.count_nonzero(~np.isnan(self.estimates.spread.value).all(axis=0))

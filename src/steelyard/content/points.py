@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 from steelyard.support.display import exact_percent, plural
 
+# The caveat of bounds that take a threshold as given, although these rows chose it.
+NOT_ALLOWED_FOR = "they do not allow for a threshold that was chosen on these same rows"
+
 
 class PointNames(NamedTuple):
     """On a plot, in a sentence, and in a table's title."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from steelyard.content.content import Content
-from steelyard.content.findings import Finding, some
+from steelyard.content.findings import BLOCKING, Finding, some
 from steelyard.content.rows import COUNT, Result
 from steelyard.support.errors import InputError
 
@@ -40,15 +40,21 @@ _WORDS = {
     "base_rate": "the base rate",
     "score": "the score",
     "rated": "the set of rated models",
+    "ignore_index": "the ignored label",
 }
-_PER_TOKEN = "perplexity_from_log_probs", "cross_entropy"
+PER_TOKEN = "perplexity_from_log_probs", "cross_entropy"
+# Every release records these only when they are given.
+_UNLESS_GIVEN = {"ignore_index": None}
 _VERSION = re.compile(r"\|version:.*")
 
 
 def _differing(content: Content, stored: Content) -> dict[str, str]:
     """Then and now, of each setting that both reports record and that is not harmless."""
     now, then = (
-        {name: _VERSION.sub("", _text(value)) for name, value in side.settings.items()}
+        {
+            name: _VERSION.sub("", _text(value))
+            for name, value in {**_UNLESS_GIVEN, **side.settings}.items()
+        }
         for side in (content, stored)
     )
     shared = [name for name in now if name in then and name not in _HARMLESS]
@@ -63,7 +69,7 @@ def _text(value: Any) -> str:
 
 
 def other_settings(content: Content, stored: Content) -> Iterator[Finding]:
-    then, now = stored.settings, content.settings
+    then, now = ({**_UNLESS_GIVEN, **side.settings} for side in (stored, content))
     if names := [f"{k} ({then[k]} then, {now[k]} now)" for k in _differing(content, stored)]:
         message = f"The stored report was made with other settings: {some(names)}."
         yield Finding("settings-differ", None, message)
@@ -80,6 +86,9 @@ class Comparability:
             for name, values in differing
             if name not in _OF_THE_SAMPLE
         }
+        # Zeros for missing results lower the stored numbers, and so flatter today's.
+        unsound = *BLOCKING, "items-scored-zero"
+        self._incomplete = {f.model for f in stored.findings if f.code in unsound}
         self._counts = [
             {(r.metric, r.model): r.value for r in side.results.estimates if r.method == COUNT}
             for side in (content, stored)
@@ -98,6 +107,8 @@ class Comparability:
         return reasons
 
     def _why_unlike(self, new: Result, old: Result) -> str | None:
+        if not self._incomplete.isdisjoint((None, old.model)):
+            return "the stored results are incomplete, so no change can be judged"
         for name, why in self._changed.items():
             metric = _OF_ONE_METRIC[name]
             if (new.metric == metric and name not in new.key.at) if metric else new.group is None:
@@ -109,7 +120,7 @@ class Comparability:
         if now.better and then.better and (now.better, now.best) != (then.better, then.best):
             change = f"from {then.better} to {now.better}"
             return f"the better direction of {now.label} has changed {change}"
-        if new.metric in _PER_TOKEN and self._has_other_tokens(new.model, old.model):
+        if new.metric in PER_TOKEN and self._has_other_tokens(new.model, old.model):
             return "the tokenizer seems to have changed, so only bits per byte can name a winner"
         return None
 

@@ -9,7 +9,7 @@ from steelyard.metrics.declaration import Measure, Metric, find_metric
 from steelyard.support.errors import InputError
 
 # Their declarations say which way is better only so that they can be sorted.
-_WITHOUT_DIRECTION = "prevalence", "share_flagged", "share_covered", "mean_error", "threshold"
+WITHOUT_DIRECTION = "prevalence", "share_flagged", "share_covered", "mean_error", "threshold"
 # Shares of something that may pass 1.
 _RATES = "error_rate", "ape", "loss_rate"
 
@@ -37,6 +37,6 @@ def definition_of(label: str, measure: Measure | None, results: Iterable[Result]
         is_open = metric is None or not declared(metric.name) or metric.bounds[0] == -math.inf
         looks_like_share = is_open and not any(abs(row.value) > 1 for row in rows)
         full_scale = 1 if is_rate or looks_like_share else None
-    if metric is None or metric.name in _WITHOUT_DIRECTION:
+    if metric is None or metric.name in WITHOUT_DIRECTION:
         return Definition(label, full_scale=full_scale)
     return Definition(label, metric.better, metric.best, full_scale)

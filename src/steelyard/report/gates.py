@@ -15,11 +15,13 @@ import numpy as np
 
 from steelyard.content.content import Content
 from steelyard.content.findings import BLOCKING, UNMET, Finding, worst_first
-from steelyard.content.rows import COUNT, Definition, GateRow
+from steelyard.content.keys import Key
+from steelyard.content.points import NOT_ALLOWED_FOR
+from steelyard.content.rows import COUNT, Definition, GateRow, Result
 from steelyard.inference.compare import holm
 from steelyard.report.readings import Reader, Reading
 from steelyard.report.selectors import STORED, Selector
-from steelyard.results import Comparison, p_text
+from steelyard.results import AtMost, Comparison, Undefined, p_text
 from steelyard.support.errors import InputError, listing, suggestion
 
 BETTER, NOT_WORSE = "better", "not worse"
@@ -41,6 +43,13 @@ _ADVICE = (
     "write a requirement like 'recall.low >= 0.6', 'recall[group=*] >= 0.5' or "
     "'roc_auc[model=new, against=old] not worse'."
 )
+_FLATTERED = (
+    "which is too close for a threshold that was chosen on these same rows. Choose it on others, "
+    "with --validation (validation= in Python)"
+)
+_FEW_RESAMPLES = "but the resamples are too few to rule out a loss. Draw more with --reps (reps=)"
+# The rates that each rule holds to its limit.
+_HELD = {"false_positive_rate": "max_fpr", "specificity": "max_fpr", "recall": "min_recall"}
 
 
 @dataclass(frozen=True)
@@ -93,7 +102,10 @@ def judged(gates: Sequence[Gate], content: Content) -> list[GateRow]:
             judge = _tested if gate.claim in (BETTER, NOT_WORSE) else _compared
             for reading, row in zip(readings, judge(gate, readings, content), strict=True):
                 row = row._replace(message=row.message + reader.where(reading.result))
+                if row.passed and _is_flattered(gate, reading, content):
+                    row = row._replace(passed=False, message=f"{row.message}, {_FLATTERED}")
                 rows.append(_on_sound_evidence(row, gate, content))
+            rows += _of_models_without_it(gate, readings[0].result, content)
     return rows
 
 
@@ -106,6 +118,40 @@ def with_gates(content: Content, rows: Sequence[GateRow]) -> Content:
         gates=[*rows, *(row for row in content.gates if row.gate not in texts)],
         findings=worst_first(dict.fromkeys([*unmet, *content.findings])),
     )
+
+
+def _of_models_without_it(gate: Gate, result: Result, content: Content) -> Iterator[GateRow]:
+    """A gate on every model fails for one that lacks the metric, as it may lack probabilities."""
+    if (
+        gate.selector.keys.get("model", "*") != "*"
+        or result.model is None
+        or result.method == COUNT
+    ):
+        return
+    having = {each.model for each in content.results.estimates if each.metric == result.metric}
+    for model in content.models:
+        if model not in having and model != gate.selector.against:
+            key, why = Key(result.metric, result.key.at, model), f"{model} has no {result.metric}"
+            yield GateRow(gate.text, key, Undefined(why), False, why)
+
+
+def _is_flattered(gate: Gate, reading: Reading, content: Content) -> bool:
+    """Whether a pass may be owed to a threshold that was chosen on the rows that judge it.
+
+    Bounds twice as far out hold for all thresholds at once: at level 0.95 that takes 2.7 standard
+    errors (the Dvoretzky-Kiefer-Wolfowitz band), where one threshold takes 1.96.
+    """
+    result, row, _ = reading
+    if NOT_ALLOWED_FOR not in (result.caveat or "") or gate.selector.against in content.models:
+        return False
+    ends, middle = (row.test, row.test.difference) if row else (result, result.value)
+    if ends.low is None or ends.high is None:
+        return False
+    wider = {"low": 2 * ends.low - middle, "high": 2 * ends.high - middle}
+    if gate.claim == BETTER:
+        return wider["low"] <= 0 <= wider["high"]
+    limit = _limit(gate, content.results.definition(result.key))
+    return gate.field in wider and not _OPERATORS[gate.claim](wider[gate.field], limit)
 
 
 def _on_sound_evidence(row: GateRow, gate: Gate, content: Content) -> GateRow:
@@ -208,15 +254,34 @@ def _tested(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterat
             said += f", {p_text(p_value)}" + f" adjusted for {len(tests):,} tests" * (
                 len(tests) > 1
             )
-        # A lead that a lucky threshold explains is no win, nor is one across the best value.
-        is_guarded = definition.best is not None or result.has_chosen_threshold
         is_paired = gate.selector.against in content.models and gate.selector.against != STORED
+        best, other = definition.best, result.value - test.difference
+        # Across the best value, a clear difference does not show which side is nearer to it.
+        is_across = best is not None and (result.value - best) * (other - best) < 0
         if gate.claim == NOT_WORSE:
+            # The report judges nearness on the metric's own scale, such as that of a ratio.
+            is_ahead &= not (is_across and is_paired and row.winner == "b")
+            is_excused = is_paired and row.winner != "b" and _is_held(result, content)
             # An infinite difference has no test, and still a direction.
             is_known = not math.isnan(p_value) or (math.isinf(test.difference) and is_ahead)
-            passed = is_known and (is_ahead or not is_clear)
-        elif is_clear and is_ahead and is_guarded and is_paired and row.winner != "a":
-            passed, said = False, f"{said}, which names no winner"
+            passed = is_known and (is_ahead or is_excused or not is_clear)
+            if passed and not (is_ahead or is_excused) and _is_at_floor(test, content):
+                passed, said = False, f"{said}, {_FEW_RESAMPLES}"
         else:
-            passed = is_clear and is_ahead
+            # A lead that a lucky threshold explains is no win.
+            is_guarded = is_paired and (best is not None or result.has_chosen_threshold)
+            passed = is_clear and (row.winner == "a" if is_guarded else is_ahead and not is_across)
+            said += ", which names no winner" * (is_clear and is_ahead and not passed)
         yield GateRow(gate.text, result.key, test.difference, passed, said, p_value)
+
+
+def _is_held(result: Result, content: Content) -> bool:
+    """Whether every model keeps this rate within the limit, by its threshold on these rows."""
+    is_same_rows = content.settings.get("chosen_on") == "same rows"
+    return is_same_rows and _HELD.get(result.metric) in result.key.at
+
+
+def _is_at_floor(test: Comparison, content: Content) -> bool:
+    """Whether more resamples might give a far smaller p-value. JSON does not mark such a one."""
+    is_lowest = test.method == "bootstrap" and test.p_value < 4 / (content.settings["reps"] + 1)
+    return is_lowest or isinstance(test.p_value, AtMost)

@@ -9,6 +9,7 @@ from steelyard.content.content import Content
 from steelyard.content.keys import THRESHOLD_FROM, UNNAMED, Key
 from steelyard.content.rows import Change, ComparisonRow, Result
 from steelyard.inference.independent import difference_from_bounds
+from steelyard.report.comparability import PER_TOKEN
 from steelyard.report.selectors import BASELINE, REST, STORED, NotInReport, Selector, in_words
 from steelyard.results import Comparison, Undefined
 from steelyard.support.errors import listing, suggestion
@@ -117,6 +118,9 @@ class Reader:
             return Reading(result, _reversed(row))
         if result.model is None:
             return None
+        codes = {finding.code for finding in self._content.findings}
+        if result.metric in PER_TOKEN and "different-tokenizers" in codes:
+            return self._untested(result, other, Undefined("the models' tokens differ"))
         second = self._results.get(result.key._replace(model=other))
         lacking = Undefined(f"{other} has no {result.metric}")
         return self._untested(result, other, lacking if second is None else second.value)

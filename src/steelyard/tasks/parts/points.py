@@ -10,7 +10,7 @@ import numpy as np
 
 from steelyard.analysis.data import ByRun, Samples, any_run, by_run
 from steelyard.analysis.estimand import Estimand
-from steelyard.content.points import at_point
+from steelyard.content.points import NOT_ALLOWED_FOR, at_point
 from steelyard.metrics.decisions import amount_caught
 from steelyard.metrics.declaration import Measure, named
 from steelyard.metrics.labels import SHARE_FLAGGED
@@ -31,7 +31,6 @@ COST, AMOUNT, FPR = "expected_cost", "amount_caught", "false_positive_rate"
 RATIOS = "positive_likelihood_ratio", "negative_likelihood_ratio"
 _RATES = "recall", FPR, "precision", "specificity", "negative_predictive_value"
 _SUMMARIES = "f1", "mcc", "accuracy"
-_NOT_ALLOWED_FOR = "they do not allow for a threshold that was chosen on these same rows"
 
 
 @dataclass(frozen=True)
@@ -162,6 +161,9 @@ class ReportedPoint:
             baseline = self._baseline_within_limit(measure)
             estimand = replace(estimand, baselines=dict.fromkeys(self.samples, baseline))
         if measure.metric.name in self.held:
+            # Ties keep a model from using all of its limit, which is no merit.
+            counterpart = estimand.at_equal_rate or partial(self._counterpart, measure)
+            estimand = replace(estimand, at_equal_rate=counterpart)
             # The rule holds this rate, so what is uncertain is that of the threshold on new rows.
             exact = self.is_validated and any_run(self.samples).source.independent
             return replace(estimand, method="exact") if exact else estimand
@@ -225,7 +227,7 @@ class ReportedPoint:
         )
 
     def _with_caveat(self, measure: Measure) -> Measure:
-        qualified = replace(measure, metric=replace(measure.metric, caveat=_NOT_ALLOWED_FOR))
+        qualified = replace(measure, metric=replace(measure.metric, caveat=NOT_ALLOWED_FOR))
         return qualified if self.is_on_same_rows else measure
 
     def _fixed(self, measure: Measure, samples: Samples) -> Estimand:
@@ -238,7 +240,7 @@ class ReportedPoint:
         if not self.target.is_chosen or (self.target.is_cheapest and estimand.key.metric == COST):
             return estimand
         fair = cache(lambda: (self._equal or self)._estimand_of(measure))
-        return replace(estimand, without_luck=fair)
+        return replace(estimand, without_luck=fair, is_held=measure.metric.name in self.held)
 
     @property
     def accuracy(self) -> Estimand:

@@ -1,0 +1,95 @@
+"""Gates that must fail, each on evidence that looks good and is not."""
+
+import numpy as np
+import pytest
+
+import steelyard as sy
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    def load(report):
+        report.save(tmp_path / "report.json")
+        return sy.Report.load(tmp_path / "report.json")
+
+    return load
+
+
+def test_perplexities_of_different_tokens_in_a_loaded_report(loaded):
+    report = loaded(sy.perplexity_report({"a": [[-1] * 4] * 30, "b": [[-1.5]] * 30}))
+    (failure,) = report.check("perplexity[model=a, against=b] < 0")
+    assert "tokens differ" in failure
+
+
+def test_a_loss_that_the_resamples_are_too_few_to_show(loaded):
+    def fit(y_true, y_pred):
+        return -float(np.mean(np.square(y_true - y_pred)))
+
+    rng, groups = np.random.default_rng(0), np.arange(400) % 8
+    error, gate = rng.normal(size=400), "fit[model=new, against=old, group=*] not worse"
+    models = {"new": error * np.where(groups == 3, 50, 0.9), "old": error}
+    report = sy.regression_report(np.zeros(400), models, groups=groups, metrics=fit, reps=200)
+    for each in report, loaded(report):
+        (failure,) = each.check(gate)
+        assert "--reps" in failure
+        assert "group 3" in failure
+
+
+def risks():
+    rng = np.random.default_rng(0)
+    risk = 0.4 * rng.random(6000)
+    return rng.random(6000) < risk, risk
+
+
+def test_a_ratio_is_nearer_to_1_on_its_own_scale():
+    y, risk = risks()
+    # Observed / expected is 0.4 and 1.7, which is off by a factor of 2.5 and of 1.7.
+    report = sy.detection_report(y, {"new": risk * 2.5, "old": risk / 1.7}, probabilities=True)
+    assert report.check("observed_expected_ratio[model=new, against=old] not worse")
+    assert report.check("observed_expected_ratio[model=old, against=new] better") == []
+
+
+def test_being_as_far_off_on_the_other_side_is_not_better():
+    y, risk = risks()
+    old = sy.detection_report(y, risk * 1.25, probabilities=True)
+    new = sy.detection_report(y, risk / 1.22, probabilities=True, against=old)
+    assert new.check("observed_expected_ratio[against=stored] better")
+
+
+def test_ignoring_the_hardest_class_is_no_improvement():
+    y = np.arange(300) % 3
+    with pytest.raises(sy.InputError, match="ignored label has changed"):
+        sy.classification_report(
+            y, y % 2, ignore_index=2, against=sy.classification_report(y, y % 2)
+        )
+
+
+def test_incomplete_stored_results(loaded):
+    whole = [[1, 0, 1, 1]] * 40
+    old = loaded(sy.benchmark_report({"a": [[0]] * 10 + whole[10:], "b": whole}))
+    new = sy.benchmark_report({"a": whole, "b": whole}, against=old)
+    (failure,) = new.check("mean_score[against=stored] not worse")
+    assert "model a" in failure
+    assert "stored results are incomplete" in failure
+
+
+def test_a_model_that_lacks_the_metric():
+    y = np.arange(60) % 2
+    report = sy.classification_report(y, {"a": y, "b": 1 - y}, y_prob={"a": 0.1 + 0.8 * y})
+    assert report.check("roc_auc > 0.9") == ["'roc_auc > 0.9' fails: b has no roc_auc."]
+    assert report.check("roc_auc[model=a] > 0.9") == []
+
+
+def test_the_cheapest_threshold_of_noise_saves_nothing():
+    rng, y = np.random.default_rng(0), np.arange(100) % 2
+    gates, flattered = ["expected_cost.high < 0.5", "expected_cost[against=baseline] better"], 0
+    for _ in range(12):
+        # The best of a few draws stands in for the lucky ones among many.
+        draws = rng.normal(size=(8, 100))
+        luck = np.cumsum(2 * y[np.argsort(-draws)] - 1, axis=1).max(axis=1)
+        report = sy.detection_report(y, draws[luck.argmax()], cost_fp=1, cost_fn=1, reps=20)
+        flattered += report["expected_cost"].high < 0.5
+        assert len(report.check(gates)) == 2
+    assert flattered
+    skilled = sy.detection_report(y, rng.normal(size=100) + 3 * y, cost_fp=1, cost_fn=1, reps=20)
+    assert skilled.check(gates) == []
