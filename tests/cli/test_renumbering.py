@@ -28,9 +28,11 @@ def test_renumbering_changes_no_verdict(command, task, flag):
         for claim in ("better", "not worse")
     )
 
+    line += " --id id" * (flag == "--run")
+
     def verdicts(parts, groups):
         named = {"part": np.array(parts)[part], "g": np.array(groups)[group]}
-        pl.DataFrame({"y": y, **models, **named}).write_csv("t.csv")
+        pl.DataFrame({"id": row % 120, "y": y, **models, **named}).write_csv("t.csv")
         report, first = json.loads(command.run(line).stdout), dict(zip(groups, "abc", strict=True))
         return (
             sorted(finding["code"] for finding in report["findings"]),

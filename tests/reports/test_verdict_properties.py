@@ -45,6 +45,25 @@ def texts(rng):
     return [[" ".join(row) for row in said]], heard
 
 
+def spans(rng):
+    luck = rng.random((ROWS, 3))
+    tags = np.array(["B-PER", "B-LOC", "B-ORG"])
+    return [[tags.tolist()] * ROWS], lambda gain: np.where(
+        luck + gain[:, None] / 2 > 0.4, tags, "O"
+    ).tolist()
+
+
+def retrieval(rng):
+    score = rng.normal(size=ROWS)
+
+    def run(gain):
+        return {
+            f"q{k}": {"a": s, "b": -0.5, "c": 0.3} for k, s in enumerate((score + gain).tolist())
+        }
+
+    return [{f"q{k}": {"a": 1} for k in range(ROWS)}], run
+
+
 # Each task's report, its rows, and its gates' metrics. A gain above 0 makes a row no worse.
 TASKS = {
     "detect": (sy.detection_report, detection, ["roc_auc", "recall"]),
@@ -54,6 +73,8 @@ TASKS = {
     "benchmark": (sy.benchmark_report, benchmark, ["mean_score"]),
     "wer": (sy.sequence_report, texts, ["wer"]),
     "bleu": (sy.translation_report, texts, ["bleu", "chrf"]),
+    "spans": (sy.span_report, spans, ["span_f1"]),
+    "retrieve": (sy.retrieval_report, retrieval, ["ndcg@10"]),
 }
 GROUPS, FOLDS = np.arange(ROWS) // 3 % 4, np.arange(ROWS) // 12 % 5
 DESIGNS = {

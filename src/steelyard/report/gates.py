@@ -136,13 +136,14 @@ def _of_models_without_it(gate: Gate, result: Result, content: Content) -> Itera
 
 
 def _is_flattered(gate: Gate, reading: Reading, content: Content) -> bool:
-    """Whether a pass may be owed to a threshold that was chosen on the rows that judge it.
+    """Whether a pass may be owed to the threshold that is cheapest on the rows that judge it.
 
     Bounds twice as far out hold for all thresholds at once: at level 0.95 that takes 2.7 standard
     errors (the Dvoretzky-Kiefer-Wolfowitz band), where one threshold takes 1.96.
     """
     result, row, _ = reading
-    if NOT_ALLOWED_FOR not in (result.caveat or "") or gate.selector.against in content.models:
+    is_cheapest = "cost_fp" in result.key.at and NOT_ALLOWED_FOR in (result.caveat or "")
+    if not is_cheapest or gate.selector.against in content.models:
         return False
     ends, middle = (row.test, row.test.difference) if row else (result, result.value)
     if ends.low is None or ends.high is None:
