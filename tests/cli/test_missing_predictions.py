@@ -158,6 +158,17 @@ def test_missing_scores_of_validation_rows_block(command):
     assert "validation rows" in incomplete(json.loads(result.stdout))[0]
 
 
+def test_missing_votes_block(command):
+    line = (
+        "battles t.csv --a a --b b --winner w --drop-missing --require 'rating[model=new] > 1010'"
+    )
+    for lost in "b", "":
+        command.write(
+            t_csv="a,b,w\n" + "new,old,a\n" * 20 + "new,old,b\n" * 5 + f"new,old,{lost}\n" * 20
+        )
+        assert command.run(line).exit_code == 1
+
+
 def test_a_small_csv_file_is_checked_without_joblib(command):
     command.write(t_csv="y,p\n1,2\n3,4\n")
     code = (

@@ -93,3 +93,12 @@ def test_the_cheapest_threshold_of_noise_saves_nothing():
     assert flattered
     skilled = sy.detection_report(y, rng.normal(size=100) + 3 * y, cost_fp=1, cost_fn=1, reps=20)
     assert skilled.check(gates) == []
+
+
+def test_a_run_that_lacks_a_query_is_not_shown_to_be_no_worse():
+    qrels = {f"q{k}": {"a": 1} for k in range(40)}
+    old = {query: ["a"] for query in qrels}
+    report = sy.retrieval_report(qrels, {"new": dict(list(old.items())[1:]), "old": old})
+    (failure,) = report.check("ndcg@10[model=new, against=old] not worse")
+    assert "no gate passes on such evidence" in failure
+    assert report.check("ndcg@10[model=new] > 0.9") == []

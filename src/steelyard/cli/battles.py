@@ -34,5 +34,8 @@ def battles(
     named = {"a": a, "b": b, "winner": winner}
     wanted = {name: Wanted(column, Kind.LABEL, f"--{name}") for name, column in named.items()}
     run = Invocation(shared, files)
-    read = run.read(files, list(wanted.values()), {})
-    run.report(battle_report, *(run.argument(n, read.shared[want]) for n, want in wanted.items()))
+    # The votes are the models' results, so gates must know if some are missing.
+    read = run.read(files, [wanted["a"], wanted["b"]], {"the judge": [wanted["winner"]]})
+    (votes,) = read.models.values()
+    columns = read.shared | votes
+    run.report(battle_report, *(run.argument(n, columns[want]) for n, want in wanted.items()))

@@ -157,9 +157,12 @@ def _is_flattered(gate: Gate, reading: Reading, content: Content) -> bool:
 
 def _on_sound_evidence(row: GateRow, gate: Gate, content: Content) -> GateRow:
     involved = None, row.key.model, gate.selector.against
+    # Zeros for missing results flatter a rival. They also widen their own model's interval, which
+    # can hide a loss.
+    helped_by_zeros = [gate.selector.against]
+    helped_by_zeros += [row.key.model] * (gate.claim == NOT_WORSE or gate.field == "high")
     for finding in content.findings if row.passed else ():
-        # Zeros for missing results only harm their own model, and so flatter its rival.
-        flatters = finding.code == "items-scored-zero" and finding.model == gate.selector.against
+        flatters = finding.code == "items-scored-zero" and finding.model in helped_by_zeros
         if flatters or (finding.code in BLOCKING and finding.model in involved):
             why = f"{row.message}, but no gate passes on such evidence. {finding.message}"
             return row._replace(passed=False, message=why.removesuffix("."))
