@@ -1,10 +1,12 @@
 """How the command behaves in a shell: streams, exit status, help and output files."""
 
+import errno
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -68,6 +70,17 @@ def test_a_closed_pipe_costs_neither_the_files_nor_the_status(command):
     assert result.returncode == 0
     assert "Error" not in result.stderr
     assert Path("r.json").exists()
+
+
+def test_an_invalid_argument_means_a_closed_pipe_on_windows_alone(monkeypatch):
+    refuse = Mock(side_effect=OSError(errno.EINVAL, "Invalid argument"))
+    monkeypatch.setattr(terminal, "print", refuse, raising=False)
+    monkeypatch.setattr(terminal, "os", Mock())
+    monkeypatch.setattr(terminal, "sys", Mock(platform="win32"))
+    terminal.show("text")
+    terminal.sys.platform = "linux"
+    with pytest.raises(MachineError, match="Invalid argument"):
+        terminal.show("text")
 
 
 def test_a_terminal_that_knows_only_ascii(command):

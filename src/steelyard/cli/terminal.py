@@ -1,5 +1,6 @@
 """Results on standard output; errors and progress on standard error."""
 
+import errno
 import os
 import shutil
 import sys
@@ -36,7 +37,8 @@ def show(text: str) -> None:
         # Python would try the rest of the text again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         # If the reader has seen enough, files and the exit status are still owed.
-        if not isinstance(error, BrokenPipeError):
+        # Windows reports a closed pipe as an invalid argument.
+        if error.errno != errno.EPIPE and (sys.platform, error.errno) != ("win32", errno.EINVAL):
             raise MachineError(f"cannot write to standard output: {error.strerror}.") from None
 
 

@@ -2,10 +2,10 @@
 
 import json
 import os
+import secrets
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from steelyard.content.content import Content
@@ -69,12 +69,16 @@ def save(content: Content, path: str | os.PathLike[str]) -> None:
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Write the whole file and then put it in place, so that no reader sees part of it."""
     target = Path(os.path.realpath(path))
+    # Not in a temporary folder: on Windows, a file keeps that folder's private access when moved.
+    draft = target.with_name(f".steelyard-{secrets.token_hex(8)}")
     try:
-        with tempfile.TemporaryDirectory(prefix=".steelyard-", dir=target.parent) as folder:
-            draft = Path(folder, "report")
-            yield draft
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        draft.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, draft)
+        yield draft
+        draft.replace(target)
     except OSError as error:
         raise InputError(f"cannot write {os.fspath(path)}: {error.strerror}.") from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
