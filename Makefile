@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test wheel-check bench bench-scale bench-coverage docs site
+.PHONY: demo test test-quick test-lowest wheel-check bench bench-scale bench-coverage docs site
 
 demo: $(VENV)/with-plot
 	@mkdir -p build
@@ -18,6 +18,16 @@ test: $(VENV)/with-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+test-quick: $(VENV)/with-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
+
+# The page's tests in browsers do not depend on the libraries' versions.
+test-lowest:
+	$(PYTHON) -m venv --clear build/lowest
+	$(PYTHON) .ci/lowest-versions >build/lowest/constraints.txt
+	build/lowest/bin/pip install --quiet --constraint build/lowest/constraints.txt --editable ".[test]"
+	build/lowest/bin/pytest --numprocesses auto --maxprocesses 4 --ignore-glob="*/test_page_in_*" $(OPTIONS)
 
 wheel-check:
 	PYTHON=$(PYTHON) bash .ci/check-wheel
