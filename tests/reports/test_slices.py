@@ -224,6 +224,11 @@ def test_a_model_without_a_value_is_not_called_sound(features):
     assert any("in no model" in finding.message for finding in report.findings)
 
 
+def test_ratings_have_no_slices():
+    with pytest.raises(sy.InputError, match="ratings are relative"):
+        sy.battle_report(["x"], ["y"], ["x"], slices={"kind": ["k"]})
+
+
 def test_too_few_rows_give_no_slice():
     for rows in (1, 2, 5):
         assert rules(sy.benchmark_report([1] * rows, slices={"x": range(rows)})) == []

@@ -59,6 +59,8 @@ def battle_report(a: Column, b: Column, winner: Column, **options: Any) -> Plan:
             raise InputError("pass a list or an array with a value for each battle.", argument)
     if options.get("folds") is not None:
         raise InputError("battles are not the predictions of a cross-validation.", "folds")
+    if options.get("slices") is not None:
+        raise InputError("ratings are relative, so no slice is weak. Pass `groups`.", "slices")
     data = Data.of(options, [], columns)
     chunk = data.source.first(lambda chunk: chunk, ())
     met = meetings(*map(chunk.coded, columns))

@@ -85,7 +85,7 @@ def _searched_on(plan: Plan) -> Estimand:
     for estimand in filter(None, (plan.headline, plan.by_row)):
         measure, sample = estimand.measure, any_run(estimand.samples)
         metric = measure.metric
-        if not sample.has_influence or metric.best is not None or metric.shape is Shape.FOLDED:
+        if not sample.has_influence or metric.best is not None or metric.shape is Shape.ABSOLUTE:
             continue
         if sample.is_ranking or not isinstance(measure.outcome(Tracer(sample).summary), Total):
             return estimand.in_groups
