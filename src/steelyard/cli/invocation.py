@@ -80,10 +80,10 @@ class Invocation:
         names = self.shared.id_column if "folds" in extras and "repeats" not in extras else None
         ids = [Wanted(name, Kind.KEY, "--id") for name in names or ()]
         predictions = self.table(files, truth, models, [*extras.values(), *ids], options)
+        self._keywords["row_names"] = predictions.row_names()
         if ids:
             self._keywords["row_names"] = compound_key([predictions.shared[i] for i in ids]).values
         self._record(predictions, truth)
-        self._keywords["row_names"] = predictions.row_names()
         if predictions.stacked_alike:
             complain(
                 "the files hold the same truth, and are read as one table. If each is a model's, "

@@ -109,10 +109,12 @@ def read_benchmark(
     _check_design(main, apart, extras, asked)
     labels = {name: _labels(t, len(ids))[main.items] for name, (_, t) in runs.items() if humans}
     filtered = sum(selected.filtered for selected in read)
+    # Positions would pass for ids that show a cross-validation was not repeated.
+    is_named = opened.ids or all(want.flag != "--fold" for want in extras)
     return Benchmark(
         {want: column.take(main.items) for want, column in shared.items()},
         {},
-        rows[0][ID].holding(ids.gather(main.items)),
+        rows[0][ID].holding(ids.gather(main.items)) if is_named else None,
         int((~kept).sum()),
         main,
         apart,
