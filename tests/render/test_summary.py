@@ -47,6 +47,16 @@ def test_a_report_fits_one_screen(task, count):
     assert all(flat(finding.message) in full for finding in report.findings)
 
 
+def test_spare_lines_show_the_clearest_differences_by_group():
+    tasks = np.repeat([f"task-{k}" for k in range(50)], 40)
+    old = np.tile([1, 0], 1000)
+    new = np.where(tasks == "task-31", 1, old)
+    lines = str(sy.benchmark_report({"new": new, "old": old}, groups={"task": tasks})).splitlines()
+    title = lines.index("By task: new − old on mean score")
+    assert lines[title + 2].split()[:2] == ["task-31", "0.5000"]
+    assert len(lines) == 40
+
+
 def test_the_full_text_has_every_group():
     text = grouped("benchmark", 1, groups=60).to_text(full=True)
     assert {*map(str, range(60))} <= {line.split()[0] for line in text.splitlines() if line}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from steelyard.content.content import Block, Content
 from steelyard.content.keys import Key
@@ -9,6 +10,7 @@ from steelyard.render.tables import (
     Table,
     changes_table,
     comparisons_table,
+    differences_by_group,
     flips_note,
     results_table,
     spelled_out,
@@ -19,7 +21,9 @@ from steelyard.support.display import percent
 _RIVALS = 3
 
 
-def main_tables(content: Content, metrics: Sequence[Key], most_models: int) -> list[Table]:
+def main_tables(
+    content: Content, metrics: Sequence[Key], most_models: int, most_groups: int
+) -> list[Table]:
     """These metrics of the best models, their paired differences and their changes."""
     results, level = content.results, percent(content.settings["level"])
     places = {rank.result.key: rank.places for rank in results.ranks}
@@ -48,5 +52,7 @@ def main_tables(content: Content, metrics: Sequence[Key], most_models: int) -> l
         table = comparisons_table(pairs, level)
         adjusted = ["Paired on the same rows, with p adjusted for every pair."] * bool(places)
         made.append(replace(table, notes=[*adjusted, flips_note(content), *table.notes[1:]]))
+    if most_groups:
+        made += islice(differences_by_group(content, level, most_groups), 1)
     made += changes_table(content, level, lambda key: key.versus(None) in keys)
     return [spelled_out(table) for table in made]

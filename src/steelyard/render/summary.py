@@ -23,6 +23,8 @@ _FEW_METRICS, _MOST_METRICS = 4, 8
 _FOLDED_MODELS, _FOLDED_ROWS = 5, 25
 # Gates that leave fewer lines than this for the findings come on top of the screenful.
 _LEAST_SPARE = 4
+# A blank line, the title, the header and a note.
+_TABLE_FRAME = 4
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class _Selection:
     models: int
     metrics: tuple[Key, ...]
     findings: frozenset[Finding] = frozenset()
+    groups: int = 0
 
     def plus(self, more: Key | Finding | int) -> "_Selection":
         if isinstance(more, Finding):
@@ -70,8 +73,14 @@ class Summary:
                 selection = larger
             elif isinstance(candidate, Finding) and candidate.severity == "problem":
                 # Nothing less important may take its place.
-                break
-        return selection
+                return selection
+        return self._with_groups(selection, room) if len(self._content.models) == 2 else selection
+
+    def _with_groups(self, selection: _Selection, room: int) -> _Selection:
+        """The lines that are left go to the clearest differences by group."""
+        most = room - self._height(selection) - _TABLE_FRAME
+        larger = (replace(selection, groups=rows) for rows in range(most, 1, -1))
+        return next((each for each in larger if self._height(each) <= room), selection)
 
     def _candidates(self) -> Iterator[Key | Finding | int]:
         """One finding of each kind and one metric at each setting come before any second one."""
@@ -106,7 +115,7 @@ class Summary:
             *self._verdict,
             *self._gates,
             *findings_part(each for each in self._findings if each in selection.findings),
-            *main_tables(self._content, metrics, selection.models),
+            *main_tables(self._content, metrics, selection.models, selection.groups),
         ]
 
     def _rest(self, selection: _Selection) -> str:

@@ -63,7 +63,7 @@ def tables(content: Content, most_rows: int) -> list[Table]:
         table = comparisons_table(labelled, level, most_rows)
         table = replace(table, notes=[*table.notes, flips_note(content)])
         made.insert(1 if several else len(made), table)
-        made += _in_groups(content, level, most_rows)
+        made += differences_by_group(content, level, most_rows)
     made += _periods(content, level, most_rows)
     return [spelled_out(table) for table in made]
 
@@ -342,7 +342,7 @@ def flips_note(content: Content) -> str:
     return ""
 
 
-def _in_groups(content: Content, level: str, most_rows: int) -> Iterator[Table]:
+def differences_by_group(content: Content, level: str, most_rows: int) -> Iterator[Table]:
     """Each pair's difference in each group, on the headline and on what only groups have."""
     results, by_pair = content.results, dict[tuple[Any, ...], list[ComparisonRow]]()
     whole = {result.key.estimand for result in results.estimates if result.group is None}
@@ -353,7 +353,8 @@ def _in_groups(content: Content, level: str, most_rows: int) -> Iterator[Table]:
             by_pair.setdefault((row.key.breakdown, row.a, row.b), []).append(row)
     for (by, a, b), every in by_pair.items():
         known = sorted(
-            (r for r in every if not math.isnan(r.p_adjusted)), key=lambda r: r.p_adjusted
+            (r for r in every if not math.isnan(r.p_adjusted)),
+            key=lambda r: (r.p_adjusted, r.test.p_value),
         )
         if not known:
             continue
