@@ -104,6 +104,7 @@ SCENARIOS: dict[str, Callable[[np.random.Generator], Outcomes]] = {
     "lenient judge, 50 labels": partial(pass_or_fail, 0.5, 0.95, 0.7, 50),
     "lenient judge, 300 labels": partial(pass_or_fail, 0.5, 0.95, 0.7, 300),
     "nearly perfect judge, 50 labels": partial(pass_or_fail, 0.5, 0.97, 0.97, 50),
+    "judge that seldom errs, and only one way, 50 labels": partial(pass_or_fail, 0.5, 1, 0.9, 50),
     "useless judge, 50 labels": partial(pass_or_fail, 0.5, 0.5, 0.5, 50),
     "judge of a model that is 92% right, 50 labels": partial(pass_or_fail, 0.92, 0.98, 0.6, 50),
     "judge with five grades, 50 labels": partial(five_grades, 0.7, 50),

@@ -68,6 +68,15 @@ def test_a_useless_judge_is_no_worse_than_the_labels(judge):
     assert 299 <= value(report, "effective_labels") <= 305
 
 
+def test_a_judge_that_no_label_contradicts_may_still_err():
+    judge = np.arange(100_000) % 2
+    row = sy.benchmark_report(judge, human=labels(judge, np.arange(100_000) < 50))
+    # One sample of 50 in 16 holds none of the mistakes that make up this share of the items.
+    unseen = 1 - (1 / 16) ** (1 / 50)
+    assert 0.5 - 1.3 * unseen < row["corrected_score"].low < 0.5 - unseen
+    assert value(row, "effective_labels") < 500
+
+
 def test_with_every_item_labelled_the_judge_does_not_count():
     assert sy.benchmark_report(JUDGE, human=TRUTH)["corrected_score"].value == pytest.approx(
         TRUTH.mean()

@@ -7,8 +7,13 @@ import numpy as np
 
 from steelyard.inputs.columns import check_finite, converted, is_missing, library_of, raw_numbers
 from steelyard.summaries.sums import Sums, TermRows, Terms
+from steelyard.summaries.terms import Key
 from steelyard.support.arrays import Array, Column, Floats, Numbers
 from steelyard.support.traced import untraced
+
+# The bounds allow for so many times their usual half row. Without that, a judge that errs on 1 item
+# in 20 is covered 90% of the time by 50 labels. The allowance fades as the labels show mistakes.
+_UNSEEN_MISTAKES, _MANY_MISTAKES = 1.6, 15
 
 
 class JudgedSums(Sums):
@@ -54,6 +59,23 @@ class JudgedRows(TermRows[JudgedSums]):
 class Judged(Terms[JudgedRows, JudgedSums]):
     # The labels are few, so resamples would be drawn, and each would go through all the items.
     slow_to_resample = True
+
+
+class PassOrFail(Judged):
+    """For the corrected score of labels that are all 0 or 1."""
+
+    @np.errstate(all="ignore")
+    def unseen_pull(self, gradient: dict[Key, Floats], share: Floats) -> tuple[Floats, Floats]:
+        """A mistake of the judge that no label caught would move the score by a whole label."""
+        sums = self.summary
+        human, judge = sums.labelled("human"), sums.labelled("judge")
+        covariance = np.maximum(sums.labelled("human", "judge") - human * judge, 0)
+        variance = sums.labelled("judge", "judge") - judge**2
+        left = human * (1 - human) - np.where(variance > 1e-12, covariance**2 / variance, 0)
+        weight = sums.of("drawn") * sums.per_label()
+        mistakes = left * weight * sums.overall("row")
+        pull = _UNSEEN_MISTAKES * np.maximum(1 - mistakes / _MANY_MISTAKES, 0) / weight
+        return (pull / share)[:, None], (pull / (1 - share))[:, None]
 
 
 def human_labels(values: Column, argument: str) -> Floats:

@@ -18,7 +18,7 @@ from steelyard.metrics import judged
 from steelyard.metrics.declaration import measure
 from steelyard.metrics.item_scores import mean_score
 from steelyard.sources.chunk import Chunk
-from steelyard.summaries.judged import Judged, JudgedRows, human_labels
+from steelyard.summaries.judged import Judged, JudgedRows, PassOrFail, human_labels
 from steelyard.support.arrays import Column, Floats
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
@@ -67,6 +67,9 @@ def judged_scores(
         return Estimand(judged.judged_measure(formula, title, *more), samples, name=name)
 
     corrected = estimand(judged.corrected_score, "corrected score", scale, better)
+    if is_pass_or_fail:
+        careful = by_run(lambda sample: PassOrFail(data.source, sample.read, ()), samples)
+        corrected = replace(corrected, samples=careful)
     turned = replace(plain, metric=replace(plain.metric, better=better))
     judge = Estimand(turned, items, title="judge alone")
     of_labels = judged.human_share if is_pass_or_fail else judged.human_mean

@@ -107,13 +107,17 @@ def _effective(sample: AnySample) -> Floats:
 
 
 def worth(amounts: ByRun[int], corrected: Result, alone: Result) -> Result:
-    """How many labels would give as small a standard error without the judge."""
+    """How many labels would give as narrow an interval without the judge."""
     key = Key("effective_labels", model=corrected.model)
-    with_judge, without = corrected.standard_error or 0, alone.standard_error or 0
+    with_judge, without = _width(corrected), _width(alone)
     if not (with_judge > 0 and without > 0):
-        return Result(key, Undefined("no labels that differ"))
+        return Result(key, Undefined("too few human labels"))
     labels = np.mean(amounts[key.model])
-    return counted(key.model, key.metric, [round(labels * (without / with_judge) ** 2)])
+    return counted(key.model, key.metric, [round(labels * max(without / with_judge, 1) ** 2)])
+
+
+def _width(result: Result) -> float:
+    return (result.high or 0) - (result.low or 0)
 
 
 def label_needs(
@@ -128,21 +132,20 @@ def label_needs(
         if math.isnan(as_good) or labels == rows:
             continue
         with np.errstate(all="ignore"):
-            floor = float(judge_weight(sample.summary)) * (of_judge.standard_error or 0)
+            floor = float(judge_weight(sample.summary)) * _width(of_judge)
         sentence = (
             f"with the judge, {plural(labels, 'human label')} are worth {as_good:,}. "
-            + _needed(result, floor, labels, rows, width)
+            + _needed(_width(result), floor, labels, rows, width)
         )
         yield Remark("labels-needed", model, sentence)
 
 
-def _needed(result: Result, floor: float, labels: int, rows: int, width: float | None) -> str:
-    """`floor` is the part of the standard error that only more items can shrink.
+def _needed(now: float, floor: float, labels: int, rows: int, width: float | None) -> str:
+    """`floor` is the part of the width that only more items can shrink.
 
     The rest of the variance falls in proportion to the number of labels.
     """
-    now = (result.high or 0) - (result.low or 0)
-    fixed = min((floor / (result.standard_error or 1)) ** 2, 1)
+    fixed = min((floor / now) ** 2, 1)
     narrowest = now * math.sqrt(fixed + (1 - fixed) * labels / rows)
     wanted, start = width or float(f"{_NARROWER * now:.2g}"), f"The interval is {number(now)} wide"
     if wanted >= now:
