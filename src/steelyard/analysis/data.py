@@ -16,6 +16,7 @@ from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.render.files import check_table_target
 from steelyard.report import gates
 from steelyard.report.report import stored_content
+from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
 from steelyard.sources.streamed import source_of
 from steelyard.support.arrays import Column
@@ -111,3 +112,8 @@ def any_run(runs: ByRun[T]) -> T:
 def row_name(row_names: Column, row: int) -> str:
     by_position: Column = getattr(row_names, "iloc", row_names)
     return str(row if row_names is None else by_position[row])
+
+
+def names_in(chunk: Chunk, rows: Sequence[int]) -> list[str]:
+    names = chunk.columns.get("row_names", range(chunk.start, chunk.start + len(chunk)))
+    return [row_name(names, row) for row in rows]

@@ -45,7 +45,7 @@ class Estimand:
     # The estimand on which a winner must also win, with all thresholds at one error rate.
     at_equal_rate: Callable[[], "Estimand"] | None = None
     # This very measure with no model's threshold the luckier. Winners in groups are held to it.
-    without_luck: Callable[[], "Estimand"] | None = None
+    at_fair_thresholds: Callable[[], "Estimand"] | None = None
     # The thresholds were chosen to hold this rate, so any lead on the whole sample is theirs.
     is_held: bool = False
 
@@ -85,6 +85,11 @@ class Estimand:
     def is_at_threshold(self) -> bool:
         """Whether it is measured at an operating point of a detector."""
         return bool(self.tags)
+
+    @property
+    def is_of_all_rows(self) -> bool:
+        """A number of alerts is for all rows, so no group or period has it."""
+        return bool(self.measure.rule and self.measure.rule.is_count)
 
     @property
     def has_paired_baseline(self) -> bool:

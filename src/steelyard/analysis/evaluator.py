@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from steelyard.analysis.breakdowns import Breakdown
 from steelyard.analysis.estimand import Estimand, comparison_rows
-from steelyard.analysis.split import Split, ThresholdLuck
+from steelyard.analysis.split import Split, ThresholdNoise
 from steelyard.content.rows import ComparisonRow, Result
 from steelyard.inference.compare import against_baseline, between
 from steelyard.inference.estimates import Estimates, Request
@@ -77,10 +77,8 @@ class Evaluator:
     def baseline_tests(self, estimand: Estimand) -> list[ComparisonRow]:
         if estimand not in self._baseline_tests:
             self.prepare([], against_baseline=[estimand])
-            tests, keys = (
-                against_baseline(self.estimates(estimand)),
-                map(estimand.key_of, estimand.models),
-            )
+            tests = against_baseline(self.estimates(estimand))
+            keys = map(estimand.key_of, estimand.models)
             self._baseline_tests[estimand] = comparison_rows(tests, list(keys))
         return self._baseline_tests[estimand]
 
@@ -95,8 +93,8 @@ class Evaluator:
             for estimand, parts in zip(
                 new, breakdown.estimate(requests, self.settings), strict=True
             ):
-                whole, luck = self._estimates.get(estimand), self._luck(estimand)
-                split = parts and Split(estimand, breakdown, whole, *parts, luck)
+                whole, noise = self._estimates.get(estimand), self._noise(estimand)
+                split = parts and Split(estimand, breakdown, whole, *parts, noise)
                 self._splits[estimand, breakdown.source] = split
         for key in ((estimand, breakdown.source) for estimand in estimands):
             # Breakdowns of the same groups share a pass, and may differ in their tags.
@@ -104,12 +102,12 @@ class Evaluator:
                 self._splits[key] = replace(split, breakdown=breakdown)
         return [self._splits[estimand, breakdown.source] for estimand in estimands]
 
-    def _luck(self, estimand: Estimand) -> ThresholdLuck | None:
-        if estimand.without_luck is None or not estimand.pairs:
+    def _noise(self, estimand: Estimand) -> ThresholdNoise | None:
+        if estimand.at_fair_thresholds is None or not estimand.pairs:
             return None
-        both = estimand, estimand.without_luck()
+        both = estimand, estimand.at_fair_thresholds()
         self.prepare([], both)
-        return ThresholdLuck(self.estimates(estimand), self.estimates(both[1]), estimand.is_held)
+        return ThresholdNoise(self.estimates(estimand), self.estimates(both[1]), estimand.is_held)
 
 
 def _is_paired(estimand: Estimand, breakdown: Breakdown) -> bool:

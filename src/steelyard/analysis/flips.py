@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from steelyard.analysis.data import any_run, first_runs, row_name
+from steelyard.analysis.data import any_run, first_runs, names_in
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.plan import Plan
 from steelyard.content.results import Deferred, Results
@@ -113,7 +113,7 @@ class _Flips:
 
     def _lines(self) -> Iterator[tuple[Any, ...]]:
         models, sign = self._estimand.models, self._scorers.sign
-        for ids, merits in self.each(_all_listed):
+        for ids, merits in self.each(partial(_listed, every_row=True)):
             scores = [
                 [int(score) if score.is_integer() else score for score in of_model]
                 for of_model in (sign * merits).tolist()
@@ -144,24 +144,14 @@ def _counted(scorers: _Scorers, chunk: Chunk) -> Floats:
 def _widest(merits: Floats) -> Ints:
     """The rows on which the models differ most, and of equal ones the first."""
     most = min(_MOST_LISTED, _MOST_LISTED_SCORES // len(merits))
-    return np.sort(
-        np.argsort(np.fmin.reduce(merits) - np.fmax.reduce(merits), kind="stable")[:most]
-    )
+    spread = np.fmax.reduce(merits) - np.fmin.reduce(merits)
+    return np.sort(np.argsort(-spread, kind="stable")[:most])
 
 
-def _named(chunk: Chunk, rows: Ints, merits: Floats) -> _Listed:
-    names = chunk.columns.get("row_names", range(chunk.start, chunk.start + len(chunk)))
-    return _Listed([row_name(names, row) for row in rows.tolist()], merits)
-
-
-def _all_listed(scorers: _Scorers, chunk: Chunk) -> _Listed:
-    return _named(chunk, *scorers.differing(chunk))
-
-
-def _listed(scorers: _Scorers, chunk: Chunk) -> _Listed:
+def _listed(scorers: _Scorers, chunk: Chunk, *, every_row: bool = False) -> _Listed:
     rows, merits = scorers.differing(chunk)
-    kept = _widest(merits)
-    return _named(chunk, rows[kept], merits[:, kept])
+    kept = slice(None) if every_row else _widest(merits)
+    return _Listed(names_in(chunk, rows[kept].tolist()), merits[:, kept])
 
 
 def _counted_and_listed(scorers: _Scorers, chunk: Chunk) -> tuple[Floats, _Listed]:

@@ -87,9 +87,8 @@ def _said(split: Split, weak: Sequence[Result], breakdowns: int) -> Iterator[Rem
             if r.value <= _NEARLY_MISSED and (r.observations or 0) >= fewest
         ]  # fmt: skip
         if names := [_share(r) for r in sorted(missed, key=lambda r: -(r.observations or 0))]:
-            yield Remark(
-                "group-missed", model, f"{where} it finds almost none of {some(names)}.", names
-            )
+            sentence = f"{where} it finds almost none of {some(names)}."
+            yield Remark("group-missed", model, sentence, names)
         assert split.whole is not None
         overall = split.whole.values[index, 0]
         others = [r for r in weak if r.model == model and r not in clearly_missed]
@@ -116,9 +115,8 @@ def reversals(worked: WorkedPlan) -> Iterator[Remark]:
     overall = {estimand.key: estimand for estimand in worked.compared}
     for split in worked.group_splits:
         estimand, models = split.estimand, split.estimand.models
-        whole = overall.get(
-            estimand.key._replace(metric=estimand.compared_as or estimand.key.metric)
-        )
+        metric = estimand.compared_as or estimand.key.metric
+        whole = overall.get(estimand.key._replace(metric=metric))
         rows = worked.evaluator.comparisons(whole) if whole else ()
         wins, merit = {row.winner_and_loser for row in rows if row.winner}, split.merit
         # The comparisons of many groups take time, and few readers want them.

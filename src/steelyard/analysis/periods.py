@@ -35,9 +35,8 @@ class Periods:
         self._tested = list(dict.fromkeys([*first, *self._suitable(plan.asked_for)]))
 
     def _suitable(self, estimands: Sequence[Estimand]) -> list[Estimand]:
-        """A number of alerts is for all rows."""
         each = dict.fromkeys(e.in_groups for e in estimands if self._breakdown and not e.only_whole)
-        return [e for e in each if not (e.measure.rule and e.measure.rule.is_count)]
+        return [e for e in each if not e.is_of_all_rows]
 
     def _splits(self, estimands: Sequence[Estimand]) -> list[Split]:
         if not (self._breakdown and estimands):
@@ -119,9 +118,8 @@ def _change(
         f"{estimand.long_label} {moved} by {number(abs(after - before))}, from {number(before)} "
         f"before {when} to {number(after)} since then ({p_text(shift.p_value)})."
     )
-    return ChangePoint(key, before, after, shift.p_value), Remark(
-        "changed-over-time", key.model, sentence
-    )
+    remark = Remark("changed-over-time", key.model, sentence)
+    return ChangePoint(key, before, after, shift.p_value), remark
 
 
 def _correlated_rows(worked: WorkedPlan) -> Iterator[Remark]:

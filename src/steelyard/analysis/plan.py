@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields, replace
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from steelyard.analysis.breakdowns import Breakdown
@@ -119,10 +120,8 @@ class Part:
             else:
                 joined[name] = [item for piece in pieces for item in piece]
         for kind in joined["plot_data"]:
-            each = (part.plot_data.get(kind, {}) for part in every)
-            joined["plot_data"][kind] = {
-                model: held for piece in each for model, held in piece.items()
-            }
+            each = (part.plot_data.get(kind, {}).items() for part in every)
+            joined["plot_data"][kind] = dict(chain.from_iterable(each))
         return replace(self, **joined)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.evaluator import Evaluator
-from steelyard.analysis.plan import Derived, Fact, Plan, Section, by_group
+from steelyard.analysis.plan import Derived, Fact, Part, Plan, Section, by_group
 from steelyard.analysis.user_metrics import ARGUMENT, MetricSpec, name_taken
 from steelyard.content.keys import THRESHOLD_FROM, Key
 from steelyard.content.results import Results
@@ -96,33 +96,26 @@ def _in_groups(
         tables = (s for s in plan.tables if s.by and s.by.source is breakdown.source)
         known = {e.key for section in tables for e in section.estimands}
         new = [e for e in estimands if e.key not in known and e.is_of_models]
-        for estimand in [e for e in new if e.measure.rule and e.measure.rule.is_count]:
+        for estimand in [e for e in new if e.is_of_all_rows]:
             new.remove(estimand)
-            notes.append(
-                f"A number of alerts is for all rows, so no group has {estimand.long_label}."
-            )
+            label = estimand.long_label
+            notes.append(f"A number of alerts is for all rows, so no group has {label}.")
         if new:
             items, tested, spared = (
                 [e.in_groups for e in some if e in new] for some in (new, watched, slow)
             )
             title = f"More metrics by {breakdown.name}, worst first"
-            sections.append(
-                Section(title, items, "", breakdown, tested, slow=spared, long_labels=True)
-            )
-    if not (sections or notes):
-        return plan
-    return replace(
-        plan, sections=[*plan.sections, *sections], method_notes=[*plan.method_notes, *notes]
-    )
+            table = Section(title, items, "", breakdown, tested, slow=spared, long_labels=True)
+            sections.append(table)
+    return plan.plus(Part(sections=sections, method_notes=notes)) if sections or notes else plan
 
 
 def with_gates(plan: Plan, gates: Sequence[Gate], results: Results) -> Plan:
     """With what the gates read and the results lack. A gate itself says what cannot be added."""
     for gate in gates:
         with refusing(gate.text):
-            plan = _serving(
-                plan, gate.selector.resolved(results.metric_names, plan.data.names), results
-            )
+            selector = gate.selector.resolved(results.metric_names, plan.data.names)
+            plan = _serving(plan, selector, results)
     return plan
 
 
@@ -137,8 +130,9 @@ def _serving(plan: Plan, selector: Selector, results: Results) -> Plan:
         spec = metric and MetricSpec(metric.name, metric, selector.options(metric.defaults))
         estimands = (spec and _estimands(plan, spec)) or []
         if new := [estimand for estimand in estimands if estimand not in plan.estimands]:
-            section = Section("For the requirements", new, long_labels=True)
-            plan = replace(plan, sections=[*plan.sections, section])
+            plan = plan.plus(
+                Part(sections=[Section("For the requirements", new, long_labels=True)])
+            )
     else:
         estimands = [estimand for estimand in plan.estimands if estimand.key in keys]
         if selector.is_by_group or against in (*plan.data.names, BASELINE):
@@ -153,14 +147,12 @@ def _serving(plan: Plan, selector: Selector, results: Results) -> Plan:
             raise InputError(f"the models cannot be compared on {selector.name}.")
         compared = {estimand.key for estimand in (plan.headline, *plan.compared) if estimand}
         new = [estimand for estimand in estimands if estimand.key not in compared]
-        return replace(plan, compared=[*plan.compared, *new]) if new else plan
+        return plan.plus(Part(compared=new)) if new else plan
     if against == BASELINE:
         tested = {estimand.key for estimand in plan.against_baseline}
         new = [e for e in estimands if e.has_paired_baseline and e.key not in tested]
         if new := [estimand for estimand in new if "class" not in estimand.at]:
-            return replace(
-                plan, against_baseline={**plan.against_baseline, **dict.fromkeys(new, "")}
-            )
+            return plan.plus(Part(against_baseline=dict.fromkeys(new, "")))
     return plan
 
 

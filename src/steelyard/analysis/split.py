@@ -21,7 +21,7 @@ from steelyard.support.lazy import cached_property
 
 
 @dataclass(frozen=True)
-class ThresholdLuck:
+class ThresholdNoise:
     """A threshold that came out low by luck raises recall in every group at once.
 
     The whole sample shows how far: by its lead at these thresholds, `seen`, beside its lead and
@@ -32,7 +32,7 @@ class ThresholdLuck:
     fair: Estimates
     is_held: bool
 
-    def without_lucky_wins(
+    def without_chance_wins(
         self, rows: Sequence[ComparisonRow], pairs: Sequence[tuple[int, int]], tested: int
     ) -> list[ComparisonRow]:
         """The rows go through the groups of each pair in turn."""
@@ -63,7 +63,7 @@ class Split:
     whole: Estimates | None
     estimates: Estimates
     rest: Rest
-    luck: ThresholdLuck | None = None
+    noise: ThresholdNoise | None = None
 
     @cached_property
     def results(self) -> dict[str | None, list[Result]]:
@@ -129,7 +129,7 @@ class Split:
         metric = self.estimand.measure.metric
         if metric.name in WITHOUT_DIRECTION and metric.best is None:
             return [row._replace(winner=None) for row in rows]
-        if self.luck is None or not any(row.winner for row in rows):
+        if self.noise is None or not any(row.winner for row in rows):
             return rows
         defined = np.count_nonzero(~np.isnan(self.estimates.spread.value).all(axis=0))
-        return self.luck.without_lucky_wins(rows, pairs, len(pairs) * int(defined))
+        return self.noise.without_chance_wins(rows, pairs, len(pairs) * int(defined))

@@ -164,7 +164,6 @@ def _described(estimand: Estimand, spec: MetricSpec) -> Estimand:
 
 
 def _scalar(value: Any) -> Any:
-    is_plain = value is None or isinstance(value, str | Real)
-    return (
-        value if is_plain else json.dumps(value, default=lambda array: np.asarray(array).tolist())
-    )
+    if value is None or isinstance(value, str | Real):
+        return value
+    return json.dumps(value, default=lambda array: np.asarray(array).tolist())

@@ -14,6 +14,10 @@ from steelyard.support.display import number
 
 _OF_THE_SAMPLE = "few-clusters", "few-periods"
 _MOST_VERDICTS = 6
+_AGAINST_BASELINE = {
+    "a": ("beats-baseline", "beats"),
+    "b": ("worse-than-baseline", "is worse than"),
+}
 
 
 def _lead(row: ComparisonRow) -> tuple[float, float, float]:
@@ -76,10 +80,8 @@ def _why_no_winner(headline: Estimand, row: ComparisonRow, adjusted: bool) -> st
         allowed = f"The interval allows a gap of up to {number(max(high, -low))}"
     elif low < 0:
         allowed += f", and {behind} one of up to {number(-low)}"
-    detectable, widest = (
-        detectable_gap(test),
-        headline.measure.bounds[1] - headline.measure.bounds[0],
-    )
+    detectable = detectable_gap(test)
+    widest = headline.measure.bounds[1] - headline.measure.bounds[0]
     is_possible = 0 < detectable <= (1 if test.method == "tango" else widest)
     needed = f" These rows could reliably detect a gap of {number(detectable)}." * is_possible
     return f"The data cannot tell {a} from {b}: {lead}. {allowed}.{needed}"
@@ -93,20 +95,12 @@ def baselines(worked: WorkedPlan) -> Iterator[Remark]:
             if math.isnan(row.p_adjusted) or (several and row.winner == "a"):
                 continue
             gap, difference = _gap(row, several), row.test.difference
-            if row.winner == "a":
-                yield Remark(
-                    "beats-baseline", row.a, f"the model beats {baseline} on {label} by {gap}."
-                )
-            elif row.winner == "b":
-                sentence = f"the model is worse than {baseline} on {label} by {gap}."
-                yield Remark("worse-than-baseline", row.a, sentence)
+            if row.winner:
+                code, verb = _AGAINST_BASELINE[row.winner]
+                yield Remark(code, row.a, f"the model {verb} {baseline} on {label} by {gap}.")
             else:
-                side = "higher" if difference > 0 else "lower"
-                how = (
-                    f"its {label} is {side} by {gap}"
-                    if difference
-                    else f"they are level on {label}"
-                )
+                how = f"its {label} is {'higher' if difference > 0 else 'lower'} by {gap}"
+                how = how if difference else f"they are level on {label}"
                 sentence = f"the model does not clearly beat {baseline}: {how}."
                 yield Remark("no-better-than-baseline", row.a, sentence)
 
@@ -146,9 +140,7 @@ def cautions(worked: WorkedPlan) -> Iterator[Remark]:
                 reasons.setdefault(key, reason)
     for (code, model), names in labels.items():
         listed = [] if code in _OF_THE_SAMPLE else list(names)
-        doubt = (
-            f"the bounds of {some(listed)} may be too narrow"
-            if listed
-            else "intervals and p-values may be too sure"
-        )
+        doubt = "intervals and p-values may be too sure"
+        if listed:
+            doubt = f"the bounds of {some(listed)} may be too narrow"
         yield Remark(code, model, f"{doubt}: {reasons[code, model]}.", listed)

@@ -12,7 +12,7 @@ from steelyard.analysis.training import uncertainty_case
 from steelyard.content.content import Block
 from steelyard.content.keys import Key
 from steelyard.content.results import Deferred, Results
-from steelyard.content.rows import Definition, Result
+from steelyard.content.rows import Definition, Listing, Result
 from steelyard.report.definitions import definition_of
 from steelyard.support.collector import collector_paused
 from steelyard.support.lazy import cached_property
@@ -35,8 +35,12 @@ class WorkedPlan:
         plan = self.plan
         split = [section for section in plan.tables if section.by and section.by.has_gaps]
         grouped = [estimand for section in split for estimand in section.estimands]
-        lucky = [e for e in grouped if e.without_luck and e.pairs]
-        compared = [*self.compared, *lucky, *(e.without_luck() for e in lucky if e.without_luck)]
+        noisy = [e for e in grouped if e.at_fair_thresholds and e.pairs]
+        compared = [
+            *self.compared,
+            *noisy,
+            *(e.at_fair_thresholds() for e in noisy if e.at_fair_thresholds),
+        ]
         every = [*plan.estimands, *grouped, *plan.at_stored]
         self.evaluator.prepare(every, compared, plan.against_baseline)
         for breakdown in {section.by: None for section in split if section.by}:
@@ -55,21 +59,22 @@ class WorkedPlan:
         return [split for split in every if split.breakdown.has_gaps]
 
     @cached_property
-    def _tables(self) -> list[tuple[Block, Sequence[Result]] | Case]:
+    def _laid_out(self) -> tuple[list[Block], list[Result], list[Listing]]:
+        """Each table's place, and the results and the cases in the order of their tables."""
         self._prepare()
-        tables: list[tuple[Block, Sequence[Result]] | Case] = []
-        shown: set[Key] = set()
-        for section in self.plan.sections:
+        layout, results, cases, shown = [], list[Result](), list[Listing](), set[Key]()
+        for section in (*self.plan.sections, *uncertainty_case(self.plan, self.evaluator)):
             if isinstance(section, Case):
-                tables.append(section)
+                layout.append(Block(section.title, note=section.note, case=len(cases)))
+                cases.append(section.listing)
                 continue
-            for title, rows in (
-                self._by_part(section) if section.by else self._whole(section, shown)
-            ):
-                cells = [(label, result.key) for label, result in rows]
-                block = Block(title, cells, section.note, section.by.kind if section.by else None)
-                tables += [(block, [result for _, result in rows])] * bool(rows)
-        return [*tables, *uncertainty_case(self.plan, self.evaluator)]
+            kind = section.by.kind if section.by else None
+            for title, rows in self._by_part(section) if kind else self._whole(section, shown):
+                if rows:
+                    cells = [(label, result.key) for label, result in rows]
+                    layout.append(Block(title, cells, section.note, kind))
+                    results += (result for _, result in rows)
+        return layout, results, cases
 
     def _whole(self, section: Section, shown: set[Key]) -> Iterator[tuple[str, Labelled]]:
         """A result that an earlier table has is not given again."""
@@ -117,32 +122,23 @@ class WorkedPlan:
         ]
         return [(label, results[part]) for part in order for label, results in columns]
 
-    @cached_property
+    @property
     def layout(self) -> list[Block]:
-        cases = iter(range(len(self._tables)))
-        return [
-            Block(table.title, note=table.note, case=next(cases))
-            if isinstance(table, Case)
-            else table[0]
-            for table in self._tables
-        ]
+        return self._laid_out[0]
 
     def _definitions(self) -> dict[Key, Definition]:
         plan, definitions = self.plan, dict[Key, Definition]()
         for estimand in [*plan.estimands, *self.compared, *(s.estimand for s in self.group_splits)]:
             if estimand.key not in definitions:
                 # The estimates' measure has the range that the rows showed.
-                measure, results = (
-                    self.evaluator.estimates(estimand).measure,
-                    self._results_of(estimand),
-                )
+                measure = self.evaluator.estimates(estimand).measure
+                results = self._results_of(estimand)
                 definitions[estimand.key] = definition_of(estimand.long_label, measure, results)
         for section in plan.tables:
             for item in section.items:
                 if isinstance(item, Estimand):
-                    definitions.setdefault(
-                        item.key, definition_of(item.long_label, item.measure, ())
-                    )
+                    definition = definition_of(item.long_label, item.measure, ())
+                    definitions.setdefault(item.key, definition)
                 elif results := self._results_of(item):
                     definition = definition_of(item.long_title or item.label, None, results)
                     definitions.setdefault(results[0].key.estimand, definition)
@@ -150,18 +146,18 @@ class WorkedPlan:
 
     @cached_property
     def results(self) -> Results:
-        plan, evaluator, tables = self.plan, self.evaluator, self._tables
+        plan, evaluator = self.plan, self.evaluator
+        _, estimates, cases = self._laid_out
         pairs = [row for estimand in self.compared for row in evaluator.comparisons(estimand)]
         tested = sorted(plan.against_baseline, key=lambda estimand: estimand is not plan.headline)
         leads = [row for estimand in tested for row in evaluator.baseline_tests(estimand)]
         is_alone, to_rest = len(plan.data.names) == 1, {e.key for e in plan.gaps_to_rest}
         splits = self.group_splits
-        more = [
-            s for s in splits if s.estimand.key in to_rest and s.breakdown.reference is not None
-        ]
+        with_reference = (split for split in splits if split.breakdown.reference is not None)
+        more = [split for split in with_reference if split.estimand.key in to_rest]
         ranks = ranks_of(plan.headline, evaluator) if plan.headline else []
         return Results(
-            [result for table in tables if not isinstance(table, Case) for result in table[1]],
+            estimates,
             self._definitions(),
             leads if is_alone else pairs,
             () if is_alone else leads,
@@ -169,5 +165,5 @@ class WorkedPlan:
             Deferred([*(split.gaps for split in splits), *(split.gaps_to_rest for split in more)]),
             ranks,
             best_result(plan.headline, evaluator) if plan.headline else None,
-            [table.listing for table in tables if isinstance(table, Case)],
+            cases,
         )

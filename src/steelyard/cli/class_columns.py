@@ -106,10 +106,8 @@ def _unified(
 
 def _as_column_numbers(labels: UnifiedLabels, prob: Sequence[str]) -> list[str] | None:
     """The number that each bare --prob column stands for, if the labels are such numbers."""
-    held, named = (
-        {str(name) for in_column in labels.classes for name in in_column},
-        [*map(str, labels.named)],
-    )
+    held = {str(name) for in_column in labels.classes for name in in_column}
+    named = [*map(str, labels.named)]
     if len(named) < 2 or any("=" in text for text in prob) or held & set(named):
         return None
     endings = [str(int(match[0])) for name in named if (match := re.search(r"[0-9]{1,9}$", name))]

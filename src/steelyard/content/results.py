@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from steelyard.content.keys import THRESHOLD_FROM, Key
+from steelyard.content.keys import THRESHOLD_FROM, UNNAMED, Key
 from steelyard.content.rows import (
     Change,
     ChangePoint,
@@ -116,6 +116,14 @@ class Results:
 
     def label(self, key: Key) -> str:
         return self.definition(key).label
+
+    def full_label(self, key: Key) -> str:
+        """With the class, the group and the stored threshold that it is measured at."""
+        label = self.label(key)
+        more = [f"class {key.at['class']}"] if "class" in key.at and ", class " not in label else []
+        more += ["at the stored threshold"] * (THRESHOLD_FROM in key.at)
+        more += [] if key.group is None else [f"{key.breakdown or UNNAMED} {key.group}"]
+        return f"{label} ({', '.join(more)})" if more else label
 
     @cached_property
     def metric_names(self) -> list[str]:

@@ -158,10 +158,8 @@ def totals_by_period(influences: Sequence[Influence], by_group: bool, chunk: Chu
         cell: Ints
         if (keys[1:] >= keys[:-1]).all():
             starts = np.flatnonzero(starts_of_runs(keys))
-            cells, cell = (
-                keys[starts],
-                np.arange(len(starts)).repeat(np.diff(starts, append=len(keys))),
-            )
+            cells = keys[starts]
+            cell = np.arange(len(starts)).repeat(np.diff(starts, append=len(keys)))
         else:
             starts, (cells, cell) = None, distinct(keys)
         with np.errstate(all="ignore"):

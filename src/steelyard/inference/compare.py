@@ -81,14 +81,12 @@ class Differences:
             *rest,
         ) in zip(*columns, strict=True):
             if why is not None:
-                gap, low, high, p, error, caveat = (
-                    (why if gap != gap else gap),
-                    why,
-                    why,
-                    why,
-                    why,
-                    None,
-                )
+                gap = why if gap != gap else gap
+                low = why
+                high = why
+                p = why
+                error = why
+                caveat = None
             made.append(
                 Comparison(
                     gap,

@@ -4,7 +4,6 @@ import inspect
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ def directed(
         direction = _direction(function, rows["y_true"], rows["y_pred"], options)
     else:
         direction = {"better": "higher" if higher else "lower"}
-    return replace(measure, metric=replace(measure.metric, **direction))
+    return measure.redeclared(**direction)
 
 
 def _direction(

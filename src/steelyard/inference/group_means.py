@@ -63,7 +63,7 @@ def mean_over_groups(
 
     narrowed = measure.metric.family.narrowed(measure, every)
     family = replace(narrowed.metric.family, apply=_even_mean, narrowed=lambda even, _: even)
-    even = replace(narrowed, metric=replace(narrowed.metric, family=family))
+    even = narrowed.redeclared(family=family)
     return even, {model: list(map(evened, runs)) for model, runs in samples.items()}
 
 

@@ -75,7 +75,7 @@ class Spread:
 
     def plain(self) -> Self:
         """On the value's own scale, and with nothing but a variance to it."""
-        measure = replace(self.measure, metric=replace(self.measure.metric, scale=PLAIN))
+        measure = self.measure.redeclared(scale=PLAIN)
         zero = np.zeros_like(self.value)
         more: dict[str, Any] = dict.fromkeys(("shifts", "link", "draws", "seed_variance", "shares"))
         return replace(self, measure=measure, bias=zero, most=zero + measure.bounds[1], **more)

@@ -259,14 +259,14 @@ def absent_positive(pos_label: Label, classes: Sequence[Label]) -> InputError:
     return InputError(problem, "pos_label")
 
 
-def positive_rows(truth: Coded, pos_label: Label, argument: str = "y_true") -> tuple[Bools, Label]:
+def positive_rows(truth: Coded, pos_label: Label) -> tuple[Bools, Label]:
     """Which rows of a binary truth are positive, and the positive class."""
     if len(truth.values) > 2:
         rarest = truth.values[int(np.argmin(np.bincount(truth.codes)))]
         raise InputError(
             f"{rarest!r} is a third label in a binary truth ({listing(truth.values)}). "
             "Mend it, or map the labels to two classes.",
-            argument,
+            "y_true",
             first_row(truth.rows_of(rarest)),
         )
     _, positive = binary_pair(truth.values, pos_label)

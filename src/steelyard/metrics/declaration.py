@@ -191,6 +191,10 @@ class Measure:
     metric: Metric
     options: Keywords = field(default_factory=dict)
 
+    def redeclared(self, **facts: Any) -> "Measure":
+        """With other facts about its metric, such as which way is `better`."""
+        return replace(self, metric=replace(self.metric, **facts))
+
     def but(self, **options: Any) -> "Measure":
         return replace(self, options={**self.options, **options})
 

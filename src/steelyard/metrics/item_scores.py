@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -45,7 +44,7 @@ def _narrowed(measure: Measure, samples: Sequence[AnySample]) -> Measure:
     is_graded, is_unbounded = np.concatenate(kinds).sum(axis=0)
     if is_unbounded:
         return measure
-    bounded = replace(measure, metric=replace(measure.metric, bounds=(0, 1)))
+    bounded = measure.redeclared(bounds=(0, 1))
     return bounded.but(**{_IS_SHARE: not is_graded})
 
 

@@ -168,7 +168,7 @@ def _mean_prevalence(measure: Measure, summary: Ranking | Confusion) -> Numbers:
         return _prevalence(summary.two_by_two())
     if isinstance(summary, Steps):
         return _prevalence(summary)
-    return _apply(replace(measure, metric=replace(measure.metric, formula=_prevalence)), summary)
+    return _apply(measure.redeclared(formula=_prevalence), summary)
 
 
 RANDOM_PRECISION = Baseline("the prevalence (a random score)", _mean_prevalence)

@@ -33,8 +33,8 @@ def _documentation(metric: Metric) -> tuple[list[str], str]:
 
 
 def _facts(metric: Metric) -> list[list[str]]:
-    plain = {name.replace("_", " ").casefold() for name in (metric.name,)}
-    others = [name for name in (metric.title, *metric.aliases) if name.casefold() not in plain]
+    plain = metric.name.replace("_", " ").casefold()
+    others = [name for name in (metric.title, *metric.aliases) if name.casefold() != plain]
     better = metric.better if metric.best is None else f"nearer to {metric.best:g}"
     facts = [
         ["Range", f"{metric.bounds[0]:g} to {metric.bounds[1]:g}; {better} is better"],

@@ -122,11 +122,8 @@ def _change_record(change: Change) -> Record:
 
 def _finding_record(finding: Finding) -> Record:
     record = {"code": finding.code, "model": finding.model, "message": finding.message}
-    return (
-        record
-        | ({"names": finding.names} if finding.names else {})
-        | {"severity": finding.severity}
-    )
+    names = {"names": finding.names} if finding.names else {}
+    return {**record, **names, "severity": finding.severity}
 
 
 def _gate_record(row: GateRow) -> Record:

@@ -3,18 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.curves import Curve
 from steelyard.render.plots.detection import Place, pr_place
 from steelyard.support.arrays import Array, Floats
 from steelyard.support.display import literal
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -29,12 +27,8 @@ class Stops:
     @classmethod
     def of(cls, curve: Curve) -> Self:
         points = curve.points
-        counts = {math.inf: (0, 0)}
-        counts |= zip(
-            points.thresholds.tolist(),
-            zip(points.tp.tolist(), points.fp.tolist(), strict=True),
-            strict=True,
-        )
+        pairs = zip(points.tp.tolist(), points.fp.tolist(), strict=True)
+        counts = {math.inf: (0, 0)} | dict(zip(points.thresholds.tolist(), pairs, strict=True))
         chosen = {mark.threshold: (mark.tp, mark.fp) for mark in curve.marks}
         ordered = sorted((counts | chosen).items())
         tp, fp = np.array([pair for _, pair in ordered]).T
@@ -55,7 +49,7 @@ class Stops:
         }
 
 
-def _on_picture(ax: "Axes", x: Floats, y: Floats) -> list[list[float | None]]:
+def _on_picture(ax: Axes, x: Floats, y: Floats) -> list[list[float | None]]:
     """Percentages from the picture's left and top. A point off the axes goes to their edge."""
     inside = np.column_stack([np.clip(x, *ax.get_xlim()), np.clip(y, *ax.get_ylim())])
     left, bottom = (ax.transData - ax.figure.transSubfigure).transform(inside).T
@@ -65,7 +59,7 @@ def _on_picture(ax: "Axes", x: Floats, y: Floats) -> list[list[float | None]]:
     ]
 
 
-def marker_track(ax: "Axes", place: Place, stops: Sequence[Stops]) -> dict[str, Any]:
+def marker_track(ax: Axes, place: Place, stops: Sequence[Stops]) -> dict[str, Any]:
     """Where each model's stops lie on a drawn plot, and precisions of 0 and 1 if it has them."""
     track: dict[str, Any] = {
         "places": [_on_picture(ax, *place(each.curve, each.tp, each.fp)) for each in stops]

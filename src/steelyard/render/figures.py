@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,13 +12,11 @@ from steelyard.content.content import Content
 from steelyard.render.leaderboard import best_models
 from steelyard.render.plots import canvas, confusion, detection, dots, periods, regression, spread
 from steelyard.render.plots.calibration import calibration
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.curves import Curve
 from steelyard.render.plots.decisions import decision_curve
 from steelyard.summaries.edits import EDITS
 from steelyard.support.display import literal
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # Past the number of colours, a plot no longer tells models apart.
 MOST_MODELS = len(canvas.COLORS)
@@ -32,7 +30,7 @@ _MOST_GROUP_SERIES = 12
 class Figure:
     title: str
     caption: str
-    draw: Callable[["Axes"], object]
+    draw: Callable[[Axes], object]
     size: canvas.Size = canvas.SIZE
     # Where the slider's operating point lies, if the plot shows it.
     place: detection.Place | None = None
@@ -167,10 +165,8 @@ def _spread(edits: dict[str, Any], log_probs: dict[str, Any]) -> Iterator[Figure
         if not (filled := tokens.all(axis=0)).any():
             return
         losses = {m: s.surprise()[filled] / s.tokens()[filled] for m, s in log_probs.items()}
-        weights, xlabel = (
-            None if first.weights is None else first.weights[filled],
-            "Loss (nats per token)",
-        )
+        weights = None if first.weights is None else first.weights[filled]
+        xlabel = "Loss (nats per token)"
         rows = "Tokens" if tokens.max() == 1 else "Sequences"
     else:
         return
@@ -197,14 +193,8 @@ def headline_figures(content: Content) -> list[Figure]:
     caption = f"{better.capitalize()} is better." if better in ("higher", "lower") else ""
     if len(models) > 1:
         caption += " Compare models by their paired difference, not by how intervals overlap."
-    return [
-        Figure(
-            label[0].upper() + label[1:] if label.split()[0].islower() else label,
-            caption.strip(),
-            draw,
-            dots.size(len(models), 3),
-        )
-    ]
+    title = label[0].upper() + label[1:] if label.split()[0].islower() else label
+    return [Figure(title, caption.strip(), draw, dots.size(len(models), 3))]
 
 
 def _differences(content: Content, models: Sequence[str]) -> Iterator[Figure]:

@@ -39,7 +39,7 @@ def main_tables(
         "threshold": [str(result.tags.get(tag, "")) for _, result in shown],
     }
     title = "Leaderboard, best first" if places else "Results"
-    made = [results_table(Block(title), shown, level, len(content.models) > 1, more)]
+    made = [results_table(Block(title), shown, level, len(content.models) > 1, **more)]
     # Among three or more, the best model is set against its nearest rivals on the headline.
     pairs = [
         (results.label(row.key), row)

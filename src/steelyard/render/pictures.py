@@ -6,15 +6,13 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from steelyard.render.explorer import Stops, marker_track
 from steelyard.render.figures import Figure
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.detection import add_budgets
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _PIXELS_PER_INCH = 96
 # In points. A figure whose text a phone would shrink below this is drawn again for phones.
@@ -63,7 +61,7 @@ def picture(figure: Figure, stops: Sequence[Stops] = (), budgets: Sequence[float
 
 def _drawn(
     figure: Figure, size: canvas.Size, budgets: Sequence[float], gid: str | None = None
-) -> tuple["Axes", bytes]:
+) -> tuple[Axes, bytes]:
     from matplotlib import style
     from matplotlib.figure import Figure as Sheet
 
@@ -79,7 +77,7 @@ def _drawn(
     return ax, svg.getvalue()
 
 
-def _image(ax: "Axes", svg: bytes) -> Image:
+def _image(ax: Axes, svg: bytes) -> Image:
     # Cutting the coordinates of paths to a hundredth of a point saves a third of their size.
     svg = re.sub(rb'<path d="[^"]*', lambda path: _NEEDLESS_DIGITS.sub(b"", path[0]), svg)
     width, height = (round(side * _PIXELS_PER_INCH) for side in canvas.inches(ax))

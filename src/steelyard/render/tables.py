@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from steelyard.content.content import Block, Content
 from steelyard.content.keys import Key
 from steelyard.content.rows import ComparisonRow, Listing, Result
-from steelyard.render.changes import change_label
 from steelyard.render.leaderboard import other_metrics
 from steelyard.results import Undefined, p_number
 from steelyard.support.display import count, digits_beside, literal, number, percent, plural
@@ -30,6 +30,8 @@ _MARK = "*"
 _SHORT = {"false positive rate": "FPR", "share flagged": "flagged"}
 
 
+_OF_NUMBERS = "value", "baseline", "difference", "stored", "change", "p"
+
 Labelled = Sequence[tuple[str, Result]]
 
 
@@ -48,24 +50,24 @@ class Table:
 def tables(content: Content, most_rows: int) -> list[Table]:
     """Every table in reading order. One by group or class shows its first `most_rows` lines."""
     level = percent(content.settings["level"])
-    several = len(content.models) > 1
-    made = [
-        _listing(block, listing)
-        if (listing := content.listing(block))
-        else _pivot(block, content.labelled(block), level, most_rows)
-        if block.by
-        else results_table(block, content.labelled(block), level, several)
-        for block in content.layout
-    ]
+    made = [_of_block(content, block, level, most_rows) for block in content.layout]
     made += changes_table(content, level, lambda key: key.is_whole)
     if rows := content.results.comparisons:
         labelled = [(content.results.label(row.key), row) for row in rows]
         table = comparisons_table(labelled, level, most_rows)
         table = replace(table, notes=[*table.notes, flips_note(content)])
-        made.insert(1 if several else len(made), table)
+        made.insert(1 if len(content.models) > 1 else len(made), table)
         made += differences_by_group(content, level, most_rows)
     made += _periods(content, level, most_rows)
     return [spelled_out(table) for table in made]
+
+
+def _of_block(content: Content, block: Block, level: str, most_rows: int) -> Table:
+    if listing := content.listing(block):
+        return _listing(block, listing)
+    if block.by:
+        return _pivot(block, content.labelled(block), level, most_rows)
+    return results_table(block, content.labelled(block), level, len(content.models) > 1)
 
 
 def _periods(content: Content, level: str, most_rows: int) -> Iterator[Table]:
@@ -83,17 +85,16 @@ def _periods(content: Content, level: str, most_rows: int) -> Iterator[Table]:
 
 def ranking(content: Content, shown: Content) -> list[Table]:
     """The table that opens a report on three or more models, of which `shown` is what follows."""
-    if not content.results.ranks:
+    if not (ranks := content.results.ranks):
         return []
-    level, first = percent(content.settings["level"]), content.results.ranks[0]
+    level, first = percent(content.settings["level"]), ranks[0]
     detailed = {model for block in shown.layout for model in shown.models_in(block)}
     others = other_metrics(content) if len(detailed) < len(content.models) else {}
+    intervals, notes = _reasons_below([_interval_text(rank.result) for rank in ranks])
     rows = [
-        [
-            *(rank.model, value_text(rank.result), _interval_text(rank.result), rank.places),
-            *(value_text(of[rank.model]) if rank.model in of else "" for of in others.values()),
-        ]
-        for rank in content.results.ranks
+        [rank.model, value_text(rank.result), interval, rank.places]
+        + [value_text(of[rank.model]) if rank.model in of else "" for of in others.values()]
+        for rank, interval in zip(ranks, intervals, strict=True)
     ]
     note = f"With {level} confidence, every model's true rank is within its range."
     if first.result.baseline is not None:
@@ -103,14 +104,11 @@ def ranking(content: Content, shown: Content) -> list[Table]:
         note += f" The other tables show only the best {best}."
     if len(shown.results.comparisons) < len(content.results.comparisons):
         note += " The JSON has every result and every pair of models."
-    table = Table(
-        f"Leaderboard: {content.results.label(first.result.key)}, best first",
-        ["model", "value", f"{level} interval", "ranks", *others],
-        rows,
-        [True, False, True, True, *[False] * len(others)],
-        [note, *_caveat_notes(rank.result.caveat for rank in content.results.ranks)],
-    )
-    return [spelled_out(_with_long_reasons_below(table, 2))]
+    notes += [note, *_caveat_notes(rank.result.caveat for rank in ranks)]
+    title = f"Leaderboard: {content.results.label(first.result.key)}, best first"
+    header = ["model", "value", f"{level} interval", "ranks", *others]
+    wordy = [True, False, True, True, *[False] * len(others)]
+    return [spelled_out(Table(title, header, rows, wordy, notes))]
 
 
 def is_numbers(cell: str) -> bool:
@@ -118,17 +116,12 @@ def is_numbers(cell: str) -> bool:
     return len(cell) < 40 and _NUMBERS.fullmatch(cell) is not None
 
 
-def _with_long_reasons_below(table: Table, column: int) -> Table:
-    """The column holds intervals, and in brackets the reasons why there are none."""
-    cells = (row[column] for row in table.rows)
+def _reasons_below(cells: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Intervals, or in brackets why there are none, and the notes that long reasons become."""
     long = dict.fromkeys(c for c in cells if c.startswith("(") and len(c) > _LONGEST_REASON)
     pointers = {reason: f"(note {index})" for index, reason in enumerate(long, 1)}
-    rows = [
-        [*row[:column], pointers.get(row[column], row[column]), *row[column + 1 :]]
-        for row in table.rows
-    ]
     notes = [f"Note {index}: {reason[1:-1]}." for index, reason in enumerate(long, 1)]
-    return replace(table, rows=rows, notes=[*notes, *table.notes])
+    return [pointers.get(cell, cell) for cell in cells], notes
 
 
 def spelled_out(table: Table) -> Table:
@@ -152,6 +145,10 @@ def value_text(result: Result) -> str:
     return count(result.value) if result.method == "count" else number(result.value)
 
 
+def _number_text(value: float) -> str:
+    return "undefined" if math.isnan(value) else number(value)
+
+
 def _bounds_text(low: float | None, high: float | None) -> str:
     if low is None or high is None:
         return ""
@@ -165,53 +162,37 @@ def _interval_text(result: Result) -> str:
 
 
 def _caveat_notes(caveats: Iterable[str | None]) -> list[str]:
-    return [
-        f"{_MARK.strip()} These bounds may be too narrow. The findings or the JSON say why."
-    ] * any(caveats)
+    note = f"{_MARK} These bounds may be too narrow. The findings or the JSON say why."
+    return [note] if any(caveats) else []
 
 
-def _without_empty_columns(table: Table) -> Table:
-    kept = [i for i in range(len(table.header)) if any(row[i] for row in table.rows)]
-    return Table(
-        table.title,
-        [table.header[i] for i in kept],
-        [[row[i] for i in kept] for row in table.rows],
-        [table.wordy[i] for i in kept],
-        table.notes,
-    )
+def _table(title: str, columns: Mapping[str, Sequence[str]], notes: Sequence[str]) -> Table:
+    """From cells by their header, without the columns that are empty."""
+    header = [name for name, cells in columns.items() if any(cells)]
+    rows = list(zip(*(columns[name] for name in header), strict=True))
+    return Table(title, header, rows, [name not in _OF_NUMBERS for name in header], notes)
+
+
+def _once(labels: Sequence[str]) -> list[str]:
+    """A label stands only beside the first of its rows."""
+    return ["" if label == previous else label for previous, label in pairwise(["", *labels])]
 
 
 def results_table(
-    block: Block,
-    results: Labelled,
-    level: str,
-    several: bool,
-    more: Mapping[str, Sequence[str]] = {},
+    block: Block, labelled: Labelled, level: str, several: bool, **more: Sequence[str]
 ) -> Table:
     """`more` are further columns, by their headers."""
-    rows, previous = [], None
-    for (label, result), *cells in zip(results, *more.values(), strict=True):
-        rows.append(
-            [
-                "" if label == previous else label,
-                result.model or "" if several else "",
-                value_text(result),
-                _interval_text(result),
-                "" if result.baseline is None else number(result.baseline),
-                *cells,
-            ]
-        )
-        previous = label
-    header = ["metric", "model", "value", f"{level} interval", "baseline", *more]
-    wordy = [True, True, False, True, False, *[True] * len(more)]
-    table = Table(
-        block.title,
-        header,
-        rows,
-        wordy,
-        [block.note, *_caveat_notes(r.caveat for _, r in results)],
-    )
-    return _without_empty_columns(_with_long_reasons_below(table, 3))
+    results = [result for _, result in labelled]
+    intervals, notes = _reasons_below([_interval_text(result) for result in results])
+    columns = {
+        "metric": _once([label for label, _ in labelled]),
+        "model": [result.model or "" for result in results if several],
+        "value": [value_text(result) for result in results],
+        f"{level} interval": intervals,
+        "baseline": ["" if r.baseline is None else number(r.baseline) for r in results],
+    }
+    notes += [block.note, *_caveat_notes(result.caveat for result in results)]
+    return _table(block.title, {**columns, **more}, notes)
 
 
 def _short(value: float) -> str:
@@ -250,7 +231,9 @@ def _pivot(block: Block, results: Labelled, level: str, most_rows: int) -> Table
     notes = [block.note, *_caveat_notes(result.caveat for line in shown for result in line)]
     if len(labels) == 1:
         header, wordy = [labels[0], f"{level} interval"], [False, True]
-        cells = [[value_text(result), _interval_text(result)] for (result,) in shown]
+        intervals, below = _reasons_below([_interval_text(result) for (result,) in shown])
+        cells = [[value_text(r), text] for (r,), text in zip(shown, intervals, strict=True)]
+        notes[:0] = below
     else:
         header, wordy = [_SHORT.get(label, label) for label in labels], [True] * len(labels)
         cells = [[_compact(result) for result in line] for line in shown]
@@ -261,16 +244,13 @@ def _pivot(block: Block, results: Labelled, level: str, most_rows: int) -> Table
         [_line_name(line[0]), count(line[0].observations or 0), *values]
         for line, values in zip(shown, cells, strict=True)
     ]
-    header = [str(block.by), "n", *header]
-    table = Table(block.title, header, rows, [True, False, *wordy], notes)
-    return _with_long_reasons_below(table, 3) if len(labels) == 1 else table
+    return Table(block.title, [str(block.by), "n", *header], rows, [True, False, *wordy], notes)
 
 
 def _line_name(result: Result) -> str:
     name = str(result.at.get("class", result.group))
-    return (
-        f"{name} (unseen)" if result.at.get("seen") is False and "pooled" not in result.at else name
-    )
+    is_unseen = result.at.get("seen") is False and "pooled" not in result.at
+    return f"{name} (unseen)" if is_unseen else name
 
 
 def _reasons(labels: list[str], lines: list[list[Result]]) -> Iterator[str]:
@@ -291,43 +271,39 @@ def _listing(block: Block, listing: Listing) -> Table:
     return Table(block.title, listing.columns[:most], rows, wordy[:most], [note])
 
 
+def _sides(row: ComparisonRow) -> dict[str | None, str]:
+    """What each value of `winner` stands for."""
+    return {"a": row.a, "b": row.b or "doing nothing", None: "cannot tell"}
+
+
+def _p_text(row: ComparisonRow) -> str:
+    return "" if math.isnan(row.p_adjusted) else p_number(row.p_adjusted)
+
+
 def comparisons_table(
     comparisons: Sequence[tuple[str, ComparisonRow]], level: str, most_rows: int = 0
 ) -> Table:
-    pairs = dict.fromkeys((row.a, row.b or "doing nothing") for _, row in comparisons)
-    rows, previous = [], None
-    for label, row in comparisons[: max(most_rows, _MOST_COMPARISONS)]:
-        test, p_value = row.test, row.p_adjusted
-        names = {"a": row.a, "b": row.b or "doing nothing", None: "cannot tell"}
-        known = not isinstance(test.difference, Undefined)
-        rows.append(
-            [
-                "" if label == previous else label,
-                f"{names['a']} − {names['b']}" if len(pairs) > 1 else "",
-                number(test.difference) if known else "undefined",
-                _bounds_text(test.low, test.high) + _MARK * bool(test.caveat),
-                "" if math.isnan(p_value) else p_number(p_value),
-                names[row.winner],
-            ]
-        )
-        previous = label
-    methods = ", ".join(dict.fromkeys(row.test.method for _, row in comparisons))
-    note = f"Paired on the same rows. Method: {methods}."
-    title = "Comparison: " + " − ".join(next(iter(pairs)))
-    if len(pairs) > 1:
+    labels, every = zip(*comparisons, strict=True)
+    rows = every[: max(most_rows, _MOST_COMPARISONS)]
+    pairs = [f"{row.a} − {_sides(row)['b']}" for row in every]
+    several = len(set(pairs)) > 1
+    bounds = [_bounds_text(r.test.low, r.test.high) + _MARK * bool(r.test.caveat) for r in rows]
+    intervals, notes = _reasons_below(bounds)
+    columns = {
+        "metric": _once(labels[: len(rows)]),
+        "a − b": pairs[: len(rows)] if several else [],
+        "difference": [_number_text(row.test.difference) for row in rows],
+        f"{level} interval": intervals,
+        "p": [_p_text(row) for row in rows],
+        "better": [_sides(row)[row.winner] for row in rows],
+    }
+    methods = ", ".join(dict.fromkeys(row.test.method for row in every))
+    title, note = f"Comparison: {pairs[0]}", f"Paired on the same rows. Method: {methods}."
+    if several:
         title, note = "Comparisons", f"{note} Each metric's p-values are adjusted by Holm's method."
-    if len(comparisons) > len(rows):
-        note += f" The other {len(comparisons) - len(rows):,} are in the JSON form."
-    header = ["metric", "a − b", "difference", f"{level} interval", "p", "better"]
-    wordy = [True, True, False, True, False, True]
-    table = Table(
-        title,
-        header,
-        rows,
-        wordy,
-        [note, *_caveat_notes(c.test.caveat for _, c in comparisons)],
-    )
-    return _without_empty_columns(_with_long_reasons_below(table, 3))
+    if len(every) > len(rows):
+        note += f" The other {len(every) - len(rows):,} are in the JSON form."
+    return _table(title, columns, [*notes, note, *_caveat_notes(row.test.caveat for row in every)])
 
 
 def flips_note(content: Content) -> str:
@@ -347,24 +323,17 @@ def differences_by_group(content: Content, level: str, most_rows: int) -> Iterat
     results, by_pair = content.results, dict[tuple[Any, ...], list[ComparisonRow]]()
     whole = {result.key.estimand for result in results.estimates if result.group is None}
     for row in results.group_comparisons if len(content.models) <= _MOST_MODELS_BY_GROUP else ():
-        if row.key.estimand == content.headline or (
-            row.key.estimand not in whole and not row.key.at
-        ):
+        is_only_of_groups = row.key.estimand not in whole and not row.key.at
+        if is_only_of_groups or row.key.estimand == content.headline:
             by_pair.setdefault((row.key.breakdown, row.a, row.b), []).append(row)
     for (by, a, b), every in by_pair.items():
-        known = sorted(
-            (r for r in every if not math.isnan(r.p_adjusted)),
-            key=lambda r: (r.p_adjusted, r.test.p_value),
-        )
+        known = [row for row in every if not math.isnan(row.p_adjusted)]
         if not known:
             continue
-        table = comparisons_table(
-            [(str(row.key.group), row) for row in known[:most_rows]], level, most_rows
-        )
-        notes = [
-            "The p-values are adjusted for the number of tests by Holm's method.",
-            *table.notes[1:],
-        ]
+        clearest = sorted(known, key=lambda row: (row.p_adjusted, row.test.p_value))[:most_rows]
+        table = comparisons_table([(str(row.key.group), row) for row in clearest], level, most_rows)
+        adjusted = "The p-values are adjusted for the number of tests by Holm's method."
+        notes = [adjusted, *table.notes[1:]]
         if len(every) > len(table.rows):
             notes.append(f"The other {len(every) - len(table.rows):,} are in the JSON form.")
         title = f"By {by}: {a} − {b} on {results.label(every[0].key)}"
@@ -373,27 +342,18 @@ def differences_by_group(content: Content, level: str, most_rows: int) -> Iterat
 
 def changes_table(content: Content, level: str, is_shown: Callable[[Key], bool]) -> list[Table]:
     """The changes on the whole sample. Those of groups and classes are only in the JSON."""
-
-    def shown(value: float) -> str:
-        return "undefined" if math.isnan(value) else number(value)
-
-    rows = [
-        [
-            change_label(content, row.key),
-            (row.a or "") * (len(content.models) > 1),
-            shown(stored_value),
-            shown(row.test.difference),
-            "" if math.isnan(row.p_adjusted) else _bounds_text(row.test.low, row.test.high),
-            "" if math.isnan(row.p_adjusted) else p_number(row.p_adjusted),
-        ]
-        for row, _, stored_value, _ in content.results.changes or ()
-        if is_shown(row.key)
-    ]
-    header = ["metric", "model", "stored", "change", f"{level} interval", "p"]
+    changes = [change for change in content.results.changes or () if is_shown(change.row.key)]
+    rows = [change.row for change in changes]
+    columns = {
+        "metric": [content.results.full_label(row.key) for row in rows],
+        "model": [row.a or "" for row in rows if len(content.models) > 1],
+        "stored": [_number_text(change.stored_value) for change in changes],
+        "change": [_number_text(row.test.difference) for row in rows],
+        f"{level} interval": [_p_text(r) and _bounds_text(r.test.low, r.test.high) for r in rows],
+        "p": [_p_text(row) for row in rows],
+    }
     note = "The two samples are taken as independent, and p-values are adjusted for their number."
-    wordy = [True, True, False, False, True, False]
-    table = Table("Changes since the stored report", header, rows, wordy, [note])
-    return [_without_empty_columns(table)] if rows else []
+    return [_table("Changes since the stored report", columns, [note])] if rows else []
 
 
 def method_paragraph(content: Content) -> str:

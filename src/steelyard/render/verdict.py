@@ -92,9 +92,7 @@ def adjustment_note(content: Content) -> str:
 
 
 def _named(models: Sequence[str]) -> str:
-    if len(models) > _MOST_NAMED:
-        return f"{len(models)} models"
-    return " and ".join(filter(None, [", ".join(models[:-1]), models[-1]]))
+    return f"{len(models)} models" if len(models) > _MOST_NAMED else some(models)
 
 
 def _judgements(content: Content) -> Iterator[Statement]:

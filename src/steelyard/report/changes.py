@@ -13,7 +13,6 @@ from steelyard.content.points import point_label
 from steelyard.content.rows import Change, ComparisonRow, Result, Side
 from steelyard.inference.compare import holm
 from steelyard.inference.independent import difference_from_bounds, no_difference
-from steelyard.render.changes import change_label
 from steelyard.report import mix
 from steelyard.report.comparability import Comparability, other_settings
 from steelyard.results import Comparison, Undefined
@@ -168,7 +167,7 @@ def _moved(content: Content) -> Iterator[Finding]:
         if change.row.p_adjusted < 1 - content.settings["level"]:
             code = {"a": "got-better", "b": "got-worse", None: "changed"}[change.row.winner]
             span = f"from {number(change.stored_value)} to {number(change.value)}"
-            name = f"{change_label(content, change.row.key)} ({span})"
+            name = f"{content.results.full_label(change.row.key)} ({span})"
             moved.setdefault((code, change.row.a), []).append(name)
     for (code, model), names in sorted(moved.items(), key=lambda item: CODES.index(item[0][0])):
         whose = f"{model} is" if model is not None and len(content.models) > 1 else "Results are"

@@ -113,10 +113,8 @@ class Comparability:
             metric = _OF_ONE_METRIC[name]
             if (new.metric == metric and name not in new.key.at) if metric else new.group is None:
                 return f"{why}, so {self._content.results.label(new.key)} names no winner"
-        now, then = (
-            self._content.results.definition(new.key),
-            self._stored.results.definition(old.key),
-        )
+        now = self._content.results.definition(new.key)
+        then = self._stored.results.definition(old.key)
         if now.better and then.better and (now.better, now.best) != (then.better, then.best):
             change = f"from {then.better} to {now.better}"
             return f"the better direction of {now.label} has changed {change}"

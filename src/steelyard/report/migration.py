@@ -65,9 +65,8 @@ def described(
 ) -> tuple[dict[Key, Definition], list[Block]]:
     by_estimand: dict[Key, list[Result]] = {}
     for result in results:
-        by_estimand.setdefault(Key(result.metric, result.key.at.without("class")), []).append(
-            result
-        )
+        key = Key(result.metric, result.key.at.without("class"))
+        by_estimand.setdefault(key, []).append(result)
     definitions = {}
     for key, rows in by_estimand.items():
         label, point = _label(rows[0]), _point(rows[0])
@@ -75,14 +74,12 @@ def described(
         if settings.get("better") == "lower" and definition.better:
             definition = definition._replace(better="lower")
         definitions[key] = definition
-    listed = (
-        Block(
-            _titled(_CASES.get(case.name) or _title(case.name).capitalize(), case.model), case=index
-        )
-        for index, case in enumerate(cases)
-        if case.rows
-    )
-    return definitions, [*_blocks(task, results), *listed]
+    blocks = list(_blocks(task, results))
+    for index, case in enumerate(cases):
+        if case.rows:
+            title = _CASES.get(case.name) or _title(case.name).capitalize()
+            blocks.append(Block(_titled(title, case.model), case=index))
+    return definitions, blocks
 
 
 def _titled(title: str, model: str | None) -> str:

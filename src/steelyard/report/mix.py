@@ -9,7 +9,6 @@ from steelyard.content.content import Content
 from steelyard.content.findings import Finding
 from steelyard.content.keys import UNNAMED, Key
 from steelyard.content.rows import MixEffect, Result
-from steelyard.render.changes import change_label
 from steelyard.support.arrays import Floats
 from steelyard.support.display import number
 
@@ -61,9 +60,10 @@ def mix_findings(content: Content) -> Iterator[Finding]:
         if whole in moved and (key.model, key.breakdown) not in said:
             said.add((key.model, key.breakdown))
             whose = f"{key.model}'s " if key.model and len(content.models) > 1 else ""
+            label = whose + content.results.full_label(whole)
             groups = "groups" if key.breakdown == UNNAMED else f"{key.breakdown} groups"
             message = (
-                f"Of the change of {number(difference)} in {whose}{change_label(content, whole)}, "
+                f"Of the change of {number(difference)} in {label}, "
                 f"{number(mix)} comes from the mix of the {groups} and {number(within)} from "
                 "within them."
             )

@@ -46,15 +46,11 @@ def settings_of(content: Content) -> Settings:
 
 def with_plots(content: Content) -> Content:
     """The content, with what the page draws."""
-    models = best_models(content, MOST_MODELS)
+    settings, base_rate = settings_of(content), content.settings.get("base_rate")
     plots = {
-        "curves": curves_of(content, models),
-        "calibration": reliabilities(drawn_data(content, "probabilities"), settings_of(content)),
-        "decisions": benefits(
-            drawn_data(content, "risks"),
-            settings_of(content),
-            base_rate=content.settings.get("base_rate"),
-        ),
+        "curves": curves_of(content, best_models(content, MOST_MODELS)),
+        "calibration": reliabilities(drawn_data(content, "probabilities"), settings),
+        "decisions": benefits(drawn_data(content, "risks"), settings, base_rate=base_rate),
     }
     drawn = {kind: data for kind, data in plots.items() if data}
     return replace(content, plot_data={**content.plot_data, **drawn})
@@ -72,7 +68,7 @@ def bands(sample: Scores, points: OperatingPoints, settings: Settings) -> Bands 
 
 def curves_of(content: Content, models: Sequence[str], *, band: bool = True) -> list[Curve]:
     """The curves of a detection report, or none if its rows are all of one class."""
-    curves = []
+    curves, settings = [], settings_of(content)
     for model in models if content.plot_data.get("scores") else ():
         held = content.plot_data["scores"][model]
         has_rows = isinstance(held, Scores)
@@ -80,19 +76,15 @@ def curves_of(content: Content, models: Sequence[str], *, band: bool = True) -> 
         if not (points.tp[-1] and points.fp[-1]):
             return []
         points, around = thinned(points, len(models)), None
-        if band and (
-            has_rows or not (content.settings["clusters"] or "period" in content.settings)
-        ):
-            around = bands(
-                held if has_rows else Scores.of_points(points), points, settings_of(content)
-            )
+        are_independent = not (content.settings["clusters"] or "period" in content.settings)
+        if band and (has_rows or are_independent):
+            around = bands(held if has_rows else Scores.of_points(points), points, settings)
         whole = [r for r in content.results.estimates if r.model == model and r.group is None]
         value = {result.metric: result.value for result in whole}
         counts = ([result for result in whole if result.metric == name] for name in ("tp", "fp"))
         marks = [Mark(tp.at, tp.value, fp.value) for tp, fp in zip(*counts, strict=True)]
-        curves.append(
-            Curve(model, points, value["roc_auc"], value["average_precision"], marks, around)
-        )
+        areas = value["roc_auc"], value["average_precision"]
+        curves.append(Curve(model, points, *areas, marks, around))
     return curves
 
 

@@ -37,10 +37,8 @@ class IntervalRows(TermRows[IntervalSums]):
 
     @classmethod
     def read(cls, argument: str, chunk: Chunk) -> Self:
-        truth, bounds = (
-            numbers(chunk["y_true"], "y_true"),
-            numbers(chunk[argument], argument, matrix=True),
-        )
+        truth = numbers(chunk["y_true"], "y_true")
+        bounds = numbers(chunk[argument], argument, matrix=True)
         check_finite(truth, "y_true")
         if bounds.shape[1:] != (2,):
             raise InputError("pass two columns: each row's lower and upper bound.", argument)

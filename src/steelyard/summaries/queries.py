@@ -72,10 +72,8 @@ def query_scores(
 
 
 def discounted_gain(hits: Hits) -> QueryScores:
-    run, best = (
-        hits.run,
-        hits.run.judgments.table.sort("query", "relevance", descending=[False, True]),
-    )
+    run = hits.run
+    best = hits.run.judgments.table.sort("query", "relevance", descending=[False, True])
     query, gain = best["query"].to_numpy(), np.maximum(best["relevance"].to_numpy(), 0)
     rank = _places(query)
     ideal = hits.total(query, gain * _discount(rank) * (rank <= hits.cutoff))

@@ -180,10 +180,8 @@ class Chosen(Labels):
     def _mix(self, counts: Counts) -> list[Numbers]:
         """The TP and FP that a rise of 1 in the rate adds, with the model's skill unchanged."""
         negatives, positives = self.rule.classes
-        tp, fp = (
-            positives * (counts.tp + 1e-9 * counts.fn),
-            negatives * (counts.fp + 1e-9 * counts.tn),
-        )
+        tp = positives * (counts.tp + 1e-9 * counts.fn)
+        fp = negatives * (counts.fp + 1e-9 * counts.tn)
         scale = self.rule.whole(counts) / (tp + fp)
         return [tp * scale, fp * scale]
 

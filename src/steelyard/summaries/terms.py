@@ -152,10 +152,8 @@ class UnitTable:
         return cls(term.width, units, cells, term.amounts(mass))
 
     def __add__(self, other: Self) -> Self:
-        cells, amounts = (
-            np.append(self._cells, other._cells),
-            np.append(self.amounts, other.amounts),
-        )
+        cells = np.append(self._cells, other._cells)
+        amounts = np.append(self.amounts, other.amounts)
         return type(self)(self.width, self.units, cells, amounts)
 
     @cached_property

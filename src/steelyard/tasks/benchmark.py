@@ -1,11 +1,10 @@
 """The report on a benchmark's per-item scores."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import Any, Literal
 
 from steelyard.analysis.breakdowns import Breakdown
-from steelyard.analysis.data import Data, Samples, by_run
+from steelyard.analysis.data import ByRun, Data, Samples, by_run
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.models import columns_of, models_of
 from steelyard.analysis.plan import Plan, Remark, Section, by_group, counts
@@ -102,8 +101,9 @@ def mean_scores(
     data = Data.of(options, models, {})
 
     def estimand(asked: Measure, samples: Samples) -> Estimand:
-        turned, at = replace(asked, metric=replace(asked.metric, better=better)), asked.own_options
-        return Estimand(turned, samples, at, f"pass@{at['k']}" if at else "")
+        at = asked.own_options
+        title = f"pass@{at['k']}" if at else ""
+        return Estimand(asked.redeclared(better=better), samples, at, title)
 
     # All measures read the rows once, as the strictest of them needs.
     measures = [*passes.values(), measure(mean_score)]
@@ -133,13 +133,11 @@ def _over_groups(pooled: Estimand, breakdown: Breakdown) -> Estimand:
     return Estimand(even, samples, at, title, f"{pooled.key.metric}_over_groups", only_whole=True)
 
 
-def _lost_samples(samples: Samples) -> Iterator[Remark]:
+def _lost_samples(samples: ByRun[Any]) -> Iterator[Remark]:
     """A sample that crashed may have left no trace, and those that remain flatter the model."""
-    runs: list[tuple[str, Any]] = [
-        (m, run.kept_rows()) for m, each in samples.items() for run in each
-    ]
-    sizes = [rows.samples() for _, rows in runs]
-    for (model, _), actual, planned in zip(runs, sizes, planned_samples(sizes), strict=True):
+    models = [model for model, runs in samples.items() for _ in runs]
+    sizes = [run.kept_rows().samples() for runs in samples.values() for run in runs]
+    for model, actual, planned in zip(models, sizes, planned_samples(sizes), strict=True):
         if short := int((actual < planned).sum()):
             sentence = (
                 f"it has fewer samples than expected on {plural(short, 'item')}. Those that are "

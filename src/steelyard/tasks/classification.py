@@ -1,6 +1,6 @@
 """The report on a classifier: labels, probabilities or both."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -36,10 +36,18 @@ from steelyard.summaries.probabilities import (
 from steelyard.support.arrays import Column, Label
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
-from steelyard.tasks.parts.classes import averaged, class_part, confusions, rare_classes, span_tags
+from steelyard.tasks.parts.classes import (
+    averaged,
+    averages_of,
+    class_part,
+    confusions,
+    rare_classes,
+    span_tags,
+)
 from steelyard.tasks.parts.multilabel import multilabel_plan
 from steelyard.tasks.parts.probabilities import probability_part
 
+_NOT_FOR_A_VOCABULARY = "ROC AUC and average precision are not given for a vocabulary."
 # These averages are the accuracy by another name, and so share its interval.
 _ACCURACY = {("precision", "micro"), ("recall", "micro"), ("f1", "micro"), ("recall", "weighted")}
 
@@ -156,11 +164,7 @@ def _plan(
     unguessed = {model: runs for model, runs in probable.items() if model not in samples}
     samples |= by_run(derived_labels.likeliest_labels, unguessed)
     overall = estimands_of(["accuracy", "balanced_accuracy", "mcc", "cohen_kappa"], samples)
-    averages = {
-        (name, how): averaged(name, how, samples)
-        for how in ("macro", "weighted", "micro")
-        for name in ("precision", "recall", "f1")
-    }
+    averages = averages_of(("macro", "weighted", "micro"), samples)
     accuracy, macro_f1 = overall[0], averages["f1", "macro"]
     rows = [_as_accuracy(e, accuracy) if key in _ACCURACY else e for key, e in averages.items()]
     note = "The baseline of accuracy and of the averages always guesses the largest class."
@@ -220,25 +224,26 @@ def _probabilities(
     try:
         ranked = by_run(derived_labels.class_rankings, probable)
         if any(derived_labels.is_vocabulary(runs[0]) for runs in probable.values()):
-            why_not = Part(
-                method_notes=["ROC AUC and average precision are not given for a vocabulary."]
-            )
+            why_not = Part(method_notes=[_NOT_FOR_A_VOCABULARY])
         else:
-            rankings = [
-                averaged(name, "macro", ranked) for name in ("roc_auc", "average_precision")
-            ]
-            classes = any_run(ranked).classes
-            # Of two classes, the larger one's value is high for any model, and lifts the average.
-            for code, label in enumerate(classes if len(classes) == 2 else ()):
-                each = by_run(partial(derived_labels.ranking_of_class, code), ranked)
-                title = f"average precision, class {label}"
-                rankings.append(Estimand(named("average_precision"), each, {"class": label}, title))
+            rankings = list(_rankings(ranked))
     except NeedsRows:
         what = "ROC AUC and average precision of each class against the rest"
         why_not = Part(remarks=[left_out(what)])
-    note = "ROC AUC and average precision rank each class against the rest." * bool(rankings)
+    note = "ROC AUC and average precision rank each class against the rest." if rankings else ""
     part, loss, _ = probability_part(probable, base, ranks, rankings, note)
     return why_not.plus(part), loss
+
+
+def _rankings(ranked: ByRun[Any]) -> Iterator[Estimand]:
+    yield averaged("roc_auc", "macro", ranked)
+    yield averaged("average_precision", "macro", ranked)
+    # Of two classes, the larger one's value is high for any model, and lifts the average.
+    if len(classes := any_run(ranked).classes) == 2:
+        for code, label in enumerate(classes):
+            each = by_run(partial(derived_labels.ranking_of_class, code), ranked)
+            title = f"average precision, class {label}"
+            yield Estimand(named("average_precision"), each, {"class": label}, title)
 
 
 def _top_ranks(k: int | Sequence[int] | None, classes: int) -> Sequence[int]:

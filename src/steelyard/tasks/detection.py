@@ -14,6 +14,7 @@ from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.inputs.frames import as_models
 from steelyard.inputs.labels import absent_positive
+from steelyard.metrics.declaration import Measure
 from steelyard.metrics.labels import PREVALENCE
 from steelyard.metrics.probabilities import N_BINS
 from steelyard.summaries.amounts import AMOUNTS
@@ -139,35 +140,32 @@ def detection_report(
         if seen_groups is not None and breakdown is data.breakdowns[0]:
             marked = with_seen(breakdown, seen_names(seen_groups), truth)
             parts.append(Part(checks=[partial(unseen_groups, marked, points)]))
-        title, overall = (
-            f"By {breakdown.name}, without a threshold",
-            [area, prevalence, *calibration],
-        )
+        title = f"By {breakdown.name}, without a threshold"
+        items = [area, prevalence, *calibration]
         ranked = Section(
-            title, overall, by=breakdown, watched=[area], is_minor=True, slow=calibration
+            title, items, by=breakdown, watched=[area], is_minor=True, slow=calibration
         )
         parts.append(Part(sections=[*_by_group(marked, points), ranked]))
-    savings = [
-        p.estimands[COST] for p in points if p.target.is_cheapest and p.is_validated and p.estimands
-    ]
+    measured = [point for point in points if point.estimands]
+    savings = [p.estimands[COST] for p in measured if p.target.is_cheapest and p.is_validated]
+
+    def at_each_point(measure: Measure) -> list[Estimand]:
+        return [point.estimand(measure) for point in measured]
+
     reading = {"pos_label": truth.pos_label, "base_rate": base_rate}
     return Plan(
         data,
         f"Detection of the class {truth.pos_label!r} in {plural(data.source.observations, 'row')}",
         area,
         sections=[_ranking(truth, [prevalence, *ranking]), *map(section_at, points)],
-        by_row=next((p.accuracy for p in points if p.estimands), None),
+        by_row=measured[0].accuracy if measured else None,
         compared=[precision, *(estimand for point in points for estimand in point.compared)],
         against_baseline={area: "a random score", **dict.fromkeys(savings, "")},
         checks=[*(partial(limit_held, point) for point in points), partial(_reversed_score, area)],
         remarks=[*_one_class(truth), *remarks_on(points)],
         resolvers=[
             MetricResolver((OperatingPoints, ProbabilitySums), models, reading),
-            MetricResolver(
-                ConfusionMatrix,
-                lambda m: [p.estimand(m) for p in points if p.estimands],
-                {"base_rate": base_rate},
-            ),
+            MetricResolver(ConfusionMatrix, at_each_point, {"base_rate": base_rate}),
         ],
         settings={"positive": truth.pos_label, **settings.recorded()},
         method_notes=[
@@ -180,14 +178,11 @@ def detection_report(
 
 
 def _ranking(truth: Scores, estimands: Sequence[Estimand]) -> Section:
-    source = truth.source
-    facts = [counts("rows", "rows", {None: [source.observations]})]
-    if source.weighted:
-        facts.append(
-            counts("positive rows", "positive_rows", {None: truth.class_totals(0)[1:].tolist()})
-        )
-    label = "weight of the positives" if source.weighted else "positives"
-    facts.append(counts(label, "positives", {None: truth.class_totals(1)[1:].tolist()}))
+    facts, label = [counts("rows", "rows", {None: [truth.source.observations]})], "positives"
+    if truth.source.weighted:
+        facts.append(counts("positive rows", "positive_rows", {None: [truth.class_totals(0)[1]]}))
+        label = "weight of the positives"
+    facts.append(counts(label, "positives", {None: [truth.class_totals(1)[1]]}))
     return Section("Ranking", [*facts, *estimands])
 
 

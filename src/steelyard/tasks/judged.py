@@ -1,7 +1,6 @@
 """The plan for a model judge's scores, corrected by human labels of some of the items."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
@@ -70,8 +69,7 @@ def judged_scores(
     if is_pass_or_fail:
         careful = by_run(lambda sample: PassOrFail(data.source, sample.read, ()), samples)
         corrected = replace(corrected, samples=careful)
-    turned = replace(plain, metric=replace(plain.metric, better=better))
-    judge = Estimand(turned, items, title="judge alone")
+    judge = Estimand(plain.redeclared(better=better), items, title="judge alone")
     of_labels = judged.human_share if is_pass_or_fail else judged.human_mean
     alone = estimand(of_labels, "human labels alone", scale, better, name="human_score")
     bias = estimand(judged.judge_bias, "judge's bias", (-span, span), "nearer")

@@ -155,7 +155,7 @@ def _per_token(
 ) -> tuple[Part, list[Estimand], list[Estimand]]:
     """Also give the cross-entropies, and the perplexities."""
     pooled = named("perplexity_from_log_probs")
-    in_nats = replace(pooled, metric=replace(pooled.metric, scale=PLAIN, bounds=(0, math.inf)))
+    in_nats = pooled.redeclared(scale=PLAIN, bounds=(0, math.inf))
     perplexities = [Estimand(pooled, each, title="perplexity") for each in comparable]
     losses = [
         Estimand(in_nats, each, {"unit": "nats"}, "cross-entropy (nats)", "cross_entropy")

@@ -77,17 +77,15 @@ def regression_report(
     check_choice(multioutput, ("sum", "uniform_average"), "multioutput")
     if quantile is not None:
         check_between(quantile, "quantile", ends=False)
-    if not asks_for_intervals(options.get("metrics")):
-        y_pred = as_models(y_pred, y_true)
-    data = Data.of(options, models_of(y_pred, "y_pred"), {"y_true": y_true})
-    if asks_for_intervals(data.options.metrics):
-        return _interval_forecasts(data)
+    if asks_for_intervals(options.get("metrics")):
+        return _interval_forecasts(y_true, y_pred, options)
+    data = Data.of(options, models_of(as_models(y_pred, y_true), "y_pred"), {"y_true": y_true})
     samples = data.together(partial(regressions_of, data.source))
     outputs, combined = any_run(samples).width, "summed" if multioutput == "sum" else "averaged"
     if quantile is None:
         headline, part = _errors(data, samples, multioutput)
     else:
-        headline, part = _quantile_forecasts(data, samples, multioutput, float(quantile))
+        headline, part = _quantile_forecasts(samples, multioutput, float(quantile))
     return Plan(
         data,
         f"Regression on {plural(data.source.observations, 'row')}",
@@ -104,7 +102,8 @@ def asks_for_intervals(metrics: Any) -> bool:
     return any(spec.metric.family is INTERVALS for spec in metric_specs(metrics))
 
 
-def _interval_forecasts(data: Data) -> Plan:
+def _interval_forecasts(y_true: Column, bounds: Column, options: dict[str, Any]) -> Plan:
+    data = Data.of(options, models_of(bounds, "y_pred"), {"y_true": y_true})
     samples = data.each(partial(Intervals, data.source))
     both = estimands_of(["interval_coverage", "interval_width"], samples)
     note = "Each baseline is the best constant interval that matches the model on the other metric."
@@ -137,8 +136,8 @@ def _errors(data: Data, samples: ByRun[Regression], multioutput: str) -> tuple[E
     offsets = _of_each_output(MEAN_ERROR, samples)
     note = (
         "Baselines predict the truth's mean, its median for MAE, and a weighted median for MAPE. "
+        "An error is prediction − truth."
     )
-    note += "An error is prediction − truth."
     return errors["mse"], Part(
         sections=[Section("Errors", [*errors.values(), *offsets], note)],
         compared=[errors["mae"]],
@@ -148,13 +147,11 @@ def _errors(data: Data, samples: ByRun[Regression], multioutput: str) -> tuple[E
 
 
 def _quantile_forecasts(
-    data: Data, samples: ByRun[Regression], multioutput: str, quantile: float
+    samples: ByRun[Regression], multioutput: str, quantile: float
 ) -> tuple[Estimand, Part]:
     measure = named("pinball_loss", alpha=quantile, multioutput=multioutput)
-    loss, shares = (
-        Estimand(measure, samples, {"alpha": quantile}),
-        _of_each_output(SHARE_COVERED, samples),
-    )
+    loss = Estimand(measure, samples, {"alpha": quantile})
+    shares = _of_each_output(SHARE_COVERED, samples)
     constant = f"always predicting the {quantile:g} quantile"
     note = (
         f"The baseline is {constant} of the truth. For a good forecast, the truth is at or below "

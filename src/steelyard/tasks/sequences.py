@@ -62,9 +62,7 @@ def sequence_report(
     settings: dict[str, Any] = {"unit": unit, "normalize": normalize, "costs": costs}
     settings |= {"ignore_spaces": ignore_spaces, "language": language}
     said = as_transcripts(columns["y_true"], "y_true", unit)
-    heard = first_runs(
-        data.each(lambda argument: as_transcripts(columns[argument], argument, unit))
-    )
+    heard = data.each(lambda argument: as_transcripts(columns[argument], argument, unit))
     samples = data.each(lambda argument: edits_of(data.source, argument, settings))
     edits = {model: sample.kept_rows() for model, sample in first_runs(samples).items()}
     rate = Estimand(measure(RATES[unit]), samples)
@@ -74,6 +72,7 @@ def sequence_report(
         counts(label, name, by_run(attrgetter(name), summaries))
         for label, name in zip(labels, (*EDITS, "reference_length"), strict=True)
     ]
+    cases = [_cases(data, model, edits[model], said, heard[model][0], settings) for model in heard]
     return Plan(
         data,
         f"Transcripts of {plural(data.source.observations, 'utterance')}",
@@ -91,7 +90,7 @@ def sequence_report(
             _COSTS[costs],
         ],
         plot_data={"edits": edits},
-    ).plus(*(_cases(data, model, edits[model], said, heard[model], settings) for model in heard))
+    ).plus(*cases)
 
 
 def _excerpt(transcript: Any) -> str:
@@ -102,31 +101,25 @@ def _excerpt(transcript: Any) -> str:
 def _cases(
     data: Data, model: str, edits: Any, said: list[Any], heard: list[Any], settings: dict[str, Any]
 ) -> Part:
+    """One model's remarks, worst utterances and commonest substitutions."""
     each = np.array([edits.columns[name] for name in COUNTS])
-    remarks = [
-        Remark(code, model, text) for code, text in model_findings(said, heard, each, settings)
-    ]
+    findings = model_findings(said, heard, each, settings)
+    remarks = [Remark(code, model, sentence) for code, sentence in findings]
     errors, length = each[:-1].sum(axis=0), each[-1]
     order = np.lexsort((length, -errors))[:_WORST].tolist()
-    if not (
-        worst := [(row_name(data.options.row_names, row), row) for row in order if errors[row]]
-    ):
+    worst = [(row_name(data.options.row_names, row), row) for row in order if errors[row]]
+    if not worst:
         return Part(remarks=remarks)
     rows = [
         [name, int(errors[row]), int(length[row]), _excerpt(said[row]), _excerpt(heard[row])]
         for name, row in worst
     ]
     columns = ["utterance", "errors", "N", "reference", "hypothesis"]
-    cases = [
-        Case(
-            data.titled("Worst utterances", model),
-            Listing("worst_utterances", model, columns, rows),
-        )
-    ]
-    if swaps := [
-        [str(a), str(b), n] for a, b, n in commonest_substitutions(said, heard, **settings)
-    ]:
-        listing = Listing("substitutions", model, ["reference", "hypothesis", "times"], swaps)
+    listing = Listing("worst_utterances", model, columns, rows)
+    cases = [Case(data.titled("Worst utterances", model), listing)]
+    if commonest := commonest_substitutions(said, heard, **settings):
+        rows = [[str(reference), str(hypothesis), n] for reference, hypothesis, n in commonest]
+        listing = Listing("substitutions", model, ["reference", "hypothesis", "times"], rows)
         cases.append(Case(data.titled("Commonest substitutions", model), listing))
     aligned = [(name, align(said[row], heard[row], **settings)) for name, row in worst]
     return Part(sections=cases, remarks=remarks, plot_data={"alignments": {model: aligned}})

@@ -35,13 +35,9 @@ def suite_report(
         plan = mean_scores(main.scores, k, main.scoring.better, options, human, width)
     else:
         data, estimand = _measured(main, options)
-        title, settings = (
-            f"Benchmark of {plural(data.source.observations, 'item')}",
-            {"better": main.scoring.better},
-        )
-        plan = Plan(
-            data, title, estimand, sections=[Section("Scores", [estimand])], settings=settings
-        )
+        title = f"Benchmark of {plural(data.source.observations, 'item')}"
+        scores, settings = Section("Scores", [estimand]), {"better": main.scoring.better}
+        plan = Plan(data, title, estimand, sections=[scores], settings=settings)
     if main.tasks is None:
         return plan
     tasks = sorted(set(main.tasks))
@@ -53,23 +49,19 @@ def suite_report(
         for s in plan.sections
     ]
     recorded = Part(settings={"tasks": tasks, "score": str(main.scoring)})
-    others = _apart(apart, len(tasks) + len(apart), options)
+    others = _apart(apart, len(tasks) + len(apart), options) if apart else Part()
     return replace(plan, title=title, sections=sections).plus(recorded, others)
 
 
 def _measured(part: SuitePart, options: dict[str, Any]) -> tuple[Data, Estimand]:
     """A part's metric, under the harness's name for it."""
     scoring, models = part.scoring, models_of(part.scores, "scores", MAX_BENCHMARK_MODELS)
-    columns = (
-        {} if scoring.is_mean else {name: run.scores for name, run in columns_of(models).items()}
-    )
+    columns = {name: run.scores for name, run in columns_of(models).items() if not scoring.is_mean}
     basis = {scoring.basis: part.basis} if scoring.basis else {}
     data = Data.of(options, models, columns | basis)
-    plain = measure(
-        scoring.metric, **{k: v for k, v in basis.items() if k in ("n_tokens", "n_bytes")}
-    )
-    turned = replace(plain, metric=replace(plain.metric, better=scoring.better))
-    return data, Estimand(turned, data.samples(plain), {}, scoring.name, scoring.name)
+    lengths = basis if scoring.basis in ("n_tokens", "n_bytes") else {}
+    asked = measure(scoring.metric, **lengths).redeclared(better=scoring.better)
+    return data, Estimand(asked, data.samples(asked), title=scoring.name, name=scoring.name)
 
 
 def _apart(parts: Sequence[SuitePart], tasks: int, options: dict[str, Any]) -> Part:
@@ -79,14 +71,10 @@ def _apart(parts: Sequence[SuitePart], tasks: int, options: dict[str, Any]) -> P
         alone = {"groups": {TASK: part.tasks}, "provenance": options.get("provenance")}
         data, estimand = _measured(part, alone)
         by = replace(data.breakdowns[0], beside=tasks - 1)
-        sections.append(
-            Section(f"{name}, where {part.scoring.better} is better", [estimand], by=by)
-        )
+        title = f"{name}, where {part.scoring.better} is better"
+        sections.append(Section(title, [estimand], by=by))
     sentence = (
         f"the overall values leave out {listing(names)}, on another scale or with another "
         "direction. Each is reported under its own metric."
     )
-    return Part(
-        sections=sections,
-        remarks=[Remark("tasks-not-averaged", None, sentence, names)] * bool(parts),
-    )
+    return Part(sections=sections, remarks=[Remark("tasks-not-averaged", None, sentence, names)])

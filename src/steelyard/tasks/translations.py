@@ -67,15 +67,11 @@ def translation_report(
         Estimand(measure(bleu, tokenize=tokenize), words),
         Estimand(measure(chrf), characters),
     ]
-    lengths = [
-        counts("words", "hypothesis_length", by_run(lambda s: s.summary.scalar("proposed"), words)),
-        counts(
-            "reference words",
-            "reference_length",
-            by_run(lambda s: s.summary.scalar("expected"), words),
-        ),
-    ]
-    remarks = [Remark(code, None, text) for code, text in _reference_findings(references)]
+    proposed = by_run(lambda run: run.summary.scalar("proposed"), words)
+    expected = by_run(lambda run: run.summary.scalar("expected"), words)
+    lengths = [counts("words", "hypothesis_length", proposed)]
+    lengths += [counts("reference words", "reference_length", expected)]
+    remarks = list(_empty_references(references))
     for model, texts in first_runs(data.together(lambda _: systems)).items():
         said = _system_findings(references.texts[0], texts, words[model][0].summary)
         remarks += [Remark(code, model, text) for code, text in said]
@@ -108,14 +104,14 @@ def _signatures(references: References, splitter: Tokenizer) -> tuple[str, str]:
     )
 
 
-def _reference_findings(references: References) -> Iterator[tuple[str, str]]:
+def _empty_references(references: References) -> Iterator[Remark]:
     blank = np.array([[not text.strip() for text in texts] for texts in references.texts])
     if empty := int((blank & references.present).any(axis=0).sum()):
-        yield (
-            "empty-references",
+        sentence = (
             f"a reference is empty for {plural(empty, 'segment')}. It counts as a reference of no "
-            "words, as in sacreBLEU.",
+            "words, as in sacreBLEU."
         )
+        yield Remark("empty-references", None, sentence)
 
 
 def _system_findings(

@@ -94,9 +94,9 @@ def _zeros(
 def _dropped(
     lacking: Mapping[str, Ints], model_of: Mapping[str, str], kept: Bools
 ) -> Iterator[Finding]:
-    yield from (
-        _incomplete(run, model_of[run], gaps) for run, gaps in lacking.items() if gaps.any()
-    )
+    for run, gaps in lacking.items():
+        if gaps.any():
+            yield _incomplete(run, model_of[run], gaps)
     if not kept.all():
         message = (
             f"Kept the {kept.sum():,} of {plural(len(kept), 'item')} that every model has all its "

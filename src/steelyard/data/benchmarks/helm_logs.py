@@ -103,7 +103,6 @@ def _records(entries: Sequence[Record]) -> list[Record]:
                 if split not in _SPLITS or not isinstance(stat["name"]["name"], str):
                     raise ValueError
                 blank = {"instance_id": instance, "train_trial_index": trial, "split": split}
-                records.setdefault((instance, trial), blank)[stat["name"]["name"]] = stat.get(
-                    "mean"
-                )
+                record = records.setdefault((instance, trial), blank)
+                record[stat["name"]["name"]] = stat.get("mean")
     return list(records.values())

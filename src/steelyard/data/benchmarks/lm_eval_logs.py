@@ -24,7 +24,7 @@ from steelyard.data.benchmarks.logs import (
     refusing_damage,
 )
 from steelyard.data.tables.request import Condition
-from steelyard.data.text import decoded, read_unpacked
+from steelyard.data.text import read_text
 from steelyard.metrics.item_scores import mean_score
 from steelyard.metrics.labels import dice, mcc
 from steelyard.metrics.log_probs import bits_per_byte, perplexity_from_log_probs
@@ -158,7 +158,7 @@ def read_lm_eval(path: str, start: bytes, encoding: str, columns: Sequence[str])
     """None unless this is a samples file. `columns` are those that will be asked for."""
     if not re.match(rb'\W*\{.*"doc_id"', start, re.DOTALL):
         return None
-    text = decoded(read_unpacked(path), path, encoding)
+    text = read_text(path, encoding)
     try:
         first, end = json.JSONDecoder().raw_decode(text, text.index("{"))
     except (ValueError, RecursionError):

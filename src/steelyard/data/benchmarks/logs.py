@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal
 
 from steelyard.data.tables.nested import ABSENT, follow
 from steelyard.data.tables.request import Condition
-from steelyard.data.text import decoded, read_unpacked
+from steelyard.data.text import read_text
 from steelyard.metrics.item_scores import mean_score
 from steelyard.support.errors import InputError
 
@@ -125,7 +125,7 @@ def mismatch(reported: Any, ours: float) -> tuple[float, float] | None:
 
 
 def read_json(path: str | Path, encoding: str) -> Any:
-    return json.loads(decoded(read_unpacked(str(path)), str(path), encoding))
+    return json.loads(read_text(str(path), encoding))
 
 
 @contextmanager

@@ -21,14 +21,8 @@ from steelyard.data.benchmarks.items import (
 from steelyard.data.benchmarks.repeats import repeated_id
 from steelyard.data.benchmarks.request import Missing, ScoreOptions
 from steelyard.data.benchmarks.scales import SuitePart, by_scale
-from steelyard.data.benchmarks.sources import (
-    DOCUMENT,
-    FILTER,
-    ScoreTables,
-    check_model_count,
-    open_scores,
-)
-from steelyard.data.benchmarks.suites import BASIS, TASK
+from steelyard.data.benchmarks.sources import check_model_count, open_scores
+from steelyard.data.benchmarks.suites import BASIS, DOCUMENT, FILTER, TASK, ScoreTables
 from steelyard.data.tables.cells import complete_rows
 from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.pairing import compound_key, split_by_model

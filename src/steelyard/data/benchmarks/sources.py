@@ -3,16 +3,22 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import polars as pl
 
-from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.harnesses import models_in, read_log
 from steelyard.data.benchmarks.lm_eval_logs import DOC_ID
-from steelyard.data.benchmarks.logs import FINGERPRINT, Log, Scoring, damaged
+from steelyard.data.benchmarks.logs import Log, Scoring, damaged
 from steelyard.data.benchmarks.request import ScoreOptions
-from steelyard.data.benchmarks.suites import BASIS, SCORE, TASK, log_findings, open_suite, opened
+from steelyard.data.benchmarks.suites import (
+    DOCUMENT,
+    FILTER,
+    ScoreTables,
+    log_findings,
+    open_suite,
+    opened,
+)
 from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.files import OpenFile, open_file
 from steelyard.data.tables.paths import file_arguments
@@ -23,7 +29,6 @@ from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.support.progress import tracked
 
-DOCUMENT, FILTER = Wanted(FINGERPRINT, Kind.KEY, ""), Wanted("filter", Kind.KEY, "")
 _LOG_NAME = re.compile(
     r"samples_.+\.jsonl|.+\.eval|\d{4}-\d\d-\d\dT.+\.json|per_instance_stats\.json"
 )
@@ -33,24 +38,6 @@ _VERDICTS = {
     **dict.fromkeys(("pass", "passed", "yes", "correct"), "1"),
     **dict.fromkeys(("fail", "failed", "no", "incorrect"), "0"),
 }
-
-
-@dataclass(frozen=True)
-class ScoreTables:
-    """`scorings` is by task, where "" stands for all items. `optional` columns may be absent."""
-
-    tables: Sequence[OpenTable]
-    ids: Sequence[Wanted]
-    scores: Sequence[Wanted]
-    optional: Sequence[Wanted]
-    scorings: Mapping[str, Scoring]
-    # The tables whose repeated ids are samples of one item.
-    sampled: set[str] = field(default_factory=set)
-    findings: Sequence[Finding] = ()
-
-    @property
-    def are_logs(self) -> bool:
-        return SCORE in self.scores
 
 
 def open_scores(
@@ -76,11 +63,7 @@ def open_scores(
         models = models_in([pair for pair in held if pair[1]])
         check_model_count(len(models))
         suite = open_suite(models, asked, [*named, DOCUMENT], options)
-        optional = [DOCUMENT, BASIS, *[TASK] * suite.has_tasks]
-        tables = [_reading_verdicts(table) for table in suite.tables]
-        return ScoreTables(
-            tables, suite.ids, [SCORE], optional, suite.scorings, suite.sampled, suite.findings
-        )
+        return replace(suite, tables=[_reading_verdicts(table) for table in suite.tables])
     check_model_count(len(arguments))
     if not asked.columns:
         first = (plain or arguments)[0]

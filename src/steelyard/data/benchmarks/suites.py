@@ -1,11 +1,18 @@
 """The logs of harnesses as tables of scores, with one metric for each task."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.harnesses import ModelLogs, absent_tasks, latest_runs
-from steelyard.data.benchmarks.logs import Graded, Log, NoItemScoreError, Scoring, is_allowed
+from steelyard.data.benchmarks.logs import (
+    FINGERPRINT,
+    Graded,
+    Log,
+    NoItemScoreError,
+    Scoring,
+    is_allowed,
+)
 from steelyard.data.benchmarks.request import ScoreOptions
 from steelyard.data.tables.cells import Notation
 from steelyard.data.tables.files import OpenFile
@@ -15,6 +22,7 @@ from steelyard.data.tables.request import Condition, Kind, ReadOptions, Wanted
 from steelyard.support.display import number, plural
 from steelyard.support.errors import InputError, listing
 
+DOCUMENT, FILTER = Wanted(FINGERPRINT, Kind.KEY, ""), Wanted("filter", Kind.KEY, "")
 # Columns that the reader adds to a log's own.
 TASK = Wanted("task", Kind.KEY, "--id")
 SCORE = Wanted("item score", Kind.NUMBER, "--score")
@@ -24,24 +32,26 @@ _MOST_TASKS_NAMED = 3
 
 
 @dataclass(frozen=True)
-class Suite:
-    """A table for each model, and how each task is scored. A lone task is called ""."""
+class ScoreTables:
+    """`scorings` is by task, where "" stands for all items. `optional` columns may be absent."""
 
-    tables: list[OpenTable]
-    ids: list[Wanted]
-    scorings: dict[str, Scoring]
-    # The models whose repeated ids are samples of one item.
-    sampled: set[str]
-    findings: list[Finding]
+    tables: Sequence[OpenTable]
+    ids: Sequence[Wanted]
+    scores: Sequence[Wanted]
+    optional: Sequence[Wanted]
+    scorings: Mapping[str, Scoring]
+    # The tables whose repeated ids are samples of one item.
+    sampled: set[str] = field(default_factory=set)
+    findings: Sequence[Finding] = ()
 
     @property
-    def has_tasks(self) -> bool:
-        return "" not in self.scorings
+    def are_logs(self) -> bool:
+        return SCORE in self.scores
 
 
 def open_suite(
     models: Sequence[ModelLogs], asked: ScoreOptions, wanted: Sequence[Wanted], options: ReadOptions
-) -> Suite:
+) -> ScoreTables:
     """`wanted` are the columns that the user named, apart from the scores."""
     findings: list[Finding] = []
     if not asked.samples:
@@ -81,7 +91,8 @@ def open_suite(
         findings += () if skipped else absent_tasks(model)
         findings += (f for log in used for f in log_findings(log, graded[log], model.name))
     sampled = {model.name for model in models if all(log.has_samples for log in model.logs)}
-    return Suite(tables, ids, scorings, sampled, [*findings, *notes])
+    optional = [DOCUMENT, BASIS, TASK] if has_tasks else [DOCUMENT, BASIS]
+    return ScoreTables(tables, ids, [SCORE], optional, scorings, sampled, [*findings, *notes])
 
 
 def opened(

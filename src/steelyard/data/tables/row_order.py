@@ -45,10 +45,8 @@ def refuse_other_order(
         our_names, their_names = _spare_names(solution, used), _spare_names(table, used)
         if table is solution or not (our_names and their_names):
             continue
-        ours, theirs = (
-            _read(solution, our_names, their_names, used),
-            _read(table, their_names, our_names, used),
-        )
+        ours = _read(solution, our_names, their_names, used)
+        theirs = _read(table, their_names, our_names, used)
         for one, other in product(ours, theirs):
             if len(one.values) != len(other.values) or not _are_one_column(one, other):
                 continue

@@ -1,17 +1,15 @@
 """The reliability diagram."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import short_names
 from steelyard.support.arrays import Floats
 from steelyard.support.display import percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _ZOOM_BELOW = 0.4
 
@@ -27,7 +25,7 @@ class Reliability(NamedTuple):
     of_likeliest_class: bool
 
 
-def calibration(ax: "Axes", curves: Mapping[str, Reliability], order: Sequence[str] = ()) -> "Axes":
+def calibration(ax: Axes, curves: Mapping[str, Reliability], order: Sequence[str] = ()) -> Axes:
     for name, (model, curve) in zip(short_names(curves), curves.items(), strict=True):
         color, dashes, marker = canvas.looks(order, curves)[model]
         ax.vlines(curve.predicted, curve.low, curve.high, color=color, alpha=0.55, linewidth=2)

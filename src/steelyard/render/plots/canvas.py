@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from steelyard.support.display import percent
 from steelyard.support.errors import InputError
 
+# Matplotlib is an extra and slow to import, so annotations take its type from here.
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any
 
 Size = tuple[float, float]
 
@@ -56,7 +59,7 @@ def check_installed(purpose: str, *modules: str) -> None:
         )
 
 
-def axes(ax: "Axes | None", size: Size = SIZE) -> "Axes":
+def axes(ax: "Axes | None", size: Size = SIZE) -> Axes:
     """The given axes, or those of a new pyplot figure."""
     if ax is not None:
         return ax
@@ -65,14 +68,14 @@ def axes(ax: "Axes | None", size: Size = SIZE) -> "Axes":
     return pyplot.figure(figsize=size, layout="constrained").add_subplot()
 
 
-def inches(ax: "Axes") -> Size:
+def inches(ax: Axes) -> Size:
     """The width and height of the whole figure."""
     figure: Any = ax.figure
     width, height = figure.figure.get_size_inches()
     return float(width), float(height)
 
 
-def on_phone(ax: "Axes") -> bool:
+def on_phone(ax: Axes) -> bool:
     return ax.figure.get_gid() == PHONE
 
 
@@ -80,7 +83,7 @@ def as_percent(share: float, _position: object = None) -> str:
     return percent(round(share, 12))
 
 
-def finish(ax: "Axes", xlabel: str, ylabel: str, grid: Any = "both") -> "Axes":
+def finish(ax: Axes, xlabel: str, ylabel: str, grid: Any = "both") -> Axes:
     ax.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis=grid, color="#888888", alpha=0.2, linewidth=0.6)
@@ -89,11 +92,11 @@ def finish(ax: "Axes", xlabel: str, ylabel: str, grid: Any = "both") -> "Axes":
     return ax
 
 
-def _characters_across(ax: "Axes") -> int:
+def _characters_across(ax: Axes) -> int:
     return int(CHARACTERS_PER_INCH * inches(ax)[0] * ax.get_position().width)
 
 
-def _space_numbers(ax: "Axes") -> None:
+def _space_numbers(ax: Axes) -> None:
     """Write large numbers in full, and thin out the x ticks until their labels are clear."""
     from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
@@ -128,7 +131,7 @@ def _wrapped(label: str, room: int) -> str:
     return "\n".join(lines).replace("\\\n$", "\n\\$")
 
 
-def add_legend(ax: "Axes") -> None:
+def add_legend(ax: Axes) -> None:
     from matplotlib.transforms import offset_copy
 
     handles, labels = ax.get_legend_handles_labels()

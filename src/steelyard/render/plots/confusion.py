@@ -1,19 +1,17 @@
 """Confusion matrices, side by side on one pair of axes."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from steelyard.inputs.labels import positions
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import LONGEST, short_names
 from steelyard.summaries.confusion import ConfusionMatrix, cells_of
 from steelyard.support.arrays import Floats, Label
 from steelyard.support.display import count
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class _Room(NamedTuple):
@@ -63,7 +61,7 @@ def size(matrices: Mapping[str, ConfusionMatrix]) -> canvas.Size:
     return 2.2 + names + side * len(matrices), 1.6 + names + side
 
 
-def confusion(ax: "Axes", matrices: Mapping[str, ConfusionMatrix], by_row: bool) -> "Axes":
+def confusion(ax: Axes, matrices: Mapping[str, ConfusionMatrix], by_row: bool) -> Axes:
     phone = canvas.on_phone(ax)
     room = _PHONE if phone else _FULL
     classes = _classes(matrices, room.classes)

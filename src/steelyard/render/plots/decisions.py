@@ -1,15 +1,13 @@
 """The decision curve: net benefit against the risk from which one would treat."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import short_names
 from steelyard.support.arrays import Floats
 from steelyard.support.display import percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Benefits(NamedTuple):
@@ -25,8 +23,8 @@ class Benefits(NamedTuple):
 
 
 def decision_curve(
-    ax: "Axes", curves: Mapping[str, Benefits], band: bool = True, order: Sequence[str] = ()
-) -> "Axes":
+    ax: Axes, curves: Mapping[str, Benefits], band: bool = True, order: Sequence[str] = ()
+) -> Axes:
     for name, (model, curve) in zip(short_names(curves), curves.items(), strict=True):
         color, dashes, _ = canvas.looks(order, curves)[model]
         ax.plot(curve.thresholds, curve.value, color=color, linestyle=dashes, lw=1.7, label=name)

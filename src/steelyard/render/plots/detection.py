@@ -2,21 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from steelyard.metrics import labels
 from steelyard.metrics.declaration import measure
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.curves import Band, Curve, rate_grid, smallest_rate
 from steelyard.render.plots.names import short_names
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.support.arrays import Array, Floats
 from steelyard.support.display import number, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 # From a curve and counts of true and false positives to x and y.
 Place = Callable[[Curve, Array, Array], tuple[Floats, Floats]]
@@ -53,7 +51,7 @@ def _named(curves: Sequence[Curve]) -> list[tuple[str, Curve]]:
 
 
 def _draw_curve(
-    ax: "Axes",
+    ax: Axes,
     curve: Curve,
     place: Place,
     line: Sequence[Floats],
@@ -71,7 +69,7 @@ def _draw_curve(
         ax.plot(x, y, canvas.look(index).marker, color=color, mec="white", ms=8, zorder=4)
 
 
-def _add_keys(ax: "Axes", curves: Sequence[Curve]) -> None:
+def _add_keys(ax: Axes, curves: Sequence[Curve]) -> None:
     for curve in curves:
         for index, mark in enumerate(curve.marks):
             ax.plot([], [], canvas.look(index).marker, color=canvas.INK, ms=5, label=mark.label)
@@ -94,7 +92,7 @@ def _decade_below(share: float) -> float:
     return float(10.0 ** math.floor(math.log10(min(share, 0.01))))
 
 
-def roc(ax: "Axes", curves: Sequence[Curve], log_fpr: bool = False) -> "Axes":
+def roc(ax: Axes, curves: Sequence[Curve], log_fpr: bool = False) -> Axes:
     floor = _decade_below(min(smallest_rate(curve.points.fp) for curve in curves))
     grid = rate_grid(floor, 60) if log_fpr else None
     for name, curve in _named(curves):
@@ -116,7 +114,7 @@ def roc(ax: "Axes", curves: Sequence[Curve], log_fpr: bool = False) -> "Axes":
     return canvas.finish(ax, xlabel, "Recall (true positive rate)")
 
 
-def pr(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
+def pr(ax: Axes, curves: Sequence[Curve]) -> Axes:
     for name, curve in _named(curves):
         recall, precision = pr_place(curve, curve.points.tp, curve.points.fp)
         line = np.append(0, recall), np.append(precision[0], precision)
@@ -131,7 +129,7 @@ def pr(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
     return canvas.finish(ax, "Recall", "Precision")
 
 
-def det(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
+def det(ax: Axes, curves: Sequence[Curve]) -> Axes:
     from scipy.special import ndtr, ndtri
 
     rates = (smallest_rate(side) for c in curves for side in (c.points.fp, c.points.tp))
@@ -159,7 +157,7 @@ def det(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
     return canvas.finish(ax, "False positive rate", "Miss rate (1 − recall)")
 
 
-def add_budgets(ax: "Axes", place: Place | None, budgets: Sequence[float]) -> None:
+def add_budgets(ax: Axes, place: Place | None, budgets: Sequence[float]) -> None:
     """Draw a line at each budget, on a finished plot whose x axis is the false positive rate."""
     if not budgets or place not in (roc_place, det_place):
         return
@@ -169,7 +167,7 @@ def add_budgets(ax: "Axes", place: Place | None, budgets: Sequence[float]) -> No
     canvas.add_legend(ax)
 
 
-def thresholds(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
+def thresholds(ax: Axes, curves: Sequence[Curve]) -> Axes:
     several = len(curves) > 1
     for model, curve in enumerate(curves):
         finite = np.isfinite(curve.points.thresholds)
@@ -200,7 +198,7 @@ def thresholds(ax: "Axes", curves: Sequence[Curve]) -> "Axes":
     return canvas.finish(ax, f"Threshold (flagged at or above{scale})", "Rate")
 
 
-def _spread_long_tail(ax: "Axes", curves: Sequence[Curve]) -> bool:
+def _spread_long_tail(ax: Axes, curves: Sequence[Curve]) -> bool:
     """Take a logarithmic axis where a few huge scores would squeeze the rest against 0."""
     sizes = np.abs(np.concatenate([curve.points.thresholds for curve in curves], dtype=float))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
@@ -213,6 +211,6 @@ def _spread_long_tail(ax: "Axes", curves: Sequence[Curve]) -> bool:
     return True
 
 
-def _in_percent(ax: "Axes") -> None:
+def _in_percent(ax: Axes) -> None:
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(canvas.as_percent)

@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +13,10 @@ from steelyard.content.points import point_label
 from steelyard.content.rows import ComparisonRow, Rank, Result
 from steelyard.metrics.declaration import find_metric
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import LONGEST, short_names
 from steelyard.support.display import count, percent
 from steelyard.support.errors import InputError
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_LINES = 40
 MOST_RANKED = 60
@@ -81,7 +79,7 @@ def comparisons(content: Content) -> Comparisons:
     return [(content.results.label(row.key), row) for row in content.results.comparisons]
 
 
-def _dot(ax: "Axes", y: float, ends: Sequence[float | None], look: canvas.Look, full: bool) -> None:
+def _dot(ax: Axes, y: float, ends: Sequence[float | None], look: canvas.Look, full: bool) -> None:
     value, low, high = (math.nan if end is None else end for end in ends)
     if not math.isfinite(value):
         text = "undefined" if math.isnan(value) else f"{value:g}"
@@ -98,12 +96,12 @@ def _dot(ax: "Axes", y: float, ends: Sequence[float | None], look: canvas.Look, 
     _marker(ax, [value], [y], look, full)
 
 
-def _marker(ax: "Axes", x: Any, y: Any, look: canvas.Look, full: bool, label: str = "") -> None:
+def _marker(ax: Axes, x: Any, y: Any, look: canvas.Look, full: bool, label: str = "") -> None:
     face = look.color if full else "white"
     ax.plot(x, y, look.marker, color=look.color, mfc=face, ms=5.5, mew=1.3, label=label)
 
 
-def _finish(ax: "Axes", names: Sequence[str], xlabel: str, note: str = "") -> "Axes":
+def _finish(ax: Axes, names: Sequence[str], xlabel: str, note: str = "") -> Axes:
     ax.set_yticks(range(len(names)), names, fontsize=9)
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
@@ -119,7 +117,7 @@ def _finish(ax: "Axes", names: Sequence[str], xlabel: str, note: str = "") -> "A
     return ax
 
 
-def _longest(ax: "Axes") -> int:
+def _longest(ax: Axes) -> int:
     return _LONGEST_ON_PHONE if canvas.on_phone(ax) else LONGEST
 
 
@@ -127,7 +125,7 @@ def _line_key(result: Result) -> tuple[Any, bool]:
     return result.at.get("class", result.group), "pooled" in result.at
 
 
-def groups(ax: "Axes", panel: Panel, level: float, order: Sequence[str] = ()) -> "Axes":
+def groups(ax: Axes, panel: Panel, level: float, order: Sequence[str] = ()) -> Axes:
     lines, models = panel.first[:MOST_LINES], len(panel.results)
     place = {_line_key(result): line for line, result in enumerate(lines)}
     looks = canvas.looks(order, panel.results)
@@ -159,8 +157,8 @@ def groups(ax: "Axes", panel: Panel, level: float, order: Sequence[str] = ()) ->
 
 
 def estimates(
-    ax: "Axes", label: str, results: Sequence[Result], level: float, order: Sequence[str]
-) -> "Axes":
+    ax: Axes, label: str, results: Sequence[Result], level: float, order: Sequence[str]
+) -> Axes:
     """One metric of each model."""
     looks = canvas.looks(order, (result.model for result in results))
     for line, result in enumerate(results):
@@ -169,7 +167,7 @@ def estimates(
     return _finish(ax, names, f"{label}, {percent(level)} interval")
 
 
-def ranking(ax: "Axes", label: str, ranks: Sequence[Rank], level: float) -> "Axes":
+def ranking(ax: Axes, label: str, ranks: Sequence[Rank], level: float) -> Axes:
     """The models, best first, each named with the ranks that it may have."""
     lines = ranks[:MOST_RANKED]
     for line, rank in enumerate(lines):
@@ -221,7 +219,7 @@ def comparison_size(contrasts: Comparisons) -> canvas.Size:
     return width, height + 0.2 * len(_models(contrasts))
 
 
-def comparison(ax: "Axes", contrasts: Comparisons, order: Sequence[str]) -> "Axes":
+def comparison(ax: Axes, contrasts: Comparisons, order: Sequence[str]) -> Axes:
     lines = contrasts[:MOST_LINES]
     one_pair = len({(contrast.a, contrast.b) for _, contrast in contrasts}) == 1
     models = _models(contrasts, _longest(ax))

@@ -1,17 +1,15 @@
 """A metric in each period, with its band and any change."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from steelyard.content.rows import ChangePoint, Result
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import short_names
 from steelyard.support.display import percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 SIZE: canvas.Size = canvas.SIZE[0], 3.9
 _MOST_MARKERS = 30
@@ -22,12 +20,12 @@ def _places(times: Sequence[Any]) -> Any:
 
 
 def over_time(
-    ax: "Axes",
+    ax: Axes,
     label: str,
     series: Mapping[str, Sequence[Result]],
     changes: Sequence[ChangePoint],
     level: float,
-) -> "Axes":
+) -> Axes:
     from matplotlib import dates
 
     for index, (name, (model, results)) in enumerate(

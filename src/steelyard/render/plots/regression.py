@@ -1,17 +1,15 @@
 """Predictions against the truth, and errors against predictions."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import short_names
 from steelyard.summaries.regression import RegressionRows
 from steelyard.support.arrays import Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_DOTS = 2000
 _CELLS = 60
@@ -58,7 +56,7 @@ def _trend(cloud: _Cloud) -> list[Floats]:
     return [np.bincount(bin_of_row, v * weights)[sizes > 0] / sizes[sizes > 0] for v in cloud[1:3]]
 
 
-def _draw_density(ax: "Axes", cloud: _Cloud, limits: Any, color: str, alone: bool) -> None:
+def _draw_density(ax: Axes, cloud: _Cloud, limits: Any, color: str, alone: bool) -> None:
     counts, across, up = np.histogram2d(cloud.x, cloud.y, _CELLS, limits, weights=cloud.weights)
     if alone:
         from matplotlib.colors import LinearSegmentedColormap
@@ -80,7 +78,7 @@ def _draw_density(ax: "Axes", cloud: _Cloud, limits: Any, color: str, alone: boo
     ax.plot([], [], color=canvas.INK, linewidth=0.9, label="densest 50% and 90% of rows")
 
 
-def _draw(ax: "Axes", clouds: list[_Cloud], limits: Any, first_look: int) -> None:
+def _draw(ax: Axes, clouds: list[_Cloud], limits: Any, first_look: int) -> None:
     alone = len(clouds) == 1
     for index, cloud in enumerate(clouds, first_look):
         color, _, marker = canvas.look(index)
@@ -108,8 +106,8 @@ def _chosen(clouds: list[_Cloud], only: int | None) -> tuple[list[_Cloud], int]:
 
 
 def predicted_vs_true(
-    ax: "Axes", samples: Mapping[str, RegressionRows], output: int, only: int | None = None
-) -> "Axes":
+    ax: Axes, samples: Mapping[str, RegressionRows], output: int, only: int | None = None
+) -> Axes:
     """With `only`, the model at that position is drawn alone, on the scale of them all."""
     clouds = list(_clouds(samples, output, errors=False))
     span = _span(clouds[0].x, *(cloud.y for cloud in clouds))
@@ -121,8 +119,8 @@ def predicted_vs_true(
 
 
 def residuals(
-    ax: "Axes", samples: Mapping[str, RegressionRows], output: int, only: int | None = None
-) -> "Axes":
+    ax: Axes, samples: Mapping[str, RegressionRows], output: int, only: int | None = None
+) -> Axes:
     clouds = list(_clouds(samples, output, errors=True))
     limits = _span(*(cloud.x for cloud in clouds)), _span(0, *(cloud.y for cloud in clouds))
     drawn, first_look = _chosen(clouds, only)

@@ -1,23 +1,21 @@
 """How a loss is spread over the rows."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from steelyard.render.plots import canvas
+from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import short_names
 from steelyard.support.arrays import Array, Floats
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _POINTS = 200
 
 
 def exceeding(
-    ax: "Axes", losses: Mapping[str, Array], weights: Floats | None, xlabel: str, rows: str
-) -> "Axes":
+    ax: Axes, losses: Mapping[str, Array], weights: Floats | None, xlabel: str, rows: str
+) -> Axes:
     """The share of rows whose loss is at least each value. It shows a long tail and has no bins."""
     least, names = 0.1, short_names(losses)
     for index, loss in enumerate(losses.values()):

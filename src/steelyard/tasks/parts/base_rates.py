@@ -17,9 +17,8 @@ _AT_A_THRESHOLD = "negative_predictive_value", "f1", "mcc", "accuracy"
 def base_rate_part(
     base_rate: float, scores: Samples, stated: Samples, points: Sequence[ReportedPoint]
 ) -> Part:
-    read = {"average_precision": scores} | dict.fromkeys(
-        _OF_PROBABILITIES if stated else (), stated
-    )
+    read = {"average_precision": scores}
+    read |= dict.fromkeys(_OF_PROBABILITIES, stated) if stated else {}
     every = [Estimand(named(name).but(base_rate=base_rate), rows) for name, rows in read.items()]
     for name in _AT_A_THRESHOLD:
         every += [p.estimand(named(name).but(base_rate=base_rate)) for p in points if p.estimands]

@@ -26,19 +26,22 @@ def averaged(name: str, how: str, samples: Samples) -> Estimand:
     return Estimand(measure, samples, {"average": how}, f"{how} {measure.metric.title}")
 
 
+def averages_of(kinds: Sequence[str], samples: Samples) -> dict[tuple[str, str], Estimand]:
+    """Precision, recall and F1 under each kind of average."""
+    names = "precision", "recall", "f1"
+    return {(name, how): averaged(name, how, samples) for how in kinds for name in names}
+
+
 def class_part(data: Data, model: str, runs: Sequence[AnySample], title: str) -> Part:
     """One model's table by class. A class that only some runs invent is left to the remark."""
     never, invented = dict[Label, None](), dict[Label, None]()
     for summary in (run.summary for run in runs):
         counts = summary.for_classes(summary.scored_classes)
-        is_true, is_predicted = counts.positives > 0, counts.flagged > 0
-        for labels, chosen in (
-            (never, is_true & ~is_predicted),
-            (invented, is_predicted & ~is_true),
+        for label, true, flagged in zip(
+            summary.scored_classes, counts.positives.tolist(), counts.flagged.tolist(), strict=True
         ):
-            labels |= dict.fromkeys(
-                summary.scored_classes[index] for index in np.flatnonzero(chosen)
-            )
+            if bool(true) != bool(flagged):
+                (never if true else invented)[label] = None
     shared = set.intersection(*(set(run.summary.scored_classes) for run in runs))
     classes = [label for label in runs[0].summary.scored_classes if label in shared]
     estimands = estimands_of(["recall", "precision", "f1"], {model: runs})

@@ -9,7 +9,7 @@ from steelyard.summaries.label_sets import LabelSets
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
-from steelyard.tasks.parts.classes import averaged, class_part, rare_classes
+from steelyard.tasks.parts.classes import averages_of, class_part, rare_classes
 
 _EXACT = "Accuracy is the exact match: every label of a row must be right."
 _AVERAGES = (
@@ -26,11 +26,7 @@ def multilabel_plan(data: Data, labels: Column) -> Plan:
     if not sizes.any():
         raise InputError("no row has a label, so there is nothing to find.", "y_true")
     exact, hamming = overall = estimands_of(["accuracy", "hamming_loss"], samples)
-    averages = {
-        (name, how): averaged(name, how, samples)
-        for how in ("macro", "weighted", "micro", "samples")
-        for name in ("precision", "recall", "f1")
-    }
+    averages = averages_of(("macro", "weighted", "micro", "samples"), samples)
     micro_f1, rows = averages["f1", "micro"], plural(data.source.observations, "row")
     return Plan(
         data,

@@ -32,10 +32,10 @@ _THIN_LIMITS = (
 
 
 def section_at(point: ReportedPoint) -> Section:
-    at, estimands = At(point.target.at), point.estimands
+    at, estimands, tags = At(point.target.at), point.estimands, point.tags
     title, name = f"At {point_names(at).title}", partial(at_point, at=at)
     thresholds = [
-        Result(Key("threshold", at, m), runs[0], tags=point.tags[m], runs=runs if runs[1:] else ())
+        Result(Key("threshold", at, m), runs[0], tags=tags[m], runs=runs if runs[1:] else ())
         for m, runs in point.thresholds.items()
     ]
     items: list[Estimand | Fact | Derived] = [Fact("threshold", thresholds, name("threshold"))]
@@ -43,27 +43,22 @@ def section_at(point: ReportedPoint) -> Section:
         titles = {metric: measure.metric.title for metric, measure in point.measures.items()}
         titles |= {AMOUNT: "amount caught"} if point.settings.has_amounts else {}
         for metric, label in titles.items():
-            rows = [
-                Result(Key(metric, at, m), why, why, why, tags=t) for m, t in point.tags.items()
-            ]
+            rows = [Result(Key(metric, at, m), why, why, why, tags=tags[m]) for m in tags]
             items.append(Fact(label, rows, name(label)))
         return Section(title, items, _note(point))
     cells = by_run(lambda run: run.summary.two_by_two(), point.flagged)
     for metric, label in (({"alerts": "alerts"} if "max_alerts" in at else {}) | _COUNTS).items():
         amounts = by_run(attrgetter("flagged" if metric == "alerts" else metric), cells)
-        rows = [counted(m, metric, runs, at=at, tags=point.tags[m]) for m, runs in amounts.items()]
+        rows = [counted(m, metric, runs, at=at, tags=tags[m]) for m, runs in amounts.items()]
         items.append(Fact(label, rows, name(label)))
     items += estimands.values()
     label = "alerts per find"
     items.append(Derived(label, _alerts_per_find, [estimands["precision"]], name(label)))
     if (base_rate := point.settings.base_rate) is not None:
-        rates, carried = [estimands["recall"], estimands[FPR]], partial(_at_base_rate, base_rate)
-        for stem, formula in (
-            ("precision", carried),
-            (label, lambda *r: _alerts_per_find(carried(*r))),
-        ):
+        rates = [estimands["recall"], estimands[FPR]]
+        for stem, formula in {"precision": _precision_at, label: _alerts_per_find_at}.items():
             label = f"{stem} at {percent(base_rate)}"
-            items.append(Derived(label, formula, rates, name(label)))
+            items.append(Derived(label, partial(formula, base_rate), rates, name(label)))
     return Section(title, items, _note(point))
 
 
@@ -80,9 +75,8 @@ def _note(point: ReportedPoint) -> str:
         return "The threshold was chosen on these same rows, which flatters the model."
     note = f"The threshold was chosen on these same rows{how}. The intervals allow for that"
     others = [each.label for name, each in point.estimands.items() if name in (*RATIOS, AMOUNT)]
-    return (
-        f"{note}. Those of {some(others)} hold for this very threshold." if others else f"{note}."
-    )
+    fixed = f" Those of {some(others)} hold for this very threshold." if others else ""
+    return f"{note}.{fixed}"
 
 
 def _alerts_per_find(precision: Result) -> Result:
@@ -98,7 +92,11 @@ def _alerts_per_find(precision: Result) -> Result:
     return precision._replace(key=key, value=value, low=low, high=high, baseline=baseline)
 
 
-def _at_base_rate(base_rate: float, recall: Result, fpr: Result) -> Result:
+def _alerts_per_find_at(base_rate: float, recall: Result, fpr: Result) -> Result:
+    return _alerts_per_find(_precision_at(base_rate, recall, fpr))
+
+
+def _precision_at(base_rate: float, recall: Result, fpr: Result) -> Result:
     value = low = high = carried_over(recall.value, fpr.value, base_rate)
     rates: Any = [(rate.value, rate.low, rate.high) for rate in (fpr, recall)]
     if unknown := [bound for rate in rates for bound in rate if isinstance(bound, Undefined)]:
@@ -149,9 +147,8 @@ def at_stored_thresholds(data: Data, samples: ByRun[Scores]) -> Iterator[Estiman
         for model, runs in samples.items():
             stored = chosen.get(Key("threshold", at, stored_model(model, data.names, data.stored)))
             if stored and not math.isnan(stored.value):
-                thresholds = (
-                    stored.runs if len(stored.runs) == len(runs) else [stored.value] * len(runs)
-                )
+                has_each_run = len(stored.runs) == len(runs)
+                thresholds = stored.runs if has_each_run else [stored.value] * len(runs)
                 flagged[model] = list(map(Scores.flagging, runs, thresholds))
                 tags[model] = stored.tags
         for measure in map(named, ("recall", FPR)) if flagged else ():

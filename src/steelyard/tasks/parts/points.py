@@ -227,7 +227,7 @@ class ReportedPoint:
         )
 
     def _with_caveat(self, measure: Measure) -> Measure:
-        qualified = replace(measure, metric=replace(measure.metric, caveat=NOT_ALLOWED_FOR))
+        qualified = measure.redeclared(caveat=NOT_ALLOWED_FOR)
         return qualified if self.is_on_same_rows else measure
 
     def _fixed(self, measure: Measure, samples: Samples) -> Estimand:
@@ -240,7 +240,7 @@ class ReportedPoint:
         if not self.target.is_chosen or (self.target.is_cheapest and estimand.key.metric == COST):
             return estimand
         fair = cache(lambda: (self._equal or self)._estimand_of(measure))
-        return replace(estimand, without_luck=fair, is_held=measure.metric.name in self.held)
+        return replace(estimand, at_fair_thresholds=fair, is_held=measure.metric.name in self.held)
 
     @property
     def accuracy(self) -> Estimand:

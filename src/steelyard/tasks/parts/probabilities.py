@@ -100,10 +100,8 @@ def risk_part(
     )
     title, at = "Calibration and net benefit", {}
     if base_rate is not None:
-        title, at = (
-            f"{title} at a base rate of {exact_percent(base_rate)}",
-            {"base_rate": base_rate},
-        )
+        title = f"{title} at a base rate of {exact_percent(base_rate)}"
+        at = {"base_rate": base_rate}
     regression = [
         Estimand(named(f"calibration_{name}", **at), fitted, at) for name in ("slope", "intercept")
     ]

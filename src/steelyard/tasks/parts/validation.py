@@ -23,9 +23,8 @@ def in_validation(test: ByRun[Scores], validation: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if validation is None or not (error.argument or "").startswith(
-            ("y_", "sample_w", "counts")
-        ):
+        is_of_rows = (error.argument or "").startswith(("y_", "sample_w", "counts"))
+        if validation is None or not is_of_rows:
             raise
         raise type(error)(error.problem, f"validation {error.argument}", error.row) from None
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.analysis.data import Data, row_name
+from steelyard.analysis.data import Data, names_in
 from steelyard.analysis.plan import Case, Part, Remark
 from steelyard.content.findings import some
 from steelyard.content.rows import Listing
@@ -40,14 +40,13 @@ def _worst_of_chunk(chunk: Chunk, rows: RegressionRows) -> list[list[Any]]:
     squares, mass = rows.squared().sum(axis=1), chunk.mass()
     squares = squares if mass is None else weighed(squares, mass)
     worst = np.argpartition(-squares, min(WORST_ROWS, len(squares)) - 1)[:WORST_ROWS]
-    names = chunk.columns.get("row_names", range(chunk.start, chunk.start + len(chunk)))
+    order = sorted(worst[squares[worst] > 0].tolist(), key=lambda row: (-squares[row], row))
 
     def shown(column: str, row: int) -> Any:
         values = rows.columns[column][row].tolist()
         return values[0] if len(values) == 1 else ", ".join(map(number, values))
 
     return [
-        [row_name(names, row), shown("truth", row), shown("guess", row), float(squares[row])]
-        for row in sorted(worst.tolist(), key=lambda row: (-squares[row], row))
-        if squares[row] > 0
+        [name, shown("truth", row), shown("guess", row), float(squares[row])]
+        for name, row in zip(names_in(chunk, order), order, strict=True)
     ]
