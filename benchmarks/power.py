@@ -20,6 +20,7 @@ from steelyard.sources.source import MemorySource
 
 SIZES = 500, 2000
 BATCH_ROWS, LEVELLED_ROWS, REPS = 500_000, 50_000, 400
+MOST_NOISE = 8
 # Each kind's metrics, with the `method` of the textbook test. "delong" is the normal test of a
 # difference over its standard error, which for average precision and F1 is the delta method.
 TEXTBOOK = {
@@ -57,10 +58,13 @@ def true_gap(metric, truth, a, b):
 
 
 def levelled(kind, metric, truth, a, b):
-    """The same models, with just enough noise on the better one to make them equally good."""
+    """The same models, with just enough noise on the better one to make them equally good.
+
+    Where noise does no harm, a toss of a coin says which model each row's prediction belongs to.
+    """
+    tossed = None if truth is None else np.tile(truth, 2), np.append(a, b), np.append(b, a)
     if kind == "scores":
-        # Which model a row's scores belong to is a toss of a coin.
-        return None, np.append(a, b), np.append(b, a)
+        return tossed
     truth, a, b = (np.tile(column, -(-LEVELLED_ROWS // len(a))) for column in (truth, a, b))
     if (true_gap(metric, truth, a, b) > 0) != (measure(metric).metric.better == "higher"):
         a, b = b, a
@@ -71,8 +75,12 @@ def levelled(kind, metric, truth, a, b):
             return a + size * noise * truth.std()
         return expit(logit(a) + size * noise) if size else a
 
-    size = brentq(lambda size: true_gap(metric, truth, noisy(size), b), 0, 8, xtol=1e-6)
-    return truth, noisy(size), b
+    def gap(size):
+        return true_gap(metric, truth, noisy(size), b)
+
+    if not gap(0) * gap(MOST_NOISE) <= 0:
+        return tossed
+    return truth, noisy(brentq(gap, 0, MOST_NOISE, xtol=1e-6)), b
 
 
 def sampled(metric, columns, rows, trials, rng):
@@ -123,7 +131,9 @@ def measure_population(index, trials):
     population, measured = list(real_populations())[index], []
     columns = population.load()
     for metric, textbook in TEXTBOOK[population.kind].items():
-        gap, level = true_gap(metric, *columns), levelled(population.kind, metric, *columns)
+        if not np.isfinite(gap := true_gap(metric, *columns)):
+            continue
+        level = levelled(population.kind, metric, *columns)
         for rows in SIZES:
             rng = np.random.default_rng([zlib.crc32(population.name.encode()), rows])
             samples = [list(sampled(metric, each, rows, trials, rng)) for each in (columns, level)]
