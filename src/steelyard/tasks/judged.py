@@ -1,6 +1,7 @@
 """The plan for a model judge's scores, corrected by human labels of some of the items."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
