@@ -67,9 +67,15 @@ SCORES = {
 CASES = [(1, 1, 1), (2, 0, 2), (7, 0.5, 1), (300, 1, 3), (2000, 0.02, 2), (70_001, 0.5, 5)]
 
 
+def compile_from(rows, monkeypatch):
+    monkeypatch.setattr(ranking, "COMPILE_FROM", rows)
+    monkeypatch.setattr(ranking, "COMPILE_WEIGHTED_FROM", rows)
+    monkeypatch.setattr(ranking.PAYBACK, "seconds_lost", np.inf)
+
+
 @pytest.fixture(params=["numpy", "compiled"])
 def path(request, monkeypatch):
-    monkeypatch.setattr(ranking, "COMPILE_FROM", 0 if request.param == "compiled" else 10**9)
+    compile_from(0 if request.param == "compiled" else 10**9, monkeypatch)
 
 
 def plain_cells(levels, positive, scores):
@@ -135,7 +141,7 @@ def test_a_chunk_may_have_another_type_than_the_levels(of_levels, of_scores, pat
 
 def test_rounded_sums_of_weights_rise_and_do_not_depend_on_threads(monkeypatch):
     rng = np.random.default_rng(0)
-    rows = 3 * ranking.COMPILE_FROM
+    compile_from(rows := 630_000, monkeypatch)
     positive, scores = rng.random(rows) < 0.3, rng.normal(size=rows).astype(np.float32)
     weights = rng.lognormal(sigma=8, size=rows)
     results = []
@@ -153,7 +159,8 @@ def test_rounded_sums_of_weights_rise_and_do_not_depend_on_threads(monkeypatch):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_extra_memory_is_within_three_times_the_input(dtype, monkeypatch):
     monkeypatch.setenv("STEELYARD_THREADS", "1")
-    rng, rows = np.random.default_rng(0), 10 * ranking.COMPILE_FROM
+    compile_from(rows := 2_100_000, monkeypatch)
+    rng = np.random.default_rng(0)
     positive, scores = rng.random(rows) < 0.5, rng.random(rows).astype(dtype)
     ranking.rank(positive, scores)
     tracemalloc.start()
@@ -163,12 +170,23 @@ def test_extra_memory_is_within_three_times_the_input(dtype, monkeypatch):
     assert peak < 3 * (positive.nbytes + scores.nbytes)
 
 
-def test_small_input_does_not_import_numba():
+def test_no_result_depends_on_the_work_that_came_before(monkeypatch):
+    rng, rows = np.random.default_rng(0), 2 * ranking.COMPILE_FROM
+    given = rng.random(rows) < 0.3, rng.normal(size=rows).round(4)
+    weights, results = rng.lognormal(size=rows), []
+    for seconds in -np.inf, np.inf:
+        monkeypatch.setattr(ranking.PAYBACK, "seconds_lost", seconds)
+        both = ranking.rank(*given), ranking.weigh(*given, weights)
+        results.append([np.r_[steps.tp, steps.fp, steps.fp_above, steps.scores] for steps in both])
+    np.testing.assert_array_equal(*results)
+
+
+def test_one_job_on_a_million_rows_does_not_import_numba():
     code = """
 import sys
 import numpy as np
 from steelyard.summaries.ranking import cells_among, place, rank, weigh
-positive, scores = np.ones(200_000, bool), np.arange(200_000.0)
+positive, scores = np.ones(10**6, bool), np.arange(1e6)
 rank(positive, scores), weigh(positive, scores, scores)
 cells_among(place(positive, scores)[0], positive, scores)
 sys.exit("numba" in sys.modules)

@@ -53,6 +53,16 @@ def test_a_cache_file_that_cannot_be_read_or_replaced_is_passed_over(start, tmp_
     assert not start()
 
 
+def test_kernels_take_over_sooner_once_they_are_in_the_cache(start):
+    def jobs_in_numpy():
+        payback = parallel.Payback(parallel.kernel(triple), seconds_to_compile=5)
+        return [payback.is_reached(0.5) for _ in range(20)].count(False)
+
+    assert jobs_in_numpy() == 9
+    start()
+    assert jobs_in_numpy() == 1
+
+
 def test_no_folder_for_the_cache(start, monkeypatch):
     def refuse(*args, **kwargs):
         raise PermissionError
@@ -83,7 +93,8 @@ print(sy.edit_counts([Alternatives("{ a / é b / @ } b " * 9)], [heard[1]]))
 search._STEPS_A_STRETCH = 0
 print(sy.edit_counts(said, heard))
 
-ranking.COMPILE_FROM = 0
+ranking.COMPILE_FROM = ranking.COMPILE_WEIGHTED_FROM = 0
+ranking.PAYBACK.seconds_lost = np.inf
 for scores in rng.normal(size=300), rng.normal(size=300).round(1).astype("f4"):
     scores[:4] = np.inf, -np.inf, 0.0, -0.0
     steps = ranking.weigh(truth[:300], scores, rng.integers(9, size=300) / 4)

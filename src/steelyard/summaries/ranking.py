@@ -1,23 +1,27 @@
 """From labels and scores to the steps of a ranking, and to each row's cell among them.
 
-Few rows are sorted by NumPy. Many go to the compiled loops of `ranking_buckets`.
+NumPy sorts the rows, until the compiled loops of `ranking_buckets` repay the wait for them.
 """
 
 import numpy as np
 
-from steelyard.summaries import ranking_buckets
+from steelyard.summaries import ranking_buckets, ranking_loops
 from steelyard.summaries.steps import Steps
 from steelyard.support.arrays import Array, Bools, Floats, Ints, sort_own
-from steelyard.support.parallel import kernels_compile
+from steelyard.support.parallel import Payback, kernels_compile
 
 # Input of fewer rows never waits for Numba to load.
 COMPILE_FROM = 210_000
+# The two ways round sums of weights differently, so the size alone chooses between them.
+COMPILE_WEIGHTED_FROM = 4_000_000
+PAYBACK = Payback(ranking_loops.look_up, seconds_to_compile=5)
+# About how many seconds NumPy loses on a row.
+_TO_RANK, _TO_PLACE, _TO_SEARCH = 20e-9, 70e-9, 200e-9
 
 
 def rank(positive: Bools, scores: Array, out_of: int = 0) -> Steps:
     """The steps of unweighted rows, which may be one range `out_of` so many."""
-    # NumPy need only sort values here, and stays quicker than loading Numba for much longer.
-    if _compiles(scores, max(len(scores), out_of // 4) // 10):
+    if _repays(scores, max(len(scores), out_of // 4), _TO_RANK):
         return ranking_buckets.steps_of(positive, scores, None)
     positives, others = sort_own(scores.compress(positive)), sort_own(scores.compress(~positive))
     levels, tp = _levels(positives)
@@ -33,7 +37,8 @@ def rank(positive: Bools, scores: Array, out_of: int = 0) -> Steps:
 
 def weigh(positive: Bools, scores: Array, weights: Floats, out_of: int = 0) -> Steps:
     """The steps of weighted rows. A step whose positives all have weight 0 stays, with no gain."""
-    if _compiles(scores, max(len(scores), out_of // 4) // 2):
+    is_large = max(len(scores), out_of // 4) >= COMPILE_WEIGHTED_FROM
+    if is_large and _has_keys(scores) and kernels_compile():
         return ranking_buckets.steps_of(positive, scores, weights)
     levels, cells = place(positive, scores)
     size = len(levels)
@@ -49,7 +54,7 @@ def weigh(positive: Bools, scores: Array, weights: Floats, out_of: int = 0) -> S
 
 def place(positive: Bools, scores: Array) -> tuple[Array, Ints]:
     """The positives' distinct scores, highest first, and each row's cell as in `cells_among`."""
-    if _compiles(scores, len(scores) // 2):
+    if _repays(scores, len(scores), _TO_PLACE):
         return ranking_buckets.place(positive, scores)
     order = scores.argsort()[::-1]
     ordered, is_positive = scores.take(order), positive.take(order)
@@ -75,17 +80,25 @@ def cells_among(levels: Array, positive: Bools, scores: Array) -> Ints:
     next level. A positive is in cell 2K + 1 + j.
     """
     # Chunks come by the hundred, and many levels show that the whole input is large.
-    if len(scores) > len(levels) // 16 and _compiles(scores, max(len(scores), len(levels))):
+    rows = max(len(scores), len(levels))
+    if len(scores) > len(levels) // 16 and _repays(scores, rows, _TO_SEARCH):
         return ranking_buckets.cells_among(levels, positive, scores)
     above = len(levels) - np.searchsorted(np.ascontiguousarray(levels[::-1]), scores, "right")
     tied = levels.take(above, mode="clip") == scores if len(levels) else np.zeros_like(positive)
     return _cells(above, tied, positive, len(levels))
 
 
-def _compiles(scores: Array, rows: int) -> bool:
+def _repays(scores: Array, rows: int, seconds_a_row: float) -> bool:
+    return (
+        rows >= COMPILE_FROM
+        and _has_keys(scores)
+        and PAYBACK.is_reached(len(scores) * seconds_a_row)
+    )
+
+
+def _has_keys(scores: Array) -> bool:
     # Keys have 64 bits at most, and a cell takes the place of a key that may have 32.
-    fits = scores.dtype.kind in "biuf" and scores.itemsize <= 8 and 3 * len(scores) < 1 << 31
-    return rows >= COMPILE_FROM and fits and kernels_compile()
+    return scores.dtype.kind in "biuf" and scores.itemsize <= 8 and 3 * len(scores) < 1 << 31
 
 
 def _cells(above: Ints, tied: Bools, positive: Bools, levels: int) -> Ints:

@@ -40,3 +40,10 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         # Saving reads the index first, which may be damaged and beyond repair.
         with contextlib.suppress(Exception):
             super().save_overload(signature, compiled)
+
+
+def is_cached(function: Any) -> bool:
+    """Whether the cache holds this version of a function, for arguments of any type."""
+    with contextlib.suppress(Exception):
+        return bool(KernelCache(function)._cache_file._load_index())
+    return False

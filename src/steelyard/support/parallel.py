@@ -1,6 +1,7 @@
 """Threads, and loops compiled on first use."""
 
 import functools
+import inspect
 import os
 import sys
 import threading
@@ -11,6 +12,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from steelyard.support.errors import InputError
+from steelyard.support.lazy import cached_property
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -89,6 +91,33 @@ def kernels_compile() -> bool:
     return not numba.config.DISABLE_JIT
 
 
+class Payback:
+    """Says when a family of kernels should take over from NumPy, in this process.
+
+    That is once NumPy has lost as much time as it takes to load them or, with nothing in the cache,
+    to compile them. So one job never waits for what it cannot win back, and many jobs lose no more
+    than that wait again. Both ways must give the very same result.
+    """
+
+    SECONDS_TO_LOAD = 0.7
+
+    def __init__(self, member: Callable[..., Any], seconds_to_compile: float) -> None:
+        self._member, self._seconds_to_compile = member, seconds_to_compile
+        self.seconds_lost = 0.0
+
+    def is_reached(self, seconds_at_stake: float) -> bool:
+        self.seconds_lost += seconds_at_stake
+        if self.seconds_lost < self.SECONDS_TO_LOAD or not kernels_compile():
+            return False
+        return self.seconds_lost >= self._seconds_to_compile or self._is_cached
+
+    @cached_property
+    def _is_cached(self) -> bool:
+        from steelyard.support.kernel_cache import is_cached
+
+        return is_cached(inspect.unwrap(self._member))
+
+
 def within_kernels(function: Callable[P, R]) -> Callable[P, R]:
     """Let kernels call a plain function. Their cache does not notice when it alone is edited."""
     _unregistered.append(function)
@@ -144,7 +173,7 @@ def _announce_compiling() -> None:
     class Announcer(event.Listener):  # type: ignore[misc]
         def on_start(self, started: Any) -> None:
             if started.data["dispatcher"].py_func.__module__.startswith("steelyard."):
-                _say_once("steelyard: compiling fast loops for this machine; this happens once.")
+                _say_once("steelyard: compiling fast loops for this machine; please wait.")
 
         def on_end(self, ended: Any) -> None:
             pass
