@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from contextlib import suppress
 
 from steelyard.content.rows import COUNT, Definition, Result
-from steelyard.metrics.declaration import Measure, Metric, find_metric
-from steelyard.support.errors import InputError
+from steelyard.metrics.declaration import DECLARED, Measure, Metric
 
 # Their declarations say which way is better only so that they can be sorted.
 WITHOUT_DIRECTION = "prevalence", "share_flagged", "share_covered", "mean_error", "threshold"
@@ -16,10 +14,7 @@ _RATES = "error_rate", "ape", "loss_rate"
 
 def declared(name: str) -> Metric | None:
     """The metric whose function has this very name."""
-    with suppress(InputError):
-        if (metric := find_metric(name)).name == name:
-            return metric
-    return None
+    return next((metric for metric in DECLARED.values() if metric.name == name), None)
 
 
 def definition_of(label: str, measure: Measure | None, results: Iterable[Result]) -> Definition:
