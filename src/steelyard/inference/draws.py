@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from steelyard.support.arrays import Array, Floats, Ints
-from steelyard.support.parallel import kernel
+from steelyard.support.parallel import kernel, spans
 
 # From a generator and a number of resamples to counts (resamples × cells).
 Drawer = Callable[[np.random.Generator, int], Array]
@@ -38,9 +38,17 @@ def drawer(sizes: Ints, strata: Ints | None = None, *, few_cells: int = FEW_CELL
 
 
 def _draw_rows(cell_of_row: Ints, cells: int, rng: np.random.Generator, reps: int) -> Array:
-    drawn = cell_of_row[rng.integers(len(cell_of_row), size=(reps, len(cell_of_row)))]
-    drawn += np.arange(reps)[:, None] * cells
-    return np.bincount(drawn.ravel(), minlength=reps * cells).reshape(reps, cells)
+    rows, counts = len(cell_of_row), np.empty((reps, cells), np.int16)
+    are_single = np.array_equal(cell_of_row, np.arange(cells))
+    # A few resamples at a time stay in the cache.
+    for lines in spans(reps, max(FEW_ROWS // max(rows, cells), 1)):
+        size = lines.stop - lines.start
+        drawn: Ints = rng.integers(rows, size=(size, rows))
+        drawn = drawn if are_single else cell_of_row.take(drawn)
+        if size > 1:
+            drawn += np.arange(size)[:, None] * cells
+        counts[lines] = np.bincount(drawn.ravel(), minlength=size * cells).reshape(size, cells)
+    return counts
 
 
 def _draw_strata(

@@ -1,6 +1,6 @@
 """From requests to estimates, with one pass over the rows and one set of draws for them all."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -85,20 +85,33 @@ def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimate
 
 
 def _resample(estimators: Sequence[Estimator], settings: Settings) -> None:
-    """Measures of the same samples share their draws."""
+    """Measures of the same samples share their summaries, and plans that draw alike their draws."""
     by_samples: dict[tuple[Any, ...], list[Estimator]] = {}
     for estimator in estimators:
         exact = estimator.request.method == "percentile"
         by_samples.setdefault((exact, *estimator.request.samples), []).append(estimator)
+    by_draws: dict[Hashable, list[tuple[bootstrap.Resampler, list[Estimator]]]] = {}
     for (exact, *samples), sharing in by_samples.items():
-
-        def statistic(*summaries: Any, sharing: list[Estimator] = sharing) -> Array:
-            return np.array(
-                [[estimator.measure.values(each) for each in summaries] for estimator in sharing]
-            )
-
         plan = bootstrap.plan(samples, None if exact else settings.seed)
-        undrawn = bootstrap.undrawn(plan, statistic)
-        draws = np.concatenate(list(bootstrap.resample(plan, settings, statistic)), axis=-1)
-        for estimator, start, drawn in zip(sharing, undrawn, draws, strict=True):
-            estimator.undrawn, estimator.draws = start, drawn
+        alike = plan.sizes.tobytes(), plan.numbers, plan.threads
+        by_draws.setdefault(alike, []).append((plan, sharing))
+    for plans in by_draws.values():
+        _resample_together(plans, settings)
+
+
+def _resample_together(
+    plans: Sequence[tuple[bootstrap.Resampler, Sequence[Estimator]]], settings: Settings
+) -> None:
+    def values(drawn: Array) -> list[Array]:
+        each: list[Array] = []
+        for plan, sharing in plans:
+            summaries = [tally(drawn) for tally in plan.tallies]
+            each += [np.array([e.measure.values(s) for s in summaries]) for e in sharing]
+        return each
+
+    joint = replace(plans[0][0], tallies=[values])
+    undrawn: list[Array] = bootstrap.undrawn(joint, list)
+    blocks = zip(*bootstrap.resample(joint, settings, list), strict=True)
+    estimators = (estimator for _, sharing in plans for estimator in sharing)
+    for estimator, start, drawn in zip(estimators, undrawn, blocks, strict=True):
+        estimator.undrawn, estimator.draws = start, np.concatenate(drawn, axis=-1)

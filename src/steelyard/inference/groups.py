@@ -18,12 +18,14 @@ from steelyard.sources.source import MemorySource, Source
 from steelyard.summaries.sample import Part
 from steelyard.summaries.terms import Key
 from steelyard.support.arrays import Bools, Floats, Ints, sorted_keys
+from steelyard.support.parallel import in_threads
 from steelyard.support.progress import tracked
 
 Parts = list[tuple[Ints, Estimates]]
 
 # The rest of each group is evaluated by itself for no more groups than this.
 _MOST_RESTS = 100
+_MOST_COPIES = 4
 # Each batch of groups takes a pass over the rows.
 _MOST_BATCHES = 32
 # Gives the values without each group (models × groups), or None where that costs too much.
@@ -206,11 +208,14 @@ def _rest_by_rows(request: Request, source: Source) -> Floats | None:
     count = len(source.groups or ())
     if not isinstance(source, MemorySource) or count > _MOST_RESTS:
         return None
-    rests = (
-        MemorySource(source.chunk.take(np.flatnonzero(source.chunk.groups != g)))
-        for g in range(count)
-    )
-    return np.array([value_on(request, rest) for rest in rests]).T
+    chunk = source.chunk
+
+    def without(group: int) -> Floats:
+        return value_on(request, MemorySource(chunk.take(np.flatnonzero(chunk.groups != group))))
+
+    # Each thread holds a copy of the rows.
+    threads = _MOST_COPIES if request.samples[0].thread_safe else 1
+    return np.array(list(in_threads(without, range(count), threads))).T
 
 
 def _one_by_one(

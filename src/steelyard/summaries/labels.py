@@ -27,7 +27,7 @@ from steelyard.summaries.confusion import (
     without,
 )
 from steelyard.summaries.sample import Cells, Sample, Tally
-from steelyard.summaries.terms import Key, Rows, Term, Totals, UnitTable
+from steelyard.summaries.terms import Key, Rows, Term, Totals, UnitTable, resampled_totals
 from steelyard.support.arrays import Array, Bools, Column, Floats, Ints, Label, distinct
 from steelyard.support.errors import InputError, listing
 from steelyard.support.lazy import cached_property
@@ -184,7 +184,7 @@ class Labels(Sample[LabelRows, Confusion]):
         table = cache(
             lambda key: UnitTable.of(rows.term(key), None, np.arange(len(rows)), len(rows))
         )
-        return lambda drawn: self.summary_from(cache(lambda key: table(key).resampled(drawn)))
+        return lambda drawn: self.summary_from(resampled_totals(table, drawn))
 
     def joined(self, other: Self) -> Sample[Any, Confusion]:
         sample = super().joined(other)

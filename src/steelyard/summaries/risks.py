@@ -42,10 +42,11 @@ class RiskSums(Sums):
 
     def newton_step(self, fit: Fit, free_slope: bool) -> tuple[Numbers, Numbers]:
         """The changes of level and slope towards the regression on these sums' own rows."""
-        sums = self.sum("likelihood", fit)
-        _, residual, tilt, weight, moment, spread = (sums[..., k] for k in range(6))
+        sums = self.sum("likelihood", fit, free_slope)
+        residual, weight = sums[..., 1], sums[..., 2]
         if not free_slope:
             return residual / weight, 0 * residual
+        tilt, moment, spread = (sums[..., k] for k in (3, 4, 5))
         mean = moment / weight
         slope = (tilt - mean * residual) / (spread - mean * moment)
         return residual / weight - mean * slope, slope
@@ -64,19 +65,21 @@ class RiskRows(TermRows[RiskSums]):
         """The negatives and the positives whose risk reaches a threshold."""
         return self.classes()._replace(values=flagged(self.columns["risk"], threshold) * 1.0)
 
-    def likelihood(self, fit: Fit) -> Term:
-        """Minus the log-likelihood, its two first derivatives and its three second ones."""
+    def likelihood(self, fit: Fit, free_slope: bool) -> Term:
+        """Minus the log-likelihood; its two derivatives by the level; and those with the slope."""
         logit, sign = self.columns["logit"], 2.0 * self.columns["true"] - 1
         # Only rows that do not count can be infinite here.
         x = np.where(np.isfinite(logit), logit - fit.centre, 0)
         margin = sign * (fit.level + fit.slope * x)
         odds = np.exp(-np.abs(margin))
-        likelier = 1 / (1 + odds)
-        residual = sign * likelier * np.where(margin > 0, odds, 1)
-        weight = odds * likelier * likelier
-        loss = np.log1p(odds) - np.minimum(margin, 0)
-        moment = weight * x
-        return Term(6, None, np.array([loss, residual, residual * x, weight, moment, moment * x]))
+        likelier, lines = 1 / (1 + odds), np.empty((6 if free_slope else 3, len(x)))
+        np.subtract(np.log1p(odds), np.minimum(margin, 0), out=lines[0])
+        np.multiply(sign * likelier, np.maximum(odds, margin <= 0), out=lines[1])
+        np.multiply(odds * likelier, likelier, out=lines[2])
+        if free_slope:
+            np.multiply(lines[1:3], x, out=lines[3:5])
+            np.multiply(lines[4], x, out=lines[5])
+        return Term(len(lines), None, lines)
 
 
 class Risks(Terms[RiskRows, RiskSums]):
@@ -141,7 +144,8 @@ class Risks(Terms[RiskRows, RiskSums]):
         )
         best, least_loss = fit, np.inf
         for _ in range(_MOST_STEPS):
-            loss, residual, tilt, weight, *_ = sums.sum("likelihood", fit)
+            loss, residual, weight, *of_slope = sums.sum("likelihood", fit, free_slope)
+            tilt = of_slope[0] if free_slope else 0
             if not loss <= least_loss * (1 + 1e-9):
                 fit = Fit((fit.level + best.level) / 2, (fit.slope + best.slope) / 2, fit.centre)
                 continue

@@ -10,7 +10,16 @@ import numpy as np
 
 from steelyard.sources.chunk import GROUPS, Chunk
 from steelyard.sources.source import MemorySource, Source
-from steelyard.summaries.terms import CLASSES, WEIGHT, Key, Rows, Term, Totals, UnitTable
+from steelyard.summaries.terms import (
+    CLASSES,
+    WEIGHT,
+    Key,
+    Rows,
+    Term,
+    Totals,
+    UnitTable,
+    resampled_totals,
+)
 from steelyard.support.arrays import Array, Floats, Ints
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
@@ -257,7 +266,7 @@ class Sample(ABC, Generic[R, S]):
         tables = self.unit_tables(units)
 
         def tally(drawn: Array) -> S:
-            return self.summary_from(cache(lambda key: tables(key).resampled(drawn)))
+            return self.summary_from(resampled_totals(tables, drawn))
 
         return tally, max(units.size, min(self.source.size, self.width * units.size))
 

@@ -1,6 +1,7 @@
 """What each row adds to a summary. Every summary is made of such totals."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,8 +17,6 @@ Totals = Callable[[Key], Numbers]
 
 WEIGHT: Key = ("weight",)
 CLASSES: Key = ("classes",)
-
-_DENSE_TABLE = 1 << 22
 
 
 class Term(NamedTuple):
@@ -161,21 +160,32 @@ class UnitTable:
         """The slot and the unit of each amount, by slot."""
         return np.divmod(self._cells, self.units)
 
-    @property
-    def is_dense(self) -> bool:
-        size = self.width * self.units
-        return size <= min(_DENSE_TABLE, 32 * len(self._cells)) or size == len(self._cells)
-
     @cached_property
-    def _matrix(self) -> Floats | None:
-        if not (self.is_dense and np.isfinite(self.amounts).all()):
-            return None
-        return bin_sums(self.amounts, self._cells, self.width * self.units).reshape(self.width, -1)
+    def _matrices(self) -> tuple[Any, list[tuple[float, Any]]]:
+        """Of the finite amounts; and for each other value, of where it stands."""
+        from scipy.sparse import csr_array
+
+        def matrix(amounts: Array) -> Any:
+            return csr_array((amounts, self.entries), (self.width, self.units), np.float64)
+
+        finite = np.isfinite(self.amounts)
+        others = [
+            (value, matrix(np.isclose(self.amounts, value, equal_nan=True)))
+            for value in np.unique(self.amounts[~finite])
+        ]
+        return matrix(np.where(finite, self.amounts, 0)), others
 
     def resampled(self, drawn: Array) -> Floats:
         """The totals (resamples × width), given how often each unit was drawn."""
-        if self._matrix is not None:
-            # Not a matrix product, whose rounding would depend on the threads of BLAS.
-            return np.asarray(np.einsum("ru,wu->rw", drawn.astype(np.float64), self._matrix))
-        slots, units = self.entries
-        return bin_sums(weighed(self.amounts, drawn[:, units]), slots, self.width)
+        # A dense product would round in a way that depends on the threads of BLAS.
+        matrix, others = self._matrices
+        totals = matrix @ drawn.T
+        for value, places in others:
+            totals[places @ drawn.T > 0] += value
+        return np.ascontiguousarray(totals.T)
+
+
+def resampled_totals(tables: Callable[[Key], UnitTable], drawn: Array) -> Totals:
+    # In this layout, no table has to copy the draws.
+    times = np.asfortranarray(drawn, np.float64)
+    return cache(lambda key: tables(key).resampled(times))
