@@ -24,11 +24,14 @@ import steelyard as sy
 from steelyard.data.tables.labels import unify
 from steelyard.data.tables.predictions import read_predictions
 from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.summaries import ranking
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 SHARES = 0.01, 0.5
 BUDGET = 0.001
 BENCHMARKS = {}
+# As in a process that has ranked many rows already. `cold` times a process that has not.
+ranking.PAYBACK.seconds_lost = np.inf
 
 
 def benchmark(function):
@@ -131,6 +134,9 @@ def elsewhere(module, function):
 
 
 BENCHMARKS |= {
+    "cold": elsewhere("everyday_speed", "cold"),
+    "jobs": elsewhere("everyday_speed", "jobs"),
+    "parquet": elsewhere("everyday_speed", "parquet"),
     "ranking": elsewhere("ranking_speed", "main"),
     "comparisons": elsewhere("report_speed", "reports"),
     "classes": elsewhere("report_speed", "classes"),
@@ -269,6 +275,13 @@ def transcripts():
     )
 
 
+def whole(task, *data, **options):
+    """A report with all that it holds. Some of that is worked out only when it is first read."""
+    report = task(*data, **options)
+    report.to_dict()
+    return report
+
+
 def value_in(report, metric):
     return report.to_frame().filter(metric=metric)["value"][0]
 
@@ -277,12 +290,12 @@ def value_in(report, metric):
 def reports():
     groups = np.random.default_rng(1).integers(10_000, size=10**6)
 
-    def whole(report, data, metric, expected, peer, peer_name, target, size=""):
+    def measure(report, data, metric, expected, peer, peer_name, target, size=""):
         work = f"`{report.__name__}`, 10^6 rows{size}"
-        seconds, made = timed(partial(report, *data))
+        seconds, made = timed(partial(whole, report, *data))
         check_same(value_in(made, metric), expected)
         show(work, seconds / peer, peer_name, most=target)
-        grouped = timed(partial(report, *data, groups=groups), 2)[0]
+        grouped = timed(partial(whole, report, *data, groups=groups), 2)[0]
         show(f"{work}, 10,000 groups", grouped / seconds, "the time without groups", most=5)
 
     for share, target in zip(SHARES, (1, 1), strict=True):
@@ -290,7 +303,7 @@ def reports():
             one_call(m, share) for m in (sk.roc_auc_score, sk.average_precision_score)
         )
         peer = first + second, "`roc_auc_score` plus `average_precision_score`"
-        whole(
+        measure(
             sy.detection_report,
             scored(10**6, share),
             "roc_auc",
@@ -302,8 +315,8 @@ def reports():
     data = labelled(10**6, 10)
     call, table = timed(partial(sk.classification_report, *data, output_dict=True))
     peer = call, "scikit-learn's `classification_report`"
-    whole(sy.classification_report, data, "accuracy", table["accuracy"], *peer, 3)
-    whole(sy.regression_report, measured(10**6), "r2", sk.r2_score(*measured(10**6)), *peer, 10)
+    measure(sy.classification_report, data, "accuracy", table["accuracy"], *peer, 3)
+    measure(sy.regression_report, measured(10**6), "r2", sk.r2_score(*measured(10**6)), *peer, 10)
 
 
 @benchmark
