@@ -30,6 +30,22 @@ def assert_counts_match(tab, truth, scores):
     return threshold
 
 
+def test_the_flips_of_any_pair_are_listed(show, tab):
+    scores = {"a": [1, 0.5, 0, 2], "b": [0, 0.5, 1, 2], "c": [3, 0.25, 0, 1]}
+    show(sy.benchmark_report(scores, row_names=["<b>p", "q", "r", "s"], reps=20))
+
+    def listed():
+        return tab.each("#flips summary + p", "e.textContent")
+
+    first = listed()
+    assert first == ["<b>p (1 → 0)", "r (0 → 1)"]
+    tab.choose("#flips label + label select", 2)
+    assert listed() == ["q (0.5000 → 0.2500), s (2 → 1)", "<b>p (1 → 3)"]
+    assert tab.texts("#flips summary") == ["Lost: 2 rows", "Gained: 1 row"]
+    tab.choose("#flips label + label select", 1)
+    assert listed() == first
+
+
 def test_the_slider_shows_the_counts_at_its_threshold(tab, detection_page, detector):
     truth, models = detector
     tab.open(detection_page)

@@ -52,7 +52,7 @@ def slice_part(plan: Plan) -> tuple[Part, list[Slice]]:
     splits = data.source.splits
     if splits and len(splits.names) > splits.folds and not data.source.clustered:
         problem = "each repeat holds every row again, so no half is independent of the other."
-        raise InputError(f"{problem} Search the rows of one repeat.", _ARGUMENT)
+        raise InputError(f"{problem} Pass each row's id as `clusters`.", _ARGUMENT)
     names = [name for runs in estimand.samples.values() for run in runs for name in run.names]
     rows, columns = rows_to_search(data.source, names, list(arguments.values()), settings.seed)
     features = {

@@ -19,7 +19,7 @@ from steelyard.support.arrays import Array, Bools, Floats, Ints
 
 MOST_RULES = 4
 # A slice is not most of the rows, and its score shrinks as if it had so many more of them.
-_LARGEST_SHARE, _ADDED_ROWS = 0.75, 5
+_LARGEST_SHARE, _ADDED_ROWS = 0.75, 15
 # Outliers count as no more than so many standard deviations.
 _FURTHEST = 5
 # Pairs are formed among the columns that score best alone, within these limits on the work.
@@ -32,7 +32,7 @@ _CONDITION_COST, _EDGE_COST, _GOOD_COST = 1.5, 1.0, 3.0
 # Noise seldom scores more. A rule takes power from the others, so only the first may score less.
 _CLEAR_SCORE = 5
 # A second condition that gains less than this mostly trims lucky rows off a true slice.
-_PAIR_MARGIN = 3
+_PAIR_MARGIN = 2
 
 
 class Run(NamedTuple):
