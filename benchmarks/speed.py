@@ -23,7 +23,7 @@ from sklearn import metrics as sk
 import steelyard as sy
 from steelyard.data.tables.labels import unify
 from steelyard.data.tables.predictions import read_predictions
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
 from steelyard.summaries import ranking
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -325,7 +325,9 @@ def reading():
     label, score = Wanted("label", Kind.LABEL, "--truth"), Wanted("score", Kind.NUMBER, "--score")
 
     def read(path):
-        found = read_predictions([path], [label], {"model": [score]}, [], ReadOptions())
+        found = read_predictions(
+            ReadRequest([path], [label], {"model": [score]}, [], ReadOptions())
+        )
         unify([found.shared[label]])
         return found.models["model"][score].to_numpy()
 

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from steelyard.data.tables.predictions import read_predictions
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
 from steelyard.support.errors import InputError
 
 LABEL = Wanted("label", Kind.LABEL, "--truth")
@@ -27,7 +27,9 @@ def save(content, name="p.csv"):
 
 
 def read(*paths, **options):
-    found = read_predictions(paths, [LABEL], {"m": [SCORE]}, [], ReadOptions(**options))
+    found = read_predictions(
+        ReadRequest(paths, [LABEL], {"m": [SCORE]}, [], ReadOptions(**options))
+    )
     return found.shared[LABEL].values.to_list(), found.models["m"][SCORE].values.to_list()
 
 

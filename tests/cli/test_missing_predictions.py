@@ -174,9 +174,9 @@ def test_a_small_csv_file_is_checked_without_joblib(command):
     code = (
         "import sys\n"
         "from steelyard.data.tables.predictions import read_predictions\n"
-        "from steelyard.data.tables.request import Kind, ReadOptions, Wanted\n"
+        "from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted\n"
         "y, p = (Wanted(name, Kind.NUMBER, '') for name in 'yp')\n"
-        "read_predictions(['t.csv'], [y], {'p': [p]}, [], ReadOptions())\n"
+        "read_predictions(ReadRequest(['t.csv'], [y], {'p': [p]}, [], ReadOptions()))\n"
         "assert 'joblib' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

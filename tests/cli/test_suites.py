@@ -68,10 +68,10 @@ def test_two_real_folders_need_no_flags(command, shared_data):
 def test_the_real_folders_are_paired_item_by_item(shared_data):
     from steelyard.data.benchmarks.request import ScoreOptions
     from steelyard.data.benchmarks.scores import read_benchmark
-    from steelyard.data.tables.request import ReadOptions
+    from steelyard.data.tables.request import ReadOptions, ReadRequest
 
     folders = sorted(map(str, (shared_data / "benchmarks" / "harness").glob("*gpt2")))
-    read = read_benchmark(folders, ScoreOptions(), [], ReadOptions())
+    read = read_benchmark(ReadRequest(folders, [], {}, [], ReadOptions()), ScoreOptions())
     new, old = (sampled.scores for sampled in read.main.scores.values())
     animate = [task == "my_blimp_animate_subject_trans" for task in read.main.tasks]
     for items, lost, gained, p in [(slice(None), 47, 23, 0.005583), (animate, 12, 2, 0.0129395)]:

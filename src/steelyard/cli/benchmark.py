@@ -3,7 +3,9 @@
 from typing import Annotated
 
 from steelyard.cli.options import CommandOptions, Files, option, switch
+from steelyard.cli.terminal import progress_bar
 from steelyard.data.benchmarks.request import Missing, ScoreOptions
+from steelyard.data.tables.request import ReadRequest
 from steelyard.inputs.columns import check_whole
 
 
@@ -48,8 +50,8 @@ def benchmark(
       steelyard benchmark old=logs/a.eval new=logs/b.eval
       steelyard benchmark graded.csv --score judge --human human
     """
-    from steelyard.cli.benchmark_run import BenchmarkRun
-    from steelyard.cli.invocation import refuse_repeats
+    from steelyard.cli.invocation import Invocation, refuse_repeats
+    from steelyard.data.benchmarks.scores import read_benchmark
     from steelyard.tasks.suite import suite_report
 
     refuse_repeats(score or (), "--score")
@@ -59,7 +61,11 @@ def benchmark(
     asked = ScoreOptions(
         score or (), samples, pass_at or (), missing, shared.run, lower_is_better, human or ()
     )
-    run = BenchmarkRun(shared, files, asked)
-    run.read(files, [], {})
-    read = run.benchmark
+    run = Invocation(shared, files)
+    request = ReadRequest(files, [], {}, shared.extras(), shared.reading())
+    with progress_bar():
+        read = read_benchmark(request, asked)
+    run.findings += read.findings
+    run.settings["missing"] = missing.value
+    run.noted(read, request)
     run.report(suite_report, read.main, read.apart, asked.pass_at, read.human, width)

@@ -3,16 +3,7 @@
 from typing import Annotated
 
 from steelyard.cli.options import CommandOptions, option
-from steelyard.cli.texts import (
-    Clusters,
-    Ids,
-    MissingOption,
-    MissingText,
-    Pred,
-    TextFiles,
-    Texts,
-    Truth,
-)
+from steelyard.cli.texts import Clusters, Ids, MissingOption, Pred, TextFiles, Texts, Truth
 from steelyard.inputs.translations import DEFAULT_TOKENIZER
 
 
@@ -32,7 +23,7 @@ def bleu(
         option("--tokenize", "NAME", "BLEU's tokenizer: 13a, intl, zh, ja-mecab, char, none, ..."),
     ] = DEFAULT_TOKENIZER,
     ids: Ids = False,
-    missing: MissingOption = MissingText.ERROR,
+    missing: MissingOption = "error",
     documents: Annotated[
         str | None,
         option(

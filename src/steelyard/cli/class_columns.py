@@ -8,6 +8,7 @@ from typing import Any
 from steelyard.cli.invocation import Invocation, one_column_each, refuse_repeats
 from steelyard.cli.terminal import complain
 from steelyard.data.tables.columns import Column
+from steelyard.data.tables.label_sets import label_matrices
 from steelyard.data.tables.labels import (
     Name,
     UnifiedLabels,
@@ -90,6 +91,23 @@ def read_classes(
         labels.named[0] if len(labels.named) == 1 else None,
         ignored,
     )
+
+
+def read_label_sets(
+    run: Invocation, files: Sequence[str], truth: str, pred: Sequence[str], separator: str
+) -> ClassColumns:
+    if not separator:
+        raise InputError("--multilabel: give the text between two labels, as in --multilabel ';'.")
+    true = Wanted(truth, Kind.LABEL_SET, "--truth")
+    predictions = run.read(files, [true], one_column_each(pred, Kind.LABEL_SET, "--pred"))
+    if run.streaming:
+        raise InputError("--multilabel needs the rows in memory. Raise --memory.")
+    columns = [
+        predictions.shared[true],
+        *(c for table in predictions.models.values() for c in table.values()),
+    ]
+    (actual, *predicted), names = label_matrices(columns, separator, run.shared.letter_case)
+    return ClassColumns(actual, dict(zip(predictions.models, predicted, strict=True)), {}, names)
 
 
 def _unified(

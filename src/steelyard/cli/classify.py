@@ -1,7 +1,6 @@
 """steelyard classify"""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,14 +8,7 @@ from steelyard.cli.options import CommandOptions, Files, option, switch
 from steelyard.cli.scale import Scale
 from steelyard.support.errors import InputError
 
-
-class EntropyUnit(StrEnum):
-    NATS = "nats"
-    BITS = "bits"
-    HARTLEYS = "hartleys"
-
-
-_BASES = {EntropyUnit.NATS: None, EntropyUnit.BITS: 2, EntropyUnit.HARTLEYS: 10}
+_BASES = {"nats": None, "bits": 2, "hartleys": 10}
 
 
 def classify(
@@ -39,7 +31,9 @@ def classify(
         ),
     ] = None,
     from_logits: Annotated[bool, switch("--from-logits", "--prob holds logits.")] = False,
-    unit: Annotated[EntropyUnit, switch("--unit", "The unit of cross-entropy.")] = EntropyUnit.NATS,
+    unit: Annotated[
+        Literal["nats", "bits", "hartleys"], switch("--unit", "The unit of cross-entropy.")
+    ] = "nats",
     top_k: Annotated[
         list[int] | None,
         typer.Option(
@@ -62,7 +56,7 @@ def classify(
       steelyard classify results.csv --truth species --pred forest --pred boosting
       steelyard classify results.csv --truth animal --prob cat=p_cat --prob dog=p_dog
     """
-    from steelyard.cli.class_columns import read_classes
+    from steelyard.cli.class_columns import read_classes, read_label_sets
     from steelyard.cli.invocation import Invocation
     from steelyard.tasks.classification import classification_report
 
@@ -76,8 +70,6 @@ def classify(
     elif prob or len(truth) > 1 or ignore_index is not None:
         raise InputError("--multilabel takes one --truth and --pred, not --prob or --ignore-index.")
     else:
-        from steelyard.cli.label_sets import read_label_sets
-
         columns = read_label_sets(run, files, truth[0], pred or [], multilabel)
     run.report(
         classification_report,

@@ -49,10 +49,9 @@ def deliver(
     report: Report,
     unmet: Sequence[str],
     files: Sequence[str],
-    *,
-    as_json: bool,
     outputs: Sequence[str] | None,
-    full: bool = False,
+    as_json: bool,
+    full: bool,
 ) -> None:
     """Print and save the report, and exit 1 if a requirement is not met."""
     names = [file_name(path) for path in files[:_MOST_FILES_NAMED]]

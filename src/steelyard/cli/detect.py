@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from steelyard.cli.options import CommandOptions, Files, option, rate, switch
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Kind, ReadRequest, Wanted
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 
@@ -80,9 +80,9 @@ def detect(
           --validation valid.csv --max-fpr 0.001 --group attack_type
     """
     from steelyard.cli.invocation import Invocation, one_column_each
-    from steelyard.data.tables.files import expand
     from steelyard.data.tables.labels import binary_positive, unify
     from steelyard.data.tables.names import read_names
+    from steelyard.data.tables.paths import file_arguments
     from steelyard.tasks.detection import detection_report
 
     thresholds = _thresholds(threshold or ())
@@ -93,21 +93,21 @@ def detect(
     test = run.read(files, [label], models, money)
     truths = [test.shared[label]]
     if validation:
-        extras = {
-            keyword: want
-            for keyword, want in shared.extra_columns().items()
-            if keyword in ("sample_weight", "counts")
-        }
+        columns = shared.extra_columns()
+        extras = {name: columns[name] for name in ("sample_weight", "counts") if name in columns}
         reading = replace(shared.reading(), where_may_miss=True)
-        if len(expand(validation)) == 1 and not reading.model_column:
+        if len(file_arguments(validation)) == 1 and not reading.model_column:
             # One table needs no ids to pair its rows.
             reading = replace(reading, id_columns=(), by_row=False)
-        valid = run.table(validation, [label], models, list(extras.values()), reading)
-        if len(expand(files)) == 1 and list(valid.models) == score and not reading.model_column:
+        valid = run.table(ReadRequest(validation, [label], models, [*extras.values()], reading))
+        if (
+            len(file_arguments(files)) == 1
+            and list(valid.models) == score
+            and not reading.model_column
+        ):
             # NAME=FILE on the one test file names these models too.
-            valid = replace(
-                valid, models=dict(zip(test.models, valid.models.values(), strict=True))
-            )
+            renamed = dict(zip(test.models, valid.models.values(), strict=True))
+            valid = replace(valid, models=renamed)
         _check_same_runs(test.runs, valid.runs)
         truths.append(valid.shared[label])
     labels = unify(truths, [] if positive is None else [positive], shared.letter_case)
@@ -125,17 +125,12 @@ def detect(
         held_out = (
             run.argument("validation y_true", labels.columns[1]),
             run.by_model("validation y_pred", valid),
-            *(
-                [given.get("sample_weight"), given["counts"]]
-                if "counts" in given
-                else given.values()
-            ),
+            given.get("sample_weight"),
+            given.get("counts"),
         )
-    seen = (
-        None
-        if seen_groups is None
-        else read_names(seen_groups, shared.encoding, run.groups, shared.letter_case)
-    )
+    seen = None
+    if seen_groups is not None:
+        seen = read_names(seen_groups, shared.encoding, run.groups, shared.letter_case)
     run.report(
         detection_report,
         run.argument("y_true", labels.columns[0]),

@@ -1,49 +1,26 @@
 """The library speaks of arguments and rows; the command speaks of files, lines and flags."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 
-from steelyard.analysis.options import FLAGS
+from steelyard.cli.options import FLAG_OF
 from steelyard.data.tables.columns import Column, error_in
 from steelyard.support.errors import InputError, MachineError
 
-_FLAGS = {keyword: flag.name for keyword, flag in FLAGS.items() if flag.name} | {
+# The library's keywords that a command calls by another name.
+_RENAMED = {
     "amounts": "--amount",
-    "base": "--base",
-    "base_rate": "--base-rate",
-    "confidence": "--confidence",
-    "cost_fn": "--cost-fn",
-    "cost_fp": "--cost-fp",
-    "costs": "--costs",
-    "from_logits": "--from-logits",
-    "human": "--human",
-    "ignore_index": "--ignore-index",
-    "ignore_spaces": "--ignore-spaces",
     "k": "--top-k",
     "labels": "--prob",
-    "language": "--language",
     "log_probs": "--log-prob",
-    "max_alerts": "--max-alerts",
-    "max_fpr": "--max-fpr",
-    "min_recall": "--min-recall",
-    "multioutput": "--multioutput",
-    "n_bytes": "--bytes",
     "n_tokens": "--tokens",
-    "normalize": "--normalize",
     "pos_label": "--positive",
-    "probabilities": "--probabilities",
-    "quantile": "--quantile",
-    "relevant_from": "--relevant-from",
-    "seen_groups": "--seen-groups",
-    "threshold": "--threshold",
-    "tokenize": "--tokenize",
-    "unit": "--unit",
-    "validation": "--validation",
-    "width": "--width",
     "y_pred": "--pred",
     "y_prob": "--prob",
     "y_true": "--truth",
 }
+_FLAGS = ChainMap(_RENAMED, FLAG_OF)
 
 # Quoted text is the user's. A keyword that is also a plain word counts only in `...` or before =.
 _KEYWORD = re.compile(r"""(?<!\w)'[^']*'|"[^"]*"|`(\w+)=?`|\b(\w+)=(?:True\b)?|\b([a-z]+_\w+)\b""")

@@ -20,7 +20,7 @@ from steelyard.data.tables.labels import group_names
 from steelyard.data.tables.pairing import compound_key
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import Predictions, read_predictions
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
 from steelyard.data.tables.stacked_runs import read_runs, run_name
 from steelyard.data.tables.stream import stream_predictions, streamed
 from steelyard.data.text import file_name
@@ -47,19 +47,13 @@ class Invocation:
         self._keywords: dict[str, Any] = {}
         # The model of each run's table, and the run's number.
         self._runs_of: dict[str, tuple[str, int]] = {}
-        arguments = (
-            predictions
-            for pattern in inputs
-            if pattern
-            for predictions in file_arguments([pattern])
-        )
-        paths = [path for argument in arguments for path in argument.files]
-        self._files = paths
+        arguments = (each for pattern in inputs if pattern for each in file_arguments([pattern]))
+        self._files = [path for argument in arguments for path in argument.files]
         refuse_repeats(shared.groups, "--group")
         refuse_repeats(shared.report["slices"] or (), "--slice")
         if shared.report["repeats"] is not None and shared.report["folds"] is None:
             raise InputError("--repeat: it counts the repeats of a cross-validation. Add --fold.")
-        read = [*paths, *filter(None, [shared.report["against"]])]
+        read = [*self._files, *filter(None, [shared.report["against"]])]
         check_outputs(shared.output, read, shared.report["flips"])
 
     def read(
@@ -74,16 +68,21 @@ class Invocation:
 
         `more` holds columns that, like those, go to keywords of the report.
         """
-        extras = {**self.shared.extra_columns(), **(more or {})}
+        extras = [*self.shared.extras(), *(more or {}).values()]
         options = replace(self.shared.reading(), **reading)
-        # Where no column names the repeats of a cross-validation, the ids show them.
-        names = self.shared.id_column if "folds" in extras and "repeats" not in extras else None
-        ids = [Wanted(name, Kind.KEY, "--id") for name in names or ()]
-        predictions = self.table(files, truth, models, [*extras.values(), *ids], options)
-        self._keywords["row_names"] = predictions.row_names()
-        if ids:
-            self._keywords["row_names"] = compound_key([predictions.shared[i] for i in ids]).values
-        self._record(predictions, truth)
+        request = ReadRequest(files, truth, models, extras, options)
+        return self.noted(self.table(request), request, more)
+
+    def noted(
+        self,
+        predictions: Predictions,
+        request: ReadRequest,
+        more: Mapping[str, Wanted] | None = None,
+    ) -> Predictions:
+        """Keep what the report needs of rows that were read: their names, design and gaps."""
+        ids = [predictions.shared[want] for want in request.extras if want.flag == "--id"]
+        self.name_rows(compound_key(ids).values if ids else predictions.row_names())
+        self._record(predictions, request.truth)
         if predictions.stacked_alike:
             complain(
                 "the files hold the same truth, and are read as one table. If each is a model's, "
@@ -151,38 +150,31 @@ class Invocation:
         self.groups = self.groups or column.values.unique().to_list()
         return column
 
-    def table(
-        self,
-        files: Sequence[str],
-        truth: Sequence[Wanted],
-        models: Mapping[str, Sequence[Wanted]],
-        extras: Sequence[Wanted],
-        options: ReadOptions,
-    ) -> Predictions:
+    def table(self, request: ReadRequest) -> Predictions:
         """The rows in memory if they fit there, and otherwise a stream of them."""
-        scale, asked = self.scale, (files, truth, models, extras)
+        scale, options = self.scale, request.options
         with progress_bar():
             if self.shared.run is not None:
-                return self._runs(asked, options)
+                return self._runs(request)
             if scale is None:
-                return read_predictions(*asked, options)
-            paths = (path for argument in file_arguments(files) for path in argument.files)
+                return read_predictions(request)
+            paths = (
+                path for argument in file_arguments(request.patterns) for path in argument.files
+            )
             whole = next((path for path in paths if not can_stream(path, options)), None)
             mend = "leave out --scheduler and --workers"
             # Validation rows follow the test rows, so that the two share the memory.
             if not (whole is None if self.streaming else scale.on_cluster):
                 try:
-                    return read_predictions(*asked, replace(options, memory=scale.bytes))
+                    return read_predictions(_within(request, scale))
                 except TooLarge as large:
-                    size = (
-                        f"{large.needed // 10**6 + 1}MB" if large.needed else "with a larger size"
-                    )
-                    mend = f"pass --memory {size} if there is that much"
+                    size = large.needed and f"{large.needed // 10**6 + 1}MB"
+                    mend = f"pass --memory {size or 'with a larger size'} if there is that much"
             _refuse_unless_streamable(whole, options, mend)
             self.streaming = True
-            return stream_predictions(*asked, options, scale.runner)
+            return stream_predictions(request, scale.runner)
 
-    def _runs(self, asked: tuple[Any, Any, Any, Any], options: ReadOptions) -> Predictions:
+    def _runs(self, request: ReadRequest) -> Predictions:
         scale, run = self.scale, Wanted(str(self.shared.run), Kind.LABEL, "--run")
         refusal = InputError(
             "--run pairs rows in memory, and cannot do so in chunks. Raise --memory, and leave out "
@@ -191,8 +183,7 @@ class Invocation:
         if scale is not None and scale.on_cluster:
             raise refusal
         try:
-            options = replace(options, memory=None if scale is None else scale.bytes)
-            read = read_runs(*asked, options, run)
+            read = read_runs(_within(request, scale) if scale else request, run)
         except TooLarge:
             raise refusal from None
         for model, runs in read.runs.items():
@@ -234,14 +225,7 @@ class Invocation:
                 )
         except InputError as error:
             raise in_command_terms(error, self._origins) from None
-        deliver(
-            report,
-            report.unmet,
-            self._files,
-            as_json=shared.json,
-            outputs=shared.output,
-            full=shared.full,
-        )
+        deliver(report, report.unmet, self._files, shared.output, shared.json, shared.full)
 
     def _with_runs(self, given: Any) -> Any:
         """An argument in which the tables of each model's runs have become one entry."""
@@ -250,6 +234,10 @@ class Invocation:
         if not (self._runs_of and isinstance(given, dict)):
             return given
         return gathered(given, {table: model for table, (model, _) in self._runs_of.items()})
+
+
+def _within(request: ReadRequest, scale: Scale) -> ReadRequest:
+    return replace(request, options=replace(request.options, memory=scale.bytes))
 
 
 def _refuse_unless_streamable(whole: str | None, options: ReadOptions, mend: str) -> None:

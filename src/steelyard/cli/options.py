@@ -4,9 +4,10 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 import typer
+from typer.models import OptionInfo
 
 from steelyard.analysis.options import FLAGS, Flag, Options
 from steelyard.cli.bins import parse_bins
@@ -24,6 +25,10 @@ from steelyard.support.errors import InputError
 
 # Much less than this is lost when it is taken from 1.
 _SMALLEST_RATE = 1e-15
+
+
+# The flag of each keyword of the reports. A task's command adds its own when it is declared.
+FLAG_OF = {keyword: flag.name for keyword, flag in FLAGS.items() if flag.name}
 
 
 def option(flag: str, metavar: str, text: str) -> Any:
@@ -170,6 +175,12 @@ class CommandOptions:
         binned = {f"groups[{name!r}]": Wanted(name, Kind.NUMBER, "--bins") for name in self.binned}
         return columns | binned
 
+    def extras(self) -> list[Wanted]:
+        """Where no column names the repeats of a cross-validation, the ids show them."""
+        shows_repeats = self.report["folds"] is not None and self.report["repeats"] is None
+        ids = [Wanted(name, Kind.KEY, "--id") for name in self.id_column or () if shows_repeats]
+        return [*self.extra_columns().values(), *ids]
+
     def reading(self) -> ReadOptions:
         if self.by_row and self.id_column:
             raise InputError("--by-row and --id both say how to pair the rows. Pass one.")
@@ -198,6 +209,11 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         dict(inspect.signature(options).parameters) if parameters.pop(name, None) else {}
         for name, options in (("shared", CommandOptions), ("scale", Scale))
     )
+    for name, parameter in parameters.items() if reading else ():
+        _, declared = get_args(parameter.annotation)
+        if isinstance(declared, OptionInfo):
+            # Within `Annotated`, Typer keeps the first flag where a default would be.
+            FLAG_OF[name] = str(declared.default)
     of_reports = {
         keyword: inspect.Parameter(
             keyword,

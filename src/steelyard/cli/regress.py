@@ -1,17 +1,11 @@
 """steelyard regress"""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from steelyard.cli.options import CommandOptions, Files, option, rate, switch
 from steelyard.cli.scale import Scale
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
-
-
-class Multioutput(StrEnum):
-    SUM = "sum"
-    AVERAGE = "uniform_average"
 
 
 def regress(
@@ -26,8 +20,8 @@ def regress(
     shared: CommandOptions,
     scale: Scale,
     multioutput: Annotated[
-        Multioutput, switch("--multioutput", "How a vector's errors combine.")
-    ] = Multioutput.SUM,
+        Literal["sum", "uniform_average"], switch("--multioutput", "How a vector's errors combine.")
+    ] = "sum",
     quantile: Annotated[
         float | None,
         rate("--quantile", "Q", "Score --pred as forecasts of this quantile, such as 0.9."),
@@ -54,7 +48,7 @@ def regress(
         regression_report,
         run.argument("y_true", *(predictions.shared[want] for want in targets)),
         run.by_model("y_pred", predictions),
-        multioutput=multioutput.value,
+        multioutput=multioutput,
         quantile=quantile,
     )
 

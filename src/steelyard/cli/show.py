@@ -34,4 +34,4 @@ def show(
         report, unmet = reopened(file, against, require or ())
     except InputError as error:
         raise in_command_terms(error, {}) from None
-    deliver(report, unmet, [file], as_json=json, outputs=output, full=full)
+    deliver(report, unmet, [file], output, json, full)

@@ -51,31 +51,22 @@ def complain(message: str) -> None:
 @contextmanager
 def progress_bar() -> Iterator[None]:
     """Show long work's progress on a terminal, and clear it afterwards."""
-    bar = _DelayedBar()
+    due = time.monotonic() + PATIENCE_SECONDS
+    bar: Progress | None = None
+
+    def update(name: str, done: int, total: int) -> None:
+        nonlocal bar
+        if bar or (time.monotonic() >= due and total not in (done, 1)):
+            bar = bar or _new_progress()
+            bar.update(bar.task_ids[0], description=literal(name), completed=done, total=total)
+            bar.start()
+
     try:
-        with listening(bar.update if sys.stderr.isatty() else None):
+        with listening(update if sys.stderr.isatty() else None):
             yield
     finally:
-        bar.close()
-
-
-class _DelayedBar:
-    def __init__(self) -> None:
-        self._due = time.monotonic() + PATIENCE_SECONDS
-        self._progress: Progress | None = None
-
-    def update(self, name: str, done: int, total: int) -> None:
-        if self._progress is None:
-            if time.monotonic() < self._due or done == total or total == 1:
-                return
-            self._progress = _new_progress()
-        (task,) = self._progress.task_ids
-        self._progress.update(task, description=literal(name), completed=done, total=total)
-        self._progress.start()
-
-    def close(self) -> None:
-        if self._progress is not None:
-            self._progress.stop()
+        if bar:
+            bar.stop()
 
 
 def _new_progress() -> "Progress":

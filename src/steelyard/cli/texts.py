@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import typer
 
@@ -16,11 +15,6 @@ if TYPE_CHECKING:
 
 
 _ONE_REFERENCE = "An error rate needs one reference for each text."
-
-
-class MissingText(StrEnum):
-    ERROR = "error"
-    EMPTY = "empty"
 
 
 TextFiles = Annotated[
@@ -37,7 +31,8 @@ Pred = Annotated[
 ]
 Ids = Annotated[bool, switch("--ids", "Each line starts with an id.")]
 MissingOption = Annotated[
-    MissingText, switch("--missing", "empty scores a missing hypothesis as one of no words.")
+    Literal["error", "empty"],
+    switch("--missing", "empty scores a missing hypothesis as one of no words."),
 ]
 
 
@@ -110,7 +105,7 @@ class Texts:
         clusters: Clusters,
         *,
         ids: bool,
-        missing: MissingText,
+        missing: str,
         more_references: Sequence[str] = (),
         verbatim: bool = False,
     ) -> Self:
@@ -142,7 +137,7 @@ class Texts:
                 first,
                 others,
                 ids=ids,
-                missing=missing.value,
+                missing=missing,
                 encoding=shared.encoding,
                 more_references=more_references,
                 verbatim=verbatim,
@@ -165,9 +160,7 @@ class Texts:
         models = one_column_each(pred, Kind.HYPOTHESIS, "--pred")
         # A row may have fewer references than the others, so these cells may be empty.
         more = [Wanted(name, Kind.HYPOTHESIS, "--reference") for name in more_references]
-        predictions = run.read(
-            files, [said, *more], models, missing_is_empty=missing is MissingText.EMPTY
-        )
+        predictions = run.read(files, [said, *more], models, missing_is_empty=missing == "empty")
         hypotheses = {
             model: single_texts(column, "Keep the one that is to be scored.")
             for model, table in predictions.models.items()

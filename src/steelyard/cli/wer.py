@@ -1,36 +1,9 @@
 """steelyard wer"""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 from steelyard.cli.options import CommandOptions, option, switch
-from steelyard.cli.texts import (
-    Clusters,
-    Ids,
-    MissingOption,
-    MissingText,
-    Pred,
-    TextFiles,
-    Texts,
-    Truth,
-)
-
-
-class Unit(StrEnum):
-    WORD = "word"
-    CHARACTER = "character"
-
-
-class Normalize(StrEnum):
-    CASE = "case"
-    BASIC = "basic"
-    NFKC = "nfkc"
-    WHISPER = "whisper"
-
-
-class Costs(StrEnum):
-    UNIT = "unit"
-    NIST = "nist"
+from steelyard.cli.texts import Clusters, Ids, MissingOption, Pred, TextFiles, Texts, Truth
 
 
 def wer(
@@ -38,9 +11,9 @@ def wer(
     shared: CommandOptions,
     truth: Truth = None,
     pred: Pred = None,
-    unit: Annotated[Unit, switch("--unit", "What to count.")] = Unit.WORD,
+    unit: Annotated[Literal["word", "character"], switch("--unit", "What to count.")] = "word",
     normalize: Annotated[
-        Normalize | None,
+        Literal["case", "basic", "nfkc", "whisper"] | None,
         switch(
             "--normalize",
             "Ignore case; case and punctuation (basic); the width of characters (nfkc); "
@@ -53,9 +26,11 @@ def wer(
     ignore_spaces: Annotated[
         bool, switch("--ignore-spaces", "Do not count spaces, with --unit character.")
     ] = False,
-    costs: Annotated[Costs, switch("--costs", "nist splits errors as sclite does.")] = Costs.UNIT,
+    costs: Annotated[
+        Literal["unit", "nist"], switch("--costs", "nist splits errors as sclite does.")
+    ] = "unit",
     ids: Ids = False,
-    missing: MissingOption = MissingText.ERROR,
+    missing: MissingOption = "error",
     utt2spk: Annotated[
         str | None, option("--utt2spk", "FILE", "Lines of `id speaker`. Speakers are clusters.")
     ] = None,
@@ -81,9 +56,9 @@ def wer(
         sequence_report,
         texts.reference,
         texts.hypotheses,
-        unit=unit.value,
-        normalize=normalize and normalize.value,
-        costs=costs.value,
+        unit=unit,
+        normalize=normalize,
+        costs=costs,
         ignore_spaces=ignore_spaces,
         language=language,
         row_names=texts.names,

@@ -10,7 +10,7 @@ import pytest
 from table_forms import LABEL, REFUSED, SAME, SCORE, read, save
 
 from steelyard.data.tables.files import can_stream
-from steelyard.data.tables.request import ReadOptions
+from steelyard.data.tables.request import ReadOptions, ReadRequest
 from steelyard.data.tables.stream import stream_predictions
 from steelyard.sources.runner import Runner
 from steelyard.support.errors import InputError
@@ -35,7 +35,8 @@ def outcome(path, runner=None):
             labels, scores = read(path)
             return Counter(labels), scores
         tables = [
-            part.run() for part in stream_predictions(*asked, runner).stream.parts([LABEL, SCORE])
+            part.run()
+            for part in stream_predictions(ReadRequest(*asked), runner).stream.parts([LABEL, SCORE])
         ]
     except InputError as error:
         # A piece knows neither how many rows lack a value nor which row is the file's last.
@@ -80,14 +81,18 @@ def test_a_totals_row_in_a_streamed_parquet_file():
 
 def test_lines_that_end_in_cr_come_in_pieces():
     path = save("label,score\r" + "a,1\r" * 1000)
-    found = stream_predictions([path], [LABEL], {"m": [SCORE]}, [], ReadOptions(), Runner(32_000))
+    found = stream_predictions(
+        ReadRequest([path], [LABEL], {"m": [SCORE]}, [], ReadOptions()), Runner(32_000)
+    )
     assert max(len(part.run()[SCORE].values) for part in found.stream.parts([SCORE])) < 200
 
 
 @pytest.mark.parametrize("form", ["clean", "parquet"])
 def test_a_file_that_is_replaced_between_passes(form):
     path = save(SAME[form])
-    found = stream_predictions([path], [LABEL], {"m": [SCORE]}, [], ReadOptions(), Runner())
+    found = stream_predictions(
+        ReadRequest([path], [LABEL], {"m": [SCORE]}, [], ReadOptions()), Runner()
+    )
     before = os.stat(path)
     with open(path, "rb") as file:
         os.replace(save(file.read().replace(b"0.93", b"0.39"), "new"), path)

@@ -34,7 +34,7 @@ from steelyard.data.tables.columns import locate
 from steelyard.data.tables.delimited import read_rows
 from steelyard.data.tables.headers import find_layout
 from steelyard.data.tables.predictions import read_predictions
-from steelyard.data.tables.request import DecimalMark, ReadOptions
+from steelyard.data.tables.request import DecimalMark, ReadOptions, ReadRequest
 from steelyard.support.errors import InputError
 
 
@@ -159,14 +159,16 @@ def test_marks_that_the_user_adds():
 )
 def test_no_header(content):
     one, two = replace(LABEL, name="1"), replace(SCORE, name="2")
-    found = read_predictions([save(content)], [one], {"m": [two]}, [], ReadOptions(no_header=True))
+    found = read_predictions(
+        ReadRequest([save(content)], [one], {"m": [two]}, [], ReadOptions(no_header=True))
+    )
     assert found.shared[one].values.to_list() == ["a", "b"]
     assert found.models["m"][two].values.to_list() == [0.5, 2]
 
 
 def test_one_column_of_decimal_commas_without_a_header():
     one, options = replace(SCORE, name="1"), ReadOptions(no_header=True, decimal=DecimalMark.COMMA)
-    found = read_predictions([save("1,5\n3,25\n")], [], {"m": [one]}, [], options)
+    found = read_predictions(ReadRequest([save("1,5\n3,25\n")], [], {"m": [one]}, [], options))
     assert found.models["m"][one].values.to_list() == [1.5, 3.25]
 
 
@@ -177,7 +179,9 @@ def test_whole_numbers_after_an_index_without_a_name():
 def test_a_row_of_numbers_is_not_taken_for_the_header():
     one, two = replace(LABEL, name="1"), replace(SCORE, name="2")
     with pytest.raises(InputError, match=r"line 2: .* pass --no-header"):
-        read_predictions([save("0,0\n1,2\n3,3\n")], [one], {"m": [two]}, [], ReadOptions())
+        read_predictions(
+            ReadRequest([save("0,0\n1,2\n3,3\n")], [one], {"m": [two]}, [], ReadOptions())
+        )
 
 
 def test_a_mark_that_shows_late_holds_for_the_whole_file():
@@ -267,7 +271,9 @@ def test_a_no_break_space_is_a_space():
 
 def test_dropping_counts_rows_and_keeps_their_lines():
     path = save(CLEAN.replace("0.93", "NA") + ",,\n4,,0.5\n")
-    found = read_predictions([path], [LABEL], {"m": [SCORE]}, [], ReadOptions(drop_missing=True))
+    found = read_predictions(
+        ReadRequest([path], [LABEL], {"m": [SCORE]}, [], ReadOptions(drop_missing=True))
+    )
     assert found.dropped == 2
     assert found.models["m"][SCORE].values.to_list() == [0.25, 0.007]
     assert list(found.row_names()) == ["line 3", "line 4"]

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from steelyard.data.tables.predictions import read_predictions
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
 from steelyard.support.errors import InputError
 
 SOLUTION = "id,y,site\n007,1,n\n7,2,s\n8,3,n\n"
@@ -22,11 +22,13 @@ def read(files, predicted=("p",), extras=(), **options):
     for name, text in files.items():
         Path(f"{name}.csv").write_text(text)
     found = read_predictions(
-        [f"{name}.csv" for name in files],
-        [Wanted("y", Kind.NUMBER, "--truth")],
-        {name: [Wanted(name, Kind.NUMBER, "--pred")] for name in predicted},
-        [Wanted(name, Kind.LABEL, "--group") for name in extras],
-        ReadOptions(**{"id_columns": ("id",)} | options),
+        ReadRequest(
+            [f"{name}.csv" for name in files],
+            [Wanted("y", Kind.NUMBER, "--truth")],
+            {name: [Wanted(name, Kind.NUMBER, "--pred")] for name in predicted},
+            [Wanted(name, Kind.LABEL, "--group") for name in extras],
+            ReadOptions(**{"id_columns": ("id",)} | options),
+        )
     )
     columns = {want.name: column.values.to_list() for want, column in found.shared.items()}
     for model, table in found.models.items():
@@ -87,7 +89,9 @@ def test_typed_ids_meet_written_ones():
     Path("solution.csv").write_text("id,y\n1,1\n2,2\n")
     y, p = Wanted("y", Kind.NUMBER, "--truth"), Wanted("p", Kind.NUMBER, "--pred")
     paths = ["solution.csv", "entry.parquet"]
-    found = read_predictions(paths, [y], {"p": [p]}, [], ReadOptions(id_columns=("id",)))
+    found = read_predictions(
+        ReadRequest(paths, [y], {"p": [p]}, [], ReadOptions(id_columns=("id",)))
+    )
     assert found.models["p"][p].values.to_list() == [10, 20]
 
 

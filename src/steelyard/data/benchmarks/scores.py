@@ -28,7 +28,7 @@ from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.pairing import compound_key, split_by_model
 from steelyard.data.tables.predictions import Predictions, name_models
 from steelyard.data.tables.reading import OpenTable, refuse_absent_values
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
 from steelyard.data.tables.selection import Selected
 from steelyard.data.tables.stacked_runs import run_name, split_by_run
 from steelyard.data.text import file_name
@@ -52,16 +52,11 @@ class Benchmark(Predictions):
     human: Mapping[str, Any] | None = None
 
 
-def read_benchmark(
-    patterns: Sequence[str],
-    asked: ScoreOptions,
-    extras: Sequence[Wanted],
-    options: ReadOptions,
-) -> Benchmark:
-    by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
+def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
+    extras, options, by = request.extras, request.options, request.options.by
     run = [Wanted(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
     humans = _human_columns(asked)
-    opened = open_scores(patterns, asked, [*by, *run, *extras, *humans], options)
+    opened = open_scores(request.patterns, asked, [*by, *run, *extras, *humans], options)
     _check_pairing(bool(opened.ids), len(opened.tables), asked, options)
     if by and any(table.is_named for table in opened.tables):
         raise InputError("--model and NAME=FILE both name the models. Use one of them.")
@@ -109,11 +104,11 @@ def read_benchmark(
         {want: column.take(main.items) for want, column in shared.items()},
         {},
         rows[0][ID].holding(ids.gather(main.items)) if is_named else None,
-        int((~kept).sum()),
         main,
         apart,
         [*aligned.findings, *opened.findings],
         gathered(labels, model_of) or None,
+        dropped=int((~kept).sum()),
         matched=sum(selected.size for selected in read) - filtered,
         filtered=filtered,
     )

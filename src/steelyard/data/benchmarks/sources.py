@@ -45,8 +45,7 @@ def open_scores(
 ) -> ScoreTables:
     """`others` are the columns that the user named, apart from ids and scores."""
     arguments = file_arguments(patterns)
-    ids = [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(options.id_columns)]
-    named = [*ids, *others, *(condition.column for condition in options.where)]
+    named = [*options.ids, *others, *(condition.column for condition in options.where)]
     columns = [*asked.columns, *(want.name for want in named)]
     paths = [path for argument in arguments for path in argument.files]
     logs = {
@@ -74,7 +73,7 @@ def open_scores(
             f"{file_name(first.path)}: pass --score COL, the column that holds each item's score."
             + advice * any(map(_is_summary, first.files))
         )
-    return _open_plain(patterns, logs, ids, asked, others, options)
+    return _open_plain(patterns, logs, asked, others, options)
 
 
 def check_model_count(count: int) -> None:
@@ -96,7 +95,6 @@ def _is_summary(path: str) -> bool:
 def _open_plain(
     patterns: Sequence[str],
     logs: Mapping[str, Log],
-    ids: Sequence[Wanted],
     asked: ScoreOptions,
     others: Sequence[Wanted],
     options: ReadOptions,
@@ -118,6 +116,7 @@ def _open_plain(
             raise InputError(f"{path}: {score.name!r} can be compared only with other logs.")
         return opened(logs[path], graded[path], score, wanted, options)
 
+    ids = options.ids
     wanted = [*ids, *others, *scores, *optional]
     tables = open_tables(patterns, wanted, replace(options, by_row=not ids), open_any)
     used = [(t.name, logs[file.path]) for t in tables for file in t.files if file.path in logs]

@@ -69,11 +69,9 @@ class Columnar:
         names = columns + [field.name for field in inner]
 
         def field(i: int) -> Field:
-            return (
-                Field((names[i],), schema[names[i]])
-                if i < len(columns)
-                else inner[i - len(columns)]
-            )
+            if i < len(columns):
+                return Field((names[i],), schema[names[i]])
+            return inner[i - len(columns)]
 
         used = [i for want in wanted for i in locate(names, want)]
         return names, {i: field(i) for i in [0, *used] if names}

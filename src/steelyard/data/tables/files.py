@@ -20,7 +20,7 @@ from steelyard.data.tables.delimited import read_rows
 from steelyard.data.tables.excel import read_sheet
 from steelyard.data.tables.headers import find_layout
 from steelyard.data.tables.layout import Content
-from steelyard.data.tables.paths import file_arguments, partition_values
+from steelyard.data.tables.paths import partition_values
 from steelyard.data.tables.pieces import Piece, Stamp, text_pieces, text_rows
 from steelyard.data.tables.records import read_records
 from steelyard.data.tables.request import DecimalMark, ReadOptions, Wanted
@@ -115,11 +115,6 @@ class OpenFile:
             else:
                 raise unknown_column(want, [*self.names, *folders], self.header_place, self.advice)
         return Selection(positions, constants, options.where, self.notation)
-
-
-def expand(patterns: Sequence[str]) -> list[str]:
-    """The paths that names and globs stand for."""
-    return [argument.path for argument in file_arguments(patterns)]
 
 
 def can_stream(path: str, options: ReadOptions) -> bool:

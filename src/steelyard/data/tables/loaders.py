@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -134,9 +135,8 @@ class Loader:
 
     def _raw(self, wanted: Sequence[Wanted], as_text: bool = False) -> Selected:
         marks = {self.notation.decimal, *(self.settled.marks.values() if self.settled else ())}
-        piece = (
-            partial(_as_text, self.piece) if as_text or DecimalMark.COMMA in marks else self.piece
-        )
+        as_text = as_text or DecimalMark.COMMA in marks
+        piece = partial(_as_text, self.piece) if as_text else self.piece
         with self.stamp.unchanged():
             return self.selection.read(piece, wanted)
 
@@ -195,9 +195,7 @@ def surveyed(
         glances = _glances(settled, runner) or []
     for of_file in glances:
         _check_sums([glance for glance in of_file if glance.ends])
-    return [one for of_file in settled for one in of_file], [
-        one for of_file in glances for one in of_file
-    ]
+    return [*chain(*settled)], [*chain(*glances)]
 
 
 def _as_text(piece: Piece, positions: Mapping[Wanted, int]) -> Table:
@@ -233,7 +231,7 @@ def _by_file(by_file: Sequence[Sequence[Loader]], results: Iterable[Any]) -> lis
 
 def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[Glance]] | None:
     """Each file's glances. Labels that earlier pieces showed are left out, to spare memory."""
-    glances, loaders = [], [loader for of_file in by_file for loader in of_file]
+    glances, loaders = [], list(chain(*by_file))
     told: dict[int, set[str]] = {}
     in_file: dict[tuple[str, Wanted], set[str]] = {}
     leading = 0

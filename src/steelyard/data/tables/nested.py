@@ -39,10 +39,7 @@ def follow(value: Any, path: str) -> Any:
         return value[path]
     end = len(path)
     while (end := path.rfind(".", 0, end)) > 0:
-        if (
-            path[:end] in value
-            and (inner := follow(value[path[:end]], path[end + 1 :])) is not ABSENT
-        ):
+        if (inner := follow(value.get(path[:end]), path[end + 1 :])) is not ABSENT:
             return inner
     return ABSENT
 
@@ -63,16 +60,11 @@ def leaf_paths(record: dict[str, Any]) -> Iterator[str]:
 
 def paths_to_records(document: dict[str, Any]) -> list[str]:
     """The paths to lists of records and to objects of records, the longest first."""
-    sizes = {
-        path: len(value)
-        for path, value in [*_paths(document), (WHOLE_DOCUMENT, document)]
-        if isinstance(value, dict | list)
-        and value
-        and all(
-            isinstance(item, dict)
-            for item in (value.values() if isinstance(value, dict) else value)
-        )
-    }
+    sizes = {}
+    for path, value in [*_paths(document), (WHOLE_DOCUMENT, document)]:
+        items = list(value.values()) if isinstance(value, dict) else value
+        if isinstance(items, list) and items and all(isinstance(item, dict) for item in items):
+            sizes[path] = len(items)
     return sorted(sizes, key=lambda path: -sizes[path])
 
 
@@ -87,12 +79,6 @@ def records_at(document: dict[str, Any], path: str, file: str) -> Iterator[dict[
         raise InputError(
             f"{file}: the id {container.repeated!r} is repeated under {path!r}. Keep one."
         )
-    keys = (
-        ({"id": key} for key in container)
-        if isinstance(container, dict)
-        else ({} for _ in container)
-    )
-    for key, value in zip(
-        keys, container.values() if isinstance(container, dict) else container, strict=True
-    ):
-        yield key | (value if isinstance(value, dict) else {"value": value})
+    for key, value in container.items() if isinstance(container, dict) else enumerate(container):
+        record = value if isinstance(value, dict) else {"value": value}
+        yield {"id": key} | record if isinstance(container, dict) else record

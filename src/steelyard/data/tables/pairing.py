@@ -11,6 +11,9 @@ from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.arrays import Ints
 from steelyard.support.limits import MAX_MODELS
 
+# What pairs the rows: their ids as one column, or their positions.
+KEY = Wanted("", Kind.KEY, "--id")
+
 
 def compound_key(columns: Sequence[Column]) -> Column:
     """One id from several columns, such as "algebra/7"."""
@@ -52,9 +55,9 @@ def refuse_missing(column: Column, noun: str) -> None:
         raise column.error(f"the {noun} is missing. Fill it in, or delete the row.", row)
 
 
-def pair(sources: Mapping[str, Table], key: Wanted, allow_absent: bool) -> dict[str, Table]:
+def pair(sources: Mapping[str, Table], allow_absent: bool) -> dict[str, Table]:
     """Put every table's rows in the order of the first table's ids."""
-    keys = [table[key] for table in sources.values()]
+    keys = [table[KEY] for table in sources.values()]
     join = Join([ids.values for ids in keys])
     for index, ids in enumerate(keys):
         if repeat := join.repeat(index):
@@ -101,10 +104,8 @@ def agreed(sources: Mapping[str, Table], want: Wanted) -> Column:
             ours, theirs = ours.cast(pl.String), theirs.cast(pl.String)
         differs = ours != theirs
         if want.kind is Kind.LABEL and differs.any():
-            as_numbers = ours.cast(pl.Float64, strict=False) == theirs.cast(
-                pl.Float64, strict=False
-            )
-            differs &= ~as_numbers.fill_null(False)
+            one, two = (side.cast(pl.Float64, strict=False) for side in (ours, theirs))
+            differs &= ~(one == two).fill_null(False)
         row = first_row(differs)
         if row is not None:
             raise other.error(

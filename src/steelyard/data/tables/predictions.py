@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,15 @@ import polars as pl
 from steelyard.data.join import ABSENT, Join
 from steelyard.data.tables.cells import complete_rows, count_incomplete, fill_ignored
 from steelyard.data.tables.columns import Column, RowNames, Table, stack
-from steelyard.data.tables.pairing import agreed, compound_key, pair, split_by_model
+from steelyard.data.tables.pairing import KEY, agreed, compound_key, pair, split_by_model
 from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
-from steelyard.data.tables.request import NULL_TEXT, Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import NULL_TEXT, Kind, ReadOptions, ReadRequest, Wanted
 from steelyard.data.tables.row_order import are_apart, refuse_other_order
 from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
 from steelyard.support.errors import InputError
 from steelyard.support.progress import tracked
 
-# What pairs the rows: their ids as one column, or their positions.
-_KEY = Wanted("", Kind.KEY, "--id")
 _HOW_TO_PAIR = "pass --id COL to pair their rows, or --by-row if they are in the same order."
 
 
@@ -32,20 +30,21 @@ class Predictions:
     shared: Table
     models: dict[str, Table]
     ids: Column | None
-    dropped: int
+    _: KW_ONLY
+    dropped: int = 0
     # For each model, the rows without its prediction: those that were dropped, and those that
     # were given a text of no words.
-    lacking: Mapping[str, int] = field(default_factory=dict, kw_only=True)
-    filled: Mapping[str, int] = field(default_factory=dict, kw_only=True)
+    lacking: Mapping[str, int] = field(default_factory=dict)
+    filled: Mapping[str, int] = field(default_factory=dict)
     # Files were read as one table although each holds the same truth, as models' files would.
-    stacked_alike: bool = field(default=False, kw_only=True)
+    stacked_alike: bool = False
     # Files were paired by row although --by-row was not given.
-    paired_by_row: bool = field(default=False, kw_only=True)
+    paired_by_row: bool = False
     # Of the rows in all files, how many --where kept and how many it left out.
-    matched: int = field(default=0, kw_only=True)
-    filtered: int = field(default=0, kw_only=True)
+    matched: int = 0
+    filtered: int = 0
     # What --run calls each model's runs.
-    runs: Mapping[str, Sequence[str]] = field(default_factory=dict, kw_only=True)
+    runs: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def row_names(self) -> Any:
         """Each row's id, or else its line."""
@@ -55,70 +54,54 @@ class Predictions:
         return RowNames(column.places, len(column.values))
 
 
-def read_predictions(
-    patterns: Sequence[str],
-    truth: Sequence[Wanted],
-    models: Mapping[str, Sequence[Wanted]],
-    extras: Sequence[Wanted],
-    options: ReadOptions,
-) -> Predictions:
-    """Read the truth, each model's columns, and extras such as groups and weights."""
-    return without_missing(read_with_gaps(patterns, truth, models, extras, options), options)
+def read_predictions(request: ReadRequest) -> Predictions:
+    return without_missing(read_with_gaps(request), request.options)
 
 
-def read_with_gaps(
-    patterns: Sequence[str],
-    truth: Sequence[Wanted],
-    models: Mapping[str, Sequence[Wanted]],
-    extras: Sequence[Wanted],
-    options: ReadOptions,
-) -> Predictions:
+def read_with_gaps(request: ReadRequest) -> Predictions:
     """`read_predictions`, with the missing values left as nulls."""
-    ids = [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(options.id_columns)]
-    by = [Wanted(options.model_column, Kind.LABEL, "--model")] if options.model_column else []
+    options, wanted = request.options, request.wanted
+    ids, by = options.ids, options.by
     if by and not ids:
         raise InputError("--model: also pass --id, the column that pairs the models' rows.")
-    predicted = [want for wants in models.values() for want in wants]
-    wanted = list(dict.fromkeys([*truth, *predicted, *extras, *ids, *by]))
-    tables = open_tables(patterns, wanted, options)
+    tables = open_tables(request.patterns, wanted, options)
     is_named = any(table.is_named for table in tables)
     if by and is_named:
         raise InputError("--model and NAME=FILE both name the models. Use one of them.")
-    clash = _also_the_truth(tables[0], truth, predicted)
-    paired_by_row = not (ids or options.by_row) and are_apart(tables, truth, predicted, bool(clash))
+    clash = _also_the_truth(tables[0], request)
+    paired_by_row = not (ids or options.by_row) and are_apart(tables, request, bool(clash))
     if paired_by_row:
         # A blank line may now be a row.
-        tables = open_tables(patterns, wanted, replace(options, by_row=True))
-        refuse_other_order(tables, truth, predicted)
+        tables = open_tables(request.patterns, wanted, replace(options, by_row=True))
+        refuse_other_order(tables, request)
     options = tables[0].options
     can_pair = bool(ids or options.by_row) and len(tables) > 1
     if not can_pair:
-        check_one_table(tables, truth, predicted)
+        check_one_table(tables, request)
     needed = [*wanted, *(condition.column for condition in options.where)]
     if can_pair and (
         clash or is_named or options.by_row or not all(table.holds(needed) for table in tables)
     ):
-        plans = _plan_apart(tables, truth, models, extras, ids, by, bool(clash))
-        read = _read_apart(plans, ids, options)
+        plans = _plan_apart(tables, request, bool(clash))
+        read = _read_apart(plans, options)
         sources, stacked_alike = {name: selected.table for name, selected in read.items()}, False
     else:
         read = _read_alike(tables, wanted, ids)
         sources = {name: selected.table for name, selected in read.items() if selected.table}
-        stacked_alike = not ids and _share_truth(list(sources.values()), truth)
+        stacked_alike = not ids and _share_truth(list(sources.values()), request.truth)
         if not (ids and not by and _share_ids(list(sources.values()))):
             sources = {tables[0].name: stack(list(sources.values()))}
     refuse_absent_values(tables, (selected.occurring for selected in read.values()))
     if by:
         sources = split_by_model(sources, by[0])
     if ids or can_pair:
-        sources = pair(sources, _KEY, options.missing_is_empty)
+        sources = pair(sources, options.missing_is_empty)
     filtered = sum(selected.filtered for selected in read.values())
     matched = sum(selected.size for selected in read.values()) - filtered
     return Predictions(
-        {want: agreed(sources, want) for want in [*truth, *extras]},
-        name_models(sources, models, by_source=bool(by or clash or is_named)),
-        next(iter(sources.values()))[_KEY] if ids else None,
-        0,
+        {want: agreed(sources, want) for want in request.shared},
+        name_models(sources, request.models, by_source=bool(by or clash or is_named)),
+        next(iter(sources.values()))[KEY] if ids else None,
         stacked_alike=stacked_alike,
         paired_by_row=paired_by_row,
         matched=matched,
@@ -126,18 +109,16 @@ def read_with_gaps(
     )
 
 
-def check_one_table(
-    tables: Sequence[OpenTable], truth: Sequence[Wanted], predicted: Sequence[Wanted]
-) -> None:
+def check_one_table(tables: Sequence[OpenTable], request: ReadRequest) -> None:
     """Refuse files that make sense only once their rows are paired."""
-    if clash := _also_the_truth(tables[0], truth, predicted):
+    if clash := _also_the_truth(tables[0], request):
         raise InputError(
             f"{clash.flag}: {clash.name!r} is also the truth. Name another column, or give the "
             f"truth's file and then the predictions' file, and {_HOW_TO_PAIR}"
         )
     if len(tables) > 1 and any(table.is_named for table in tables):
         raise InputError(f"NAME=FILE makes each file a model: {_HOW_TO_PAIR}")
-    for want in (*truth, *predicted):
+    for want in (*request.truth, *request.predicted):
         having = {table.holds([want]): file_name(table.path) for table in reversed(tables)}
         if len(having) > 1:
             raise InputError(
@@ -147,20 +128,18 @@ def check_one_table(
             )
 
 
-def _also_the_truth(
-    table: OpenTable, truth: Sequence[Wanted], predicted: Sequence[Wanted]
-) -> Wanted | None:
+def _also_the_truth(table: OpenTable, request: ReadRequest) -> Wanted | None:
     """A prediction whose name leads to a column of the truth."""
     file = table.files[0]
-    taken = {position for want in truth for position in file.locate(want)}
-    return next((want for want in predicted if taken.intersection(file.locate(want))), None)
+    taken = {position for want in request.truth for position in file.locate(want)}
+    return next((w for w in request.predicted if taken.intersection(file.locate(w))), None)
 
 
 def _share_ids(tables: Sequence[Table]) -> bool:
     """Whether files of one form are models on the same rows, not parts of one table."""
     if len(tables) < 2:
         return False
-    repeated = tables[1][_KEY].values.is_in(tables[0][_KEY].values.implode())
+    repeated = tables[1][KEY].values.is_in(tables[0][KEY].values.implode())
     return 2 * repeated.sum() > len(repeated)
 
 
@@ -182,7 +161,7 @@ def _read_alike(
     for table in tracked(tables, "Reading", len(tables)):
         selected = read[table.name] = table.read(wanted)
         if ids and selected.table:
-            selected.table[_KEY] = compound_key([selected.table[want] for want in ids])
+            selected.table[KEY] = compound_key([selected.table[want] for want in ids])
         elif ids and selected.filtered:
             # It may be a model, which must not vanish from the report.
             raise table.no_rows(selected.filtered)
@@ -192,15 +171,11 @@ def _read_alike(
 
 
 def _plan_apart(
-    tables: Sequence[OpenTable],
-    truth: Sequence[Wanted],
-    models: Mapping[str, Sequence[Wanted]],
-    extras: Sequence[Wanted],
-    ids: Sequence[Wanted],
-    by: Sequence[Wanted],
-    same_names: bool,
+    tables: Sequence[OpenTable], request: ReadRequest, same_names: bool
 ) -> list[tuple[OpenTable, list[Wanted]]]:
     """What to read from each table: the id and whatever else it holds. The truth's comes first."""
+    truth, models, extras = request.truth, request.models, request.extras
+    ids, by = request.options.ids, request.options.by
     first_model, *_ = models.values()
     solution = next((table for table in tables if table.holds(truth)), tables[0])
     plans = []
@@ -222,21 +197,20 @@ def _plan_apart(
 
 
 def _read_apart(
-    plans: Sequence[tuple[OpenTable, list[Wanted]]], ids: Sequence[Wanted], options: ReadOptions
+    plans: Sequence[tuple[OpenTable, list[Wanted]]], options: ReadOptions
 ) -> dict[str, Selected]:
     """Tables with their keys. One that lacks a column of --where follows one that has it."""
     read, tables = {}, [table for table, _ in plans]
     for table, wanted in tracked(plans, "Reading", len(plans)):
-        table = table.under(
-            [condition for condition in options.where if table.holds([condition.column])]
-        )
+        held = [condition for condition in options.where if table.holds([condition.column])]
+        table = table.under(held)
         selected = read[table.name] = table.read(wanted)
         if not selected.table:
             raise table.no_rows(selected.filtered)
-        if ids:
-            selected.table[_KEY] = compound_key([selected.table[want] for want in ids])
+        if options.ids:
+            selected.table[KEY] = compound_key([selected.table[want] for want in options.ids])
             continue
-        selected.table[_KEY] = selected.table[wanted[0]].holding(pl.Series(selected.positions))
+        selected.table[KEY] = selected.table[wanted[0]].holding(pl.Series(selected.positions))
         if selected.size != (expected := read[tables[0].name].size):
             raise InputError(
                 f"{file_name(tables[0].path)} has {expected:,} rows and {file_name(table.path)} "
@@ -247,12 +221,12 @@ def _read_apart(
         leader.require([condition.column])
         for table in tables:
             if not table.holds([condition.column]):
-                read[table.name] = _following(read[table.name], read[leader.name].table[_KEY])
+                read[table.name] = _following(read[table.name], read[leader.name].table[KEY])
     return read
 
 
 def _following(selected: Selected, keys: Column) -> Selected:
-    ids = selected.table[_KEY]
+    ids = selected.table[KEY]
     rows = np.flatnonzero(Join([ids.values, keys.values]).partners(0, 1) != ABSENT)
     if not len(rows):
         raise ids.error(f"it has none of the rows that --where keeps in {keys.places.files}.")
@@ -322,9 +296,8 @@ def _fill_texts(table: Table, options: ReadOptions) -> int:
     filled = 0
     for want, column in table.items():
         if want.kind in (Kind.REFERENCE, Kind.HYPOTHESIS):
-            texts = (
-                column.values.fill_null(NULL_TEXT) if options.missing_is_empty else column.values
-            )
+            texts = column.values
+            texts = texts.fill_null(NULL_TEXT) if options.missing_is_empty else texts
             filled += int((texts == NULL_TEXT).sum())
             table[want] = column.holding(texts.replace(NULL_TEXT, ""))
     return filled

@@ -1,7 +1,7 @@
 """What a command asks of the reader. Light to import, so that the command starts quickly."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from enum import Enum, StrEnum, auto
@@ -99,3 +99,37 @@ class ReadOptions:
     drop_missing: bool = False
     ignored: tuple[Wanted, str] | None = None  # The truth, and its label in rows to be ignored.
     missing_is_empty: bool = False  # A missing transcript has no words.
+
+    @property
+    def ids(self) -> list[Wanted]:
+        return [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(self.id_columns)]
+
+    @property
+    def by(self) -> list[Wanted]:
+        """The column of --model, if there is one."""
+        return [Wanted(self.model_column, Kind.LABEL, "--model")] if self.model_column else []
+
+
+@dataclass(frozen=True)
+class ReadRequest:
+    """The files, their truth, each model's columns, and extras such as groups and weights."""
+
+    patterns: Sequence[str]
+    truth: Sequence[Wanted]
+    models: Mapping[str, Sequence[Wanted]]
+    extras: Sequence[Wanted]
+    options: ReadOptions
+
+    @property
+    def predicted(self) -> list[Wanted]:
+        return [want for wants in self.models.values() for want in wants]
+
+    @property
+    def shared(self) -> list[Wanted]:
+        """What is the same for every model."""
+        return [*self.truth, *self.extras]
+
+    @property
+    def wanted(self) -> list[Wanted]:
+        pairing = *self.options.ids, *self.options.by
+        return list(dict.fromkeys([*self.truth, *self.predicted, *self.extras, *pairing]))

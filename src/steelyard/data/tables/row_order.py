@@ -12,35 +12,28 @@ from steelyard.data.join import Join
 from steelyard.data.tables.cells import equal_names
 from steelyard.data.tables.columns import Column, first_row, folded_name
 from steelyard.data.tables.reading import OpenTable, open_tables
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Kind, ReadRequest, Wanted
 from steelyard.support.errors import InputError
 
 # Ids come early in a table.
 _MOST_COLUMNS_TRIED = 20
 
 
-def are_apart(
-    tables: Sequence[OpenTable],
-    truth: Sequence[Wanted],
-    predicted: Sequence[Wanted],
-    same_names: bool,
-) -> bool:
+def are_apart(tables: Sequence[OpenTable], request: ReadRequest, same_names: bool) -> bool:
     """Whether one table holds the truth and no predictions, and no other holds the truth."""
     # A pipe cannot be read again to look for ids.
     if len(tables) < 2 or not all(os.path.isfile(f.path) for table in tables for f in table.files):
         return False
-    solutions = [table for table in tables if table.holds(truth)]
+    solutions = [table for table in tables if table.holds(request.truth)]
     return same_names or (
-        len(solutions) == 1 and not any(solutions[0].holds([want]) for want in predicted)
+        len(solutions) == 1 and not any(solutions[0].holds([want]) for want in request.predicted)
     )
 
 
-def refuse_other_order(
-    tables: Sequence[OpenTable], truth: Sequence[Wanted], predicted: Sequence[Wanted]
-) -> None:
+def refuse_other_order(tables: Sequence[OpenTable], request: ReadRequest) -> None:
     """Refuse files whose other columns show that their rows are not in the same order."""
-    used = [*truth, *predicted]
-    solution = next((table for table in tables if table.holds(truth)), tables[0])
+    used = [*request.truth, *request.predicted]
+    solution = next((table for table in tables if table.holds(request.truth)), tables[0])
     for table in tables:
         our_names, their_names = _spare_names(solution, used), _spare_names(table, used)
         if table is solution or not (our_names and their_names):

@@ -4,7 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from steelyard.data.tables.columns import Table
-from steelyard.data.tables.pairing import agreed, compound_key, pair, refuse_missing, split_by_model
+from steelyard.data.tables.pairing import (
+    KEY,
+    agreed,
+    compound_key,
+    pair,
+    refuse_missing,
+    split_by_model,
+)
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import (
     Predictions,
@@ -12,11 +19,9 @@ from steelyard.data.tables.predictions import (
     read_with_gaps,
     without_missing,
 )
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import ReadRequest, Wanted
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_RUNS
-
-_KEY = Wanted("", Kind.KEY, "--id")
 
 
 def run_name(model: str, index: int) -> str:
@@ -24,33 +29,24 @@ def run_name(model: str, index: int) -> str:
     return f"{model}, run {index + 1}" if index else model
 
 
-def read_runs(
-    patterns: Sequence[str],
-    truth: Sequence[Wanted],
-    models: Mapping[str, Sequence[Wanted]],
-    extras: Sequence[Wanted],
-    options: ReadOptions,
-    run: Wanted,
-) -> Predictions:
+def read_runs(request: ReadRequest, run: Wanted) -> Predictions:
     """`read_predictions`, with a table for each run. Without ids, rows pair by their order."""
-    ids = [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(options.id_columns)]
-    by = Wanted(options.model_column, Kind.LABEL, "--model") if options.model_column else None
-    more = [*extras, *ids, run, *([by] if by else [])]
-    plain = replace(options, id_columns=(), model_column=None, by_row=False)
+    patterns, models, options = request.patterns, request.models, request.options
+    ids, by = options.ids, options.by
+    unpaired = replace(options, id_columns=(), model_column=None, by_row=False)
+    whole = replace(request, extras=[*request.extras, *ids, run, *by], options=unpaired)
     names = [file_arguments([pattern])[0].name for pattern in patterns]
     if any(names) and (by or not all(names) or len(set(names)) < len(names)):
         raise InputError("--run: name each model once, either as NAME=FILE or with --model.")
     files = [[pattern] for pattern in patterns] if any(names) else [patterns]
-    read = [read_with_gaps(paths, truth, models, more, plain) for paths in files]
-    sources = {
-        name or "": _one_table(predictions) for name, predictions in zip(names, read, strict=False)
-    }
-    sources = split_by_model(sources, by) if by else sources
+    read = [read_with_gaps(replace(whole, patterns=paths)) for paths in files]
+    sources = {name or "": _one_table(each) for name, each in zip(names, read, strict=False)}
+    sources = split_by_model(sources, by[0]) if by else sources
     runs = {source: split_by_run(table, run, ids) for source, table in sources.items()}
     tables = {
         f"{s} run {k}".strip(): table for s, each in runs.items() for k, table in each.items()
     }
-    tables = pair(tables, _KEY, options.missing_is_empty) if ids else _of_one_length(tables, run)
+    tables = pair(tables, options.missing_is_empty) if ids else _of_one_length(tables, run)
     paired = iter(tables.values())
     by_run: dict[str, list[Table]] = {}
     stacked = {source: [next(paired) for _ in each] for source, each in runs.items()}
@@ -60,10 +56,9 @@ def read_runs(
     for (name, columns), each in zip(named.items(), owners, strict=True):
         by_run[name] = [{want: table[want] for want in columns} for table in each]
     with_gaps = Predictions(
-        {want: agreed(tables, want) for want in [*truth, *extras]},
+        {want: agreed(tables, want) for want in request.shared},
         {run_name(name, k): table for name, each in by_run.items() for k, table in enumerate(each)},
-        next(iter(tables.values())).get(_KEY),
-        0,
+        next(iter(tables.values())).get(KEY),
         matched=sum(predictions.matched for predictions in read),
         filtered=sum(predictions.filtered for predictions in read),
         runs={name: list(labels) for name, labels in zip(named, run_names, strict=True)},
@@ -88,7 +83,7 @@ def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[
             "Name the column that says which run made each row."
         )
     if ids:
-        table = {**table, _KEY: compound_key([table[want] for want in ids])}
+        table = {**table, KEY: compound_key([table[want] for want in ids])}
     rows = {name: column.rows_holding(name) for name in names}
     return {
         name: {w: cells.take(kept) for w, cells in table.items()} for name, kept in rows.items()

@@ -20,7 +20,7 @@ from steelyard.data.tables.files import row_bytes
 from steelyard.data.tables.loaders import Glance, Loader, surveyed
 from steelyard.data.tables.predictions import Predictions, check_one_table, name_models
 from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Kind, ReadRequest, Wanted
 from steelyard.inputs.labels import Coded, encode
 from steelyard.sources.columns import ChunkedColumn
 from steelyard.sources.runner import Runner, Task
@@ -131,27 +131,18 @@ def streamed(columns: Sequence[Column]) -> tuple[ChunkedColumn, list[Column]] | 
     return places.stream.whole(columns), [replace(c, places=everywhere) for c in columns]
 
 
-def stream_predictions(
-    patterns: Sequence[str],
-    truth: Sequence[Wanted],
-    models: Mapping[str, Sequence[Wanted]],
-    extras: Sequence[Wanted],
-    options: ReadOptions,
-    runner: Runner,
-) -> StreamedPredictions:
+def stream_predictions(request: ReadRequest, runner: Runner) -> StreamedPredictions:
     """`read_predictions` for files that `can_stream`, and whose rows need no pairing."""
-    predicted = [want for wants in models.values() for want in wants]
-    wanted = list(dict.fromkeys([*truth, *predicted, *extras]))
-    tables = open_tables(patterns, wanted, options)
-    check_one_table(tables, truth, predicted)
-    stream = Stream(tables, wanted, list(models.values()), runner)
+    models, tables = request.models, open_tables(request.patterns, request.wanted, request.options)
+    check_one_table(tables, request)
+    stream = Stream(tables, request.wanted, list(models.values()), runner)
     named = name_models({tables[0].name: stream.digest}, models, by_source=tables[0].is_named)
     return StreamedPredictions(
-        {want: stream.digest[want] for want in [*truth, *extras]},
+        {want: stream.digest[want] for want in request.shared},
         named,
         None,
-        stream.dropped,
         stream,
+        dropped=stream.dropped,
         lacking=dict(zip(named, stream.lacking, strict=True)),
         matched=stream.matched,
         filtered=stream.filtered,
