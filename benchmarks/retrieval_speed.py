@@ -1,5 +1,6 @@
 """Retrieval against pytrec_eval, from files and in a new process, and spans against seqeval."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -61,6 +62,8 @@ def write_files(qrels, run):
 
 
 def retrieval():
+    # An installed package has its bytecode, as the peer does.
+    compileall.compile_dir(Path(sy.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as folder:
         paths = Path(folder, "qrels.txt"), Path(folder, "run.txt")
         write_files(*paths)
@@ -70,7 +73,7 @@ def retrieval():
     check_same([values[name] for name in NAMES], expected)
     work = f"A whole report from TREC files of {QUERIES:,} queries × {DOCUMENTS:,} documents"
     show(work, theirs[0] / ours[0], "the speed of pytrec_eval", least=3)
-    show("The same, by processor time", theirs[1] / ours[1], "the speed of pytrec_eval", least=1)
+    show("The same, by processor time", theirs[1] / ours[1], "the speed of pytrec_eval", least=2)
     show("The same, peak memory", ours[2] / theirs[2], "that of pytrec_eval", most=1)
 
 

@@ -144,7 +144,8 @@ def _trec_block(
     """The entries of some lines, and which lines hold one and are not blank or comments."""
     fields = _TREC_FIELDS[role]
     # Under a header, Polars gives a row for every line.
-    block = (" ".join([*fields, "more\n"]).encode() + lines).replace(b"\t", b" ")
+    header = " ".join([*fields, *["more"] * (role == "relevance")])
+    block = (f"{header}\n".encode() + lines).replace(b"\t", b" ")
     if not block.isascii():
         decoded(block, path, "utf-8", line - 1)
     frame = _fields(block, fields)

@@ -263,7 +263,7 @@ def _table(
     ids = {"query": _ids(queries, argument), "document": _ids(documents, argument)}
     table = pl.DataFrame({**ids, role: amounts})
     # Equal hashes are rare, and only then are the ids themselves compared.
-    table = table.with_columns(hash=pl.col("query").hash(1) ^ pl.col("document").hash(2))
+    table = table.with_columns(hash=ids["query"].hash(1) ^ ids["document"].hash(2))
     hashes = table["hash"].sort()
     if (hashes[1:] == hashes[:-1]).any():
         again = table.select(~pl.struct("query", "document").is_first_distinct()).to_series()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -71,8 +72,8 @@ def _in_both(one: Spans, other: Spans, *, typed: bool) -> tuple[Bools, Bools]:
         _, numbers = np.unique(np.array([*one.types, *other.types], str), return_inverse=True)
         keys.insert(0, numbers[np.append(one.type, other.type + len(one.types))])
     order = np.lexsort(keys)
-    kind = np.empty(len(order), np.intp)
-    kind[order] = np.cumsum(np.any([np.diff(key[order], prepend=-1) for key in keys], axis=0))
+    kind, ordered = np.zeros(len(order), np.intp), [key[order] for key in keys]
+    kind[order[1:]] = np.cumsum(reduce(np.logical_or, (key[1:] != key[:-1] for key in ordered)))
     first, second = np.split(kind, [len(one.start)])
     return np.isin(first, second), np.isin(second, first)
 
