@@ -218,7 +218,8 @@ class _Job:
         """The order of the rows by group and cluster, and in it each cluster's first row."""
         clusters, keys = chunk.clusters, None if self.groups is None else chunk.groups
         if clusters is None:
-            return None if keys is None else sorted_keys(keys)[0], None
+            is_in_order = keys is None or (keys[1:] >= keys[:-1]).all()
+            return None if keys is None or is_in_order else sorted_keys(keys)[0], None
         keys = (
             clusters
             if keys is None
