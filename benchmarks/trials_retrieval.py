@@ -61,8 +61,19 @@ def trial(is_sparse, size, rng):
     return claims
 
 
+def shuffled(is_sparse, rng):
+    qrels, run, *_ = population(is_sparse)
+    rows = rng.integers(QUERIES, size=50)
+    report = sy.retrieval_report(qrels[rows], [rng.permutation(list(top)) for top in run[rows]])
+    return {"nDCG@10": ("false alarm", report["ndcg[against=baseline]"].p_value < 0.05)}
+
+
 SCENARIOS = {
     f"Retrieval, {size} queries, {kind} judgments": partial(trial, kind == "sparse", size)
     for size in (50, 300)
+    for kind in ("sparse", "graded")
+}
+SCENARIOS |= {
+    f"Retrieval, a random order, {kind} judgments": partial(shuffled, kind == "sparse")
     for kind in ("sparse", "graded")
 }

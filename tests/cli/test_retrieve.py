@@ -102,3 +102,7 @@ def test_groups_gates_and_stored_reports(command):
 def test_refusals_name_the_place(command, run, flags, message):
     command.write(qrels_txt=QRELS, a_run=run)
     assert message in " ".join(command.refusal(f"retrieve qrels.txt a.run {flags}").split())
+
+
+def test_a_metric_is_explained_under_its_name_with_a_cutoff(command):
+    assert command.run("metrics P@10").stdout.startswith("sy.precision_at_k")

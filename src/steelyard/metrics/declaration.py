@@ -5,6 +5,7 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, cast
@@ -22,7 +23,7 @@ from steelyard.metrics.formula import (
     resolve,
 )
 from steelyard.metrics.options import check_options, is_summary
-from steelyard.metrics.spelling import metric_hint, spelling
+from steelyard.metrics.spelling import metric_hint, spelling, split_cutoff
 from steelyard.results import Infinite, Undefined
 from steelyard.sources.kept import Kept
 from steelyard.sources.source import Source
@@ -446,6 +447,16 @@ def find_metric(name: str) -> Metric:
         if spelling(known) == spelling(name):
             return declared
     raise InputError(f"there is no metric {name!r}.{metric_hint(name, names)}")
+
+
+def find_at_cutoff(name: str) -> tuple[Metric, str] | None:
+    """The metric and the k of a name such as P@10."""
+    if parts := split_cutoff(name):
+        for spelled in (f"{parts[0]}@k", parts[0]):
+            with suppress(InputError):
+                if "k" in (declared := find_metric(spelled)).defaults:
+                    return declared, parts[1]
+    return None
 
 
 def named(name: str, **options: Any) -> Measure:

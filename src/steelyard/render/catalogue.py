@@ -3,7 +3,7 @@
 import inspect
 from itertools import groupby
 
-from steelyard.metrics.declaration import DECLARED, Metric, find_metric
+from steelyard.metrics.declaration import DECLARED, Metric, find_at_cutoff, find_metric
 from steelyard.render.layout import aligned, wrapped
 
 _COLUMNS = 80
@@ -53,7 +53,7 @@ def metric_list() -> str:
 
 
 def explain_metric(name: str) -> str:
-    metric = find_metric(name)
+    metric = at_cutoff[0] if (at_cutoff := find_at_cutoff(name)) else find_metric(name)
     paragraphs, example = _documentation(metric)
     facts = aligned(_facts(metric), _COLUMNS, [None, None])
     parts = ["\n".join(wrapped(paragraph, _COLUMNS)) for paragraph in paragraphs]

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from steelyard.content.keys import THRESHOLD_FROM
 from steelyard.content.rows import Result
-from steelyard.metrics.declaration import Metric, find_metric
-from steelyard.metrics.spelling import metric_hint, split_cutoff, with_cutoff
+from steelyard.metrics.declaration import Metric, find_at_cutoff, find_metric
+from steelyard.metrics.spelling import metric_hint, with_cutoff
 from steelyard.support.errors import InputError, listing, suggestion
 
 BASELINE, REST, STORED = "baseline", "rest", "stored"
@@ -60,12 +60,10 @@ class Selector:
         is_known = name in metrics or _metric_of(name)
         if not is_known and (form := _AVERAGED.fullmatch(name)):
             name, keys["average"] = known_as(form[2], metrics), form[1].lower()
-        elif not is_known and (parts := split_cutoff(name)):
-            metric = _metric_of(f"{parts[0]}@k") or _metric_of(parts[0])
-            if metric and "k" in metric.defaults:
-                if "k" in keys:
-                    raise InputError("k is given twice. Write it after @, or as k=.")
-                name, keys["k"] = metric.name, parts[1]
+        elif not is_known and (at_cutoff := find_at_cutoff(name)):
+            if "k" in keys:
+                raise InputError("k is given twice. Write it after @, or as k=.")
+            name, keys["k"] = at_cutoff[0].name, at_cutoff[1]
         if self.against == REST and REST not in models and not self.is_by_group:
             keys["group"] = "*"
         return replace(self, name=name, keys=keys)
