@@ -121,9 +121,7 @@ class Estimand:
         arrays += [estimates.baseline, estimates.standard_error, estimates.caveats]
         columns = [column[index].tolist() for column in arrays]
         rows = np.nan_to_num(estimates.observations[index]).round().astype(np.int64).tolist()
-        each: list[Mapping[str, Any]] = [{**tags, **more} for more in group_tags] or [tags] * len(
-            keys
-        )
+        each = [{**tags, **more} for more in group_tags] if group_tags else [tags] * len(keys)
         return [
             Result(
                 key, value, low, high, method, n, baseline if baseline == baseline else None,

@@ -90,9 +90,8 @@ class Evaluator:
             requests = [
                 replace(e.request(paired=_is_paired(e, breakdown)), method="auto") for e in new
             ]
-            for estimand, parts in zip(
-                new, breakdown.estimate(requests, self.settings), strict=True
-            ):
+            estimated = breakdown.estimate(requests, self.settings)
+            for estimand, parts in zip(new, estimated, strict=True):
                 whole, noise = self._estimates.get(estimand), self._noise(estimand)
                 split = parts and Split(estimand, breakdown, whole, *parts, noise)
                 self._splits[estimand, breakdown.source] = split

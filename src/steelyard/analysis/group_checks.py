@@ -82,10 +82,8 @@ def _said(split: Split, weak: Sequence[Result], breakdowns: int) -> Iterator[Rem
     # What is listed goes by the counts alone, so that it is the same for every model.
     fewest = min((r.observations or 0 for r in clearly_missed), default=np.inf)
     for index, (model, results) in enumerate(split.results.items()):
-        missed = [
-            r for r in (results if clearly_missed else ())
-            if r.value <= _NEARLY_MISSED and (r.observations or 0) >= fewest
-        ]  # fmt: skip
+        low = [r for r in results if r.value <= _NEARLY_MISSED] if clearly_missed else []
+        missed = [r for r in low if (r.observations or 0) >= fewest]
         if names := [_share(r) for r in sorted(missed, key=lambda r: -(r.observations or 0))]:
             sentence = f"{where} it finds almost none of {some(names)}."
             yield Remark("group-missed", model, sentence, names)

@@ -28,7 +28,7 @@ class Flag(NamedTuple):
         """The type and the text of its entry in a docstring."""
         if self.column == "feature":
             return "data frame, or a mapping from names to array-like, optional", self.help
-        several = " or a frame or mapping of such" * (self.kind == list[str])
+        several = " or a frame or mapping of such" if self.kind == list[str] else ""
         return f"array-like{several}, optional" if self.column else "optional", self.help
 
 

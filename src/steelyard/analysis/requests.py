@@ -44,12 +44,13 @@ def with_metrics(plan: Plan, specs: Sequence[MetricSpec], evaluator: Evaluator) 
     if not chosen:
         return plan
     new = [estimand for estimand in chosen if estimand not in plan.estimands]
+    yours = [Section("Your metrics", new, long_labels=True)] if new else []
     alone = [e for e in chosen if len(e.models) == 1 and e.has_paired_baseline]
     plan = replace(
         plan,
         headline=chosen[0],
         asked_for=chosen,
-        sections=[*[Section("Your metrics", new, long_labels=True)] * bool(new), *plan.sections],
+        sections=[*yours, *plan.sections],
         compared=[*filter(None, [plan.headline]), *plan.compared, *chosen],
         against_baseline={**dict.fromkeys(alone, ""), **plan.against_baseline},
         method_notes=[*plan.method_notes, *notes],

@@ -110,9 +110,6 @@ class Split:
         rows, tags = comparison_rows(tests, keys), self.estimand.tags
         return [row._replace(tags=tags[row.a]) for row in rows] if tags else rows
 
-    def gaps_to_rest(self) -> list[ComparisonRow]:
-        return self.gaps(to_rest=True)
-
     def comparisons(self) -> list[ComparisonRow]:
         """a − b in each group, adjusted for all of them."""
         return self._comparisons

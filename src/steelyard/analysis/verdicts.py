@@ -83,8 +83,9 @@ def _why_no_winner(headline: Estimand, row: ComparisonRow, adjusted: bool) -> st
     detectable = detectable_gap(test)
     widest = headline.measure.bounds[1] - headline.measure.bounds[0]
     is_possible = 0 < detectable <= (1 if test.method == "tango" else widest)
-    needed = f" These rows could reliably detect a gap of {number(detectable)}." * is_possible
-    return f"The data cannot tell {a} from {b}: {lead}. {allowed}.{needed}"
+    if is_possible:
+        allowed += f". These rows could reliably detect a gap of {number(detectable)}"
+    return f"The data cannot tell {a} from {b}: {lead}. {allowed}."
 
 
 def baselines(worked: WorkedPlan) -> Iterator[Remark]:

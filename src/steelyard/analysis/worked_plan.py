@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.evaluator import Evaluator
@@ -162,7 +163,7 @@ class WorkedPlan:
             leads if is_alone else pairs,
             () if is_alone else leads,
             Deferred([split.comparisons for split in splits]),
-            Deferred([*(split.gaps for split in splits), *(split.gaps_to_rest for split in more)]),
+            Deferred([*(s.gaps for s in splits), *(partial(s.gaps, to_rest=True) for s in more)]),
             ranks,
             best_result(plan.headline, evaluator) if plan.headline else None,
             cases,

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from steelyard.cli.options import CommandOptions, Files, option
+from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, Files, option
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
 
@@ -26,10 +26,8 @@ def battles(
     from steelyard.cli.invocation import Invocation, refuse_repeats
     from steelyard.tasks.battles import battle_report
 
-    pairing = {"--id": shared.id_column, "--by-row": shared.by_row, "--run": shared.run}
-    for flag, given in (pairing | {"--model": shared.model_column}).items():
-        if given:
-            raise InputError(f"{flag}: each row is a battle that names its models. Leave it out.")
+    for flag in shared.given(*PAIRING_FLAGS):
+        raise InputError(f"{flag}: each row is a battle that names its models. Leave it out.")
     refuse_repeats([a, b, winner], "--a, --b and --winner")
     named = {"a": a, "b": b, "winner": winner}
     wanted = {name: Wanted(column, Kind.LABEL, f"--{name}") for name, column in named.items()}

@@ -62,12 +62,8 @@ def bleu(
         more_references=reference or (),
         verbatim=True,
     )
-    references = list(zip(texts.reference, *texts.more_references, strict=True))
+    several = list(zip(texts.reference, *texts.more_references, strict=True))
+    truths = several if texts.more_references else texts.reference
     texts.run.report(
-        translation_report,
-        references if texts.more_references else texts.reference,
-        texts.hypotheses,
-        tokenize=tokenize,
-        row_names=texts.names,
-        **texts.keywords,
+        translation_report, truths, texts.hypotheses, tokenize=tokenize, **texts.keywords
     )

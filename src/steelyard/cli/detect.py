@@ -100,11 +100,8 @@ def detect(
             # One table needs no ids to pair its rows.
             reading = replace(reading, id_columns=(), by_row=False)
         valid = run.table(ReadRequest(validation, [label], models, [*extras.values()], reading))
-        if (
-            len(file_arguments(files)) == 1
-            and list(valid.models) == score
-            and not reading.model_column
-        ):
+        is_one_table = len(file_arguments(files)) == 1 and not reading.model_column
+        if is_one_table and list(valid.models) == score:
             # NAME=FILE on the one test file names these models too.
             renamed = dict(zip(test.models, valid.models.values(), strict=True))
             valid = replace(valid, models=renamed)

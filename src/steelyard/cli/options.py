@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Self, get_args
 
 import typer
@@ -27,6 +27,7 @@ from steelyard.support.errors import InputError
 _SMALLEST_RATE = 1e-15
 
 
+PAIRING_FLAGS = "--run", "--id", "--model", "--by-row"
 # The flag of each keyword of the reports. A task's command adds its own when it is declared.
 FLAG_OF = {keyword: flag.name for keyword, flag in FLAGS.items() if flag.name}
 
@@ -61,14 +62,19 @@ Files = Annotated[
 ]
 
 
+def _flag_in(annotation: Any) -> str | None:
+    """None for an argument. In `Annotated`, Typer keeps an option's flag as its default."""
+    _, declared = get_args(annotation)
+    return str(declared.default) if isinstance(declared, OptionInfo) else None
+
+
 def _declared(flag: Flag) -> Any:
     """The annotation by which Typer knows one of the reports' options."""
     text = flag.help + " Repeatable." * (flag.kind == list[str])
     if flag.kind is bool:
         return Annotated[bool, switch(flag.name, text)]
-    return Annotated[
-        flag.kind | None, (rate if flag.kind is float else option)(flag.name, flag.metavar, text)
-    ]
+    declare = rate if flag.kind is float else option
+    return Annotated[flag.kind | None, declare(flag.name, flag.metavar, text)]
 
 
 Require, Against = _declared(FLAGS["require"]), _declared(FLAGS["against"])
@@ -150,13 +156,15 @@ class CommandOptions:
     def but(self, **report: Any) -> Self:
         return replace(self, report={**self.report, **report})
 
+    def given(self, *flags: str) -> list[str]:
+        """Those of these flags that the user gave a value."""
+        values = {_flag_in(each.type): getattr(self, each.name) for each in fields(self)[1:]}
+        return [flag for flag in flags if values[flag]]
+
     def refuse_row_options(self, why: str) -> None:
         """For files whose rows cannot be paired, filtered or dropped."""
-        pairing = {"--run": self.run, "--id": self.id_column, "--model": self.model_column}
-        choosing = {"--where": self.where, "--drop-missing": self.drop_missing}
-        for flag, given in {**pairing, "--by-row": self.by_row, **choosing}.items():
-            if given:
-                raise InputError(f"{flag}: it does not apply, since {why}. Leave it out.")
+        for flag in self.given(*PAIRING_FLAGS, "--where", "--drop-missing"):
+            raise InputError(f"{flag}: it does not apply, since {why}. Leave it out.")
 
     def extra_columns(self) -> dict[str, Wanted]:
         """The columns that describe the sample, by the reports' arguments."""
@@ -164,14 +172,10 @@ class CommandOptions:
         for keyword, given in self.but(groups=self.groups).report.items():
             if (flag := FLAGS[keyword]).column and given is not None:
                 kind = Kind[flag.column.upper()]
-                names = (
-                    {f"{keyword}[{n!r}]": n for n in given}
-                    if flag.kind == list[str]
-                    else {keyword: given}
-                )
-                columns |= {
-                    argument: Wanted(name, kind, flag.name) for argument, name in names.items()
-                }
+                if flag.kind == list[str]:
+                    columns |= {f"{keyword}[{n!r}]": Wanted(n, kind, flag.name) for n in given}
+                else:
+                    columns[keyword] = Wanted(given, kind, flag.name)
         binned = {f"groups[{name!r}]": Wanted(name, Kind.NUMBER, "--bins") for name in self.binned}
         return columns | binned
 
@@ -210,10 +214,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         for name, options in (("shared", CommandOptions), ("scale", Scale))
     )
     for name, parameter in parameters.items() if reading else ():
-        _, declared = get_args(parameter.annotation)
-        if isinstance(declared, OptionInfo):
-            # Within `Annotated`, Typer keeps the first flag where a default would be.
-            FLAG_OF[name] = str(declared.default)
+        if flag_name := _flag_in(parameter.annotation):
+            FLAG_OF[name] = flag_name
     of_reports = {
         keyword: inspect.Parameter(
             keyword,

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import typer
 
-from steelyard.cli.options import CommandOptions, option, switch
+from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, option, switch
 from steelyard.data.tables.request import Kind, Wanted
 from steelyard.support.errors import InputError
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from steelyard.cli.invocation import Invocation
 
 
+_TABLE_FLAGS = "--where", "--na", "--no-header", "--records", "--sheet", "--drop-missing"
 _ONE_REFERENCE = "An error rate needs one reference for each text."
 
 
@@ -86,10 +88,9 @@ class Clusters:
 
 @dataclass(frozen=True)
 class Texts:
-    """The texts in the reference's order, each row's name, and the run that will report on them."""
+    """The texts in the reference's order, and the run that will report on them."""
 
     run: "Invocation"
-    names: Any
     reference: list[str]
     hypotheses: dict[str, list[str]]
     more_references: Sequence[Sequence[str | None]]
@@ -121,9 +122,7 @@ class Texts:
         run = Invocation(clusters.taken_from(shared), inputs)
         refuse_repeats([truth or files[0], *more_references], "--reference")
         if not is_table:
-            first, *others = arguments = [
-                argument for pattern in files for argument in file_arguments([pattern])
-            ]
+            arguments = [argument for pattern in files for argument in file_arguments([pattern])]
             for argument in arguments:
                 if argument.files != (argument.path,):
                     raise InputError(
@@ -134,8 +133,8 @@ class Texts:
             groups = [name for name in run.shared.groups if name != clusters.noun]
             _refuse_table_options(run.shared.but(groups=groups), clusters)
             read = read_transcripts(
-                first,
-                others,
+                arguments[0],
+                arguments[1:],
                 ids=ids,
                 missing=missing,
                 encoding=shared.encoding,
@@ -143,15 +142,17 @@ class Texts:
                 verbatim=verbatim,
             )
             if read.more_references and not verbatim:
-                raise InputError(f"it holds several references. {_ONE_REFERENCE}", first.path)
+                raise InputError(
+                    f"it holds several references. {_ONE_REFERENCE}", arguments[0].path
+                )
             if len(set(read.documents or ())) > 1:
                 clusters = replace(clusters, named=read.documents)
                 run.shared = clusters.taken_from(shared)
             _refuse_table_options(run.shared, clusters)
             keywords = clusters.keywords(shared, read.ids, has_ids=read.has_ids)
             run.record_filled({model: given.count(None) for model, given in read.given.items()})
-            texts = read.reference, read.hypotheses, read.more_references
-            return cls(run, read.ids, *texts, keywords)
+            run.name_rows(read.ids)
+            return cls(run, read.reference, read.hypotheses, read.more_references, keywords)
         if truth is None or not pred:
             raise InputError("a table needs both --truth and --pred.")
         if (ids or clusters.given) and not shared.id_column:
@@ -171,35 +172,20 @@ class Texts:
         run.by_model("y_pred", predictions)
         if verbatim:
             some = next(iter(hypotheses.values()))
-            listed, *further = (
-                texts
-                for w in (said, *more)
-                for texts in reference_columns(predictions.shared[w], some)
-            )
+            each = (reference_columns(predictions.shared[want], some) for want in (said, *more))
+            listed, *further = chain(*each)
             reference = filled_in(listed)
             further = [[text or None for text in texts] for texts in further]
         else:
             reference, further = single_texts(predictions.shared[said], _ONE_REFERENCE), []
-        names = predictions.row_names()
-        return cls(run, names, reference, hypotheses, further, clusters.keywords(shared, names))
+        keywords = clusters.keywords(shared, predictions.row_names())
+        return cls(run, reference, hypotheses, further, keywords)
 
 
 def _refuse_table_options(shared: CommandOptions, clusters: Clusters) -> None:
-    for flag, value in (
-        *((wanted.flag, True) for wanted in shared.extra_columns().values()),
-        ("--run", shared.run),
-        ("--id", shared.id_column),
-        ("--by-row", shared.by_row),
-        ("--where", shared.where),
-        ("--na", shared.na),
-        ("--no-header", shared.no_header),
-        ("--records", shared.records),
-        ("--model", shared.model_column),
-        ("--sheet", shared.sheet),
-        ("--drop-missing", shared.drop_missing),
-    ):
-        if value:
-            raise InputError(
-                f"{flag} is for a table, which takes --truth and --pred. Text files take "
-                f"--ids, --missing, and {' or '.join(clusters.flags)} with --group {clusters.noun}."
-            )
+    columns = [want.flag for want in shared.extra_columns().values()]
+    for flag in (*columns, *shared.given(*PAIRING_FLAGS, *_TABLE_FLAGS)):
+        raise InputError(
+            f"{flag} is for a table, which takes --truth and --pred. Text files take "
+            f"--ids, --missing, and {' or '.join(clusters.flags)} with --group {clusters.noun}."
+        )

@@ -61,6 +61,5 @@ def wer(
         costs=costs,
         ignore_spaces=ignore_spaces,
         language=language,
-        row_names=texts.names,
         **texts.keywords,
     )

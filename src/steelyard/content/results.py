@@ -121,7 +121,8 @@ class Results:
         """With the class, the group and the stored threshold that it is measured at."""
         label = self.label(key)
         more = [f"class {key.at['class']}"] if "class" in key.at and ", class " not in label else []
-        more += ["at the stored threshold"] * (THRESHOLD_FROM in key.at)
+        if THRESHOLD_FROM in key.at:
+            more += ["at the stored threshold"]
         more += [] if key.group is None else [f"{key.breakdown or UNNAMED} {key.group}"]
         return f"{label} ({', '.join(more)})" if more else label
 

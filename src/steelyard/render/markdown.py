@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from steelyard.content.content import Content
 from steelyard.render.parts import Items, Part, gates_part
-from steelyard.render.summary import Summary
+from steelyard.render.summary import ShortReport
 from steelyard.render.tables import Table
 from steelyard.support.display import literal
 
@@ -68,7 +68,7 @@ def _joined(parts: Sequence[Part]) -> str:
 
 def report_markdown(content: Content) -> str:
     """The summary, and below it, folded, as much of the rest as fits in a comment."""
-    summary, title = Summary(content), f"## {_inline(content.title)}\n\n"
+    summary, title = ShortReport(content), f"## {_inline(content.title)}\n\n"
     text, most = title + _joined(summary.parts), len(content.gates)
     fold, end = f"<details><summary>More: {summary.rest}</summary>\n\n", "</details>\n"
     room = _LONGEST - len(fold + _joined([_CUT]) + end)

@@ -6,7 +6,7 @@ from html import escape
 from steelyard.content.content import Content
 from steelyard.content.findings import Finding
 from steelyard.render.parts import Item, Part
-from steelyard.render.summary import Summary
+from steelyard.render.summary import ShortReport
 from steelyard.render.tables import Table, is_numbers
 from steelyard.support.display import literal, width
 
@@ -94,7 +94,7 @@ def _part(part: Part) -> str:
 
 
 def notebook_html(content: Content) -> str:
-    summary = Summary(content)
+    summary = ShortReport(content)
     parts = [f"<h3>{escape(literal(content.title))}</h3>", *map(_part, summary.parts)]
     parts += [f"<details><summary>More: {summary.rest}</summary>"]
     parts += [*map(_part, summary.folded), "</details>"]

@@ -44,7 +44,7 @@ class _Selection:
         return replace(self, models=more)
 
 
-class Summary:
+class ShortReport:
     """The verdict, the gates, and as much else as fits in 40 lines, the most important first."""
 
     def __init__(self, content: Content) -> None:

@@ -212,9 +212,8 @@ def _compact(result: Result) -> str:
 
 def _pivot(block: Block, results: Labelled, level: str, most_rows: int) -> Table:
     of_models = [(label, result) for label, result in results if result.model is not None]
-    if len(of_models) > _MOST_UNDEFINED_LINES and all(
-        math.isnan(result.value) for _, result in of_models
-    ):
+    is_undefined = all(math.isnan(result.value) for _, result in of_models)
+    if is_undefined and len(of_models) > _MOST_UNDEFINED_LINES:
         # As with ROC AUC, where each group holds one class.
         reasons = dict.fromkeys(
             (label, _interval_text(result)[1:-1]) for label, result in of_models

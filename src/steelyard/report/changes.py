@@ -44,9 +44,7 @@ def with_changes(content: Content, stored: Content, more: Sequence[Result] = ())
     check_task(content.task, stored)
     pairs, vanished = _pairs(content, stored, more)
     if all(new.model is None for new, _ in pairs):
-        if {stored_model(model, content.models, stored) for model in content.models} & {
-            *stored.models
-        }:
+        if any(stored_model(m, content.models, stored) in stored.models for m in content.models):
             Comparability(content, stored).refuse_if_unlike()
         problem = "it has no model in common with this report, or none with the same metrics."
         raise InputError(f"{problem} Its models are {listing(stored.models)}.", "against")

@@ -122,11 +122,8 @@ def with_gates(content: Content, rows: Sequence[GateRow]) -> Content:
 
 def _of_models_without_it(gate: Gate, result: Result, content: Content) -> Iterator[GateRow]:
     """A gate on every model fails for one that lacks the metric, as it may lack probabilities."""
-    if (
-        gate.selector.keys.get("model", "*") != "*"
-        or result.model is None
-        or result.method == COUNT
-    ):
+    is_of_every_model = gate.selector.keys.get("model", "*") == "*"
+    if not is_of_every_model or result.model is None or result.method == COUNT:
         return
     having = {each.model for each in content.results.estimates if each.metric == result.metric}
     for model in content.models:
@@ -160,7 +157,8 @@ def _on_sound_evidence(row: GateRow, gate: Gate, content: Content) -> GateRow:
     # Zeros for missing results flatter a rival. They also widen their own model's interval, which
     # can hide a loss.
     helped_by_zeros = [gate.selector.against]
-    helped_by_zeros += [row.key.model] * (gate.claim == NOT_WORSE or gate.field == "high")
+    if gate.claim == NOT_WORSE or gate.field == "high":
+        helped_by_zeros += [row.key.model]
     for finding in content.findings if row.passed else ():
         flatters = finding.code == "items-scored-zero" and finding.model in helped_by_zeros
         if flatters or (finding.code in BLOCKING and finding.model in involved):
@@ -190,7 +188,8 @@ def _compared(gate: Gate, readings: Sequence[Reading], content: Content) -> Iter
             said = f"{name}.{gate.field} is {each[run]:.6g}"
         else:
             said = _difference(gate, row.test, each[run] if len(each) > 1 else None)
-        said += f" in run {run + 1}" * (len(each) > 1)
+        if len(each) > 1:
+            said += f" in run {run + 1}"
         yield GateRow(gate.text, result.key, each[run], holds(each[run], limit), said)
 
 
@@ -206,10 +205,8 @@ def _limit(gate: Gate, definition: Definition) -> float:
 def _in_each_run(reading: Reading, content: Content) -> list[float]:
     """An estimate is the mean over the training runs. A count must pass in every one of them."""
     result, row, _ = reading
-    runs, is_count = content.settings.get("runs", {}), result.method == COUNT
-    if (is_count or result.metric == "threshold") and len(result.runs) < 2 <= runs.get(
-        result.model, 1
-    ):
+    runs, is_count = content.settings.get("runs", {}).get(result.model, 1), result.method == COUNT
+    if (is_count or result.metric == "threshold") and len(result.runs) < 2 <= runs:
         raise InputError(
             f"this report holds {result.metric} only for the first training run. Make it again."
         )
@@ -255,9 +252,8 @@ def _tested(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterat
         is_ahead = definition.prefers(result.value, result.value - test.difference)
         said = _difference(gate, test)
         if not math.isnan(p_value):
-            said += f", {p_text(p_value)}" + f" adjusted for {len(tests):,} tests" * (
-                len(tests) > 1
-            )
+            adjustment = f" adjusted for {len(tests):,} tests" if len(tests) > 1 else ""
+            said += f", {p_text(p_value)}{adjustment}"
         is_paired = gate.selector.against in content.models and gate.selector.against != STORED
         best, other = definition.best, result.value - test.difference
         # Across the best value, a clear difference does not show which side is nearer to it.
@@ -275,7 +271,8 @@ def _tested(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterat
             # A lead that a lucky threshold explains is no win.
             is_guarded = is_paired and (best is not None or result.has_chosen_threshold)
             passed = is_clear and (row.winner == "a" if is_guarded else is_ahead and not is_across)
-            said += ", which names no winner" * (is_clear and is_ahead and not passed)
+            if is_clear and is_ahead and not passed:
+                said += ", which names no winner"
         yield GateRow(gate.text, result.key, test.difference, passed, said, p_value)
 
 

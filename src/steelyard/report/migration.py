@@ -152,7 +152,8 @@ def _with_like_lines(title: str, by: str, cells: Sequence[tuple[str, Key]]) -> I
     for _, same in groupby(cells, lambda cell: (cell[1].group, cell[1].at.get("class"))):
         lines.append({})
         for label, key in same:
-            lines += [{}] * (label in lines[-1])
+            if label in lines[-1]:
+                lines += [{}]
             lines[-1][label] = key
     for _, alike in groupby(lines, list):
         yield Block(title, [cell for line in alike for cell in line.items()], by=by)

@@ -97,7 +97,7 @@ class Selector:
             if ({"group", "class"} & set(place)) <= asked and (result.observations or 0) >= least
         ]
         if not chosen:
-            advice = " For its groups, add group=*." * ("group" not in asked)
+            advice = " For its groups, add group=*." if "group" not in asked else ""
             raise NotInReport(f"no {self.name} in this report is left to check.{advice}")
         return chosen
 

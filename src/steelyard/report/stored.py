@@ -87,6 +87,10 @@ def _known(value: Any, *reasons: str | None) -> Any:
     return value if isinstance(value, int) else number
 
 
+def _given(value: Any) -> Any:
+    return None if value is None else _known(value)
+
+
 class _Loader:
     def __init__(self, file: schema.StoredReport) -> None:
         self._file, self._level = file, file.settings.level
@@ -153,10 +157,7 @@ class _Loader:
         """The JSON's `at` holds both the settings of a key and the tags beside it."""
         if (given := tuple(row.at.items())) not in self._settings:
             msgspec.convert(row.at, schema.StoredPoint)
-            at = At(
-                row.at
-                | ({"threshold": _known(row.at["threshold"])} if "threshold" in row.at else {})
-            )
+            at = At({k: _known(v) if k == "threshold" else v for k, v in row.at.items()})
             tagged = "seen", "pooled", *["threshold"] * (not self._rules.isdisjoint(at))
             self._settings[given] = at.without(*tagged), At({k: at[k] for k in at if k in tagged})
         at, tags = self._settings[given]
@@ -166,15 +167,11 @@ class _Loader:
     def _result(self, row: schema.StoredResult) -> Result:
         key, tags = self._key(row)
         value, why = _known(row.value, row.undefined), row.interval_undefined
-        low, high, error, baseline = (
-            None if number is None and not reason else _known(number, reason)
-            for number, reason in (
-                (row.low, why), (row.high, why), (row.standard_error, None), (row.baseline, None)
-            )
-        )  # fmt: skip
+        low, high = (_known(end, why) if why else _given(end) for end in (row.low, row.high))
+        error, baseline = _given(row.standard_error), _given(row.baseline)
         if (row.method == COUNT and math.isinf(value)) or (low is None) != (high is None):
             raise _damaged(f"a result of {row.metric!r} has impossible numbers")
-        n = None if row.n is None else _known(row.n)
+        n = _given(row.n)
         observations = round(n) if row.observations is None and n is not None else row.observations
         more = error, row.caveat, observations, tags, [_known(run) for run in row.runs]
         return Result(key, value, low, high, row.method, n, baseline, *more)

@@ -112,7 +112,7 @@ def mean_scores(
     means = [_over_groups(each, breakdown) for breakdown in data.breakdowns for each in pooled]
     totals = by_run(lambda run: run.total(("samples",), power=0)[0], samples)
     has_samples = bool(max(map(max, totals.values())) > data.source.observations)
-    facts = [counts("samples", "samples", totals)] * has_samples
+    facts = [counts("samples", "samples", totals)] if has_samples else []
     return Plan(
         data,
         f"Benchmark of {plural(data.source.observations, 'item')}",

@@ -189,7 +189,8 @@ def _ranking(truth: Scores, estimands: Sequence[Estimand]) -> Section:
 def _by_group(breakdown: Breakdown, points: Sequence[ReportedPoint]) -> Iterator[Section]:
     for point in points:
         note = "n counts the positives."
-        note += " The intervals hold for this very threshold." * point.is_on_same_rows
+        if point.is_on_same_rows:
+            note += " The intervals hold for this very threshold."
         title = f"By {breakdown.name} at {point.target}, worst recall first"
         # Precision and cost follow a group's prevalence, whatever the model does.
         yield Section(title, point.by_group, note, breakdown, watched=point.by_group[:2])

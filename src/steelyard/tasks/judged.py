@@ -74,12 +74,13 @@ def judged_scores(
     of_labels = judged.human_share if is_pass_or_fail else judged.human_mean
     alone = estimand(of_labels, "human labels alone", scale, better, name="human_score")
     bias = estimand(judged.judge_bias, "judge's bias", (-span, span), "nearer")
-    card = [estimand(judged.agreement, "agreement")] * (len(grades) <= _MOST_GRADES)
+    card = [estimand(judged.agreement, "agreement")] if len(grades) <= _MOST_GRADES else []
     card += [estimand(judged.kappa, "kappa", (-1, 1))]
     if is_pass_or_fail and np.isin(grades, (0, 1)).all():
         card += [estimand(rate, rate.__name__) for rate in (judged.sensitivity, judged.specificity)]
     gaps = [estimand(judged.score_gap, "gap in scores", (-span, span), "nearer")]
-    gaps += [estimand(judged.spread_gap, "gap in spread", (-1, 1), "nearer")] * (len(grades) > 2)
+    if len(grades) > 2:
+        gaps += [estimand(judged.spread_gap, "gap in spread", (-1, 1), "nearer")]
     amounts = by_run(lambda sample: sample.summary.labels, samples)
     beside: list[Fact | Derived] = [
         counts("human labels", "human_labels", amounts),

@@ -177,7 +177,7 @@ def _clear_gaps(
     tests = [against_constant(evaluator.estimates(estimand), constant) for estimand in by_output]
     adjusted = holm(np.concatenate([test.p_value for test in tests])).reshape(len(tests), -1)
     for index, output in np.argwhere(1 - evaluator.settings.level > adjusted.T).tolist():
-        which = f" of output {output}" * (len(tests) > 1)
+        which = f" of output {output}" if len(tests) > 1 else ""
         yield by_output[0].models[index], output, which, tests[output].difference[index]
 
 

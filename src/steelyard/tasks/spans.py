@@ -88,7 +88,8 @@ def span_report(y_true: Column, y_pred: Column, *, strict: bool = False, **optio
         of_model = [replace(scores[i], samples={model: samples[model]}) for i in (2, 1, 0)]
         by = LabelBreakdown("type", data.source, types)
         title = "By type, worst F1 first"
-        sections += [Section(title, of_model, by=by, sorted_by=of_model[2])] * bool(types)
+        if types:
+            sections += [Section(title, of_model, by=by, sorted_by=of_model[2])]
 
     def measured(measure: Measure) -> list[Estimand]:
         is_alike = measure.options["strict"] == strict

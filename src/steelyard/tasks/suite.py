@@ -42,7 +42,8 @@ def suite_report(
         return plan
     tasks = sorted(set(main.tasks))
     title = f"{plan.title} in {plural(len(tasks), 'task')}"
-    title += f", and {plural(len(apart), 'task')} on another scale" * bool(apart)
+    if apart:
+        title += f", and {plural(len(apart), 'task')} on another scale"
     # Tasks differ in difficulty, so one that is below the others is no finding.
     sections = [
         replace(s, watched=()) if isinstance(s, Section) and s.by and s.by.name == TASK else s

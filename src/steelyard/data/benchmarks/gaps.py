@@ -1,7 +1,6 @@
 """What becomes of items and samples that a model has no score for."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -17,23 +16,17 @@ from steelyard.support.errors import InputError
 _NOT_THE_WORST = "lower is better or the metric is not a mean of scores"
 
 
-@dataclass(frozen=True)
-class LinedUp:
-    """The models' scores, which have no gap on the items that are `kept`."""
-
-    scored: Mapping[str, Scored]
-    kept: Bools
-    findings: list[Finding]
-
-
 def lined_up(
     scored: Mapping[str, Scored],
     model_of: Mapping[str, str],
     ids: pl.Series,
     asked: ScoreOptions,
     higher_is_better: Bools,
-) -> LinedUp:
-    """`scored` is by training run. `higher_is_better` marks the items of a mean that is so."""
+) -> tuple[dict[str, Scored], Bools, list[Finding]]:
+    """The scores, the items on which they have no gap, and what was done to them.
+
+    `scored` is by training run. `higher_is_better` marks the items of a mean that is so.
+    """
     count = len(ids)
     sizes = {run: rows.sizes(count) for run, rows in scored.items()}
     present = {run: of_run > 0 for run, of_run in sizes.items()}
@@ -54,10 +47,10 @@ def lined_up(
             for rows in filled.values()
         )
         notes = _zeros(lacking, present, model_of, is_pass_or_fail)
-        return LinedUp(filled, np.ones(count, bool), list(notes))
+        return filled, np.ones(count, bool), list(notes)
     # An item goes whole: the samples that are left of it are those that did not fail.
     kept = np.logical_and.reduce([gaps == 0 for gaps in lacking.values()])
-    return LinedUp(known, kept, list(_dropped(lacking, model_of, kept)))
+    return known, kept, list(_dropped(lacking, model_of, kept))
 
 
 def _check_zero_is_worst(

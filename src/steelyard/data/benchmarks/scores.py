@@ -80,21 +80,16 @@ def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
         task for task, how in opened.scorings.items() if how.is_mean and how.better == "higher"
     ]
     model_of = {name: model for name, (model, _) in runs.items()}
-    aligned = lined_up(
-        {name: _scored(table, asked, options) for name, (_, table) in runs.items()},
-        model_of,
-        ids,
-        asked,
-        tasks.is_in(rising).to_numpy(),
-    )
-    shared, kept = {want: of_each_item(rows, want, ids) for want in extras}, aligned.kept
+    scored = {name: _scored(table, asked, options) for name, (_, table) in runs.items()}
+    scored, kept, findings = lined_up(scored, model_of, ids, asked, tasks.is_in(rising).to_numpy())
+    shared = {want: of_each_item(rows, want, ids) for want in extras}
     if (complete := complete_rows(list(shared.values()), options.drop_missing)) is not None:
         kept = kept & np.isin(np.arange(len(kept)), complete)
     if not kept.any():
         raise InputError("no item has a score from every model. Check --id and --score.")
     has_basis = any(scoring.basis for scoring in opened.scorings.values())
     basis = of_each_item(rows, BASIS, ids).values.to_numpy() if has_basis else None
-    main, *apart = by_scale(aligned.scored, model_of, kept, tasks, opened.scorings, basis)
+    main, *apart = by_scale(scored, model_of, kept, tasks, opened.scorings, basis)
     _check_design(main, apart, extras, asked)
     labels = {name: _labels(t, len(ids))[main.items] for name, (_, t) in runs.items() if humans}
     filtered = sum(selected.filtered for selected in read)
@@ -106,7 +101,7 @@ def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
         rows[0][ID].holding(ids.gather(main.items)) if is_named else None,
         main,
         apart,
-        [*aligned.findings, *opened.findings],
+        [*findings, *opened.findings],
         gathered(labels, model_of) or None,
         dropped=int((~kept).sum()),
         matched=sum(selected.size for selected in read) - filtered,

@@ -60,12 +60,8 @@ class Selection:
             return Selected(table, size)
         kept, occurring = self._matching(table, size)
         places = table[wanted[0]].places.only(kept)
-        return Selected(
-            {w: Column(table[w].name, table[w].values.gather(kept), places) for w in wanted},
-            size,
-            kept,
-            occurring,
-        )
+        table = {w: Column(table[w].name, table[w].values.gather(kept), places) for w in wanted}
+        return Selected(table, size, kept, occurring)
 
     def _matching(self, table: Table, size: int) -> tuple[Ints, frozenset[Condition]]:
         """A row must meet every condition, but one value of a column's = conditions is enough."""
@@ -90,10 +86,9 @@ class Selection:
             if condition.compares and len(kept):
                 read = as_days if condition.is_day else as_numbers
                 numbers = read(table[condition.column].only(kept), self.notation).values
+                holds = _COMPARISONS[condition.operator]
                 with np.errstate(over="ignore"):
-                    kept = kept[
-                        _COMPARISONS[condition.operator](numbers.to_numpy(), condition.number)
-                    ]
+                    kept = kept[holds(numbers.to_numpy(), condition.number)]
         return kept, frozenset(occurring)
 
     def _missing(self, column: Column) -> Bools:

@@ -47,12 +47,8 @@ def fairseq_bundle(file: TranscriptFile) -> TranscriptBundle:
             "Give the whole output of fairseq-generate.",
             file.path,
         )
-    return TranscriptBundle(
-        [sorted(targets, key=lambda entry: int(entry.id))] if targets else [],
-        {"": hypotheses},
-        ids,
-        {},
-    )
+    targets.sort(key=lambda entry: int(entry.id))
+    return TranscriptBundle([targets] if targets else [], {"": hypotheses}, ids, {})
 
 
 def _text(cell: str | None, is_padded: bool) -> str:

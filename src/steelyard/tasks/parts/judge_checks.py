@@ -77,7 +77,7 @@ def few_labels(corrected: Estimand, breakdowns: Sequence[Breakdown]) -> Iterator
         sample = min(runs, key=lambda run: run.summary.labels)
         labels, effective = sample.summary.labels, round(float(_effective(sample)))
         if effective < ENOUGH_LABELS:
-            uneven = f" that count as {effective}" * (effective < labels)
+            uneven = f" that count as {effective}" if effective < labels else ""
             sentence = (
                 f"with {plural(labels, 'human label')}{uneven}, there are too few to trust the "
                 f"corrected score's interval. Label at least {ENOUGH_LABELS} items, at random."

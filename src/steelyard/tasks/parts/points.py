@@ -131,7 +131,8 @@ class ReportedPoint:
     def measures(self) -> dict[str, Measure]:
         is_clinical = self.settings.is_clinical or "min_recall" in self.target.at
         measures = [named(name) for name in (*_RATES, *RATIOS * is_clinical, *_SUMMARIES)]
-        measures += [SHARE_FLAGGED.under()] * ("max_alerts" in self.target.at)
+        if "max_alerts" in self.target.at:
+            measures += [SHARE_FLAGGED.under()]
         measures += [named(COST, **self._prices)] if self.settings.costs else []
         return {measure.metric.name: measure for measure in measures}
 
@@ -222,9 +223,9 @@ class ReportedPoint:
 
     def _estimand_of(self, measure: Measure) -> Estimand:
         usual = self.estimands.get(measure.metric.name)
-        return (
-            usual if usual and usual.measure.options == measure.options else self.estimand(measure)
-        )
+        if usual and usual.measure.options == measure.options:
+            return usual
+        return self.estimand(measure)
 
     def _with_caveat(self, measure: Measure) -> Measure:
         qualified = measure.redeclared(caveat=NOT_ALLOWED_FOR)
