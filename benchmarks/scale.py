@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import steelyard as sy
-from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.data.tables.stream import stream_predictions
 from steelyard.sources.runner import Runner
 from steelyard.summaries import ranking
@@ -88,7 +88,7 @@ def area_in(report):
 
 def streamed_roc_auc(files):
     """ROC AUC alone, from files read as the command reads them."""
-    label, score = Wanted("label", Kind.LABEL, "--truth"), Wanted("score", Kind.NUMBER, "--score")
+    label, score = Field("label", Kind.LABEL, "--truth"), Field("score", Kind.NUMBER, "--score")
     with Runner(MEMORY) as runner:
         found = stream_predictions(
             ReadRequest(files, [label], {"score": [score]}, [], ReadOptions()), runner

@@ -23,7 +23,7 @@ from sklearn import metrics as sk
 import steelyard as sy
 from steelyard.data.tables.labels import unify
 from steelyard.data.tables.predictions import read_predictions
-from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.summaries import ranking
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
@@ -322,7 +322,7 @@ def reports():
 @benchmark
 def reading():
     truth, scores = scored(10**7, 0.01)
-    label, score = Wanted("label", Kind.LABEL, "--truth"), Wanted("score", Kind.NUMBER, "--score")
+    label, score = Field("label", Kind.LABEL, "--truth"), Field("score", Kind.NUMBER, "--score")
 
     def read(path):
         found = read_predictions(
@@ -344,7 +344,7 @@ def reading():
 @benchmark
 def wide():
     rng, used = np.random.default_rng(0), ["label", "score"]
-    label, score = Wanted("label", Kind.LABEL, "--truth"), Wanted("score", Kind.NUMBER, "--score")
+    label, score = Field("label", Kind.LABEL, "--truth"), Field("score", Kind.NUMBER, "--score")
     frame = pl.DataFrame(rng.integers(100, size=(1000, 20_000)))
     frame = frame.with_columns(label=rng.integers(2, size=1000), score=rng.random(1000))
     with tempfile.TemporaryDirectory() as folder:

@@ -10,11 +10,11 @@ import polars as pl
 import pytest
 
 from steelyard.data.tables.predictions import read_predictions
-from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.support.errors import InputError
 
-LABEL = Wanted("label", Kind.LABEL, "--truth")
-SCORE = Wanted("score", Kind.NUMBER, "--score")
+LABEL = Field("label", Kind.LABEL, "--truth")
+SCORE = Field("score", Kind.NUMBER, "--score")
 CLEAN = "id,label,score\n1,a,0.93\n2,b,0.25\n3,a,0.007\n"
 EXPECTED = (["a", "b", "a"], [0.93, 0.25, 0.007])
 FRAME = pl.DataFrame({"id": [1, 2, 3], "label": EXPECTED[0], "score": EXPECTED[1]})

@@ -174,8 +174,8 @@ def test_a_small_csv_file_is_checked_without_joblib(command):
     code = (
         "import sys\n"
         "from steelyard.data.tables.predictions import read_predictions\n"
-        "from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted\n"
-        "y, p = (Wanted(name, Kind.NUMBER, '') for name in 'yp')\n"
+        "from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Field\n"
+        "y, p = (Field(name, Kind.NUMBER, '') for name in 'yp')\n"
         "read_predictions(ReadRequest(['t.csv'], [y], {'p': [p]}, [], ReadOptions()))\n"
         "assert 'joblib' not in sys.modules"
     )

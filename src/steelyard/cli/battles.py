@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, Files, option
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
 
 
@@ -30,7 +30,7 @@ def battles(
         raise InputError(f"{flag}: each row is a battle that names its models. Leave it out.")
     refuse_repeats([a, b, winner], "--a, --b and --winner")
     named = {"a": a, "b": b, "winner": winner}
-    wanted = {name: Wanted(column, Kind.LABEL, f"--{name}") for name, column in named.items()}
+    wanted = {name: Field(column, Kind.LABEL, f"--{name}") for name, column in named.items()}
     run = Invocation(shared, files)
     # The votes are the models' results, so gates must know if some are missing.
     read = run.read(files, [wanted["a"], wanted["b"]], {"the judge": [wanted["winner"]]})

@@ -17,7 +17,7 @@ from steelyard.data.tables.labels import (
     other_class,
     unify,
 )
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.inputs.labels import PADDING, is_padding
 from steelyard.support.errors import InputError, listing
 
@@ -49,7 +49,7 @@ def read_classes(
     for model, wants in probability_columns.items():
         models.setdefault(model, []).extend(wants)
     if len(truth) == 1:
-        true = Wanted(truth[0], Kind.LABEL, "--truth")
+        true = Field(truth[0], Kind.LABEL, "--truth")
         ignoring = None if ignore_index is None else (true, ignore_index)
         predictions = run.read(files, [true], models, ignored=ignoring)
         true_column = predictions.shared[true]
@@ -98,7 +98,7 @@ def read_label_sets(
 ) -> ClassColumns:
     if not separator:
         raise InputError("--multilabel: give the text between two labels, as in --multilabel ';'.")
-    true = Wanted(truth, Kind.LABEL_SET, "--truth")
+    true = Field(truth, Kind.LABEL_SET, "--truth")
     predictions = run.read(files, [true], one_column_each(pred, Kind.LABEL_SET, "--pred"))
     if run.streaming:
         raise InputError("--multilabel needs the rows in memory. Raise --memory.")
@@ -144,7 +144,7 @@ def _class_and_column(text: str) -> tuple[str, str]:
 
 def _probability_columns(
     prob: Sequence[str], pred: Sequence[str]
-) -> tuple[list[str], dict[str, list[Wanted]]]:
+) -> tuple[list[str], dict[str, list[Field]]]:
     """The classes, and each model's columns in their order."""
     by_model: dict[str, list[tuple[str, str]]] = {}
     for text in prob:
@@ -169,11 +169,11 @@ def _probability_columns(
                 f"the first model has {listing(classes)}. Give each model the same classes."
             )
         by_class = dict(pairs)
-        columns[model] = [Wanted(by_class[name], Kind.NUMBER, "--prob") for name in classes]
+        columns[model] = [Field(by_class[name], Kind.NUMBER, "--prob") for name in classes]
     return classes, columns
 
 
-def _one_hot_columns(truth: Sequence[str], classes: Sequence[str]) -> dict[str, Wanted]:
+def _one_hot_columns(truth: Sequence[str], classes: Sequence[str]) -> dict[str, Field]:
     pairs = [_class_and_column(text) for text in truth]
     named = any("=" in text for text in truth) or set(truth) >= set(classes)
     if not named:
@@ -185,7 +185,7 @@ def _one_hot_columns(truth: Sequence[str], classes: Sequence[str]) -> dict[str, 
         pairs = list(zip(classes, truth, strict=True))
     for names in zip(*pairs, strict=True):
         refuse_repeats(names, "--truth")
-    return {name: Wanted(column, Kind.NUMBER, "--truth") for name, column in pairs}
+    return {name: Field(column, Kind.NUMBER, "--truth") for name, column in pairs}
 
 
 def _all_classes(labels: UnifiedLabels) -> list[Name]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from steelyard.cli.options import CommandOptions, Files, option, rate, switch
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
-from steelyard.data.tables.request import Kind, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadRequest
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 
@@ -87,9 +87,9 @@ def detect(
 
     thresholds = _thresholds(threshold or ())
     run = Invocation(shared, [*files, *(validation or ()), seen_groups], scale)
-    label = Wanted(truth, Kind.LABEL, "--truth")
+    label = Field(truth, Kind.LABEL, "--truth")
     models = one_column_each(score, Kind.NUMBER, "--score")
-    money = None if amount is None else {"amounts": Wanted(amount, Kind.NUMBER, "--amount")}
+    money = None if amount is None else {"amounts": Field(amount, Kind.NUMBER, "--amount")}
     test = run.read(files, [label], models, money)
     truths = [test.shared[label]]
     if validation:

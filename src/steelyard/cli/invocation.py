@@ -20,7 +20,7 @@ from steelyard.data.tables.labels import group_names
 from steelyard.data.tables.pairing import compound_key
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import Predictions, read_predictions
-from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.data.tables.stacked_runs import read_runs, run_name
 from steelyard.data.tables.stream import stream_predictions, streamed
 from steelyard.data.text import file_name
@@ -59,9 +59,9 @@ class Invocation:
     def read(
         self,
         files: Sequence[str],
-        truth: Sequence[Wanted],
-        models: Mapping[str, Sequence[Wanted]],
-        more: Mapping[str, Wanted] | None = None,
+        truth: Sequence[Field],
+        models: Mapping[str, Sequence[Field]],
+        more: Mapping[str, Field] | None = None,
         **reading: Any,
     ) -> Predictions:
         """Read the command's own columns, and those that describe the sample.
@@ -77,7 +77,7 @@ class Invocation:
         self,
         predictions: Predictions,
         request: ReadRequest,
-        more: Mapping[str, Wanted] | None = None,
+        more: Mapping[str, Field] | None = None,
     ) -> Predictions:
         """Keep what the report needs of rows that were read: their names, design and gaps."""
         ids = [predictions.shared[want] for want in request.extras if want.flag == "--id"]
@@ -97,7 +97,7 @@ class Invocation:
         """Where a row of the report is not one of the table, as a sentence is not a token."""
         self._keywords["row_names"] = names
 
-    def describe(self, table: Table, more: Mapping[str, Wanted] | None = None) -> None:
+    def describe(self, table: Table, more: Mapping[str, Field] | None = None) -> None:
         """Take the groups, clusters, weights and so on of the report's rows from this table."""
         for keyword, want in {**self.shared.extra_columns(), **(more or {})}.items():
             values = self.argument(keyword, self._settled(want, table[want]))
@@ -108,7 +108,7 @@ class Invocation:
                 columns = {name: self._keywords.pop(f"{keyword}[{name!r}]") for name in names}
                 self._keywords |= {keyword: columns} if columns else {}
 
-    def _record(self, read: Predictions, truth: Sequence[Wanted]) -> None:
+    def _record(self, read: Predictions, truth: Sequence[Field]) -> None:
         if names := [want.name for want in truth if want.flag == "--truth"]:
             self.settings["truth"] = ", ".join(names)
         self.settings["dropped_rows"] = read.dropped
@@ -143,7 +143,7 @@ class Invocation:
                 model, _ = self._runs_of.get(name, (name, 0))
                 self.findings.append(Finding("incomplete-results", model, message))
 
-    def _settled(self, want: Wanted, column: Column) -> Column:
+    def _settled(self, want: Field, column: Column) -> Column:
         if want.flag != "--group":
             return column
         column = group_names(column, self.shared.letter_case)
@@ -175,7 +175,7 @@ class Invocation:
             return stream_predictions(request, scale.runner)
 
     def _runs(self, request: ReadRequest) -> Predictions:
-        scale, run = self.scale, Wanted(str(self.shared.run), Kind.LABEL, "--run")
+        scale, run = self.scale, Field(str(self.shared.run), Kind.LABEL, "--run")
         refusal = InputError(
             "--run pairs rows in memory, and cannot do so in chunks. Raise --memory, and leave out "
             "--scheduler and --workers."
@@ -254,10 +254,10 @@ def _refuse_unless_streamable(whole: str | None, options: ReadOptions, mend: str
         )
 
 
-def one_column_each(names: Sequence[str], kind: Kind, flag: str) -> dict[str, list[Wanted]]:
+def one_column_each(names: Sequence[str], kind: Kind, flag: str) -> dict[str, list[Field]]:
     """A model for each column."""
     refuse_repeats(names, flag)
-    return {name: [Wanted(name, kind, flag)] for name in names}
+    return {name: [Field(name, kind, flag)] for name in names}
 
 
 def refuse_repeats(names: Sequence[object], flag: str) -> None:

@@ -16,10 +16,10 @@ from steelyard.cli.scale import Scale
 from steelyard.data.tables.conditions import parse_conditions
 from steelyard.data.tables.request import (
     DecimalMark,
+    Field,
     Kind,
     LetterCase,
     ReadOptions,
-    Wanted,
 )
 from steelyard.support.errors import InputError
 
@@ -166,23 +166,23 @@ class CommandOptions:
         for flag in self.given(*PAIRING_FLAGS, "--where", "--drop-missing"):
             raise InputError(f"{flag}: it does not apply, since {why}. Leave it out.")
 
-    def extra_columns(self) -> dict[str, Wanted]:
+    def extra_columns(self) -> dict[str, Field]:
         """The columns that describe the sample, by the reports' arguments."""
-        columns: dict[str, Wanted] = {}
+        columns: dict[str, Field] = {}
         for keyword, given in self.but(groups=self.groups).report.items():
             if (flag := FLAGS[keyword]).column and given is not None:
                 kind = Kind[flag.column.upper()]
                 if flag.kind == list[str]:
-                    columns |= {f"{keyword}[{n!r}]": Wanted(n, kind, flag.name) for n in given}
+                    columns |= {f"{keyword}[{n!r}]": Field(n, kind, flag.name) for n in given}
                 else:
-                    columns[keyword] = Wanted(given, kind, flag.name)
-        binned = {f"groups[{name!r}]": Wanted(name, Kind.NUMBER, "--bins") for name in self.binned}
+                    columns[keyword] = Field(given, kind, flag.name)
+        binned = {f"groups[{name!r}]": Field(name, Kind.NUMBER, "--bins") for name in self.binned}
         return columns | binned
 
-    def extras(self) -> list[Wanted]:
+    def extras(self) -> list[Field]:
         """Where no column names the repeats of a cross-validation, the ids show them."""
         shows_repeats = self.report["folds"] is not None and self.report["repeats"] is None
-        ids = [Wanted(name, Kind.KEY, "--id") for name in self.id_column or () if shows_repeats]
+        ids = [Field(name, Kind.KEY, "--id") for name in self.id_column or () if shows_repeats]
         return [*self.extra_columns().values(), *ids]
 
     def reading(self) -> ReadOptions:

@@ -3,7 +3,7 @@
 from typing import Annotated, Any
 
 from steelyard.cli.options import CommandOptions, Files, option
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
 
 
@@ -49,8 +49,8 @@ def perplexity(
                 "--log-prob."
             )
         for columns, name in zip(models.values(), tokens * len(models), strict=False):
-            columns.append(Wanted(name, Kind.NUMBER, "--tokens"))
-    sizes = [] if n_bytes is None else [Wanted(n_bytes, Kind.NUMBER, "--bytes")]
+            columns.append(Field(name, Kind.NUMBER, "--tokens"))
+    sizes = [] if n_bytes is None else [Field(n_bytes, Kind.NUMBER, "--bytes")]
     run = Invocation(shared, files)
     predictions = run.read(files, sizes, models)
     given: dict[str, Any] = {}

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from steelyard.cli.options import CommandOptions, Files, option, rate, switch
 from steelyard.cli.scale import Scale
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
 
 
@@ -41,7 +41,7 @@ def regress(
     run = Invocation(shared, files, scale)
     refuse_repeats(truth, "--truth")
     refuse_repeats(pred, "--pred")
-    targets = [Wanted(name, Kind.NUMBER, "--truth") for name in truth]
+    targets = [Field(name, Kind.NUMBER, "--truth") for name in truth]
     columns = 2 if asks_for_intervals(shared.report["metrics"]) else len(truth)
     predictions = run.read(files, targets, {model: _outputs(model, columns) for model in pred})
     run.report(
@@ -53,7 +53,7 @@ def regress(
     )
 
 
-def _outputs(model: str, count: int) -> list[Wanted]:
+def _outputs(model: str, count: int) -> list[Field]:
     # With one target, a comma is part of the column's name.
     names = [model] if count == 1 else model.split(",")
     if len(set(names)) != count or len(names) != count:
@@ -61,4 +61,4 @@ def _outputs(model: str, count: int) -> list[Wanted]:
             f"--pred: {model!r} must name {count} different columns, one for each --truth or "
             "bound, with commas between them."
         )
-    return [Wanted(name, Kind.NUMBER, "--pred") for name in names]
+    return [Field(name, Kind.NUMBER, "--pred") for name in names]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from steelyard.cli.options import CommandOptions, option, switch
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
 
 
@@ -49,8 +49,8 @@ def spans(
     run, extras = Invocation(shared, files), shared.extra_columns()
     # Without --sentence, a cell may hold the list of a sentence's tags.
     kind = Kind.KEY if sentence else Kind.REFERENCE
-    true, models = Wanted(truth, kind, "--truth"), one_column_each(pred, kind, "--pred")
-    keys, is_by_token = [Wanted(sentence, Kind.KEY, "--sentence")] if sentence else [], True
+    true, models = Field(truth, kind, "--truth"), one_column_each(pred, kind, "--pred")
+    keys, is_by_token = [Field(sentence, Kind.KEY, "--sentence")] if sentence else [], True
     if sentence is None and is_position(truth):
         shared.refuse_row_options("CoNLL files are paired line by line")
         predicted, described = [want for (want,) in models.values()], list(extras.values())

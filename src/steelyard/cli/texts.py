@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import typer
 
 from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, option, switch
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -157,10 +157,10 @@ class Texts:
             raise InputError("a table needs both --truth and --pred.")
         if (ids or clusters.given) and not shared.id_column:
             raise InputError("name the table's column of ids with --id.")
-        said = Wanted(truth, Kind.REFERENCE, "--truth")
+        said = Field(truth, Kind.REFERENCE, "--truth")
         models = one_column_each(pred, Kind.HYPOTHESIS, "--pred")
         # A row may have fewer references than the others, so these cells may be empty.
-        more = [Wanted(name, Kind.HYPOTHESIS, "--reference") for name in more_references]
+        more = [Field(name, Kind.HYPOTHESIS, "--reference") for name in more_references]
         predictions = run.read(files, [said, *more], models, missing_is_empty=missing == "empty")
         hypotheses = {
             model: single_texts(column, "Keep the one that is to be scored.")

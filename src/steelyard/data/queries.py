@@ -14,7 +14,7 @@ import polars as pl
 from steelyard.data.tables.columns import Lines, Places, Table
 from steelyard.data.tables.paths import Argument
 from steelyard.data.tables.reading import open_tables
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadOptions
 from steelyard.data.text import decoded, file_name, read_unpacked
 from steelyard.inputs.queries import COLUMN_NAMES, column_for, is_rank, is_table
 from steelyard.support.errors import InputError, listing
@@ -80,14 +80,14 @@ def read_columns(
     argument: Argument,
     roles: Mapping[str, Kind],
     named: Mapping[str, str | None],
-    more: Sequence[Wanted],
+    more: Sequence[Field],
     options: ReadOptions,
 ) -> Table:
     """The columns of a table that have these roles, in their order, and then `more`."""
     # BEIR calls the relevance a score.
     usual = {role: (*COLUMN_NAMES[role], *["score"] * (role == "relevance")) for role in roles}
     offered = [
-        Wanted(name, kind, f"--{role}")
+        Field(name, kind, f"--{role}")
         for role, kind in roles.items()
         for name in filter(None, [named[role]] if named[role] else usual[role])
     ]
@@ -101,7 +101,7 @@ def read_columns(
                 f"{listing(file.names, 30)}. Name it with --{role}, or add a header. The lines of "
                 f"a TREC file are {layouts}."
             )
-        wanted.append(Wanted(name, kind, f"--{role}"))
+        wanted.append(Field(name, kind, f"--{role}"))
     read = table.read([*wanted, *more]).table
     for column in read.values():
         if column.values.has_nulls():

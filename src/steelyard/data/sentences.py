@@ -10,7 +10,7 @@ import polars as pl
 from steelyard.data.tables.cells import Notation, as_numbers
 from steelyard.data.tables.columns import Column, Table, first_row, numbered, one_row_each
 from steelyard.data.tables.paths import Argument, model_names
-from steelyard.data.tables.request import LIST_MARK, Kind, Wanted
+from steelyard.data.tables.request import LIST_MARK, Field, Kind
 from steelyard.data.text import file_name, read_text
 from steelyard.inputs.spans import is_tag, not_a_tag
 from steelyard.support.arrays import Ints
@@ -33,7 +33,7 @@ class Sentences:
 
     @classmethod
     def of_tokens(
-        cls, table: Table, truth: Wanted, models: Mapping[str, Column], starts: Ints
+        cls, table: Table, truth: Field, models: Mapping[str, Column], starts: Ints
     ) -> "Sentences":
         """From a row for each token. `starts` are the rows at which sentences start."""
         sizes = np.diff(starts, append=len(table[truth].values))
@@ -57,7 +57,7 @@ def _checked(column: Column) -> pl.Series:
 
 
 def table_sentences(
-    table: Table, truth: Wanted, models: Mapping[str, Column], keys: Sequence[Wanted]
+    table: Table, truth: Field, models: Mapping[str, Column], keys: Sequence[Field]
 ) -> Sentences:
     """A row is a token, and `keys` tell its sentence. Without them, a row may be a sentence."""
     if keys:
@@ -87,9 +87,9 @@ def table_sentences(
 
 def conll_sentences(
     files: Sequence[Argument],
-    truth: Wanted,
-    predicted: Sequence[Wanted],
-    extras: Sequence[Wanted],
+    truth: Field,
+    predicted: Sequence[Field],
+    extras: Sequence[Field],
     encoding: str,
 ) -> Sentences:
     """The first file holds the truth. So do the others, if that is in a column of its own."""
@@ -140,7 +140,7 @@ class _Conll:
                     "same fields, with no spaces in them."
                 )
 
-    def index(self, want: Wanted) -> int:
+    def index(self, want: Field) -> int:
         if not (is_position(want.name) and 0 < abs(int(want.name)) <= self.width):
             raise InputError(
                 f"{self.name}: there is no column {want.name!r} for {want.flag}. Those of a CoNLL "
@@ -149,20 +149,20 @@ class _Conll:
             )
         return (int(want.name) - (int(want.name) > 0)) % self.width
 
-    def column(self, want: Wanted) -> Column:
+    def column(self, want: Field) -> Column:
         if want.name == DOCUMENT:
             return Column(DOCUMENT, pl.Series(self.documents), self.places)
         index = self.index(want)
         column = Column(want.name, pl.Series([row[index] for row in self.rows]), self.places)
         return as_numbers(column, Notation()) if want.kind is Kind.NUMBER else column
 
-    def check_like(self, first: "_Conll", truth: Wanted | None) -> None:
+    def check_like(self, first: "_Conll", truth: Field | None) -> None:
         """Refuse other sentences, other words or another truth than the first file has."""
         size = min(len(self.rows), len(first.rows))
         differs = np.zeros(size, bool)
         differs[[row for row in np.setxor1d(self.starts, first.starts) if row < size]] = True
         has_words = not any(all(is_tag(row[0]) for row in file.rows) for file in (self, first))
-        for want in filter(None, [truth, Wanted("1", Kind.KEY, "") if has_words else None]):
+        for want in filter(None, [truth, Field("1", Kind.KEY, "") if has_words else None]):
             differs |= (
                 self.column(want).values[:size] != first.column(want).values[:size]
             ).to_numpy()

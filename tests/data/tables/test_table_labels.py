@@ -13,7 +13,7 @@ from steelyard.data.tables.labels import (
     unify,
 )
 from steelyard.data.tables.names import read_names
-from steelyard.data.tables.request import Kind, LetterCase, Wanted
+from steelyard.data.tables.request import Field, Kind, LetterCase
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
@@ -23,7 +23,7 @@ def columns(*texts, kind=Kind.LABEL):
     raw = {}
     for name, text in zip("ypq", texts, strict=False):
         cells = pl.Series(text.split())
-        raw[Wanted(name, kind, "")] = Column(name, cells, numbered("f", range(2, len(cells) + 2)))
+        raw[Field(name, kind, "")] = Column(name, cells, numbered("f", range(2, len(cells) + 2)))
     return list(check_cells(raw, Notation()).values())
 
 

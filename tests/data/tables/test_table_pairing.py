@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from steelyard.data.tables.predictions import read_predictions
-from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.support.errors import InputError
 
 SOLUTION = "id,y,site\n007,1,n\n7,2,s\n8,3,n\n"
@@ -24,9 +24,9 @@ def read(files, predicted=("p",), extras=(), **options):
     found = read_predictions(
         ReadRequest(
             [f"{name}.csv" for name in files],
-            [Wanted("y", Kind.NUMBER, "--truth")],
-            {name: [Wanted(name, Kind.NUMBER, "--pred")] for name in predicted},
-            [Wanted(name, Kind.LABEL, "--group") for name in extras],
+            [Field("y", Kind.NUMBER, "--truth")],
+            {name: [Field(name, Kind.NUMBER, "--pred")] for name in predicted},
+            [Field(name, Kind.LABEL, "--group") for name in extras],
             ReadOptions(**{"id_columns": ("id",)} | options),
         )
     )
@@ -87,7 +87,7 @@ def test_a_fault_in_a_join_is_named(entry, message):
 def test_typed_ids_meet_written_ones():
     pl.DataFrame({"id": [2.0, 1.0], "p": [20, 10]}).write_parquet("entry.parquet")
     Path("solution.csv").write_text("id,y\n1,1\n2,2\n")
-    y, p = Wanted("y", Kind.NUMBER, "--truth"), Wanted("p", Kind.NUMBER, "--pred")
+    y, p = Field("y", Kind.NUMBER, "--truth"), Field("p", Kind.NUMBER, "--pred")
     paths = ["solution.csv", "entry.parquet"]
     found = read_predictions(
         ReadRequest(paths, [y], {"p": [p]}, [], ReadOptions(id_columns=("id",)))

@@ -9,13 +9,13 @@ import polars as pl
 from steelyard.data.join import Join
 from steelyard.data.tables.columns import Column, Table, stack
 from steelyard.data.tables.pairing import agreed
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.summaries.item_scores import Sampled
 from steelyard.support.arrays import Bools, Floats, Ints
 from steelyard.support.errors import InputError
 
 # Columns that the reader adds to a table: each row's id, and its item's number.
-ID, ITEM = Wanted("", Kind.KEY, "--id"), Wanted("", Kind.NUMBER, "--id")
+ID, ITEM = Field("", Kind.KEY, "--id"), Field("", Kind.NUMBER, "--id")
 _MOST_NAMED = 3
 
 
@@ -51,7 +51,7 @@ def number_items(tables: Sequence[Table]) -> pl.Series:
     return join.ids
 
 
-def of_each_item(tables: Sequence[Table], want: Wanted, ids: pl.Series) -> Column:
+def of_each_item(tables: Sequence[Table], want: Field, ids: pl.Series) -> Column:
     """A column that describes the items, on which all of an item's rows must agree."""
     rows = stack([{key: table[key] for key in (want, ITEM)} for table in tables if want in table])
     column, items = rows[want], rows[ITEM].to_numpy()
@@ -70,7 +70,7 @@ def of_each_item(tables: Sequence[Table], want: Wanted, ids: pl.Series) -> Colum
     return column.take(first_rows)
 
 
-def refuse_other_documents(tables: Sequence[Table], want: Wanted, ids: pl.Series) -> None:
+def refuse_other_documents(tables: Sequence[Table], want: Field, ids: pl.Series) -> None:
     """Rows with one id must have one fingerprint, where they have any."""
     marked = [{key: table[key] for key in (want, ITEM)} for table in tables if want in table]
     if not marked:

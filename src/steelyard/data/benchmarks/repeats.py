@@ -8,7 +8,7 @@ import polars as pl
 
 from steelyard.data.tables.columns import Column, first_row
 from steelyard.data.tables.reading import OpenTable, open_tables
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError, listing
 
 _MOST_COLUMNS_TRIED = 50
@@ -16,7 +16,7 @@ _FEW_VALUES = 8
 
 
 def repeated_id(
-    ids: Column, table: OpenTable, keys: Sequence[Wanted], scores: Sequence[Wanted]
+    ids: Column, table: OpenTable, keys: Sequence[Field], scores: Sequence[Field]
 ) -> InputError:
     """`keys` are the columns that should name one row. A log has no column of `scores`."""
     row = first_row(~ids.values.is_first_distinct()) or 0
@@ -41,13 +41,13 @@ def repeated_id(
 
 
 def _telling_column(
-    table: OpenTable, keys: Sequence[Wanted], scores: Sequence[Wanted]
+    table: OpenTable, keys: Sequence[Field], scores: Sequence[Field]
 ) -> Column | None:
     """Of the columns that make each row unique, that with the fewest values."""
     file = table.files[0]
     taken = {position for want in (*keys, *scores) for position in file.locate(want)}
     names = [name for position, name in enumerate(file.names) if position not in taken]
-    others = [Wanted(name, Kind.KEY, "") for name in names[:_MOST_COLUMNS_TRIED]]
+    others = [Field(name, Kind.KEY, "") for name in names[:_MOST_COLUMNS_TRIED]]
     if os.path.isfile(file.path):
         # Of JSON, only the columns that were asked for have been kept.
         (table,) = open_tables([file.path], [*keys, *others], table.options)

@@ -28,7 +28,7 @@ from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.pairing import compound_key, split_by_model
 from steelyard.data.tables.predictions import Predictions, name_models
 from steelyard.data.tables.reading import OpenTable, refuse_absent_values
-from steelyard.data.tables.request import Kind, ReadOptions, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.data.tables.selection import Selected
 from steelyard.data.tables.stacked_runs import run_name, split_by_run
 from steelyard.data.text import file_name
@@ -54,7 +54,7 @@ class Benchmark(Predictions):
 
 def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
     extras, options, by = request.extras, request.options, request.options.by
-    run = [Wanted(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
+    run = [Field(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
     humans = _human_columns(asked)
     opened = open_scores(request.patterns, asked, [*by, *run, *extras, *humans], options)
     _check_pairing(bool(opened.ids), len(opened.tables), asked, options)
@@ -109,7 +109,7 @@ def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
     )
 
 
-def _human_columns(asked: ScoreOptions) -> list[Wanted]:
+def _human_columns(asked: ScoreOptions) -> list[Field]:
     if asked.human and len(asked.human) != max(len(asked.columns), 1):
         raise InputError(
             "--human: each model's answers need their own labels. Pass it once for each --score, "
@@ -122,15 +122,15 @@ def _human_columns(asked: ScoreOptions) -> list[Wanted]:
             "--missing zero: human labels would correct those zeros upwards. Write a score for "
             "each failure into the file before you draw the items to label."
         )
-    return [Wanted(name, Kind.NUMBER, "--human") for name in asked.human]
+    return [Field(name, Kind.NUMBER, "--human") for name in asked.human]
 
 
 def _models(
     opened: ScoreTables,
-    columns: Mapping[Wanted, Sequence[Wanted]],
+    columns: Mapping[Field, Sequence[Field]],
     rows: Sequence[Table],
-    by: Sequence[Wanted],
-    run: Sequence[Wanted],
+    by: Sequence[Field],
+    run: Sequence[Field],
     asked: ScoreOptions,
 ) -> dict[str, Table]:
     origins = {table.name: table for table in opened.tables}
@@ -153,7 +153,7 @@ def _models(
     return models
 
 
-def _refuse_metrics_as_models(sources: Mapping[str, Table], scores: Sequence[Wanted]) -> None:
+def _refuse_metrics_as_models(sources: Mapping[str, Table], scores: Sequence[Field]) -> None:
     """Columns that several models have are their metrics, and are not to be ranked together."""
     holders = Counter(want for table in sources.values() for want in scores if want in table)
     for table in sources.values():
@@ -179,7 +179,7 @@ def _refuse_filters_as_samples(table: Table) -> None:
 
 
 def _check_design(
-    main: SuitePart, apart: Sequence[SuitePart], extras: Sequence[Wanted], asked: ScoreOptions
+    main: SuitePart, apart: Sequence[SuitePart], extras: Sequence[Field], asked: ScoreOptions
 ) -> None:
     design = [want.flag for want in extras if want.flag != "--group"]
     design += ["--human"] * bool(asked.human)
@@ -199,7 +199,7 @@ def _check_design(
         raise InputError(f"--weight: {main.scoring.name} has weights of its own.")
 
 
-def _runs(table: Table, run: Sequence[Wanted]) -> list[Table]:
+def _runs(table: Table, run: Sequence[Field]) -> list[Table]:
     if not run:
         return [table]
     complete_rows([table[run[0]]], drop_missing=False)
@@ -220,9 +220,9 @@ def _check_pairing(has_ids: bool, tables: int, asked: ScoreOptions, options: Rea
 
 def _read(
     opened: ScoreTables,
-    columns: Mapping[Wanted, Sequence[Wanted]],
-    by: Sequence[Wanted],
-    extras: Sequence[Wanted],
+    columns: Mapping[Field, Sequence[Field]],
+    by: Sequence[Field],
+    extras: Sequence[Field],
 ) -> list[Selected]:
     """Each table with its ID, and with those of the scores and extras that it holds."""
     tables, ids, scores = opened.tables, opened.ids, opened.scores

@@ -23,7 +23,7 @@ from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.files import OpenFile, open_file
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.reading import OpenTable, open_tables
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadOptions
 from steelyard.data.text import STANDARD_INPUT, file_name
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
@@ -41,7 +41,7 @@ _VERDICTS = {
 
 
 def open_scores(
-    patterns: Sequence[str], asked: ScoreOptions, others: Sequence[Wanted], options: ReadOptions
+    patterns: Sequence[str], asked: ScoreOptions, others: Sequence[Field], options: ReadOptions
 ) -> ScoreTables:
     """`others` are the columns that the user named, apart from ids and scores."""
     arguments = file_arguments(patterns)
@@ -96,17 +96,17 @@ def _open_plain(
     patterns: Sequence[str],
     logs: Mapping[str, Log],
     asked: ScoreOptions,
-    others: Sequence[Wanted],
+    others: Sequence[Field],
     options: ReadOptions,
 ) -> ScoreTables:
     """Tables, among which a log is one more with the same columns."""
-    scores = [Wanted(name, Kind.NUMBER, "--score") for name in asked.columns]
+    scores = [Field(name, Kind.NUMBER, "--score") for name in asked.columns]
     # The rows of lm-evaluation-harness may have come through a pipe or another format.
     optional = [DOCUMENT, FILTER] if DOC_ID in options.id_columns else []
     graded = {}
 
     def open_any(
-        path: str, wanted: Sequence[Wanted], options: ReadOptions, room: int | None
+        path: str, wanted: Sequence[Field], options: ReadOptions, room: int | None
     ) -> OpenFile | None:
         if path not in logs:
             return open_file(path, wanted, options, room)
@@ -137,7 +137,7 @@ def _reading_verdicts(table: OpenTable) -> OpenTable:
     """The same table, in whose scores "pass" is 1 and "fail" is 0."""
 
     def reading(file: OpenFile) -> OpenFile:
-        def whole(positions: Mapping[Wanted, int]) -> Table:
+        def whole(positions: Mapping[Field, int]) -> Table:
             cells = file.whole(positions)
             return {w: _as_digits(c) if w.flag in _GRADES else c for w, c in cells.items()}
 

@@ -18,15 +18,15 @@ from steelyard.data.tables.cells import Notation
 from steelyard.data.tables.files import OpenFile
 from steelyard.data.tables.reading import OpenTable
 from steelyard.data.tables.records import read_decoded
-from steelyard.data.tables.request import Condition, Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Condition, Field, Kind, ReadOptions
 from steelyard.support.display import number, plural
 from steelyard.support.errors import InputError, listing
 
-DOCUMENT, FILTER = Wanted(FINGERPRINT, Kind.KEY, ""), Wanted("filter", Kind.KEY, "")
+DOCUMENT, FILTER = Field(FINGERPRINT, Kind.KEY, ""), Field("filter", Kind.KEY, "")
 # Columns that the reader adds to a log's own.
-TASK = Wanted("task", Kind.KEY, "--id")
-SCORE = Wanted("item score", Kind.NUMBER, "--score")
-BASIS = Wanted("item truth or length", Kind.NUMBER, "")
+TASK = Field("task", Kind.KEY, "--id")
+SCORE = Field("item score", Kind.NUMBER, "--score")
+BASIS = Field("item truth or length", Kind.NUMBER, "")
 _ID = "item id"
 _MOST_TASKS_NAMED = 3
 
@@ -36,9 +36,9 @@ class ScoreTables:
     """`scorings` is by task, where "" stands for all items. `optional` columns may be absent."""
 
     tables: Sequence[OpenTable]
-    ids: Sequence[Wanted]
-    scores: Sequence[Wanted]
-    optional: Sequence[Wanted]
+    ids: Sequence[Field]
+    scores: Sequence[Field]
+    optional: Sequence[Field]
     scorings: Mapping[str, Scoring]
     # The tables whose repeated ids are samples of one item.
     sampled: set[str] = field(default_factory=set)
@@ -50,7 +50,7 @@ class ScoreTables:
 
 
 def open_suite(
-    models: Sequence[ModelLogs], asked: ScoreOptions, wanted: Sequence[Wanted], options: ReadOptions
+    models: Sequence[ModelLogs], asked: ScoreOptions, wanted: Sequence[Field], options: ReadOptions
 ) -> ScoreTables:
     """`wanted` are the columns that the user named, apart from the scores."""
     findings: list[Finding] = []
@@ -77,7 +77,7 @@ def open_suite(
     graded, scorings, notes = _graded_tasks(by_task, asked, options.where, raw)
     task_of = {log: task for task, logs in (by_task | skipped).items() for log in logs}
     graded |= {log: _unscored(log) for logs in skipped.values() for log in logs}
-    ids = [] if options.by_row else [Wanted(_ID, Kind.KEY, "--id")]
+    ids = [] if options.by_row else [Field(_ID, Kind.KEY, "--id")]
     ids = [want for want in wanted if want.flag == "--id"] or ids
     ids = list(dict.fromkeys([TASK] * (has_tasks and bool(ids)) + ids))
     columns, tables = [*wanted, *ids, TASK, SCORE, BASIS], []
@@ -98,8 +98,8 @@ def open_suite(
 def opened(
     log: Log,
     graded: Graded,
-    score: Wanted,
-    wanted: Sequence[Wanted],
+    score: Field,
+    wanted: Sequence[Field],
     options: ReadOptions,
     task: str = "",
 ) -> OpenFile:

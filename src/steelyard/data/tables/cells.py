@@ -22,8 +22,8 @@ from steelyard.data.tables.request import (
     LISTING_KINDS,
     NULL_TEXT,
     DecimalMark,
+    Field,
     Kind,
-    Wanted,
 )
 from steelyard.data.tables.stored_types import (
     bytes_as_text,
@@ -70,8 +70,8 @@ class Notation:
 class Settled:
     """What a piece of a file cannot tell: decimal marks, and labels among which nan is a gap."""
 
-    marks: Mapping[Wanted, DecimalMark]
-    nan_is_missing: frozenset[Wanted] = frozenset()
+    marks: Mapping[Field, DecimalMark]
+    nan_is_missing: frozenset[Field] = frozenset()
 
 
 def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) -> Table:
@@ -123,7 +123,7 @@ def mark_evidence(raw: Table, notation: Notation) -> Table:
 
 def as_numbers(column: Column, notation: Notation) -> Column:
     """A column of raw cells as numbers, by the decimal mark that it shows itself."""
-    want = Wanted(column.name, Kind.NUMBER, "")
+    want = Field(column.name, Kind.NUMBER, "")
     marks = decimal_marks(mark_evidence({want: column}, notation), notation.semicolons)
     return check_cells({want: column}, notation, Settled(marks))[want]
 

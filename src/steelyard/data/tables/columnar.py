@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, folded_name, locate, numbered
-from steelyard.data.tables.request import Wanted
+from steelyard.data.tables.request import Field
 from steelyard.support.errors import InputError, listing, quoted
 
 PARQUET_START, ARROW_START, ARROW_STREAM_START = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
@@ -24,7 +24,7 @@ if hasattr(pl.Config, "reload_env_vars"):
 
 
 @dataclass(frozen=True)
-class Field:
+class StoredField:
     """A column, or a field within a column of structs, and the names that lead to it."""
 
     path: tuple[str, ...]
@@ -53,7 +53,7 @@ class Columnar:
     def __reduce__(self) -> tuple[Any, ...]:
         return Columnar, (self._name, self._source, self._start)
 
-    def fields(self, wanted: Sequence[Wanted]) -> tuple[list[str], dict[int, Field]]:
+    def fields(self, wanted: Sequence[Field]) -> tuple[list[str], dict[int, StoredField]]:
         """The names of the columns, and by position the first and those that are wanted.
 
         Fields within structs follow the columns, unless a column has their dotted name.
@@ -61,16 +61,18 @@ class Columnar:
         schema = self._ask(lambda frame: frame.collect_schema())
         columns = schema.names()
         structs = (
-            Field((name,), dtype) for name, dtype in schema.items() if type(dtype) is pl.Struct
+            StoredField((name,), dtype)
+            for name, dtype in schema.items()
+            if type(dtype) is pl.Struct
         )
         inner = [field for struct in structs for field in _within(struct)]
         taken = set(map(folded_name, columns)) if inner else set()
         inner = [field for field in inner if folded_name(field.name) not in taken]
         names = columns + [field.name for field in inner]
 
-        def field(i: int) -> Field:
+        def field(i: int) -> StoredField:
             if i < len(columns):
-                return Field((names[i],), schema[names[i]])
+                return StoredField((names[i],), schema[names[i]])
             return inner[i - len(columns)]
 
         used = [i for want in wanted for i in locate(names, want)]
@@ -80,7 +82,7 @@ class Columnar:
         return int(self._ask(lambda frame: frame.select(pl.len()).collect()).item())
 
     def read(
-        self, fields: Mapping[int, Field], rows: slice, positions: Mapping[Wanted, int]
+        self, fields: Mapping[int, StoredField], rows: slice, positions: Mapping[Field, int]
     ) -> Table:
         columns = {str(i): fields[i].cells() for i in positions.values()}
         size = None if rows.stop is None else rows.stop - rows.start
@@ -113,8 +115,8 @@ class Columnar:
         return pl.scan_ipc(self._source, glob=False, hive_partitioning=False)
 
 
-def _within(field: Field) -> Iterator[Field]:
+def _within(field: StoredField) -> Iterator[StoredField]:
     inner: Sequence[Any] = field.dtype.fields if isinstance(field.dtype, pl.Struct) else ()
-    for child in (Field((*field.path, part.name), part.dtype) for part in inner):
+    for child in (StoredField((*field.path, part.name), part.dtype) for part in inner):
         yield child
         yield from _within(child)

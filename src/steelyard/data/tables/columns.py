@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from steelyard.data.tables.request import Wanted
+from steelyard.data.tables.request import Field
 from steelyard.inputs.columns import LazyNames
 from steelyard.support.arrays import Array, Ints
 from steelyard.support.errors import InputError, listing, suggestion
@@ -113,7 +113,7 @@ class Column:
         return error_in([self], problem, row)
 
 
-Table: TypeAlias = dict[Wanted, Column]
+Table: TypeAlias = dict[Field, Column]
 
 
 def error_in(columns: Sequence[Column], problem: str, row: int | None = None) -> InputError:
@@ -175,20 +175,20 @@ def _alike(names: Sequence[str], name: str) -> list[int]:
     return positions
 
 
-def count_matches(names: Sequence[str], wanted: Sequence[Wanted]) -> int:
+def count_matches(names: Sequence[str], wanted: Sequence[Field]) -> int:
     """How many of the wanted names a row holds, which tells a header from a title."""
     text = folded_name("\0".join(names))
     present = {name for want in wanted if (name := folded_name(want.name)) in text}
     return len(present.intersection(map(str.strip, text.split("\0")))) if present else 0
 
 
-def locate(names: Sequence[str], want: Wanted) -> list[int]:
+def locate(names: Sequence[str], want: Field) -> list[int]:
     """The positions in a header that have a column's name. Exact spelling wins."""
     alike = _alike(names, want.name)
     return [i for i in alike if plain_name(names[i]) == plain_name(want.name)] or alike
 
 
-def unknown_column(want: Wanted, names: Sequence[str], where: str, advice: str) -> InputError:
+def unknown_column(want: Field, names: Sequence[str], where: str, advice: str) -> InputError:
     known = list(dict.fromkeys(filter(None, map(plain_name, names))))
     mend = suggestion(want.name, known) or " Name one of them."
     return InputError(

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from steelyard.data.tables.request import Condition, Kind, Wanted
+from steelyard.data.tables.request import Condition, Field, Kind
 from steelyard.support.errors import InputError
 
 _AND = " & "
@@ -57,7 +57,7 @@ def _split(text: str) -> re.Match[str] | None:
 def _condition(text: str) -> Condition | None:
     if not (match := _split(text)):
         return None
-    column = Wanted(match[1].strip(), Kind.KEY, "--where")
+    column = Field(match[1].strip(), Kind.KEY, "--where")
     condition = Condition(column, match[2].replace("==", "="), match[3].strip())
     try:
         return None if condition.compares and math.isnan(condition.number) else condition

@@ -26,7 +26,7 @@ from steelyard.data.tables.layout import (
     refuse_totals,
     single_spaced,
 )
-from steelyard.data.tables.request import Kind, Wanted, may_be_all_empty
+from steelyard.data.tables.request import Field, Kind, may_be_all_empty
 from steelyard.data.text import decoded, file_name
 from steelyard.support.errors import InputError
 
@@ -40,7 +40,7 @@ _ZLIB_STARTS = (b"x\x01", b"x^", b"x\x9c", b"x\xda")
 def read_rows(
     content: Content,
     layout: Layout,
-    positions: Mapping[Wanted, int],
+    positions: Mapping[Field, int],
     *,
     parse_numbers: bool,
     stored_at: str | None = None,
@@ -69,7 +69,7 @@ def read_rows(
 
 
 def _types_to_try(
-    positions: Mapping[Wanted, int], sample: Callable[[], list[list[str]]], parse_numbers: bool
+    positions: Mapping[Field, int], sample: Callable[[], list[list[str]]], parse_numbers: bool
 ) -> list[dict[int, Any]]:
     """The quickest types first. Polars refuses a cell that does not fit its type."""
     kinds = {

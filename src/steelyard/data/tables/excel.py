@@ -9,14 +9,14 @@ import polars as pl
 from steelyard.data.tables.columns import Column, Table, numbered
 from steelyard.data.tables.headers import HEADER_SEARCH_LINES, find_header, numbered_names
 from steelyard.data.tables.layout import CLOSING_ROWS, refuse_totals
-from steelyard.data.tables.request import Kind, ReadOptions, Wanted, may_be_all_empty
+from steelyard.data.tables.request import Field, Kind, ReadOptions, may_be_all_empty
 from steelyard.data.tables.sheet_survey import survey_sheet
 from steelyard.support.errors import InputError, listing, suggestion
 
 
 def read_sheet(
-    content: bytes, file: str, wanted: Sequence[Wanted], options: ReadOptions
-) -> tuple[Sequence[str], str, Callable[[Mapping[Wanted, int]], Table], int]:
+    content: bytes, file: str, wanted: Sequence[Field], options: ReadOptions
+) -> tuple[Sequence[str], str, Callable[[Mapping[Field, int]], Table], int]:
     """A sheet's header, its place, a function that gives the cells under it, and their rows."""
     try:
         import fastexcel
@@ -53,7 +53,7 @@ def read_sheet(
         edges = text.head(-CLOSING_ROWS).head(HEADER_SEARCH_LINES), text.tail(CLOSING_ROWS)
         refuse_totals(pl.concat(edges).rows(), names, places, text.height)
 
-    def column(want: Wanted, position: int) -> Column:
+    def column(want: Field, position: int) -> Column:
         exact = numbers[rows, position].set(typed[rows, position].is_null(), None)
         return Column(names[position], _cells(text[:, position], exact, want.kind), places)
 
@@ -100,7 +100,7 @@ def _text(book: Any, content: bytes, file: str, sheet: str) -> pl.DataFrame:
 
 
 def _choose_sheet(
-    book: Any, content: bytes, file: str, wanted: Sequence[Wanted], sheet: str | None
+    book: Any, content: bytes, file: str, wanted: Sequence[Field], sheet: str | None
 ) -> tuple[str, pl.DataFrame]:
     sheets: list[str] = book.sheet_names
     if sheet is not None and sheet not in sheets:

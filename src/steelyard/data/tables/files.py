@@ -23,7 +23,7 @@ from steelyard.data.tables.layout import Content
 from steelyard.data.tables.paths import partition_values
 from steelyard.data.tables.pieces import Piece, Stamp, text_pieces, text_rows
 from steelyard.data.tables.records import read_records
-from steelyard.data.tables.request import DecimalMark, ReadOptions, Wanted
+from steelyard.data.tables.request import DecimalMark, Field, ReadOptions
 from steelyard.data.tables.selection import Selection
 from steelyard.data.tables.sheet_survey import unpacked_size
 from steelyard.data.text import (
@@ -56,7 +56,7 @@ class TooLarge(InputError):
         self.needed = needed
 
 
-def row_bytes(wanted: Sequence[Wanted]) -> int:
+def row_bytes(wanted: Sequence[Field]) -> int:
     return _BYTES_A_ROW + _BYTES_A_CELL * len(wanted)
 
 
@@ -81,7 +81,7 @@ class OpenFile:
     # What to do if a column is not there.
     advice: str = ""
 
-    def type_of(self, want: Wanted) -> Any:
+    def type_of(self, want: Field) -> Any:
         """The type in which a column is stored."""
         positions = self.locate(want)
         return self.types[positions[0]] if self.types and positions else pl.String
@@ -90,7 +90,7 @@ class OpenFile:
         problem = "there is a header and no rows. Save the predictions again."
         return InputError(f"{self.header_place}: {problem}")
 
-    def locate(self, want: Wanted) -> list[int]:
+    def locate(self, want: Field) -> list[int]:
         if want.name not in self._located:
             self._located[want.name] = locate(self.names, want)
         return self._located[want.name]
@@ -99,11 +99,11 @@ class OpenFile:
     def _located(self) -> dict[str, list[int]]:
         return {}
 
-    def holds(self, wanted: Sequence[Wanted]) -> bool:
+    def holds(self, wanted: Sequence[Field]) -> bool:
         folders = list(partition_values(self.path))
         return all(self.locate(want) or locate(folders, want) for want in wanted)
 
-    def select(self, wanted: Sequence[Wanted], options: ReadOptions) -> Selection:
+    def select(self, wanted: Sequence[Field], options: ReadOptions) -> Selection:
         """Find the wanted columns and those of --where, or say which is not there."""
         folders = partition_values(self.path)
         positions, constants = {}, {}
@@ -130,7 +130,7 @@ def can_stream(path: str, options: ReadOptions) -> bool:
 
 
 def open_file(
-    path: str, wanted: Sequence[Wanted], options: ReadOptions, room: int | None
+    path: str, wanted: Sequence[Field], options: ReadOptions, room: int | None
 ) -> OpenFile | None:
     """Read as far as the header, holding at most `room` bytes. An empty file gives None."""
     if not can_stream(path, options):
@@ -146,7 +146,7 @@ def open_file(
 
 
 def _open_whole(
-    path: str, wanted: Sequence[Wanted], options: ReadOptions, room: int | None
+    path: str, wanted: Sequence[Field], options: ReadOptions, room: int | None
 ) -> OpenFile | None:
     def within_room(held: int) -> int:
         if room is not None and held > room:
@@ -195,7 +195,7 @@ def _open_text(
     path: str,
     content: Callable[[], Content],
     stored_at: str | None,
-    wanted: Sequence[Wanted],
+    wanted: Sequence[Field],
     options: ReadOptions,
 ) -> OpenFile:
     """The content is asked for at each use, since thousands of parts cannot all stay open."""
@@ -204,7 +204,7 @@ def _open_text(
     # Where a point may set off thousands, numbers are looked at as text first.
     plain = options.decimal is DecimalMark.POINT or not (semicolons or options.decimal)
 
-    def whole(positions: Mapping[Wanted, int]) -> Table:
+    def whole(positions: Mapping[Field, int]) -> Table:
         return read_rows(content(), layout, positions, parse_numbers=plain, stored_at=stored_at)
 
     def pieces(rows: int, memory: int) -> list[Piece]:
@@ -225,7 +225,7 @@ def _open_text(
 
 
 def _open_columnar(
-    path: str, source: str | bytes, start: bytes, wanted: Sequence[Wanted], options: ReadOptions
+    path: str, source: str | bytes, start: bytes, wanted: Sequence[Field], options: ReadOptions
 ) -> OpenFile:
     file = Columnar(file_name(path), source, start[:8])
     names, used = file.fields(wanted)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from steelyard.data.tables.columns import count_matches, folded_name
 from steelyard.data.tables.layout import SPACES, Content, Layout, row_at
-from steelyard.data.tables.request import DecimalMark, Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import DecimalMark, Field, Kind, ReadOptions
 from steelyard.data.text import decoded, file_name
 from steelyard.support.errors import InputError
 
@@ -26,7 +26,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=([\t -!#-~])"?[,;\s]*', re.IGNORECASE)
 
 
 def find_layout(
-    content: Content, path: str, wanted: Sequence[Wanted], options: ReadOptions
+    content: Content, path: str, wanted: Sequence[Field], options: ReadOptions
 ) -> Layout:
     """Work out the layout from the first lines of UTF-8 text."""
     raw = _first_lines(content)
@@ -72,7 +72,7 @@ class _Split:
     fit: tuple[int, int, int]
 
     @classmethod
-    def of(cls, lines: Sequence[str], separator: str, wanted: Sequence[Wanted]) -> "_Split":
+    def of(cls, lines: Sequence[str], separator: str, wanted: Sequence[Field]) -> "_Split":
         # Each line is parsed on its own, so that a stray quote in a title cannot hide the header.
         parsed = [row_at(lines, i, separator) for i in range(len(lines))]
         rows = [_without_hash(fields, separator, wanted) for fields, _ in parsed]
@@ -84,7 +84,7 @@ class _Split:
         return cls(separator, parsed, rows, header, fit)
 
 
-def _best_split(lines: Sequence[str], wanted: Sequence[Wanted], separators: str) -> _Split:
+def _best_split(lines: Sequence[str], wanted: Sequence[Field], separators: str) -> _Split:
     first, others = separators[0], separators[1:]
     occurring = [mark for mark in others if mark != SPACES and any(mark in line for line in lines)]
     splits = (_Split.of(lines, separator, wanted) for separator in (first, *occurring))
@@ -100,7 +100,7 @@ def _best_split(lines: Sequence[str], wanted: Sequence[Wanted], separators: str)
 
 
 def _with_header(
-    lines: Sequence[str], path: str, wanted: Sequence[Wanted], separators: str
+    lines: Sequence[str], path: str, wanted: Sequence[Field], separators: str
 ) -> Layout:
     split = _best_split(lines, wanted, separators)
     header, names = split.header, split.rows[split.header]
@@ -129,7 +129,7 @@ def _with_header(
 
 
 def _refuse_misaligned(
-    layout: Layout, header: str, rows: Sequence[str], wanted: Sequence[Wanted]
+    layout: Layout, header: str, rows: Sequence[str], wanted: Sequence[Field]
 ) -> None:
     """In a printed table, a space within a name or a value moves cells under other names."""
     if "  " not in header or any(len(row.rstrip()) != len(header.rstrip()) for row in rows):
@@ -168,7 +168,7 @@ def _rows_below(
         start = end
 
 
-def _without_hash(fields: list[str], separator: str, wanted: Sequence[Wanted]) -> list[str]:
+def _without_hash(fields: list[str], separator: str, wanted: Sequence[Field]) -> list[str]:
     """The names in a header that is written as a comment, as numpy.savetxt does."""
     if not fields or not fields[0].startswith("#") or count_matches(fields[:1], wanted):
         return fields
@@ -177,7 +177,7 @@ def _without_hash(fields: list[str], separator: str, wanted: Sequence[Wanted]) -
 
 
 def _refuse_row_as_header(
-    above: Sequence[Sequence[str]], names: Sequence[str], wanted: Sequence[Wanted], place: str
+    above: Sequence[Sequence[str]], names: Sequence[str], wanted: Sequence[Field], place: str
 ) -> None:
     """Columns named by number may be found in a row of data, and the rows above would be lost."""
     by_number = all(want.name.isdigit() for want in wanted)
@@ -189,7 +189,7 @@ def _refuse_row_as_header(
 
 
 def _has_row_names(
-    layout: Layout, wanted: Sequence[Wanted], lines: Sequence[str], rows: Sequence[Sequence[str]]
+    layout: Layout, wanted: Sequence[Field], lines: Sequence[str], rows: Sequence[Sequence[str]]
 ) -> bool:
     """Whether each row starts with a name of its own, above which the header has no field."""
     if any(len(row) != len(layout.names) + 1 for row in rows) or not any(row[-1] for row in rows):
@@ -221,7 +221,7 @@ def _counts_rows(names: Sequence[str]) -> bool:
 
 
 def _without_header(
-    lines: Sequence[str], path: str, wanted: Sequence[Wanted], separators: str
+    lines: Sequence[str], path: str, wanted: Sequence[Field], separators: str
 ) -> Layout:
     filled = [i for i, line in enumerate(lines) if line.strip() and not line.startswith("# ")]
     first = filled[0] if filled else len(lines)
@@ -248,7 +248,7 @@ def numbered_names(width: int) -> tuple[str, ...]:
 
 
 def find_header(
-    rows: Sequence[Sequence[str]], wanted: Sequence[Wanted]
+    rows: Sequence[Sequence[str]], wanted: Sequence[Field]
 ) -> tuple[int, tuple[int, int, int]]:
     """The first row that holds most of the wanted names, and how well it fits as a header."""
     widths = Counter(len(row) for row in rows if any(row))

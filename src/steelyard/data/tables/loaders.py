@@ -29,7 +29,7 @@ from steelyard.data.tables.files import OpenFile
 from steelyard.data.tables.numbers import decimal_marks, may_have_decimal_commas
 from steelyard.data.tables.pieces import Piece, Stamp
 from steelyard.data.tables.reading import OpenTable
-from steelyard.data.tables.request import Condition, DecimalMark, Kind, ReadOptions, Wanted
+from steelyard.data.tables.request import Condition, DecimalMark, Field, Kind, ReadOptions
 from steelyard.data.tables.selection import Selected, Selection
 from steelyard.sources.runner import Runner, Task
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
@@ -56,7 +56,7 @@ class Glance:
     telling: list[tuple[Any, ...]]
     # The rest is taken before rows are dropped: the labels, the numbers of the first and last
     # rows, and each number column's `sum_and_terms`.
-    labels: dict[Wanted, list[str]]
+    labels: dict[Field, list[str]]
     ends: Table
     sums: list[tuple[float, int]]
 
@@ -69,19 +69,19 @@ class Loader:
     stamp: Stamp
     selection: Selection
     # Each wanted column, as the file spells it.
-    names: Mapping[Wanted, str]
+    names: Mapping[Field, str]
     # The columns of each model.
-    models: Sequence[Sequence[Wanted]]
+    models: Sequence[Sequence[Field]]
     notation: Notation
     options: ReadOptions
     # Columns of numbers that some file holds as text, or whose type differs between files.
-    widened: frozenset[Wanted]
+    widened: frozenset[Field]
     # Whether the file may hold a totals row, which only the sums of its numbers can show.
     needs_sums: bool
     # None until the decimal marks have been looked for. Most files need only a point.
     settled: Settled | None = None
 
-    def cells(self, wanted: Sequence[Wanted]) -> Table:
+    def cells(self, wanted: Sequence[Field]) -> Table:
         return self._complete(self._checked(self._raw(self._needed(wanted))).table)
 
     def evidence(self) -> Table:
@@ -127,13 +127,13 @@ class Loader:
             [sum_and_terms(column) for column in numbers.values()],
         )
 
-    def _needed(self, wanted: Sequence[Wanted]) -> Sequence[Wanted]:
+    def _needed(self, wanted: Sequence[Field]) -> Sequence[Field]:
         # Which rows are dropped depends on every column.
         if self.options.drop_missing:
             return list(self.names)
         return list(dict.fromkeys([*wanted, *(self.options.ignored or ())[:1]]))
 
-    def _raw(self, wanted: Sequence[Wanted], as_text: bool = False) -> Selected:
+    def _raw(self, wanted: Sequence[Field], as_text: bool = False) -> Selected:
         marks = {self.notation.decimal, *(self.settled.marks.values() if self.settled else ())}
         as_text = as_text or DecimalMark.COMMA in marks
         piece = partial(_as_text, self.piece) if as_text else self.piece
@@ -157,8 +157,8 @@ class Loader:
 
 def surveyed(
     tables: Sequence[OpenTable],
-    wanted: Sequence[Wanted],
-    models: Sequence[Sequence[Wanted]],
+    wanted: Sequence[Field],
+    models: Sequence[Sequence[Field]],
     rows: int,
     runner: Runner,
 ) -> tuple[list[Loader], list[Glance]]:
@@ -198,14 +198,14 @@ def surveyed(
     return [*chain(*settled)], [*chain(*glances)]
 
 
-def _as_text(piece: Piece, positions: Mapping[Wanted, int]) -> Table:
+def _as_text(piece: Piece, positions: Mapping[Field, int]) -> Table:
     """A piece whose numbers are not parsed, since 1.100 may be more than a thousand."""
     asked = {w: replace(w, kind=Kind.KEY) if w.kind is Kind.NUMBER else w for w in positions}
     cells = piece({asked[want]: position for want, position in positions.items()})
     return {want: cells[asked[want]] for want in positions}
 
 
-def _may_hold_totals(file: OpenFile, selection: Selection, numbers: Sequence[Wanted]) -> bool:
+def _may_hold_totals(file: OpenFile, selection: Selection, numbers: Sequence[Field]) -> bool:
     """Spares a pass over stored numbers unless an end row is larger than all the rows near it."""
     if file.ends is None or selection.conditions:
         return True
@@ -233,7 +233,7 @@ def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[G
     """Each file's glances. Labels that earlier pieces showed are left out, to spare memory."""
     glances, loaders = [], list(chain(*by_file))
     told: dict[int, set[str]] = {}
-    in_file: dict[tuple[str, Wanted], set[str]] = {}
+    in_file: dict[tuple[str, Field], set[str]] = {}
     leading = 0
     for loader, glance in zip(loaders, _results(by_file, Loader.glance, runner), strict=True):
         if glance is None:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from steelyard.data.tables.columns import Column, Table, first_row
-from steelyard.data.tables.request import DecimalMark, Wanted
+from steelyard.data.tables.request import DecimalMark, Field
 from steelyard.support.arrays import Ints
 
 # As R, pandas, NumPy, spreadsheets, databases, Weka, Julia, SAS, Stata and C write it.
@@ -49,7 +49,7 @@ def telling_rows(table: Table) -> Ints:
     return np.unique(np.array(rows, dtype=np.int64))
 
 
-def decimal_marks(table: Table, semicolons: bool) -> dict[Wanted, DecimalMark]:
+def decimal_marks(table: Table, semicolons: bool) -> dict[Field, DecimalMark]:
     """The mark of each number column of a file, from at least its telling rows.
 
     A column that leaves its mark open follows the others.

@@ -7,12 +7,12 @@ import polars as pl
 
 from steelyard.data.join import ABSENT, Join
 from steelyard.data.tables.columns import Column, Table, first_row, stack
-from steelyard.data.tables.request import Kind, Wanted
+from steelyard.data.tables.request import Field, Kind
 from steelyard.support.arrays import Ints
 from steelyard.support.limits import MAX_MODELS
 
 # What pairs the rows: their ids as one column, or their positions.
-KEY = Wanted("", Kind.KEY, "--id")
+KEY = Field("", Kind.KEY, "--id")
 
 
 def compound_key(columns: Sequence[Column]) -> Column:
@@ -28,7 +28,7 @@ def compound_key(columns: Sequence[Column]) -> Column:
 
 
 def split_by_model(
-    sources: Mapping[str, Table], by: Wanted, most: int = MAX_MODELS
+    sources: Mapping[str, Table], by: Field, most: int = MAX_MODELS
 ) -> dict[str, Table]:
     solution = next(iter(sources.values()))
     split = {} if by in solution else {"": solution}
@@ -95,7 +95,7 @@ def _refuse_unmatched(rows: Ints, ids: Column, among: Column, source: str) -> No
         )
 
 
-def agreed(sources: Mapping[str, Table], want: Wanted) -> Column:
+def agreed(sources: Mapping[str, Table], want: Field) -> Column:
     """A column that several models' rows repeat, which must say the same each time."""
     first, *others = (table[want] for table in sources.values() if want in table)
     for other in others:

@@ -12,12 +12,12 @@ from typing import TextIO
 from steelyard.data.tables.columns import Table, numbered
 from steelyard.data.tables.delimited import quotes_are_text, read_rows, sample_rows
 from steelyard.data.tables.layout import Content, Layout, refuse_totals
-from steelyard.data.tables.request import Wanted
+from steelyard.data.tables.request import Field
 from steelyard.support.errors import InputError
 from steelyard.support.progress import tracked
 
 # From the position of each wanted column to its raw cells.
-Piece = Callable[[Mapping[Wanted, int]], Table]
+Piece = Callable[[Mapping[Field, int]], Table]
 
 _SAMPLES, _SAMPLE_BYTES = 16, 1 << 16
 # The text of a piece is held a few times over while it is read.
@@ -114,7 +114,7 @@ def _blocks(file: TextIO, size: int, layout: Layout) -> Iterator[str]:
 
 
 def _read_text(
-    path: str, start: int, size: int, layout: Layout, positions: Mapping[Wanted, int]
+    path: str, start: int, size: int, layout: Layout, positions: Mapping[Field, int]
 ) -> Table:
     with open(path, "rb") as file:
         file.seek(start)

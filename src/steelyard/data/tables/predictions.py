@@ -13,7 +13,7 @@ from steelyard.data.tables.cells import complete_rows, count_incomplete, fill_ig
 from steelyard.data.tables.columns import Column, RowNames, Table, stack
 from steelyard.data.tables.pairing import KEY, agreed, compound_key, pair, split_by_model
 from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
-from steelyard.data.tables.request import NULL_TEXT, Kind, ReadOptions, ReadRequest, Wanted
+from steelyard.data.tables.request import NULL_TEXT, Field, Kind, ReadOptions, ReadRequest
 from steelyard.data.tables.row_order import are_apart, refuse_other_order
 from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
@@ -128,7 +128,7 @@ def check_one_table(tables: Sequence[OpenTable], request: ReadRequest) -> None:
             )
 
 
-def _also_the_truth(table: OpenTable, request: ReadRequest) -> Wanted | None:
+def _also_the_truth(table: OpenTable, request: ReadRequest) -> Field | None:
     """A prediction whose name leads to a column of the truth."""
     file = table.files[0]
     taken = {position for want in request.truth for position in file.locate(want)}
@@ -143,7 +143,7 @@ def _share_ids(tables: Sequence[Table]) -> bool:
     return 2 * repeated.sum() > len(repeated)
 
 
-def _share_truth(tables: Sequence[Table], truth: Sequence[Wanted]) -> bool:
+def _share_truth(tables: Sequence[Table], truth: Sequence[Field]) -> bool:
     if len(tables) < 2 or not truth:
         return False
     first, *others = (table[truth[0]].values for table in tables)
@@ -154,7 +154,7 @@ def _share_truth(tables: Sequence[Table], truth: Sequence[Wanted]) -> bool:
 
 
 def _read_alike(
-    tables: Sequence[OpenTable], wanted: Sequence[Wanted], ids: Sequence[Wanted]
+    tables: Sequence[OpenTable], wanted: Sequence[Field], ids: Sequence[Field]
 ) -> dict[str, Selected]:
     """Tables that all hold every column."""
     read = {}
@@ -172,7 +172,7 @@ def _read_alike(
 
 def _plan_apart(
     tables: Sequence[OpenTable], request: ReadRequest, same_names: bool
-) -> list[tuple[OpenTable, list[Wanted]]]:
+) -> list[tuple[OpenTable, list[Field]]]:
     """What to read from each table: the id and whatever else it holds. The truth's comes first."""
     truth, models, extras = request.truth, request.models, request.extras
     ids, by = request.options.ids, request.options.by
@@ -197,7 +197,7 @@ def _plan_apart(
 
 
 def _read_apart(
-    plans: Sequence[tuple[OpenTable, list[Wanted]]], options: ReadOptions
+    plans: Sequence[tuple[OpenTable, list[Field]]], options: ReadOptions
 ) -> dict[str, Selected]:
     """Tables with their keys. One that lacks a column of --where follows one that has it."""
     read, tables = {}, [table for table, _ in plans]
@@ -236,9 +236,9 @@ def _following(selected: Selected, keys: Column) -> Selected:
 
 def name_models(
     sources: Mapping[str, Table],
-    models: Mapping[str, Sequence[Wanted]],
+    models: Mapping[str, Sequence[Field]],
     by_source: bool,
-    along: Sequence[Wanted] = (),
+    along: Sequence[Field] = (),
 ) -> dict[str, Table]:
     """A model is called after its column, or after its file or --model value if need be.
 

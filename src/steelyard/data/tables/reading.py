@@ -9,14 +9,14 @@ from steelyard.data.tables.cells import cell_names, check_cells
 from steelyard.data.tables.columns import stack
 from steelyard.data.tables.files import OpenFile, TooLarge, open_file, row_bytes
 from steelyard.data.tables.paths import Argument, file_arguments, is_part, model_names
-from steelyard.data.tables.request import Condition, ReadOptions, Wanted
+from steelyard.data.tables.request import Condition, Field, ReadOptions
 from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
 from steelyard.support.errors import InputError, listing
 
 _EXAMPLE_ROWS, _EXAMPLE_BYTES = 10_000, 10**7
 
-Opener = Callable[[str, Sequence[Wanted], ReadOptions, int | None], OpenFile | None]
+Opener = Callable[[str, Sequence[Field], ReadOptions, int | None], OpenFile | None]
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class OpenTable:
     files: Sequence[OpenFile]
     options: ReadOptions
 
-    def holds(self, wanted: Sequence[Wanted]) -> bool:
+    def holds(self, wanted: Sequence[Field]) -> bool:
         return all(file.holds(wanted) for file in self.files)
 
-    def require(self, wanted: Sequence[Wanted]) -> None:
+    def require(self, wanted: Sequence[Field]) -> None:
         for file in self.files:
             file.select(wanted, replace(self.options, where=()))
 
@@ -42,7 +42,7 @@ class OpenTable:
     def under(self, conditions: Sequence[Condition]) -> "OpenTable":
         return replace(self, options=replace(self.options, where=tuple(conditions)))
 
-    def read(self, wanted: Sequence[Wanted]) -> Selected:
+    def read(self, wanted: Sequence[Field]) -> Selected:
         """The checked rows that --where keeps. If there are none, the table has no columns."""
         tables, kept, size, occurring = [], [], 0, frozenset[Condition]()
         for file in self.files:
@@ -94,7 +94,7 @@ def refuse_absent_values(
 
 def open_tables(
     patterns: Sequence[str],
-    wanted: Sequence[Wanted],
+    wanted: Sequence[Field],
     options: ReadOptions,
     opener: Opener = open_file,
 ) -> list[OpenTable]:

@@ -16,7 +16,7 @@ from steelyard.data.tables.nested import (
     records_at,
     with_repeats_marked,
 )
-from steelyard.data.tables.request import LIST_MARK, LISTING_KINDS, Kind, Wanted
+from steelyard.data.tables.request import LIST_MARK, LISTING_KINDS, Field, Kind
 from steelyard.support.errors import InputError
 
 # Numbers stay as they were written, so that one parser reads them for every format.
@@ -35,7 +35,7 @@ class Records:
     # What to do if a column is not there.
     advice: str = ""
 
-    def read(self, positions: Mapping[Wanted, int]) -> Table:
+    def read(self, positions: Mapping[Field, int]) -> Table:
         columns = {}
         listing = {self.names[i]: w.kind for w, i in positions.items() if w.kind in LISTING_KINDS}
         for name in {self.names[i] for i in positions.values()}:
@@ -49,7 +49,7 @@ class Records:
         return {want: columns[self.names[i]] for want, i in positions.items()}
 
 
-def read_records(text: str, file: str, wanted: Sequence[Wanted], within: str | None) -> Records:
+def read_records(text: str, file: str, wanted: Sequence[Field], within: str | None) -> Records:
     """`within` is the dotted path to the records, if the text is a document that holds them."""
     if within is not None:
         documents = (document for _, document in _records(text, file, _DOCUMENT_DECODER))
@@ -62,7 +62,7 @@ def read_records(text: str, file: str, wanted: Sequence[Wanted], within: str | N
     )
 
 
-def _read_with_polars(text: str, file: str, wanted: Sequence[Wanted]) -> Records | None:
+def _read_with_polars(text: str, file: str, wanted: Sequence[Field]) -> Records | None:
     """Clean JSON Lines: a record on each line, with one plain value under each used key."""
     used = {folded_name(want.name) for want in wanted}
     names = list(next(_records(text, file), (0, {}))[1]) if text.startswith("{") else []
@@ -81,7 +81,7 @@ def _read_with_polars(text: str, file: str, wanted: Sequence[Wanted]) -> Records
 
 
 def read_decoded(
-    records: Iterable[tuple[int, dict[str, Any]]], file: str, wanted: Sequence[Wanted], unit: str
+    records: Iterable[tuple[int, dict[str, Any]]], file: str, wanted: Sequence[Field], unit: str
 ) -> Records:
     used = {folded_name(want.name) for want in wanted}
     keys: dict[str, None] = {}

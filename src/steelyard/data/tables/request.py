@@ -37,15 +37,15 @@ class LetterCase(StrEnum):
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """A column, and the flag that named it."""
+class Field:
+    """A column that is asked for: its name, how to read it, and the flag that named it."""
 
     name: str
     kind: Kind
     flag: str
 
 
-def may_be_all_empty(wanted: Collection[Wanted], columns: int) -> bool:
+def may_be_all_empty(wanted: Collection[Field], columns: int) -> bool:
     """Whether a row of empty cells is a case, as it is where every column lists labels."""
     return len(wanted) == columns and all(want.kind is Kind.LABEL_SET for want in wanted)
 
@@ -54,7 +54,7 @@ def may_be_all_empty(wanted: Collection[Wanted], columns: int) -> bool:
 class Condition:
     """One test of --where, such as age>=65."""
 
-    column: Wanted
+    column: Field
     operator: str
     value: str
     # What "a=x & b=y" means if there is no column b: that a holds "x & b=y".
@@ -97,17 +97,17 @@ class ReadOptions:
     by_row: bool = False
     model_column: str | None = None
     drop_missing: bool = False
-    ignored: tuple[Wanted, str] | None = None  # The truth, and its label in rows to be ignored.
+    ignored: tuple[Field, str] | None = None  # The truth, and its label in rows to be ignored.
     missing_is_empty: bool = False  # A missing transcript has no words.
 
     @property
-    def ids(self) -> list[Wanted]:
-        return [Wanted(name, Kind.KEY, "--id") for name in dict.fromkeys(self.id_columns)]
+    def ids(self) -> list[Field]:
+        return [Field(name, Kind.KEY, "--id") for name in dict.fromkeys(self.id_columns)]
 
     @property
-    def by(self) -> list[Wanted]:
+    def by(self) -> list[Field]:
         """The column of --model, if there is one."""
-        return [Wanted(self.model_column, Kind.LABEL, "--model")] if self.model_column else []
+        return [Field(self.model_column, Kind.LABEL, "--model")] if self.model_column else []
 
 
 @dataclass(frozen=True)
@@ -115,21 +115,21 @@ class ReadRequest:
     """The files, their truth, each model's columns, and extras such as groups and weights."""
 
     patterns: Sequence[str]
-    truth: Sequence[Wanted]
-    models: Mapping[str, Sequence[Wanted]]
-    extras: Sequence[Wanted]
+    truth: Sequence[Field]
+    models: Mapping[str, Sequence[Field]]
+    extras: Sequence[Field]
     options: ReadOptions
 
     @property
-    def predicted(self) -> list[Wanted]:
+    def predicted(self) -> list[Field]:
         return [want for wants in self.models.values() for want in wants]
 
     @property
-    def shared(self) -> list[Wanted]:
+    def shared(self) -> list[Field]:
         """What is the same for every model."""
         return [*self.truth, *self.extras]
 
     @property
-    def wanted(self) -> list[Wanted]:
+    def wanted(self) -> list[Field]:
         pairing = *self.options.ids, *self.options.by
         return list(dict.fromkeys([*self.truth, *self.predicted, *self.extras, *pairing]))

@@ -12,7 +12,7 @@ from steelyard.data.join import Join
 from steelyard.data.tables.cells import equal_names
 from steelyard.data.tables.columns import Column, first_row, folded_name
 from steelyard.data.tables.reading import OpenTable, open_tables
-from steelyard.data.tables.request import Kind, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadRequest
 from steelyard.support.errors import InputError
 
 # Ids come early in a table.
@@ -53,19 +53,19 @@ def refuse_other_order(tables: Sequence[OpenTable], request: ReadRequest) -> Non
                 )
 
 
-def _spare_names(table: OpenTable, used: Sequence[Wanted]) -> list[str]:
+def _spare_names(table: OpenTable, used: Sequence[Field]) -> list[str]:
     file = table.files[0]
     taken = {position for want in used for position in file.locate(want)}
     return [folded_name(name) for i, name in enumerate(file.names) if i not in taken]
 
 
 def _read(
-    table: OpenTable, names: Sequence[str], beside: Sequence[str], used: Sequence[Wanted]
+    table: OpenTable, names: Sequence[str], beside: Sequence[str], used: Sequence[Field]
 ) -> list[Column]:
     """The first of the named columns, and the first of those that the other table has too."""
     shared = sorted(set(names) & set(beside))
     tried = dict.fromkeys([*names[:_MOST_COLUMNS_TRIED], *shared[:_MOST_COLUMNS_TRIED]])
-    wanted = [Wanted(name, Kind.KEY, "--by-row") for name in tried]
+    wanted = [Field(name, Kind.KEY, "--by-row") for name in tried]
     # Of JSON, only the columns that were asked for have been kept.
     options = replace(table.options, where=(), memory=None)
     (table,) = open_tables([table.path], [*used, *wanted], options)

@@ -17,11 +17,11 @@ from steelyard.data.tables.cells import (
 )
 from steelyard.data.tables.columns import Column, Table, first_row
 from steelyard.data.tables.pieces import Piece
-from steelyard.data.tables.request import Condition, Kind, Wanted
+from steelyard.data.tables.request import Condition, Field, Kind
 from steelyard.support.arrays import Bools, Ints
 from steelyard.support.errors import InputError, listing
 
-_ANY_COLUMN = Wanted("", Kind.KEY, "")
+_ANY_COLUMN = Field("", Kind.KEY, "")
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 
 
@@ -48,12 +48,12 @@ class Selected:
 class Selection:
     """Where each column is: at positions of the header, or in the name of a folder."""
 
-    positions: Mapping[Wanted, Sequence[int]]
-    constants: Mapping[Wanted, str | None]
+    positions: Mapping[Field, Sequence[int]]
+    constants: Mapping[Field, str | None]
     conditions: Sequence[Condition]
     notation: Notation
 
-    def read(self, piece: Piece, wanted: Sequence[Wanted]) -> Selected:
+    def read(self, piece: Piece, wanted: Sequence[Field]) -> Selected:
         table = self._cells(piece, [*wanted, *(condition.column for condition in self.conditions)])
         size = len(table[wanted[0]].values)
         if not self.conditions:
@@ -95,7 +95,7 @@ class Selection:
         cells = as_feature(column, self.notation).values
         return (cells.is_nan() if cells.dtype.is_numeric() else cells == "").to_numpy()
 
-    def _cells(self, piece: Piece, wanted: Sequence[Wanted]) -> Table:
+    def _cells(self, piece: Piece, wanted: Sequence[Field]) -> Table:
         stored = {want: self.positions[want] for want in wanted if want in self.positions}
         asked = {_copy(w, n): i for w, positions in stored.items() for n, i in enumerate(positions)}
         cells = piece(asked or {_ANY_COLUMN: 0})
@@ -110,11 +110,11 @@ class Selection:
         return table
 
 
-def _copy(want: Wanted, number: int) -> Wanted:
+def _copy(want: Field, number: int) -> Field:
     return replace(want, flag=f"{want.flag} {number}") if number else want
 
 
-def _refuse_different(one: Column, other: Column, want: Wanted, positions: Sequence[int]) -> None:
+def _refuse_different(one: Column, other: Column, want: Field, positions: Sequence[int]) -> None:
     row = first_row(cell_names(one) != cell_names(other))
     if row is not None:
         raise InputError(

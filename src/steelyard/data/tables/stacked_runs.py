@@ -19,7 +19,7 @@ from steelyard.data.tables.predictions import (
     read_with_gaps,
     without_missing,
 )
-from steelyard.data.tables.request import ReadRequest, Wanted
+from steelyard.data.tables.request import Field, ReadRequest
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_RUNS
 
@@ -29,7 +29,7 @@ def run_name(model: str, index: int) -> str:
     return f"{model}, run {index + 1}" if index else model
 
 
-def read_runs(request: ReadRequest, run: Wanted) -> Predictions:
+def read_runs(request: ReadRequest, run: Field) -> Predictions:
     """`read_predictions`, with a table for each run. Without ids, rows pair by their order."""
     patterns, models, options = request.patterns, request.models, request.options
     ids, by = options.ids, options.by
@@ -72,7 +72,7 @@ def _one_table(predictions: Predictions) -> Table:
     }
 
 
-def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[str, Table]:
+def split_by_run(table: Table, run: Field, ids: Sequence[Field] = ()) -> dict[str, Table]:
     column = table[run]
     refuse_missing(column, "run")
     # Files pair their runs by name, whatever their order. Shorter first, so that 2 is before 10.
@@ -90,7 +90,7 @@ def split_by_run(table: Table, run: Wanted, ids: Sequence[Wanted] = ()) -> dict[
     }
 
 
-def _of_one_length(tables: Mapping[str, Table], run: Wanted) -> dict[str, Table]:
+def _of_one_length(tables: Mapping[str, Table], run: Field) -> dict[str, Table]:
     (first, size), *others = ((name, len(table[run].values)) for name, table in tables.items())
     for name, length in others:
         if length != size:

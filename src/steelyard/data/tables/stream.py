@@ -20,7 +20,7 @@ from steelyard.data.tables.files import row_bytes
 from steelyard.data.tables.loaders import Glance, Loader, surveyed
 from steelyard.data.tables.predictions import Predictions, check_one_table, name_models
 from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
-from steelyard.data.tables.request import Kind, ReadRequest, Wanted
+from steelyard.data.tables.request import Field, Kind, ReadRequest
 from steelyard.inputs.labels import Coded, encode
 from steelyard.sources.columns import ChunkedColumn
 from steelyard.sources.runner import Runner, Task
@@ -36,8 +36,8 @@ class Stream:
     def __init__(
         self,
         tables: Sequence[OpenTable],
-        wanted: Sequence[Wanted],
-        models: Sequence[Sequence[Wanted]],
+        wanted: Sequence[Field],
+        models: Sequence[Sequence[Field]],
         runner: Runner,
     ) -> None:
         self.runner, self._wanted = runner, wanted
@@ -58,7 +58,7 @@ class Stream:
             raise InputError(f"{tables[0].path}: {problem}")
         self.digest = self._digest(glances)
 
-    def parts(self, fields: Sequence[Wanted]) -> list[Task]:
+    def parts(self, fields: Sequence[Field]) -> list[Task]:
         wanted = list(dict.fromkeys(fields))
         return [Task(partial(Loader.cells, loader, wanted)) for loader in self._loaders]
 
@@ -102,7 +102,7 @@ class Stream:
 @dataclass(frozen=True)
 class _DigestPlaces(Places):
     stream: Stream = field(kw_only=True)
-    want: Wanted = field(kw_only=True)
+    want: Field = field(kw_only=True)
 
 
 class _WholePlaces(_DigestPlaces):
@@ -149,16 +149,16 @@ def stream_predictions(request: ReadRequest, runner: Runner) -> StreamedPredicti
     )
 
 
-def _numbers(wanted: Sequence[Wanted], table: Table) -> Any:
+def _numbers(wanted: Sequence[Field], table: Table) -> Any:
     arrays = [table[want].to_numpy() for want in wanted]
     return arrays[0] if len(arrays) == 1 else np.column_stack(arrays)
 
 
-def _keys(want: Wanted, table: Table) -> pl.Series:
+def _keys(want: Field, table: Table) -> pl.Series:
     return table[want].values
 
 
-def _labels(want: Wanted, codes: Mapping[str, int], values: tuple[Any, ...], table: Table) -> Coded:
+def _labels(want: Field, codes: Mapping[str, int], values: tuple[Any, ...], table: Table) -> Coded:
     column = table[want]
     if column.values.is_empty():
         return Coded(np.zeros(0, np.intp), values)
@@ -167,5 +167,5 @@ def _labels(want: Wanted, codes: Mapping[str, int], values: tuple[Any, ...], tab
     return Coded(column.holding(recode(column.values, distinct, replacements)).to_numpy(), values)
 
 
-def _row_names(want: Wanted, with_file: bool, table: Table) -> RowNames:
+def _row_names(want: Field, with_file: bool, table: Table) -> RowNames:
     return RowNames(table[want].places, len(table[want].values), with_file)
