@@ -53,6 +53,8 @@ class RowBlock:
         self._mass = chunk.weights if unit is None else chunk.mass()
         self._terms: dict[tuple[object, Key], Term] = {}
         self._tables: dict[tuple[object, Key], Floats] = {}
+        # Where each row's slope is in a gradient.
+        self._places: dict[tuple[object, Key], Ints] = {}
         self._row_groups = chunk.groups if by_group else np.zeros(0, np.intp)
         self.groups = chunk.groups if by_group else None
         if by_group and unit is not None:
@@ -98,12 +100,14 @@ class RowBlock:
         table = np.concatenate([*tables, np.ones((1, self.size))])
         return column_products(table, self.groups, self.times)
 
-    def _of_rows(self, term: Term, gradient: Floats) -> Floats:
+    def _of_rows(self, sample: AnySample, key: Key, gradient: Floats) -> Floats:
+        term = self._term(sample, key)
         if term.slots is not None:
-            offset = (
-                np.multiply(self._row_groups, term.width, dtype=np.intp) if self._by_group else 0
-            )
-            slopes: Floats = gradient.ravel().take(np.add(term.slots, offset, dtype=np.intp))
+            if (sample.read, key) not in self._places:
+                groups = self._row_groups if self._by_group else 0
+                first = np.multiply(groups, term.width, dtype=np.intp)
+                self._places[sample.read, key] = np.add(term.slots, first, dtype=np.intp)
+            slopes: Floats = gradient.ravel().take(self._places[sample.read, key])
             return slopes if term.values is None else slopes * term.values
         slopes = gradient[self._row_groups].T if self._by_group else gradient.T
         if term.values is None:
@@ -125,7 +129,7 @@ class RowBlock:
                     np.where(table == 0, 0, gradient[self.groups].T * table).sum(axis=0)
                 )
             elif self._unit is None or self._by_group or not (is_small or term.width <= NARROW):
-                of_rows.append(self._of_rows(term, gradient))
+                of_rows.append(self._of_rows(influence.sample, key, gradient))
             else:
                 table = self._table(influence.sample, key)
                 slopes = (

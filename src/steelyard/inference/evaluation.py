@@ -105,9 +105,14 @@ class Evaluation:
     def influence_at(self, *, along_curve: bool) -> Influence:
         outcome = self.outcome
         if isinstance(self.sample, Chosen):
-            held = self.sample.held(self.tracer.summary, along_curve=along_curve)
-            outcome = self.measure.outcome(held)
+            outcome = self.measure.outcome(self.tracer.held(along_curve=along_curve))
         return self.tracer.influence(self.measure.scaled(outcome))
+
+    @cached_property
+    def direct_influence(self) -> Influence:
+        """Without what the moving of a chosen threshold does to the other class."""
+        is_chosen = isinstance(self.sample, Chosen)
+        return self.influence_at(along_curve=False) if is_chosen else self.influence
 
     @cached_property
     def influence(self) -> Influence:
@@ -233,8 +238,7 @@ class Evaluation:
         if self.sample.source.weighted and self.sample.fits:
             typical = np.fmax(typical, error_weights(self.tracer.sample.flag_totals()))
         if self.sample.fits and (self.sample.source.weighted or not self.is_ratio):
-            chosen = isinstance(self.sample, Chosen)
-            sample, gradient = self.influence_at(along_curve=False) if chosen else self.influence
+            sample, gradient = self.direct_influence
             span = self.most - least
             shares = (
                 gradient if span == 1 else {key: slope / span for key, slope in gradient.items()}

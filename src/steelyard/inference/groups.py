@@ -25,6 +25,7 @@ Parts = list[tuple[Ints, Estimates]]
 
 # The rest of each group is evaluated by itself for no more groups than this.
 _MOST_RESTS = 100
+# Each thread that evaluates a rest needs about as much memory as the rows.
 _MOST_COPIES = 4
 # Each batch of groups takes a pass over the rows.
 _MOST_BATCHES = 32
@@ -178,7 +179,6 @@ def _rest_by_totals(measure: Measure, sample: AnySample) -> Floats:
     return measure.values(sample.summary_from(cache(others)))
 
 
-@np.errstate(all="ignore")
 def _rest_of_pairs(request: Request, source: Source, parts: Sequence[Part]) -> Floats:
     """Of a mean over the pairs of a positive and a negative, with no ranking of the other rows.
 
@@ -187,8 +187,11 @@ def _rest_of_pairs(request: Request, source: Source, parts: Sequence[Part]) -> F
     """
     assert isinstance(source, MemorySource)
     measure, chunk, count = request.measure, source.chunk, len(source.groups or ())
-    mass, each = chunk.mass(), []
-    for run, sample in enumerate(request.samples):
+    mass = chunk.mass()
+
+    @np.errstate(all="ignore")
+    def of_run(run: int) -> Floats:
+        sample = request.samples[run]
         sizes, within = np.zeros((count, 2)), np.zeros(count)
         for members, samples in parts:
             sizes[members] = samples[run].class_totals(1)
@@ -200,8 +203,9 @@ def _rest_of_pairs(request: Request, source: Source, parts: Sequence[Part]) -> F
         negatives, positives = (sizes / sizes.sum(axis=0)).T
         pairs = (1 - negatives) * (1 - positives)
         left = value * (1 - negatives - positives) - influence + within * negatives * positives
-        each.append(np.where(pairs > 1e-12, np.clip(left / pairs, *measure.bounds), np.nan))
-    return _by_model(request, each)
+        return np.where(pairs > 1e-12, np.clip(left / pairs, *measure.bounds), np.nan)
+
+    return _by_model(request, list(in_threads(of_run, range(len(request.samples)), _MOST_COPIES)))
 
 
 def _rest_by_rows(request: Request, source: Source) -> Floats | None:
@@ -213,7 +217,6 @@ def _rest_by_rows(request: Request, source: Source) -> Floats | None:
     def without(group: int) -> Floats:
         return value_on(request, MemorySource(chunk.take(np.flatnonzero(chunk.groups != group))))
 
-    # Each thread holds a copy of the rows.
     threads = _MOST_COPIES if request.samples[0].thread_safe else 1
     return np.array(list(in_threads(without, range(count), threads))).T
 

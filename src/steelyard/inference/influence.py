@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steelyard.metrics.declaration import AnySample
+from steelyard.summaries.rules import Chosen
 from steelyard.summaries.terms import Key
 from steelyard.support.arrays import Floats, Numbers
 from steelyard.support.traced import Traced, gradients
@@ -27,6 +28,7 @@ class Tracer:
     def __init__(self, sample: AnySample) -> None:
         self.sample = sample.for_influence()
         self._totals: dict[Key, Traced] = {}
+        self._held: dict[bool, Any] = {}
         with np.errstate(all="ignore"):
             self.summary = self.sample.summary_from(self._traced)
 
@@ -39,6 +41,13 @@ class Tracer:
         """The influence on a value that was computed from `summary`."""
         slopes = zip(self._totals, gradients(value, list(self._totals.values())), strict=True)
         return Influence(self.sample, {key: slope for key, slope in slopes if slope is not None})
+
+    def held(self, *, along_curve: bool) -> Any:
+        """`summary` at a threshold that was chosen on these rows, and moves as they change."""
+        assert isinstance(self.sample, Chosen)
+        if along_curve not in self._held:
+            self._held[along_curve] = self.sample.held(self.summary, along_curve=along_curve)
+        return self._held[along_curve]
 
     def plain_summary(self, power: int) -> Any:
         """The summary in plain numbers, with the weights raised to a power."""

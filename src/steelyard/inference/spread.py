@@ -1,8 +1,9 @@
 """How values vary from sample to sample, and the bounds that follow at any level."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from steelyard.inference import bounds
 from steelyard.inference.bounds import Bounds
 from steelyard.inference.influence import slope_of
 from steelyard.metrics.declaration import Measure
-from steelyard.metrics.formula import PLAIN
+from steelyard.metrics.formula import PLAIN, IntervalScale
 from steelyard.support.arrays import Array, Floats
 
 # The normal quantiles at which the effect of choosing a threshold is tabulated.
@@ -56,13 +57,13 @@ class Spread:
     shares: Floats | None = None
 
     def arrays(self) -> dict[str, Any]:
-        by_name = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: values for name, values in by_name.items() if isinstance(values, np.ndarray)}
+        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
 
     def __getitem__(self, index: Any) -> Self:
         """Some entries, by an index into the last axes."""
         index = (..., *index) if isinstance(index, tuple) else (..., index)
-        return replace(self, **{name: values[index] for name, values in self.arrays().items()})
+        entries = {name: values[index] for name, values in self.arrays().items()}
+        return type(self)(**vars(self) | entries)
 
     @property
     def least(self) -> float:
@@ -130,10 +131,15 @@ class Spread:
 
 def scaled_range(measure: Measure) -> tuple[float, float]:
     """The metric's range on the scale of its interval."""
-    if measure.metric.scale.is_open:
+    return _scaled(measure.metric.scale, *measure.bounds)
+
+
+@lru_cache(256)
+def _scaled(scale: IntervalScale, least: float, most: float) -> tuple[float, float]:
+    if scale.is_open:
         return -np.inf, np.inf
     with np.errstate(all="ignore"):
-        low, high = sorted(measure.metric.scale.forward(np.array(measure.bounds, np.float64)))
+        low, high = sorted(scale.forward(np.array([least, most], np.float64)))
     return low, high
 
 
@@ -141,7 +147,7 @@ def _of_counts(method: Callable[[Any, Any, Any], Bounds]) -> Callable[[Spread, F
     def of_spread(spread: Spread, tail: Floats) -> Bounds:
         hits = spread.centre * spread.units
         return method(
-            np.where(np.isclose(hits, np.rint(hits), 1e-13), np.rint(hits), hits),
+            np.where(np.abs(hits - np.rint(hits)) <= 1e-8 + 1e-13 * hits, np.rint(hits), hits),
             spread.units,
             tail,
         )

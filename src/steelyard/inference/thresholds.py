@@ -33,11 +33,12 @@ def threshold_effect(model: Evaluation, design: Design) -> Callable[[], Effect] 
     sample = model.sample
     if not isinstance(sample, Chosen):
         return None
-    influences = [model.influence_at(along_curve=False), model.influence]
+    influences = [model.direct_influence, model.influence]
     both = design.ask(influences, supports=model.support_influences or [design.weight])
-    counts, of_rate = model.tracer.summary.two_by_two(), None
-    rate = sample.rule.rate(counts)
+    of_rate = None
     if not design.source.independent:
+        counts = model.tracer.summary.two_by_two()
+        rate = sample.rule.rate(counts)
         each = [model.tracer.influence(n) for n in (rate, sample.rule.whole(counts))]
         of_rate = [design.ask(each[:1], supports=each[1:]), design.ask(each[1:])]
 

@@ -68,11 +68,15 @@ class Confusion:
         self.classes, self.totals, self.pos_label = classes, totals, pos_label
         self.ordered, self.ignored = ordered, ignored
         self.scored_classes = without(ignored, classes)
+        self._two_by_two: dict[Label, Counts] = {}
 
     @classmethod
     def binary(cls, counts: Counts) -> Self:
         by_truth = np.stack([counts.fp, counts.fn, counts.tn, counts.tp], axis=-1) * 1.0
-        return cls((0, 1), {BY_TRUTH: by_truth}.__getitem__)
+        matrix = cls((0, 1), {BY_TRUTH: by_truth}.__getitem__)
+        # A gradient then need not pass through the totals.
+        matrix._two_by_two[1] = Counts(*(np.multiply(part, 1.0) for part in counts))
+        return matrix
 
     @cached_property
     def _wrong_and_right(self) -> tuple[Numbers, Numbers]:
@@ -110,7 +114,10 @@ class Confusion:
         _, positive = binary_pair(self.scored_classes, named, _NEEDS_AVERAGE)
         if positive not in self.classes:
             return Counts(*(part[..., 0] for part in self.for_classes([positive])))
-        return Counts(*(part[..., self.classes.index(positive)] for part in self.by_class))
+        if positive not in self._two_by_two:
+            at = self.classes.index(positive)
+            self._two_by_two[positive] = Counts(*(part[..., at] for part in self.by_class))
+        return self._two_by_two[positive]
 
     def for_classes(self, labels: Sequence[Label]) -> Counts:
         """`by_class` for these classes, which need not occur."""

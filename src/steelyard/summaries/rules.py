@@ -174,7 +174,7 @@ class Chosen(Labels):
 
         Nothing is flagged a row below 0, and everything a row above 1.
         """
-        known = np.r_[-1 / rows, self._limits, 1 + 1 / rows]
+        known = np.concatenate([[-1 / rows], self._limits, [1 + 1 / rows]])
         return [np.interp(limits, known, side) for side in self._sides]
 
     def _mix(self, counts: Counts) -> list[Numbers]:

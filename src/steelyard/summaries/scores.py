@@ -81,6 +81,7 @@ class Scores(Sample[ScoreRows, Steps]):
         self._questions: dict[Hashable, Question] = {}
         self._rules: set[Rule] = set()
         self._flagging: dict[float | None, Labels] = {}
+        self._chosen: dict[Rule, Chosen] = {}
         for name in ("summary", "placed", "_ranges"):
             vars(self).pop(name, None)
 
@@ -118,7 +119,7 @@ class Scores(Sample[ScoreRows, Steps]):
 
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in super().__getstate__().items() if k not in ("placed", "_ranges")}
-        return {**state, "_questions": {}, "_flagging": {}}
+        return {**state, "_questions": {}, "_flagging": {}, "_chosen": {}}
 
     @cached_property
     def _ranges(self) -> Ranges:
@@ -219,8 +220,10 @@ class Scores(Sample[ScoreRows, Steps]):
         return threshold
 
     def chosen(self, rule: Rule) -> Chosen:
-        flagged = self.flagging(self.threshold(rule))
-        return Chosen(flagged, rule, self.summary, self._held_rows(rule))
+        if rule not in self._chosen:
+            flagged = self.flagging(self.threshold(rule))
+            self._chosen[rule] = Chosen(flagged, rule, self.summary, self._held_rows(rule))
+        return self._chosen[rule]
 
     def points(self) -> OperatingPoints:
         """Every operating point: as many as there are distinct scores."""

@@ -4,9 +4,10 @@ This is reverse-mode differentiation of the few NumPy operations that formulae a
 One sweep gives the derivative with respect to every input, however many there are.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -20,7 +21,7 @@ _serials = count()
 
 
 class Traced(NDArrayOperatorsMixin):
-    def __init__(self, value: Any, *operands: tuple[Any, Backward]) -> None:
+    def __init__(self, value: Any, *operands: tuple[Any, "Backward | _Entries"]) -> None:
         self.value = np.asarray(value)
         self.operands = [pair for pair in operands if isinstance(pair[0], Traced)]
         self.serial = next(_serials)
@@ -57,16 +58,7 @@ class Traced(NDArrayOperatorsMixin):
         )
 
     def __getitem__(self, index: Any) -> "Traced":
-        def backward(gradient: Any) -> Floats:
-            spread = np.zeros(self.shape)
-            parts = index if isinstance(index, tuple) else (index,)
-            if any(isinstance(part, np.ndarray | list) for part in parts):
-                np.add.at(spread, index, gradient)
-            else:
-                spread[index] = gradient
-            return spread
-
-        return Traced(self.value[index], (self, backward))
+        return Traced(self.value[index], (self, _Entries(index)))
 
     def sum(self, axis: int, keepdims: bool = False) -> "Traced":
         def backward(gradient: Any) -> Any:
@@ -82,6 +74,19 @@ class Traced(NDArrayOperatorsMixin):
         return chosen.sum(axis)
 
 
+class _Entries(NamedTuple):
+    """The way back from some entries of an array, which leaves its other entries untouched."""
+
+    where: Any
+
+    def add(self, gradient: Any, total: Floats) -> None:
+        parts = self.where if isinstance(self.where, tuple) else (self.where,)
+        if any(isinstance(part, np.ndarray | list) for part in parts):
+            np.add.at(total, self.where, gradient)
+        else:
+            total[self.where] += gradient
+
+
 def untraced(values: Any) -> Any:
     """The same numbers as a constant, through which no gradient passes."""
     return values.value if isinstance(values, Traced) else values
@@ -92,7 +97,8 @@ def gradients(result: Any, inputs: Sequence[Traced]) -> list[Floats | None]:
     if not isinstance(result, Traced):
         return [None] * len(inputs)
     nodes, pending = {result.serial: result}, {result.serial: np.ones(result.shape)}
-    of_inputs = {}
+    # Gradients may be views of one another, so only these are added to in place.
+    of_inputs, unshared = {}, set[int]()
     with np.errstate(all="ignore"):
         while pending:
             # Whatever reads a node was made after it.
@@ -101,9 +107,19 @@ def gradients(result: Any, inputs: Sequence[Traced]) -> list[Floats | None]:
             if not node.operands:
                 of_inputs[node.serial] = gradient
             for operand, backward in node.operands:
-                part = _in_shape(backward(gradient), operand.shape)
                 nodes[serial := operand.serial] = operand
-                pending[serial] = pending[serial] + part if serial in pending else part
+                total, shape = pending.get(serial), operand.value.shape
+                if isinstance(backward, _Entries):
+                    if serial not in unshared:
+                        total = np.zeros(shape) if total is None else np.array(total, np.float64)
+                        pending[serial] = total
+                        unshared.add(serial)
+                    backward.add(gradient, pending[serial])
+                elif serial in unshared:
+                    pending[serial] += _in_shape(backward(gradient), shape)
+                else:
+                    part = _in_shape(backward(gradient), shape)
+                    pending[serial] = part if total is None else total + part
     return [of_inputs.get(each.serial) for each in inputs]
 
 
@@ -137,7 +153,11 @@ def _chained(gradient: Any, slope: Any) -> Any:
         return gradient
     product = gradient * slope
     # What the result does not depend on may be undefined.
-    return product if np.isfinite(product.sum()) else np.where(gradient == 0, 0.0, product)
+    return (
+        product
+        if math.isfinite(np.add.reduce(product, None))
+        else np.where(gradient == 0, 0.0, product)
+    )
 
 
 def _slope(ufunc: np.ufunc, position: int, result: Any, values: list[Any]) -> Any:
