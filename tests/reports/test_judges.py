@@ -106,6 +106,13 @@ def test_labels_that_were_picked_pass_no_gate(kind):
     assert not sy.benchmark_report(judge, human=labels(TRUTH), require="corrected_score > 0").unmet
 
 
+def test_labelled_items_may_all_have_passed_by_luck():
+    # The judge fails 7% of the items, so one random sample of 50 in 38 holds none of those.
+    judge = np.arange(SIZE) < 0.93 * SIZE
+    report = sy.benchmark_report(judge, human=labels(judge, np.arange(SIZE) < 50))
+    assert not said(report, "labels-not-random")
+
+
 def test_groups_may_be_labelled_at_different_rates():
     hard = np.arange(SIZE) < 300
     truth = np.where(hard, np.arange(SIZE) % 5 == 0, np.arange(SIZE) % 5 != 0)

@@ -13,6 +13,7 @@ from steelyard.analysis.plan import Remark
 from steelyard.content.findings import some
 from steelyard.content.keys import Key
 from steelyard.content.rows import Result, counted
+from steelyard.inference.bounds import two_sided_p
 from steelyard.inference.compare import against_constant, holm
 from steelyard.metrics.declaration import AnySample
 from steelyard.metrics.judged import judge_weight
@@ -56,11 +57,28 @@ def biases(
             yield Remark("judge-bias-differs", None, sentence)
 
 
+@np.errstate(all="ignore")
+def _chance_errors(gap: Estimand, column: str) -> Floats:
+    """Each model's standard error of the gap, were its labelled items a simple random sample."""
+    errors = []
+    for runs in gap.samples.values():
+        sums, rows = runs[0].summary, runs[0].source.observations
+        variance = sums.overall(column, column) - sums.overall(column) ** 2
+        errors.append(np.sqrt(variance * (1 / _effective(runs[0]) - 1 / rows) / len(runs)))
+    return np.where(np.array(errors) > 0, errors, np.inf)
+
+
 def not_random(gaps: Sequence[Estimand], evaluator: Evaluator) -> Iterator[Remark]:
     """`gaps` set the labelled items against all: in the judge's scores, and in their spread."""
     evaluator.prepare(gaps)
     tests = [against_constant(evaluator.estimates(gap), 0) for gap in gaps]
-    p_values = holm(np.concatenate([test.p_value for test in tests])).reshape(len(tests), -1)
+    # A few labelled items may all have one score by luck, and then seem to have no variance. So
+    # a gap must also be clear by the variance of all the items.
+    each = [
+        np.maximum(test.p_value, two_sided_p(test.difference / _chance_errors(gap, column)))
+        for test, gap, column in zip(tests, gaps, ("judge", "unusual"), strict=False)
+    ]
+    p_values = holm(np.concatenate(each)).reshape(len(tests), -1)
     for index in np.flatnonzero((p_values < NOT_RANDOM).any(axis=0)).tolist():
         kind = int((p_values[:, index] < NOT_RANDOM).argmax())
         words = [("lower", "higher"), ("more middling", "more extreme")][kind]
