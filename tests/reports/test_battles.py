@@ -107,6 +107,13 @@ def test_battles_in_time_keep_their_ratings_and_have_no_flips():
     assert not plain.to_dict()["flips"]
 
 
+def test_of_many_models_the_win_rates_are_printed_in_part_and_stored_whole():
+    a, b = np.tile(np.triu_indices(25, 1), 2)
+    report = sy.battle_report(a, b, ["a"] * 300 + ["b"] * 300)
+    assert "The JSON has the other rows and columns" in " ".join(report.to_text(full=True).split())
+    assert np.shape(listing(report, "win_rates")) == (25, 26)
+
+
 def test_a_tie_is_half_a_win_in_every_spelling():
     ties = ["tie", "tie (bothbad)", "both_bad", "Draw", "TIE", "bothbad_vote"]
     report = sy.battle_report(["x"] * 12, ["y"] * 12, [*ties, "a", "model_a", "x", "A", "x", "y"])
