@@ -24,7 +24,7 @@ from steelyard.report import changes, gates
 from steelyard.report.report import Report
 from steelyard.support import docstrings
 from steelyard.support.display import plural
-from steelyard.support.errors import suggestion
+from steelyard.support.errors import check_keywords
 from steelyard.support.version import VERSION
 
 P = ParamSpec("P")
@@ -49,9 +49,8 @@ def task(name: str) -> Callable[[Callable[P, Plan]], Callable[P, Report]]:
 
         @functools.wraps(planner)
         def report(*inputs: P.args, **keywords: P.kwargs) -> Report:
-            for unknown in keywords.keys() - signature.parameters.keys() - {"provenance"}:
-                hint = suggestion(unknown, signature.parameters)
-                raise TypeError(f"{planner.__name__}() takes no argument {unknown!r}.{hint}")
+            given = keywords.keys() - {"provenance"}
+            check_keywords(given, signature.parameters, f"{planner.__name__}()")
             plan = planner(*inputs, **keywords)
             try:
                 with plan.naming_rows():

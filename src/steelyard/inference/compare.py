@@ -65,21 +65,9 @@ class Differences:
         names += " reasons at_floor share_of_runs freedom step"
         columns = [getattr(self, name).tolist() for name in names.split()]
         made, level = [], self.settings.level
-        for (
-            gap,
-            low,
-            high,
-            p,
-            method,
-            reps,
-            used,
-            error,
-            caveat,
-            why,
-            floor,
-            seed_variance,
-            *rest,
-        ) in zip(*columns, strict=True):
+        for gap, low, high, p, method, reps, used, error, caveat, why, floor, runs, *rest in zip(
+            *columns, strict=True
+        ):
             if why is not None:
                 gap = why if gap != gap else gap
                 low = why
@@ -100,7 +88,7 @@ class Differences:
                     error,
                     caveat,
                     self.rows,
-                    seed_variance * error**2,
+                    runs * error**2,
                     *rest,
                 )
             )

@@ -5,7 +5,6 @@ import inspect
 import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, cast
@@ -33,7 +32,7 @@ from steelyard.summaries.rules import Rule
 from steelyard.summaries.sample import Sample, Summary
 from steelyard.support import docstrings
 from steelyard.support.arrays import Column, Floats, Numbers
-from steelyard.support.errors import InputError, UndefinedMetricWarning, suggestion
+from steelyard.support.errors import InputError, UndefinedMetricWarning, check_keywords
 
 P = ParamSpec("P")
 AnySample = Sample[Any, Any]
@@ -175,9 +174,7 @@ class Metric:
             return np.asarray(-np.abs(self.scale.forward(values) - self.scale.forward(self.best)))
 
     def under(self, **options: Any) -> "Measure":
-        for name in options.keys() - self.defaults.keys():
-            hint = suggestion(name, self.defaults)
-            raise TypeError(f"{self.name}() takes no argument {name!r}.{hint}")
+        check_keywords(options, self.defaults, f"{self.name}()")
         for name, default in self.own_defaults.items():
             if default is inspect.Parameter.empty and name not in options:
                 raise TypeError(f"{self.name}() needs the keyword argument {name!r}.")
@@ -438,24 +435,29 @@ def measure(function: Callable[..., Any], **options: Any) -> Measure:
     return DECLARED[function].under(**options)
 
 
-def find_metric(name: str) -> Metric:
+def _by_every_name() -> dict[str, Metric]:
+    return {name: m for m in DECLARED.values() for name in (m.name, m.title, *m.aliases)}
+
+
+def known_metric(name: str) -> Metric | None:
     """A metric by any of its names, in any case and with any separators."""
     if exact := next((declared for declared in DECLARED.values() if declared.name == name), None):
         return exact
-    names = {n: m for m in DECLARED.values() for n in (m.name, m.title, *m.aliases)}
-    for known, declared in names.items():
-        if spelling(known) == spelling(name):
-            return declared
-    raise InputError(f"there is no metric {name!r}.{metric_hint(name, names)}")
+    return next((m for n, m in _by_every_name().items() if spelling(n) == spelling(name)), None)
+
+
+def find_metric(name: str) -> Metric:
+    if (declared := known_metric(name)) is None:
+        raise InputError(f"there is no metric {name!r}.{metric_hint(name, _by_every_name())}")
+    return declared
 
 
 def find_at_cutoff(name: str) -> tuple[Metric, str] | None:
     """The metric and the k of a name such as P@10."""
     if parts := split_cutoff(name):
         for spelled in (f"{parts[0]}@k", parts[0]):
-            with suppress(InputError):
-                if "k" in (declared := find_metric(spelled)).defaults:
-                    return declared, parts[1]
+            if (declared := known_metric(spelled)) and "k" in declared.defaults:
+                return declared, parts[1]
     return None
 
 

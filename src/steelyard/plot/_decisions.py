@@ -11,7 +11,7 @@ from steelyard.render.plots import decisions
 from steelyard.render.plots.canvas import axes
 from steelyard.report.plot_data import benefits, settings_of
 from steelyard.support.arrays import Column, Label
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, check_keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -53,7 +53,7 @@ def decision_curve(
     -------
     Axes
     """
-    _input.check_keywords(options, DecisionOptions)
+    check_keywords(options, DecisionOptions.__annotations__, "this plot")
     if thresholds is not None:
         thresholds = np.unique(numbers(thresholds, "thresholds")).astype(np.float64)
         if not (len(thresholds) and thresholds[0] >= 0 and thresholds[-1] < 1):

@@ -14,7 +14,7 @@ from steelyard.sources.source import Source
 from steelyard.sources.streamed import source_of
 from steelyard.summaries.sample import Summary
 from steelyard.support.arrays import Column
-from steelyard.support.errors import InputError, suggestion
+from steelyard.support.errors import InputError
 
 
 class Resampling(TypedDict, total=False):
@@ -26,12 +26,6 @@ class Resampling(TypedDict, total=False):
     reps: int
     seed: int
     level: float
-
-
-def check_keywords(given: Mapping[str, Any], known: Any) -> None:
-    for name in given.keys() - known.__annotations__.keys():
-        hint = suggestion(name, known.__annotations__)
-        raise TypeError(f"this plot takes no argument {name!r}.{hint}")
 
 
 def content_of(source: Column, **settled: Any) -> Content | None:

@@ -17,7 +17,7 @@ from steelyard.summaries.labels import Labels
 from steelyard.summaries.probabilities import in_quantile_bins, probabilities_of
 from steelyard.summaries.regression import RegressionRows, regressions_of
 from steelyard.support.arrays import Column, Label
-from steelyard.support.errors import check_choice
+from steelyard.support.errors import check_choice, check_keywords
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -76,7 +76,7 @@ def calibration(
     The bins have equal width or, with `strategy="quantile"`, about as many rows each. For a matrix,
     the probability is that of the most probable class.
     """
-    _input.check_keywords(options, _input.Resampling)
+    check_keywords(options, _input.Resampling.__annotations__, "this plot")
     check_options({"n_bins": n_bins, "strategy": strategy})
     reading = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits or None}
     if content := _input.content_of(y_true, y_pred=y_pred, **reading, **options):

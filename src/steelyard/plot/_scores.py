@@ -16,7 +16,7 @@ from steelyard.render.plots.curves import Curve, Mark, thinned
 from steelyard.report.plot_data import bands, curves_of
 from steelyard.summaries.scores import Scores
 from steelyard.support.arrays import Column, Label
-from steelyard.support.errors import InputError
+from steelyard.support.errors import InputError, check_keywords
 from steelyard.tasks.parts.targets import LIMITS, Threshold, targets_of
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def _marks(
 
 
 def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -> list[Curve]:
-    _input.check_keywords(options, CurveOptions)
+    check_keywords(options, CurveOptions.__annotations__, "this plot")
     if content := _input.content_of(y_true, y_pred=y_pred, **options):
         _input.plot_data(content, "scores", "scores")
         if curves := curves_of(content, content.models, band=band):

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from steelyard.content.keys import THRESHOLD_FROM
 from steelyard.content.rows import Result
-from steelyard.metrics.declaration import Metric, find_at_cutoff, find_metric
+from steelyard.metrics.declaration import Metric, find_at_cutoff, known_metric
 from steelyard.metrics.spelling import metric_hint, with_cutoff
 from steelyard.support.errors import InputError, listing, suggestion
 
@@ -57,7 +57,7 @@ class Selector:
     def resolved(self, metrics: Collection[str] = (), models: Collection[str] = ()) -> Self:
         """With the metric by its name among these, and the keys that the selector implies."""
         name, keys = known_as(self.name, metrics), dict(self.keys)
-        is_known = name in metrics or _metric_of(name)
+        is_known = name in metrics or known_metric(name)
         if not is_known and (form := _AVERAGED.fullmatch(name)):
             name, keys["average"] = known_as(form[2], metrics), form[1].lower()
         elif not is_known and (at_cutoff := find_at_cutoff(name)):
@@ -78,7 +78,7 @@ class Selector:
         least = int(keys.pop("min_n", 0))
         if "group_by" in keys and "seen" not in keys:
             keys.setdefault("group", "*")
-        candidates, metric = self._matching(keys, results), _metric_of(self.name)
+        candidates, metric = self._matching(keys, results), known_metric(self.name)
         if metric and metric.has_cutoff and "k" not in keys:
             candidates = _at_one_cutoff(metric, candidates)
         # Parts of the sample count only when they are asked for.
@@ -137,17 +137,10 @@ def in_words(result: Result, hidden: Iterable[str]) -> str:
 
 def known_as(name: str, names: Collection[str]) -> str:
     """The name that a metric goes by among these."""
-    if name not in names:
-        with suppress(InputError):
-            name = find_metric(name).name
+    if name not in names and (metric := known_metric(name)):
+        name = metric.name
     pooled = "perplexity_from_log_probs"
     return pooled if name == "perplexity" and pooled in names else name
-
-
-def _metric_of(name: str) -> Metric | None:
-    with suppress(InputError):
-        return find_metric(name)
-    return None
 
 
 def _at_one_cutoff(metric: Metric, candidates: list[_Placed]) -> list[_Placed]:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from steelyard.support.display import literal
 
@@ -87,3 +87,9 @@ def check_choice(value: object, choices: Sequence[object], argument: str) -> Non
         raise InputError(
             f"{quoted(value)} is not one of {', '.join(map(repr, choices))}.", argument
         )
+
+
+def check_keywords(given: Iterable[str], known: Collection[str], taker: str) -> None:
+    for name in given:
+        if name not in known:
+            raise TypeError(f"{taker} takes no argument {name!r}.{suggestion(name, known)}")

@@ -81,7 +81,7 @@ def perplexity_report(
     samples = data.each(lambda run: log_probs_of(data.source, run, base, beside[run]))
     first, *others = every = [run for runs in samples.values() for run in runs]
     alike = all(share_tokens(first, other) for other in others)
-    are_tokens = n_tokens is None and all(_rows(run).tokens().max() == 1 for run in every)
+    are_tokens = n_tokens is None and all(map(_has_a_row_for_each_token, every))
     uncounted = [] if n_tokens is not None else list(_uncounted(models, samples))
     refusal = uncounted[0][1] if uncounted else None
     if refusal and n_bytes is None:
@@ -124,9 +124,8 @@ def _for_each_run(
     sizes = {name: sum(v is not None for v in runs.values()) for name, runs in beside.items()}
     if sizes != {model.name: len(model.runs) for model in models}:
         names = listing([model.name for model in models])
-        raise InputError(
-            f"give it one entry for each of the models {names}, and each run.", keyword
-        )
+        problem = f"give it one entry for each of the models {names}, and each run."
+        raise InputError(problem, keyword)
     return [
         (run, *column)
         for model in models
@@ -138,8 +137,8 @@ def _total(sample: LogProbSample, *key: str) -> int:
     return int(sample.total(key, power=0)[0])
 
 
-def _rows(sample: LogProbSample) -> Any:
-    return sample.kept_rows()
+def _has_a_row_for_each_token(sample: Any) -> bool:
+    return bool(sample.kept_rows().tokens().max() == 1)
 
 
 def _per_byte(bits: Estimand) -> Part:
@@ -172,7 +171,9 @@ def _per_token(
         sections=[Section("Per token", [*perplexities, *losses, impossible, tokens], note)],
         remarks=remarks,
         method_notes=["Perplexity is the exponential of the mean loss over all tokens."],
-        plot_data={"log_probs": {model: _rows(run) for model, run in first_runs(samples).items()}},
+        plot_data={
+            "log_probs": {model: run.kept_rows() for model, run in first_runs(samples).items()}
+        },
     )
     return part, losses, perplexities
 
@@ -205,9 +206,8 @@ def _tokenizer_remarks(alike: bool, has_bytes: bool, has_perplexity: bool) -> It
         ) + ("They are compared on bits per byte." if has_bytes else advice)
         yield Remark("different-tokenizers", None, sentence)
     elif has_perplexity:
-        yield Remark(
-            "same-tokenizer", None, "perplexity compares only models that share a tokenizer."
-        )
+        sentence = "perplexity compares only models that share a tokenizer."
+        yield Remark("same-tokenizer", None, sentence)
 
 
 def _uncounted(models: Sequence[Model], samples: LogProbs) -> Iterator[tuple[Remark, InputError]]:

@@ -67,9 +67,8 @@ def retrieval_report(qrels: Any, runs: Any, *, relevant_from: float = 1, **optio
     models = models_of(runs, "runs") if _has_names(runs) else [Model("model", {"runs": runs})]
     judgments, judged = judged_runs(qrels, columns_of(models), "qrels")
     options = {"row_names": judgments.given} | {k: v for k, v in options.items() if v is not None}
-    if isinstance(groups := options.get("groups"), Mapping) and not any(
-        map(is_collection, groups.values())
-    ):
+    groups = options.get("groups")
+    if isinstance(groups, Mapping) and not any(map(is_collection, groups.values())):
         options["groups"] = {UNNAMED: groups}
     described = {a: by_query(judgments, v, a) for a, v in Options(**options).columns.items()}
     data = Data.of(options, models, {"y_true": judgments, **judged, **described})

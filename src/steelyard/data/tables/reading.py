@@ -8,7 +8,7 @@ import numpy as np
 from steelyard.data.tables.cells import cell_names, check_cells
 from steelyard.data.tables.columns import stack
 from steelyard.data.tables.files import OpenFile, TooLarge, open_file, row_bytes
-from steelyard.data.tables.paths import Argument, file_arguments, is_part, model_names
+from steelyard.data.tables.paths import file_arguments, is_part, model_names
 from steelyard.data.tables.request import Condition, Field, ReadOptions
 from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
@@ -112,7 +112,7 @@ def open_tables(
                 raise _empty(path)
         if files:
             tables.append(OpenTable(argument.path, name, bool(argument.name), files, options))
-        elif not _is_loose_part(argument):
+        elif argument.name or not is_part(argument.path):
             raise _empty(argument.path)
     if not tables:
         raise _empty(arguments[0].path)
@@ -138,10 +138,6 @@ def _as_meant(conditions: Sequence[Condition], tables: Sequence[OpenTable]) -> l
 
 def _may_be_empty(path: str, argument: str) -> bool:
     return path != argument or is_part(path)
-
-
-def _is_loose_part(argument: Argument) -> bool:
-    return not argument.name and is_part(argument.path)
 
 
 def _empty(path: str) -> InputError:

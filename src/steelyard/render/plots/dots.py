@@ -11,12 +11,11 @@ import numpy as np
 from steelyard.content.content import Content
 from steelyard.content.points import point_label
 from steelyard.content.rows import ComparisonRow, Rank, Result
-from steelyard.metrics.declaration import find_metric
+from steelyard.metrics.declaration import known_metric
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import LONGEST, short_names
 from steelyard.support.display import count, percent
-from steelyard.support.errors import InputError
 
 MOST_LINES = 40
 MOST_RANKED = 60
@@ -184,19 +183,16 @@ def ranking(ax: Axes, label: str, ranks: Sequence[Rank], level: float) -> Axes:
 
 def _is_bounded(metric: str) -> bool:
     """Nothing is known of the range of a metric that is not declared, such as a user's own."""
-    try:
-        return all(map(math.isfinite, find_metric(metric).bounds))
-    except InputError:
-        return False
+    declared = known_metric(metric)
+    return declared is not None and all(map(math.isfinite, declared.bounds))
 
 
 def by_scale(contrasts: Comparisons) -> list[Comparisons]:
     """Metrics with a bounded range can share an axis. Each other one has its own unit."""
     scales: dict[str, list[tuple[str, ComparisonRow]]] = {}
     for label, contrast in contrasts:
-        scales.setdefault("" if _is_bounded(contrast.key.metric) else label, []).append(
-            (label, contrast)
-        )
+        scale = "" if _is_bounded(contrast.key.metric) else label
+        scales.setdefault(scale, []).append((label, contrast))
     return list(scales.values())
 
 
@@ -227,7 +223,7 @@ def comparison(ax: Axes, contrasts: Comparisons, order: Sequence[str]) -> Axes:
     for line, (_, contrast) in enumerate(lines):
         test, look, key = contrast.test, _NEUTRAL, "cannot tell"
         if contrast.winner:
-            winner = contrast.a if contrast.winner == "a" else contrast.b
+            winner = contrast.winner_and_loser[0]
             look, key = looks[winner], f"{models[winner]} is better"
         _dot(ax, line, (test.difference, test.low, test.high), look, bool(contrast.winner))
         _marker(ax, [], [], look, bool(contrast.winner), key)

@@ -37,11 +37,9 @@ def class_part(data: Data, model: str, runs: Sequence[AnySample], title: str) ->
     never, invented = dict[Label, None](), dict[Label, None]()
     for summary in (run.summary for run in runs):
         counts = summary.for_classes(summary.scored_classes)
-        for label, true, flagged in zip(
-            summary.scored_classes, counts.positives.tolist(), counts.flagged.tolist(), strict=True
-        ):
-            if bool(true) != bool(flagged):
-                (never if true else invented)[label] = None
+        is_true, is_predicted = counts.positives > 0, counts.flagged > 0
+        for index in np.flatnonzero(is_true != is_predicted):
+            (never if is_true[index] else invented)[summary.scored_classes[index]] = None
     shared = set.intersection(*(set(run.summary.scored_classes) for run in runs))
     classes = [label for label in runs[0].summary.scored_classes if label in shared]
     estimands = estimands_of(["recall", "precision", "f1"], {model: runs})
