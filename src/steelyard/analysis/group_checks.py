@@ -69,12 +69,12 @@ def weak_groups(worked: WorkedPlan) -> Iterator[Remark]:
             weak = [result for result in table.results if next(is_clear)]
             # A group that is weak on a table's first metric need not be named again.
             weak = [r for r in weak if (r.model, r.key.breakdown, r.group) not in named]
-            yield from _said(table.split, weak, len(worked.plan.data.breakdowns))
+            yield from _weak_remarks(table.split, weak, len(worked.plan.data.breakdowns))
             if family is families[1] or not table.split.estimand.is_at_threshold:
                 named |= {(r.model, r.key.breakdown, r.group) for r in weak}
 
 
-def _said(split: Split, weak: Sequence[Result], breakdowns: int) -> Iterator[Remark]:
+def _weak_remarks(split: Split, weak: Sequence[Result], breakdowns: int) -> Iterator[Remark]:
     estimand, name = split.estimand, split.breakdown.name
     where = f"at {point_names(estimand.at).phrase}" if estimand.is_at_threshold else ""
     is_recall = estimand.is_at_threshold and estimand.key.metric == "recall"

@@ -116,29 +116,35 @@ def with_gates(plan: Plan, gates: Sequence[Gate], results: Results) -> Plan:
     for gate in gates:
         with refusing(gate.text):
             selector = gate.selector.resolved(results.metric_names, plan.data.names)
-            plan = _serving(plan, selector, results)
+            if THRESHOLD_FROM not in selector.keys:
+                plan, estimands = _with_estimands(plan, selector, results)
+                plan = _with_comparisons(plan, selector, estimands)
     return plan
 
 
-def _serving(plan: Plan, selector: Selector, results: Results) -> Plan:
-    against = selector.against
-    if THRESHOLD_FROM in selector.keys:
-        return plan
+def _with_estimands(
+    plan: Plan, selector: Selector, results: Results
+) -> tuple[Plan, list[Estimand]]:
+    """The estimands that a selector reads, and the plan with those that it lacked."""
     try:
         keys = {r.key.estimand: None for r in selector.without_groups().covered(results.estimates)}
     except NotInReport:
         metric = declared(selector.name)
         spec = metric and MetricSpec(metric.name, metric, selector.options(metric.defaults))
         estimands = (spec and _estimands(plan, spec)) or []
-        if new := [estimand for estimand in estimands if estimand not in plan.estimands]:
-            plan = plan.plus(
-                Part(sections=[Section("For the requirements", new, long_labels=True)])
-            )
-    else:
-        estimands = [estimand for estimand in plan.estimands if estimand.key in keys]
-        if selector.is_by_group or against in (*plan.data.names, BASELINE):
-            planned = {estimand.key for estimand in estimands}
-            estimands += _behind(plan, [key for key in keys if key not in planned])
+        new = [estimand for estimand in estimands if estimand not in plan.estimands]
+        section = Section("For the requirements", new, long_labels=True)
+        return plan.plus(Part(sections=[section])) if new else plan, estimands
+    estimands = [estimand for estimand in plan.estimands if estimand.key in keys]
+    if selector.is_by_group or selector.against in (*plan.data.names, BASELINE):
+        planned = {estimand.key for estimand in estimands}
+        estimands += _behind(plan, [key for key in keys if key not in planned])
+    return plan, estimands
+
+
+def _with_comparisons(plan: Plan, selector: Selector, estimands: Sequence[Estimand]) -> Plan:
+    """With these estimands in groups, or against a model or the baseline, as the selector asks."""
+    against = selector.against
     if selector.is_by_group:
         plan = _in_groups(plan, [e for e in estimands if "class" not in e.at])
         is_new = against == REST and any(b.reference is not None for b in plan.data.breakdowns)

@@ -73,7 +73,7 @@ def _evaluated(name: str, plan: Plan) -> Report:
     plan, slices = _with_slices(
         requests.with_metrics(requests.with_defaults(plan), specs, evaluator)
     )
-    worked = _serving(WorkedPlan(plan, evaluator), data.gates)
+    worked = _for_gates(WorkedPlan(plan, evaluator), data.gates)
     periods = Periods(worked)
     content = _content(name, worked, list(_findings(worked, periods)))
     content = replace(content, results=periods.added_to(content.results))
@@ -81,7 +81,7 @@ def _evaluated(name: str, plan: Plan) -> Report:
     content = replace(content, results=with_flips(replace(content.results, slices=slices), plan))
 
     def extended(asked: Sequence[gates.Gate]) -> Content:
-        more = _serving(worked, asked)
+        more = _for_gates(worked, asked)
         return content if more is worked else _content(name, more, ())
 
     return Report(content, extended)
@@ -97,7 +97,7 @@ def _with_slices(plan: Plan) -> tuple[Plan, Sequence[Slice]]:
     return plan.plus(part), slices
 
 
-def _serving(worked: WorkedPlan, asked: Sequence[gates.Gate]) -> WorkedPlan:
+def _for_gates(worked: WorkedPlan, asked: Sequence[gates.Gate]) -> WorkedPlan:
     plan = requests.with_gates(worked.plan, asked, worked.results)
     return worked if plan is worked.plan else WorkedPlan(plan, worked.evaluator)
 

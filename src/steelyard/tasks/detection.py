@@ -135,17 +135,9 @@ def detection_report(
         parts, calibration = [losses, risks], [error, *slopes]
     if base_rate is not None:
         parts.append(base_rate_part(base_rate, scores, stated, points))
-    for breakdown in data.breakdowns:
-        marked = breakdown
-        if seen_groups is not None and breakdown is data.breakdowns[0]:
-            marked = with_seen(breakdown, seen_names(seen_groups), truth)
-            parts.append(Part(checks=[partial(unseen_groups, marked, points)]))
-        title = f"By {breakdown.name}, without a threshold"
-        items = [area, prevalence, *calibration]
-        ranked = Section(
-            title, items, by=breakdown, watched=[area], is_minor=True, slow=calibration
-        )
-        parts.append(Part(sections=[*_by_group(marked, points), ranked]))
+    for index, breakdown in enumerate(data.breakdowns):
+        parts.append(_by_group(breakdown, points, truth, seen_groups if index == 0 else None))
+        parts.append(_ranking_by_group(breakdown, area, prevalence, calibration))
     measured = [point for point in points if point.estimands]
     savings = [p.estimands[COST] for p in measured if p.target.is_cheapest and p.is_validated]
 
@@ -186,14 +178,33 @@ def _ranking(truth: Scores, estimands: Sequence[Estimand]) -> Section:
     return Section("Ranking", [*facts, *estimands])
 
 
-def _by_group(breakdown: Breakdown, points: Sequence[ReportedPoint]) -> Iterator[Section]:
+def _by_group(
+    breakdown: Breakdown,
+    points: Sequence[ReportedPoint],
+    truth: Scores,
+    seen_groups: Iterable[Label] | None,
+) -> Part:
+    """A table for each operating point."""
+    sections, checks = [], []
+    if seen_groups is not None:
+        breakdown = with_seen(breakdown, seen_names(seen_groups), truth)
+        checks.append(partial(unseen_groups, breakdown, points))
     for point in points:
         note = "n counts the positives."
         if point.is_on_same_rows:
             note += " The intervals hold for this very threshold."
         title = f"By {breakdown.name} at {point.target}, worst recall first"
         # Precision and cost follow a group's prevalence, whatever the model does.
-        yield Section(title, point.by_group, note, breakdown, watched=point.by_group[:2])
+        sections.append(Section(title, point.by_group, note, breakdown, watched=point.by_group[:2]))
+    return Part(sections=sections, checks=checks)
+
+
+def _ranking_by_group(
+    by: Breakdown, area: Estimand, prevalence: Estimand, calibration: Sequence[Estimand]
+) -> Part:
+    title, items = f"By {by.name}, without a threshold", [area, prevalence, *calibration]
+    section = Section(title, items, by=by, watched=[area], is_minor=True, slow=calibration)
+    return Part(sections=[section])
 
 
 def _one_class(truth: Scores) -> Iterator[Remark]:
