@@ -205,7 +205,7 @@ SCENARIOS = {
     "Slices of drifting days": drifting,
     "Slices of weighted rows": weighted,
     "Slices of real risks of death": partial(real, "Deaths, rivals", sy.detection_report),
-    "Slices of real house prices": partial(real, "House prices, rivals", sy.regression_report),
+    "Slices of real diamond prices": partial(real, "Diamond prices, rivals", sy.regression_report),
 }
 if SHARED.exists():
     SCENARIOS |= {

@@ -187,10 +187,11 @@ def _limits(
         rule = f"a model needs a finite value, and a place among the best {MOST_MODELS}"
         yield Remark("left-out", None, f"slices were searched for {which}: {rule}.")
     if unused:
-        sentence = f"no slice can be formed by {some(unused)}: the values are all alike, all rare"
-        yield Remark(
-            "left-out", None, f"{sentence}, or of a kind that --where cannot name.", unused
+        sentence = (
+            f"no slice can be formed by {some(unused)}: the values are all alike, all rare, or not "
+            "fit for --where. One cell of text among numbers makes each number a category."
         )
+        yield Remark("left-out", None, sentence, unused)
 
 
 def _table(slices: Sequence[Slice], label: str) -> Case:
