@@ -11,9 +11,7 @@ import polars as pl
 from steelyard.data.tables.columns import (
     Column,
     Table,
-    error_in,
     first_row,
-    folded_name,
     plain_name,
 )
 from steelyard.data.tables.numbers import decimal_marks, parse_numbers, plain_numbers, telling_rows
@@ -30,6 +28,7 @@ from steelyard.data.tables.stored_types import (
     without_extension,
     without_fixed_offset,
 )
+from steelyard.data.tables.stray_rows import refuse_second_header, refuse_sums, sum_and_terms
 from steelyard.support.arrays import Bools, Ints
 from steelyard.support.errors import InputError, quoted
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
@@ -43,8 +42,6 @@ _SHEET_ERROR = r"^#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)$"
 # Up to this many, looking for each label in turn is quicker than hashing every row.
 _FEW_LABELS = 16
 _SMALL_NUMBERS = 10_000
-# This few small counts may add up by chance.
-_FEW_TERMS = 5
 # A feature with no more different whole numbers than this may be one of codes.
 _MOST_CODES = 1000
 ISO_DAY = r"^\d{4}-\d\d-\d\d"
@@ -106,7 +103,7 @@ def check_cells(raw: Table, notation: Notation, settled: Settled | None = None) 
             table[want] = column.holding(_transcripts(column.values, want.kind, notation))
             _refuse_spreadsheet_errors(table[want], table[want].values)
     if not numeric:
-        _refuse_second_header([c for w, c in table.items() if w.kind is not Kind.FEATURE])
+        refuse_second_header([c for w, c in table.items() if w.kind is not Kind.FEATURE])
     elif not settled:
         numbers = [table[want] for want in numeric]
         refuse_sums(numbers, map(sum_and_terms, numbers))
@@ -396,42 +393,3 @@ def _label_sets(values: pl.Series, notation: Notation) -> pl.Series:
     if notation.has_nulls:
         return _without(text, [*notation.missing])
     return _without(text.fill_null(""), [*notation.missing, *_MISSING])
-
-
-def sum_and_terms(column: Column) -> tuple[float, int]:
-    """A column's sum, and how many of its values are not 0, counted until they are many."""
-    terms = int((column.values.head(1000) != 0).sum())
-    terms = terms if terms > _FEW_TERMS else int((column.values != 0).sum())
-    return float(column.values.cast(pl.Float64).sum()), terms
-
-
-def refuse_sums(columns: Sequence[Column], sums: Iterable[tuple[float, int]]) -> None:
-    """A totals row need not say so: its numbers are the sums of the others.
-
-    The columns hold at least a file's first and last rows, and `sums` are of all its rows.
-    """
-    last = len(columns[0].values) - 1
-    # Totals seldom come first, so there it takes two columns to show them.
-    rows = [last, 0] if len(columns) > 1 else [last]
-    for column, (total, terms) in zip(columns, sums, strict=True):
-        values = column.values
-        rows = [r for r in rows if (cell := values[r]) and abs(2 * cell - total) < 1e-6 * abs(cell)]
-        if not rows or terms <= _FEW_TERMS:
-            return
-    raise error_in(
-        columns,
-        "this row holds the sums of the other rows. Delete it if it is a totals row, "
-        "or move it among them if it is a prediction.",
-        rows[0],
-    )
-
-
-def _refuse_second_header(columns: Sequence[Column]) -> None:
-    """Files joined end to end repeat their header, which would pass for labels or words."""
-    if len({folded_name(column.name) for column in columns}) < 2:
-        return
-    rows = columns[0].rows_holding(columns[0].name)
-    for column in columns[1:]:
-        rows = np.intersect1d(rows, column.rows_holding(column.name))
-    if len(rows):
-        raise error_in(columns, "this row repeats the header. Delete it.", int(rows[0]))

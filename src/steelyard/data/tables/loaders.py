@@ -19,9 +19,7 @@ from steelyard.data.tables.cells import (
     fill_ignored,
     has_nan_among_numbers,
     mark_evidence,
-    refuse_sums,
     scalars,
-    sum_and_terms,
     too_many_labels,
 )
 from steelyard.data.tables.columns import Table, stack
@@ -31,6 +29,7 @@ from steelyard.data.tables.pieces import Piece, Stamp
 from steelyard.data.tables.reading import OpenTable
 from steelyard.data.tables.request import Condition, DecimalMark, Field, Kind, ReadOptions
 from steelyard.data.tables.selection import Selected, Selection
+from steelyard.data.tables.stray_rows import refuse_sums, sum_and_terms
 from steelyard.sources.runner import Runner, Task
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
