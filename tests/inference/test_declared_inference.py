@@ -183,7 +183,7 @@ def test_results_do_not_depend_on_the_threads(case, monkeypatch):
     rows = case.rows(100).take(np.arange(1500) % 100)
     options = {"sample_weight": np.linspace(1, 2, 1500), "reps": 40}
     # Small blocks give the threads something to share.
-    monkeypatch.setattr(design_module, "_BLOCK_ROWS", 200)
+    monkeypatch.setattr(design_module, "BLOCK_ROWS", 200)
     monkeypatch.setattr(bootstrap_module, "_BLOCK_NUMBERS", 6000)
     pools, start = [], ThreadPoolExecutor.__init__
     monkeypatch.setattr(
