@@ -17,6 +17,9 @@ Drawer = Callable[[np.random.Generator, int], Array]
 FEW_ROWS = 8192
 FEW_CELLS = 512
 
+# So many rows stay in the cache.
+_DRAWN_AT_ONCE = 1 << 15
+
 _DIGIT_BITS = 6
 _SLOT_BITS = 10
 # Cells are drawn in runs. A single row's count passes the last cut less than once in 2**16.
@@ -38,15 +41,14 @@ def drawer(sizes: Ints, strata: Ints | None = None, *, few_cells: int = FEW_CELL
 
 
 def _draw_rows(cell_of_row: Ints, cells: int, rng: np.random.Generator, reps: int) -> Array:
-    rows, counts = len(cell_of_row), np.empty((reps, cells), np.int16)
+    # Lines of a power of two would compete for the cache when they are transposed.
+    rows, counts = len(cell_of_row), np.empty((reps, cells | 32), np.int16)[:, :cells]
     are_single = np.array_equal(cell_of_row, np.arange(cells))
-    # A few resamples at a time stay in the cache.
-    for lines in spans(reps, max(FEW_ROWS // max(rows, cells), 1)):
+    for lines in spans(reps, max(_DRAWN_AT_ONCE // max(rows, cells), 1)):
         size = lines.stop - lines.start
         drawn: Ints = rng.integers(rows, size=(size, rows))
         drawn = drawn if are_single else cell_of_row.take(drawn)
-        if size > 1:
-            drawn += np.arange(size)[:, None] * cells
+        drawn += np.arange(size)[:, None] * cells
         counts[lines] = np.bincount(drawn.ravel(), minlength=size * cells).reshape(size, cells)
     return counts
 
