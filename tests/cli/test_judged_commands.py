@@ -59,3 +59,17 @@ def test_battles_with_the_usual_columns_and_with_others(command):
 def test_an_unknown_winner_is_named_by_its_line(command):
     command.write(v_csv="model_a,model_b,winner\nx,y,tie\nx,y,z\n")
     assert "line 3" in command.refusal("battles v.csv")
+
+
+def test_a_model_in_two_letter_cases_is_not_split_silently(command):
+    command.write(v_csv="model_a,model_b,winner\nx,y,X\ny,X,a\nx,y,Tie\nx,y,tie\n")
+    assert "--letter-case" in command.refusal("battles v.csv")
+    ratings = command.report("battles v.csv --letter-case ignore").values_of("rating")
+    assert list(ratings.values()) == pytest.approx([1000, 1000])
+
+
+def test_models_may_be_numbered(command):
+    votes = {"model_a": [1, 2], "model_b": [2, 1], "winner": [1, 2]}
+    pl.DataFrame(votes).write_parquet("v.parquet")
+    for flags in ("", "--letter-case ignore"):
+        assert set(command.report(f"battles v.parquet {flags}").values_of("rating")) == {"1", "2"}

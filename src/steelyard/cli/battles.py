@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, Files, option
-from steelyard.data.tables.request import Field, Kind
+from steelyard.data.tables.request import Field, Kind, LetterCase
 from steelyard.support.errors import InputError
 
 
@@ -24,6 +24,8 @@ def battles(
       steelyard battles votes.csv --a left --b right --winner choice --cluster prompt
     """
     from steelyard.cli.invocation import Invocation, refuse_repeats
+    from steelyard.data.tables.columns import stack
+    from steelyard.data.tables.labels import group_names
     from steelyard.tasks.battles import battle_report
 
     for flag in shared.given(*PAIRING_FLAGS):
@@ -35,5 +37,10 @@ def battles(
     # The votes are the models' results, so gates must know if some are missing.
     read = run.read(files, [wanted["a"], wanted["b"]], {"the judge": [wanted["winner"]]})
     (votes,) = read.models.values()
-    columns = read.shared | votes
-    run.report(battle_report, *(run.argument(n, columns[want]) for n, want in wanted.items()))
+    columns = [(read.shared | votes)[want] for want in wanted.values()]
+    # A model has one spelling in all columns. Tie and tie may stand side by side.
+    alike = columns[: 3 if shared.letter_case is LetterCase.IGNORE else 2]
+    key, rows = wanted["a"], len(columns[0].values)
+    names = group_names(stack([{key: column} for column in alike])[key], shared.letter_case).values
+    columns[: len(alike)] = [c.holding(names.slice(k * rows, rows)) for k, c in enumerate(alike)]
+    run.report(battle_report, *map(run.argument, wanted, columns))

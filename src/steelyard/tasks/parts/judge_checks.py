@@ -169,9 +169,7 @@ def _needed(now: float, floor: float, labels: int, rows: int, width: float | Non
     if wanted >= now:
         return f"{start}, so a width of {wanted:g} needs no more labels."
     if wanted <= narrowest:
-        return (
-            f"{start}. Labelling every item would narrow it to about {narrowest:.2g}, so a width "
-            f"of {wanted:g} needs more items."
-        )
+        beyond = f", so a width of {wanted:g} needs more items" if width else ""
+        return f"{start}. Labelling every item would narrow it to about {narrowest:.3g}{beyond}."
     more = math.ceil(labels * (1 - fixed) / ((wanted / now) ** 2 - fixed)) - labels
     return f"{start}. About {plural(more, 'more label')} would narrow it to {wanted:g}."
