@@ -171,7 +171,7 @@ class Comparison(_Shown):
     caveat: str | None = None
     _rows: int = field(default=0, repr=False, compare=False)
     # The variance between training runs, and the degrees of freedom of it or of the folds.
-    _seed_variance: float = field(default=0.0, repr=False, compare=False)
+    _luck: float = field(default=0.0, repr=False, compare=False)
     _freedom: float = field(default=math.inf, repr=False, compare=False)
     # Where each row is right or wrong, the gap that one row makes.
     _step: float = field(default=0.0, repr=False, compare=False)
@@ -227,9 +227,9 @@ def detectable_gap(test: Comparison, power: float = 0.8, times: float = 1) -> fl
     normal, student = (
         stdtrit(freedom, [(1 + test.level) / 2, power]) for freedom in (math.inf, test._freedom)
     )
-    error = math.sqrt(max(test.standard_error**2 - test._seed_variance, 0) / times)
-    of_rows = (normal if test._seed_variance else student).sum() * error
-    gap = math.hypot(of_rows, student.sum() * math.sqrt(test._seed_variance))
+    error = math.sqrt(max(test.standard_error**2 - test._luck, 0) / times)
+    of_rows = (normal if test._luck else student).sum() * error
+    gap = math.hypot(of_rows, student.sum() * math.sqrt(test._luck))
     if test.method.endswith("mover"):
         # These bounds also allow for unseen errors, which more rows rule out sooner.
         error_of_bounds = (test.high - test.low) / 2 / normal[0]
