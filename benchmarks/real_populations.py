@@ -98,6 +98,7 @@ def ridge(penalty=1.0):
 trees = partial(HistGradientBoostingClassifier, max_depth=3, max_iter=60, random_state=0)
 regression_trees = partial(HistGradientBoostingRegressor, max_depth=3, max_iter=60, random_state=0)
 
+SELDOM_KNOWN = ["Mas_Vnr_Type", "Misc_Feature"]
 FLIGHT = "dep_delay", "distance", "hour", "month", "carrier", "origin"
 # By name: the data, and whether they are held out.
 CLASSES = {
@@ -121,7 +122,7 @@ NUMBERS = {
     "Flight delays": (partial(r_data, "nycflights13", "flights", "arr_delay", keep=FLIGHT), False),
     "Diamond prices": (partial(r_data, "ggplot2", "diamonds", "price"), False),
     "Weekly wages": (partial(r_data, "AER", "CPS1988", "wage"), False),
-    "House prices": (partial(r_data, "modeldata", "ames", "Sale_Price"), True),
+    "House prices": (partial(r_data, "modeldata", "ames", "Sale_Price", drop=SELDOM_KNOWN), True),
     "Doctor visits": (partial(r_data, "AER", "NMES1988", "visits"), True),
     "Yearly wages": (partial(r_data, "ISLR", "Wage", "wage", drop=["logwage"]), True),
 }
