@@ -20,7 +20,8 @@ def test_no_class_name_is_defined_twice():
 
 
 def test_nothing_above_inference_asks_where_the_rows_are():
-    asking = re.compile(r"in_memory\b|MemorySource|StreamedSource")
+    # The search for slices may build a source from its sample, which it draws from any rows.
+    asking = re.compile(r"in_memory\b|(isinstance|type|case)\b.*MemorySource|StreamedSource")
     paths = (path for package in ABOVE_INFERENCE for path in (SOURCE / package).rglob("*.py"))
     assert [path.name for path in paths if asking.search(path.read_text(encoding="utf-8"))] == []
 

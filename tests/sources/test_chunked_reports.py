@@ -143,7 +143,7 @@ def test_intervals_and_comparisons(both, differences):
         both(sy.interval, sy.mae, VALUES, FORECASTS["a"], method="t"),
         both(sy.bootstrap, sy.mcc, CLASSES, GUESSES["a"]),
         both(sy.compare, sy.accuracy, CLASSES, *GUESSES.values()),
-        both(sy.interval, sy.perplexity_from_log_probs, -VALUES),
+        both(sy.interval, sy.perplexity_from_log_probs, -np.abs(VALUES) / VALUES.max()),
     ]:
         assert differences(vars(found), vars(expected)) == []
 
