@@ -1,4 +1,4 @@
-"""Private. One module per command: options in, exit status out."""
+"""Private. The command line: options in, exit status out."""
 
 from steelyard.cli.app import main
 

@@ -2,25 +2,15 @@
 
 import io
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Annotated
 
 import typer
 
-from steelyard.cli import terminal
-from steelyard.cli.battles import battles
-from steelyard.cli.benchmark import benchmark
-from steelyard.cli.bleu import bleu
-from steelyard.cli.classify import classify
+from steelyard.cli import commands, terminal
 from steelyard.cli.conduct import Command, Program, exit_on_termination
-from steelyard.cli.detect import detect
-from steelyard.cli.metrics import metrics
 from steelyard.cli.options import command
-from steelyard.cli.perplexity import perplexity
-from steelyard.cli.regress import regress
-from steelyard.cli.retrieve import retrieve
-from steelyard.cli.show import show
-from steelyard.cli.spans import spans
-from steelyard.cli.wer import wer
 from steelyard.support.version import VERSION
 
 app = typer.Typer(
@@ -32,8 +22,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-_TASKS = detect, classify, regress, benchmark, battles, perplexity, wer, bleu, retrieve, spans
-for function in (*_TASKS, show, metrics):
+# The order in --help. The commands that are not named here go between these.
+_FIRST = "detect", "classify", "regress", "benchmark", "battles", "perplexity", "wer", "bleu"
+_LAST = "show", "metrics"
+
+_others = [each.name for each in iter_modules(commands.__path__) if each.name not in _FIRST + _LAST]
+for name in (*_FIRST, *_others, *_LAST):
+    function = getattr(import_module(f"{commands.__name__}.{name}"), name)
     app.command(cls=Command)(command(function))
 
 
