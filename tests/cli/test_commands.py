@@ -147,6 +147,13 @@ def test_an_empty_hypothesis_has_no_words(command):
     assert command.report(f"{line} --unit character").value_of("character_error_rate") == 7 / 11
 
 
+def test_a_hit_rate_is_that_of_the_task():
+    detector = sy.detection_report([1, 0, 1, 0], [0.9, 0.2, 0.4, 0.1], threshold=0.5)
+    search = sy.retrieval_report({"q": ["a"]}, {"q": ["b", "a"]}, metrics="hit rate@2")
+    assert [detector[name].value for name in ("hit rate", "hit_rate")] == [0.5, 0.5]
+    assert [search[name].value for name in ("hit rate", "hit_rate")] == [1, 1]
+
+
 def test_metrics(command):
     assert "roc_auc" in command.run("metrics").stdout
     assert "recall" in command.run("metrics hit rate").stdout

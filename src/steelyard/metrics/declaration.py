@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, cast
@@ -439,11 +439,19 @@ def _by_every_name() -> dict[str, Metric]:
     return {name: m for m in DECLARED.values() for name in (m.name, m.title, *m.aliases)}
 
 
-def known_metric(name: str) -> Metric | None:
-    """A metric by any of its names, in any case and with any separators."""
-    if exact := next((declared for declared in DECLARED.values() if declared.name == name), None):
-        return exact
-    return next((m for n, m in _by_every_name().items() if spelling(n) == spelling(name)), None)
+def _called(name: str) -> list[Metric]:
+    """The metrics that have this name, in any case and with any separators; the likeliest first."""
+    matches = (
+        m
+        for m in DECLARED.values()
+        if spelling(name) in map(spelling, (m.name, m.title, *m.aliases))
+    )
+    return sorted(matches, key=lambda m: (name != m.name, name not in m.aliases))
+
+
+def known_metric(name: str, preferred: Collection[str] = ()) -> Metric | None:
+    """A metric by any of its names. Fields share some: a detector's hit rate is its recall."""
+    return min(_called(name), key=lambda m: m.name not in preferred, default=None)
 
 
 def find_metric(name: str) -> Metric:
@@ -456,8 +464,9 @@ def find_at_cutoff(name: str) -> tuple[Metric, str] | None:
     """The metric and the k of a name such as P@10."""
     if parts := split_cutoff(name):
         for spelled in (f"{parts[0]}@k", parts[0]):
-            if (declared := known_metric(spelled)) and "k" in declared.defaults:
-                return declared, parts[1]
+            for declared in _called(spelled):
+                if "k" in declared.defaults:
+                    return declared, parts[1]
     return None
 
 

@@ -137,7 +137,7 @@ def in_words(result: Result, hidden: Iterable[str]) -> str:
 
 def known_as(name: str, names: Collection[str]) -> str:
     """The name that a metric goes by among these."""
-    if name not in names and (metric := known_metric(name)):
+    if name not in names and (metric := known_metric(name, names)):
         name = metric.name
     pooled = "perplexity_from_log_probs"
     return pooled if name == "perplexity" and pooled in names else name
