@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -75,8 +76,8 @@ class Split:
             for model in estimand.samples
         }
 
-    def _keys(self, model: str | None, against: object = None) -> list[Key]:
-        return self.breakdown.keys(self.estimand.key_of(model, against))
+    def _keys(self, model: str | None) -> list[Key]:
+        return self.breakdown.keys(self.estimand.key_of(model))
 
     @property
     def merit(self) -> Floats:
@@ -102,10 +103,9 @@ class Split:
             return []
         other = None if reference is None else groups[reference]
         keys = [
-            key
-            for model, wanted in zip(self.estimand.samples, chosen.tolist(), strict=True)
-            for key, is_wanted in zip(self._keys(model, other), wanted, strict=True)
-            if is_wanted
+            result.key if other is None else result.key.versus(other)
+            for results, wanted in zip(self.results.values(), chosen.tolist(), strict=True)
+            for result in compress(results, wanted)
         ]
         rows, tags = comparison_rows(tests, keys), self.estimand.tags
         return [row._replace(tags=tags[row.a]) for row in rows] if tags else rows

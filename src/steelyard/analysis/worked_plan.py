@@ -63,6 +63,10 @@ class WorkedPlan:
     def _laid_out(self) -> tuple[list[Block], list[Result], list[Listing]]:
         """Each table's place, and the results and the cases in the order of their tables."""
         self._prepare()
+        return self._lay_out()
+
+    @collector_paused()
+    def _lay_out(self) -> tuple[list[Block], list[Result], list[Listing]]:
         layout, results, cases, shown = [], list[Result](), list[Listing](), set[Key]()
         for section in (*self.plan.sections, *uncertainty_case(self.plan, self.evaluator)):
             if isinstance(section, Case):
@@ -95,7 +99,6 @@ class WorkedPlan:
             return item.results
         return list(map(item.formula, *map(self.evaluator.results, item.sources)))
 
-    @collector_paused()
     def _by_part(self, section: Section) -> list[tuple[str, Labelled]]:
         """A table for each model. Facts of the data go last, and with the first model."""
         assert section.by is not None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from steelyard.support.parallel import in_threads, spans
 BLOCK_ROWS = 1 << 16
 # Runs of so many rows on average are summed more quickly whole than row by row.
 _LONG_RUN = 32
+_LARGE_GROUP = 4096
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class RowBlock:
         if by_group and unit is not None:
             self.groups = np.empty(self.size, np.intp)
             self.groups[unit] = chunk.groups
+        self.runs = runs_of_groups(self.groups)
         # How many observations each unit stands for: none if it has no weight.
         if self._unit is None:
             self.times = chunk.mass(0)
@@ -128,16 +131,12 @@ class RowBlock:
                 of_units.append(
                     np.where(table == 0, 0, gradient[self.groups].T * table).sum(axis=0)
                 )
-            elif self._unit is None or self._by_group or not (is_small or term.width <= NARROW):
+            elif self._unit is None or not (self.runs and (is_small or term.width <= NARROW)):
                 of_rows.append(self._of_rows(influence.sample, key, gradient))
             else:
                 table = self._table(influence.sample, key)
-                slopes = (
-                    gradient[0]
-                    if term.width <= NARROW
-                    else np.where(table.any(axis=1), gradient[0], 0)
-                )
-                of_units.append(np.einsum("w,wu->u", slopes, table))
+                each = [_dot(gradient[group], table[:, run]) for group, run in self.runs]
+                of_units.append(each[0] if len(each) == 1 else np.concatenate(each))
         if of_rows:
             values = added(of_rows)
             of_units.append(
@@ -149,6 +148,22 @@ class RowBlock:
     def partial(self, influences: Sequence[Influence], groups: Ints, hashes: Array) -> UnitTotals:
         times = np.ones(self.size) if self.times is None else self.times
         return UnitTotals(groups, hashes, np.array([times, *map(self.totals, influences)]))
+
+
+def runs_of_groups(groups: Ints | None) -> list[tuple[int, slice]]:
+    """Each group with its units, unless the groups are too small to be taken one by one."""
+    if groups is None:
+        return [(0, slice(None))]
+    if (int(groups[-1]) - int(groups[0])) * _LARGE_GROUP > len(groups):
+        return []
+    edges = [*np.flatnonzero(starts_of_runs(groups)).tolist(), len(groups)]
+    return [(int(groups[start]), slice(start, stop)) for start, stop in pairwise(edges)]
+
+
+def _dot(slopes: Floats, table: Floats) -> Floats:
+    # A total to which no row adds may have no derivative.
+    slopes = slopes if np.isfinite(slopes).all() else np.where(table.any(axis=1), slopes, 0)
+    return np.asarray(np.einsum("w,wu->u", slopes, table))
 
 
 def totals_by_period(influences: Sequence[Influence], by_group: bool, chunk: Chunk) -> UnitTotals:

@@ -14,7 +14,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from steelyard.inference.basis import Basis
-from steelyard.inference.blocks import BLOCK_ROWS, RowBlock, UnitTotals, totals_by_period
+from steelyard.inference.blocks import (
+    BLOCK_ROWS,
+    RowBlock,
+    UnitTotals,
+    runs_of_groups,
+    totals_by_period,
+)
 from steelyard.inference.influence import Influence
 from steelyard.inference.serial import Clock, Serial, positive_part
 from steelyard.inference.sparse_products import SparseProducts
@@ -235,8 +241,11 @@ class _Job:
             starts = np.flatnonzero(first)
             edges = np.unique(starts[np.searchsorted(starts, edges, "right") - 1])
 
-        # A whole column is gathered at once, while it is in the cache.
         arranged, basis = chunk if order is None else chunk.take(order), Basis(self.groups or 1)
+        if order is not None and len(edges) > 1:
+            # A whole column is gathered at once, while it is in the cache.
+            reads = {each.sample.read: None for b in self.bundles for each in b.influences}
+            list(in_threads(arranged.read, [*reads]))
         is_narrow = [
             not bundle.skewed and basis.admits(bundle.influences) for bundle in self.bundles
         ]
@@ -313,7 +322,7 @@ class _Summing:
     """Sums within each group, of units that are in the order of their groups."""
 
     def __init__(self, groups: Ints | None, count: int) -> None:
-        self._count = count
+        self._count, self._runs = count, runs_of_groups(groups)
         self._starts = None if groups is None else np.flatnonzero(starts_of_runs(groups))
         self._present = None if groups is None else groups[self._starts]
 
@@ -329,12 +338,13 @@ class _Summing:
     ) -> Floats:
         if self._starts is None and len(left) > _MANY_MODELS:
             return np.asarray((np.array(left) @ np.array(right).T)[..., None])
-        sums = np.empty((len(left), len(right), self._count))
+        sums = np.zeros((len(left), len(right), self._count))
         for a, b in np.ndindex(len(left), len(right)):
             if symmetric and b < a:
                 sums[a, b] = sums[b, a]
-            elif self._starts is None:
-                sums[a, b] = np.einsum("u,u->", left[a], right[b])
+            elif self._runs:
+                for group, run in self._runs:
+                    sums[a, b, group] = np.einsum("u,u->", left[a][run], right[b][run])
             else:
                 sums[a, b] = self.plain(left[a] * right[b])
         return sums

@@ -27,12 +27,20 @@ class Row(Record):
         return self[name]
 
 
+_AS_IS = frozenset([type(None), str, int, bool])
+
+
 def _plain(value: Any) -> Any:
-    kind = type(value)
-    if value is None or kind in (str, int, bool) or (kind is float and math.isfinite(value)):
+    if isinstance(value, dict | Mapping):
+        # Most fields are plain already, and there may be millions.
+        return {
+            key: item
+            if type(item) in _AS_IS or (type(item) is float and math.isfinite(item))
+            else _plain(item)
+            for key, item in value.items()
+        }
+    if type(value) in _AS_IS:
         return value
-    if kind is dict or isinstance(value, Mapping):
-        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if hasattr(value, "item"):

@@ -61,8 +61,8 @@ class Placed(Sample[PlacedRows, Steps]):
         }
 
     def _usual_totals(self) -> list[tuple[Key, int]]:
-        # Streamed rows give these in a pass that is made anyway.
-        powers = range(3) if self.source.weighted and not self.source.in_memory else ()
+        # These come with a pass that is made anyway.
+        powers = range(3) if self.source.weighted and self.group_count is None else ()
         flags = [(_BY_FLAG, power) for power in powers if (_BY_FLAG, power) not in self._totals]
         return [*super()._usual_totals(), *flags]
 

@@ -3,7 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -323,8 +323,9 @@ def _totals_of(
 
     def of_run(run: slice) -> list[Floats]:
         part, run_totals = rows[run], []
+        term_of = lru_cache(1)(partial(sample.term, part))
         for key, power in wanted:
-            term, mass = sample.term(part, key), masses[power]
+            term, mass = term_of(key), masses[power]
             mass = None if mass is None else mass[run]
             if groups is None or count is None:
                 run_totals.append(term.totals(mass, len(part)))
@@ -339,7 +340,9 @@ def _totals_of(
                 totals = [total + more for total, more in zip(totals, part, strict=True)]
         return totals
 
-    row_bytes = max(column[0].nbytes for column in rows.columns.values())
+    # Sums by group or with weights go through numbers of 8 bytes.
+    is_plain = groups is None and all(mass is None for mass in masses.values())
+    row_bytes = max(1 if is_plain else 8, *(column[0].nbytes for column in rows.columns.values()))
     runs = spans(len(rows), max(8 * _RUN_VALUES // row_bytes, 4 * sample.width * (count or 1)))
     batches = [runs[batch] for batch in spans(len(runs), _RUNS_A_BATCH)]
     return added(in_threads(lambda batch: added(map(of_run, batch)), batches))
