@@ -18,7 +18,7 @@ from steelyard.sources.streamed import StreamedSource
 from steelyard.summaries.operating_points import ScoreTable
 from steelyard.summaries.ranking import rank, weigh
 from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Bools, Floats, Ints, sort_own, starts_of_runs
+from steelyard.support.arrays import Array, Bools, Floats, Ints, selected, sort_own, starts_of_runs
 from steelyard.support.lazy import cached_property
 
 T = TypeVar("T")
@@ -137,12 +137,12 @@ def _sorted_runs(read: Read, chunk: Chunk) -> Arrays:
     runs: Arrays = {}
     for side, rows in zip(SIDES, (positive, ~positive), strict=True):
         rows = rows if mass is None else rows & (mass > 0)
-        scores, weights = every.compress(rows), None
+        scores, weights = selected(every, rows), None
         if mass is None:
             scores = sort_own(scores)
         else:
             order = scores.argsort()
-            scores, weights = scores.take(order), mass.compress(rows).take(order)
+            scores, weights = scores.take(order), selected(mass, rows).take(order)
         fences = scores[:: _stride(scores)]
         if (fences[1:] == fences[:-1]).any():
             starts = np.flatnonzero(starts_of_runs(scores))

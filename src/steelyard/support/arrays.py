@@ -16,6 +16,8 @@ Label: TypeAlias = Any
 # Numbers in a formula: a float or an array of them, which may be traced for its gradient.
 Numbers: TypeAlias = Any
 
+_BLOCK = 1 << 15
+
 
 def bin_sums(values: Array, bins: Ints, width: int) -> Floats:
     """Sum the last axis of `values` into `width` bins."""
@@ -54,6 +56,20 @@ def sorted_keys(keys: Ints, stable: bool = True) -> tuple[Ints, Ints]:
 def widened(values: Array) -> Array:
     """Half precision as single. NumPy's AVX-512 sort puts tied negative halves out of order."""
     return values.astype(np.float32) if values.dtype == np.float16 else values
+
+
+def selected(values: Array, mask: Bools) -> Array:
+    """`values[mask]`, a block at a time, so that the positions stay in the cache."""
+    if len(mask) <= _BLOCK:
+        return values.compress(mask)
+    chosen, start = np.empty(np.count_nonzero(mask), values.dtype), 0
+    for first in range(0, len(mask), _BLOCK):
+        (rows,) = mask[first : first + _BLOCK].nonzero()
+        values[first : first + _BLOCK].take(
+            rows, out=chosen[start : start + len(rows)], mode="clip"
+        )
+        start += len(rows)
+    return chosen
 
 
 def sort_own(values: Array) -> Array:

@@ -328,6 +328,8 @@ def as_names(values: pl.Series, has_nulls: bool) -> pl.Series:
 
 
 def _without(text: pl.Series, markers: list[str]) -> pl.Series:
+    if not markers:
+        return text
     missing = text.is_in(pl.Series(markers, dtype=pl.String).implode()).fill_null(False)
     return text.set(missing, None) if missing.any() else text
 

@@ -237,9 +237,9 @@ def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[G
     for loader, glance in zip(loaders, _results(by_file, Loader.glance, runner), strict=True):
         if glance is None:
             return None
-        telling = []
+        telling, width = [], len(glance.telling[0]) - 1 if glance.telling else 0
+        known = [told.setdefault(i, set()) for i in range(width)]
         for row in glance.telling:
-            known = [told.setdefault(i, set()) for i in range(len(row) - 1)]
             if leading < _LEADING_ROWS or not all(map(set.__contains__, known, row[1:])):
                 telling.append(row)
                 leading += 1
