@@ -241,11 +241,8 @@ class _Job:
             starts = np.flatnonzero(first)
             edges = np.unique(starts[np.searchsorted(starts, edges, "right") - 1])
 
+        # A whole column is gathered at once, while it is in the cache.
         arranged, basis = chunk if order is None else chunk.take(order), Basis(self.groups or 1)
-        if order is not None and len(edges) > 1:
-            # A whole column is gathered at once, while it is in the cache.
-            reads = {each.sample.read: None for b in self.bundles for each in b.influences}
-            list(in_threads(arranged.read, [*reads]))
         is_narrow = [
             not bundle.skewed and basis.admits(bundle.influences) for bundle in self.bundles
         ]
