@@ -350,10 +350,10 @@ def wide():
     with tempfile.TemporaryDirectory() as folder:
         for kind in ("csv", "parquet"):
             getattr(frame, f"write_{kind}")(path := os.path.join(folder, f"wide.{kind}"))
-            ours = partial(read_predictions, [path], [label], {"model": [score]}, [], ReadOptions())
-            seconds, found = timed(ours)
+            request = ReadRequest([path], [label], {"model": [score]}, [], ReadOptions())
+            seconds, table = timed(partial(read_predictions, request))
             bare, read = timed(partial(getattr(pl, f"read_{kind}"), path, columns=used))
-            check_same(found.models["model"][score].to_numpy(), read["score"])
+            check_same(table.models["model"][score].to_numpy(), read["score"])
             show(f"20,000 unused columns, {kind}", seconds / bare, f"`polars.read_{kind}`", most=3)
 
 
