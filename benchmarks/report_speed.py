@@ -41,8 +41,8 @@ def detections(rows, share):
     (truth, a), (_, b), full = scored(rows, share), scored(rows, share, seed=1), design(rows)
     one, two = (partial(sy.detection_report, truth, given) for given in (a, {"a": a, "b": b}))
     return {
-        "one model": (one, 1),
-        "two models": (two, 2),
+        "one model": (one, 0.6),
+        "two models": (two, 1.5),
         "one model, weights": (partial(one, sample_weight=full["sample_weight"]), 2),
         "one model, clusters": (partial(one, clusters=full["clusters"]), 2),
         FULL: (partial(two, **full), 3),
