@@ -96,7 +96,8 @@ def test_the_multilabel_report():
         np.minimum(shares, 1 - shares).mean()
     )
     assert found["accuracy", None]["baseline"] == sets.max() / 200
-    assert report.findings[0].message.startswith("a beats b on micro F1")
+    (verdict,) = (each for each in report.findings if each.code == "better-model")
+    assert verdict.message.startswith("a beats b on micro F1")
 
 
 @weighted

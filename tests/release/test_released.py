@@ -70,7 +70,9 @@ def test_a_report_keeps_its_keys_rows_and_values(release, name):
     for key in ("format", "task", "rows", "details"):
         assert now[key] == released[key]
     del released["settings"]["version"]
-    assert now["settings"].items() >= released["settings"].items()
+    for key, setting in released["settings"].items():
+        # A signature ends in the version of sacreBLEU that is installed.
+        assert str(now["settings"][key]).split("|version")[0] == str(setting).split("|version")[0]
     tables = dict.fromkeys(("comparisons", "gaps", "group_comparisons"), ("difference",))
     tables |= {"results": ("value", "n", "undefined"), "changes": ("value", "stored_value")}
     for key, values in (tables | {"ranks": ("rank",)}).items():

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import sys
 import traceback
 import warnings
 from collections.abc import Sequence
@@ -63,7 +64,7 @@ def _samples(source: Source, arguments: Sequence[str], options: Keywords) -> lis
 def _per_token(source: Source, arguments: Sequence[str], options: Keywords) -> list[LogProbSample]:
     samples = _samples(source, arguments, options)
     for argument, sample in zip(arguments, samples, strict=True):
-        if options[TOKENS] is None and (unknown := why_no_tokens(sample)):
+        if options[TOKENS] is None and (unknown := why_no_tokens(sample)) and not overflows(sample):
             raise InputError(unknown[1], argument)
         if problem := padding_problem(sample):
             _warn(f"{argument}: {problem} Pass mask=.")
@@ -103,6 +104,12 @@ def padding_problem(sample: AnySample) -> str | None:
         f"the sequences start or end in runs of exact zeros, so {plural(padding, 'zero')} were "
         "left out as padding. If they are real tokens, perplexity is too high."
     )
+
+
+def overflows(sample: AnySample) -> bool:
+    """Whether a huge loss makes perplexity infinite, which nobody takes for a measurement."""
+    surprise, tokens = (float(sample.total((key,))[0]) for key in ("surprise", "tokens"))
+    return math.inf > surprise > math.log(sys.float_info.max) * tokens
 
 
 def why_no_tokens(sample: AnySample) -> tuple[str, str] | None:

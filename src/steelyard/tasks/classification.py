@@ -222,11 +222,10 @@ def _probabilities(
     """With the macro averages of rankings and, of two classes, each one's average precision."""
     rankings, why_not = [], Part()
     try:
-        ranked = by_run(derived_labels.class_rankings, probable)
         if any(derived_labels.is_vocabulary(runs[0]) for runs in probable.values()):
             why_not = Part(method_notes=[_NOT_FOR_A_VOCABULARY])
         else:
-            rankings = list(_rankings(ranked))
+            rankings = list(_rankings(by_run(derived_labels.class_rankings, probable)))
     except NeedsRows:
         what = "ROC AUC and average precision of each class against the rest"
         why_not = Part(remarks=[left_out(what)])

@@ -17,7 +17,7 @@ from steelyard.inputs.frames import as_models
 from steelyard.inputs.log_probs import BYTES, MASK, TOKENS
 from steelyard.metrics.declaration import Measure, named
 from steelyard.metrics.formula import PLAIN
-from steelyard.metrics.log_probs import padding_problem, why_no_tokens
+from steelyard.metrics.log_probs import overflows, padding_problem, why_no_tokens
 from steelyard.summaries.log_probs import BYTE_COUNTS, LogProbSample, log_probs_of, share_tokens
 from steelyard.summaries.probabilities import LogProbSums
 from steelyard.support.arrays import Column
@@ -84,6 +84,8 @@ def perplexity_report(
     are_tokens = n_tokens is None and all(map(_has_a_row_for_each_token, every))
     uncounted = [] if n_tokens is not None else list(_uncounted(models, samples))
     refusal = uncounted[0][1] if uncounted else None
+    if n_bytes is None and all(map(overflows, every)):
+        refusal = None
     if refusal and n_bytes is None:
         raise refusal
     # An estimand compares its models, so those with different tokens get one each.

@@ -11,7 +11,7 @@ from steelyard.support.parallel import in_threads, thread_count
 
 _BLOCK_BYTES = 1 << 20
 _LONGEST_BLANK_END = 1 << 12
-_NEWLINE, _QUOTE, _SPACE = b'\n" '
+_NEWLINE, _RETURN, _QUOTE, _SPACE = b'\n\r" '
 
 
 def count_whole_rows(content: Content, layout: Layout) -> tuple[int, bool]:
@@ -44,7 +44,10 @@ def _count_lines(block: Array, has_quotes: bool, separator: int, gaps: int) -> i
         quoted = _running_parity(quotes)
         # Polars would keep a quote that follows a space as part of the value.
         opens_late = quotes & quoted & _one_later(_bits(block, _SPACE))
-        if (newlines & quoted).any() or opens_late.any():
+        # Before 2.2, it would drop the text that follows a closing quote.
+        may_follow = separators | newlines | quotes | _bits(block, _RETURN)
+        closes_early = _one_later(quotes & ~quoted) & ~may_follow
+        if (newlines & quoted | opens_late | closes_early).any():
             return 0
         separators &= ~quoted
     lines, gaps_seen = np.bitwise_count(newlines), np.bitwise_count(separators)
