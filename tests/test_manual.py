@@ -12,6 +12,9 @@ from typer.testing import CliRunner
 from steelyard.cli.app import app
 from steelyard.render.catalogue import metric_reference
 
+pytestmark = pytest.mark.slow
+
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 GENERATED = ROOT / "docs" / "metrics.md"

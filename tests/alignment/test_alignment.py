@@ -25,6 +25,9 @@ from steelyard.alignment.edits import align, commonest_substitutions, count_edit
 from steelyard.support import limits
 from steelyard.support.errors import InputError
 
+pytestmark = pytest.mark.slow
+
+
 COSTS = {"unit": (1, 1), "nist": (4, 3)}
 KINDS = ("substitution", "deletion", "insertion")
 

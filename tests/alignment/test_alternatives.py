@@ -53,6 +53,7 @@ def any_length(request, monkeypatch):
 
 
 @pytest.mark.usefixtures("any_length")
+@pytest.mark.slow
 class TestAnyLength:
     @pytest.mark.parametrize(
         ("reference", "hypothesis", "expected"),
@@ -129,6 +130,7 @@ def test_they_survive_normalising_and_pickling_and_are_left_as_they_were():
 
 
 @pytest.mark.parametrize("costs", WEIGHTS)
+@pytest.mark.slow
 def test_three_to_the_power_200_readings(costs):
     many, one = "{ a / b c / @ } x " * 200, "a x b c x x b c x " * 50
     assert totals(many, one, costs=costs) == totals(one, many, costs=costs) == [0, 0, 0, 450]

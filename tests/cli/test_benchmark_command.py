@@ -6,6 +6,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 # Recorded by record.py there, which also prints the means that Inspect itself gives.
 LOGS = Path(__file__).parents[1] / "data" / "benchmarks" / "logs"
 A, B = "id,s\n1,1\n2,1\n3,0\n4,1\n", "id,s\n3,1\n1,0\n2,0\n"

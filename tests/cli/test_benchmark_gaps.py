@@ -7,6 +7,9 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 PAIR = "benchmark old.csv new.csv --id id --score s"
 BLOCKING = {"unfinished-run", "result-not-reproduced", "incomplete-results"}
 

@@ -16,6 +16,9 @@ from steelyard.support.errors import InputError, MachineError, listing
 from steelyard.support.progress import tracked
 from steelyard.support.version import VERSION
 
+pytestmark = pytest.mark.slow
+
+
 TABLE = "y,p\na,a\nb,b\nb,a\na,a\n"
 CLASSIFY = "classify p.csv --truth y --pred p --reps 50"
 COMMANDS = ["detect", "classify", "regress", "perplexity", "wer", "metrics"]

@@ -5,6 +5,9 @@ from typer.main import get_command
 
 from steelyard.cli.app import app
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = "label,old,new\n1,0.9,0.9\n1,0.2,0.8\n0,0.6,0.3\n0,0.1,0.1\n"
 CONFIG = 'files = "p.csv"\ntruth = "label"\nscore = ["old", "new"]\npositive = 1\n'
 

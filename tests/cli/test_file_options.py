@@ -7,6 +7,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 approx = pytest.approx
 
 # The errors of `p` are 1, 2, 4 and 8, so that each set of rows has its own mean.

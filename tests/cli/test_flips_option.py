@@ -3,6 +3,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 GSM8K = Path(__file__).parents[3] / "shared/data/benchmarks/gsm8k"
 TABLE = "id,y,a,b\np,1,1,0\nq,0,0,0\nr,0,1,0\ns,1,1,1\n"
 

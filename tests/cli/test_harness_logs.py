@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 # Recorded with Inspect itself by record.py there. The expected values are those that it prints.
 LOGS = Path(__file__).parents[1] / "data" / "benchmarks" / "logs"
 

@@ -8,6 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 120
 WORDS = np.array(list("abcdefghijklmnop"))
 

@@ -6,6 +6,8 @@ import jiwer
 import pytest
 from pytest import approx  # noqa: PT013
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def saved(shared_data):

@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+pytestmark = pytest.mark.slow
+
+
 GUIDE = Path(__file__).parents[2] / "docs" / "release.md"
 PROGRAMS = 'steelyard() { "$PYTHON" -m steelyard "$@"; }; gh() { $POSTS && cp "$5" "on-$3.md"; }\n'
 

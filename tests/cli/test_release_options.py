@@ -9,6 +9,9 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 RNG = np.random.default_rng(5)
 SIZE = 120
 TRUTH = np.arange(SIZE) % 2

@@ -6,6 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 COMMANDS = {
     "detect": ("--truth y --score new --score old --max-fpr 0.1", "recall"),
     "classify": ("--truth y --pred new --pred old", "accuracy"),

@@ -7,6 +7,9 @@ import pytest
 
 from steelyard.data import queries
 
+pytestmark = pytest.mark.slow
+
+
 QRELS = "1 0 a 2\n1 0 b 0\n2 0 007 1\n"
 RUN = "1 Q0 a 9 1.5 mine\n1 Q0 b 1 2.5 mine\n2 Q0 7 1 3 mine\n2 Q0 c 2 2 mine\n2 Q0 007 3 1 mine\n"
 MRR = (1 / 2 + 1 / 3) / 2

@@ -4,6 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 3000
 DAYS = np.datetime64("2024-01-01") + np.arange(ROWS) % 60
 STEP = np.arange(ROWS) % 10

@@ -9,6 +9,9 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 # Recorded with the harness itself, by record_lm_eval.py there.
 RUNS = Path(__file__).parents[1] / "data" / "benchmarks" / "logs" / "lm_eval"
 BOTH = f"benchmark {RUNS}/old {RUNS}/new"

@@ -8,6 +8,9 @@ import pytest
 
 from steelyard.data.text import zstd
 
+pytestmark = pytest.mark.slow
+
+
 ARFF = """% Predictions of one run
 @RELATION 'openml task 7'
 

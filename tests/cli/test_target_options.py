@@ -5,6 +5,9 @@ import json
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 TRUE, GUESSED = [["a", "b"], ["b"], [], ["c", "a"], []], [["b", "a"], [], ["c"], ["a"], []]
 
 

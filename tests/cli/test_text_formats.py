@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 import sacrebleu
 
+pytestmark = pytest.mark.slow
+
+
 SRT = """1
 00:00:01,000 --> 00:00:02,500
 {\\an8}<i>the cat</i>

@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
+
 SCORED = "--truth y --pred p --time when"
 
 

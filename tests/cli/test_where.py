@@ -14,7 +14,10 @@ b,,,0,8
 c,9,x>=1,0,16
 """
 
-pytestmark = pytest.mark.parametrize("more", ["", "--memory 0.3kB"], ids=["whole", "streamed"])
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.parametrize("more", ["", "--memory 0.3kB"], ids=["whole", "streamed"]),
+]
 
 
 def kept(command, line):

@@ -63,6 +63,7 @@ def test_two_models_have_no_best():
     assert best(sy.mean_score, None, unrelated_scores([0, 1])) is None
 
 
+@pytest.mark.slow
 def test_the_best_of_equals_covers():
     rng = np.random.default_rng(0)
     tops = [best(sy.mean_score, None, rng.random((15, 200)) < 0.7) for _ in range(100)]

@@ -15,6 +15,9 @@ from steelyard.metrics.declaration import measure
 from steelyard.summaries import drawn_steps
 from steelyard.summaries.sample import Units
 
+pytestmark = pytest.mark.slow
+
+
 UNLIKELY = 1e-4
 
 

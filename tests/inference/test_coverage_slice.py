@@ -11,6 +11,9 @@ from scipy.stats import binom
 import steelyard as sy
 from steelyard.inference import draws
 
+pytestmark = pytest.mark.slow
+
+
 BENCHMARKS = Path(__file__).resolve().parents[2] / "benchmarks"
 
 

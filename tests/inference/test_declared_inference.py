@@ -16,6 +16,8 @@ from steelyard.inference.groups import estimate_groups
 from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import Shape, measure
 
+pytestmark = pytest.mark.slow
+
 
 @over(CASES)
 @pytest.mark.parametrize("estimate", [sy.bootstrap, sy.interval])

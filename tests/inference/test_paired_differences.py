@@ -9,6 +9,9 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 120
 DESIGNS = {
     "plain": {},

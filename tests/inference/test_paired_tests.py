@@ -11,6 +11,8 @@ from statsmodels.stats.contingency_tables import mcnemar
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 
 def delong_by_pairs(truth, *models):
     """Areas and their covariance, from every positive-negative pair."""

@@ -9,6 +9,8 @@ from sklearn import metrics as sk
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 
 def trained(rng, truth, runs, error=1.0):
     shared = rng.normal(size=len(truth))

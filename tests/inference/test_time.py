@@ -14,6 +14,8 @@ import steelyard as sy
 from steelyard.inputs.times import readings
 from steelyard.sources.timeline import timeline_of
 
+pytestmark = pytest.mark.slow
+
 
 def wandering(rng, periods, rho, sd):
     lead = rng.normal(0, sd, periods)

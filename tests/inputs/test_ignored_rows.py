@@ -15,6 +15,9 @@ from sklearn import metrics
 import steelyard as sy
 from steelyard.inputs.probabilities import truth_by_column
 
+pytestmark = pytest.mark.slow
+
+
 IGNORING = {name: case for name, case in PLAIN.items() if "ignore_index" in case.declared.defaults}
 THIRDS = [[0.5, 0.25, 0.25]] * 3
 

@@ -9,6 +9,9 @@ from sklearn import metrics
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 rng = np.random.default_rng(0)
 Y = (rng.random(200) < 0.2) * 1
 P, Q = 1 / (1 + np.exp(-rng.normal(Y - 1, 1, (2, 200))))

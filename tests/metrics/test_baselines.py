@@ -11,6 +11,9 @@ import steelyard as sy
 from steelyard.metrics.declaration import measure
 from steelyard.metrics.prediction_intervals import INTERVALS
 
+pytestmark = pytest.mark.slow
+
+
 SIZE = 60
 # No search can go through every constant text. The empty one is checked below.
 TEXTS = {

@@ -11,6 +11,9 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 X, SPECIES = load_iris(return_X_y=True)
 FOLDS = KFold(3, shuffle=True, random_state=0)
 PROBABLE = {"response_method": "predict_proba"}

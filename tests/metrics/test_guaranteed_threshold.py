@@ -34,6 +34,7 @@ def test_too_few_negatives_says_how_many_are_needed():
     assert "2,995 negatives are needed" in threshold.reason
 
 
+@pytest.mark.slow
 def test_the_budget_breaks_at_most_one_time_in_twenty():
     rng, trials, truth = np.random.default_rng(0), 1500, np.repeat([0, 1], [500, 2000])
     broken = {0.95: 0, None: 0}

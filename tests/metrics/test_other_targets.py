@@ -14,6 +14,9 @@ from sklearn import calibration, metrics
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 RNG = np.random.default_rng(0)
 SETS = RNG.random((200, 6)) < [0.5, 0.3, 0.2, 0.1, 0.05, 0]
 GUESSED = SETS ^ (RNG.random(SETS.shape) < [0.2, 0.1, 0.1, 0.1, 0.05, 0])

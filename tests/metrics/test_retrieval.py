@@ -12,6 +12,9 @@ import pytrec_eval
 import steelyard as sy
 from steelyard.metrics.declaration import measure
 
+pytestmark = pytest.mark.slow
+
+
 METRICS = sy.ndcg, sy.mrr, sy.mean_average_precision, sy.recall_at_k, sy.precision_at_k, sy.hit_rate
 TREC_NAMES = {
     "ndcg": (sy.ndcg, None),

@@ -12,6 +12,8 @@ from sklearn import metrics
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 
 def lift_by_hand(truth, scores, share):
     """Every row of a tie is given the tie's mean outcome."""

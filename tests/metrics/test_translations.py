@@ -13,6 +13,9 @@ import steelyard as sy
 from steelyard.alignment import ngrams
 from steelyard.inputs.translations import tokenizer
 
+pytestmark = pytest.mark.slow
+
+
 WORDS = [
     "a",
     "b",

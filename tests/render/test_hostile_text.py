@@ -9,6 +9,9 @@ from page_reading import Page, saved
 import steelyard as sy
 from steelyard.support.display import width
 
+pytestmark = pytest.mark.slow
+
+
 AS_TYPED = [
     *("<script>", "</script>", "$x^$", "[bold]", "a|b", "=1+1", "_a_", "**b**", "`c`", "\\$d\\|"),
     *("[e](f)", "&amp;", "{{7*7}}", "@all", "#12", "~~g~~", "1.", "-", "漢字"),

@@ -9,6 +9,9 @@ from page_reading import saved
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 NAMES = ["[a]", "*b", r"\input{x}", "a_b&c#1", "50%$^~", "<|>--", "a}{`", '"é"', "long_name/" * 6]
 
 

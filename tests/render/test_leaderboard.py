@@ -5,6 +5,8 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 
 def solving(*counts):
     """Models that solve the first so many of 100 items."""

@@ -11,6 +11,8 @@ from made_up import report_of, result
 import steelyard as sy
 from steelyard.content.findings import Finding
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module", params=["chromium", "firefox", "webkit"])
 def browser(request, tmp_path_factory):

@@ -16,6 +16,8 @@ import steelyard as sy
 from steelyard.content.findings import Finding
 from steelyard.render.plots.canvas import COLORS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):

@@ -9,6 +9,9 @@ import steelyard as sy
 from steelyard.render.plots import canvas, dots
 from steelyard.render.plots.curves import thinned
 
+pytestmark = pytest.mark.slow
+
+
 HEADINGS = "Verdict", "Findings", "Results", "Plots", "Method"
 
 

@@ -12,6 +12,9 @@ from sklearn import metrics
 import steelyard as sy
 from steelyard.render.plots.curves import MOST_POINTS
 
+pytestmark = pytest.mark.slow
+
+
 NAMES = "calibration comparison confusion decision_curve det groups pr predicted_vs_true"
 NAMES += " residuals roc thresholds"
 TRUTH, SCORES = [1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6]

@@ -14,6 +14,8 @@ import steelyard as sy
 from steelyard.content.findings import SEVERITY_OF, Finding, worst_first
 from steelyard.render.verdict import verdict
 
+pytestmark = pytest.mark.slow
+
 
 def flat(text):
     return " ".join(text.split())

@@ -10,6 +10,9 @@ from report_lookup import listing, result, said
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 ELO = 400 / np.log(10)
 RNG = np.random.default_rng(0)
 MODELS, SIZE = 12, 1500

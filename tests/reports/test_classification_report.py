@@ -84,6 +84,7 @@ def test_ranking_is_not_squashed_into_ties(stated, from_logits):
     assert result(report, "roc_auc")["value"] == 0.75
 
 
+@pytest.mark.slow
 def test_ten_thousand_classes():
     truth = np.arange(30_000) % 10_000
     report = classify(truth, np.where(truth == 4321, 0, truth), reps=10)

@@ -13,6 +13,9 @@ from report_lookup import result, results, said
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 SIZE = 90
 RNG = np.random.default_rng(0)
 BINARY, CLASSES, NUMBERS = np.arange(SIZE) % 2, np.arange(SIZE) % 3, RNG.uniform(5, 15, SIZE)

@@ -10,6 +10,8 @@ from scipy import stats
 import steelyard as sy
 from steelyard.results import detectable_gap
 
+pytestmark = pytest.mark.slow
+
 
 def detectors(seed, rows=20_000, lead=0.0):
     rng = np.random.default_rng(seed)

@@ -9,6 +9,9 @@ from sklearn import metrics as sk
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 TRUTH = [0, 1, 2, 0, 1, 2]
 GUESSES = {"old": [0, 1, 2, 1, 2, 0], "new": [0, 0, 0, 0, 0, 0]}
 

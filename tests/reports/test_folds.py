@@ -8,6 +8,9 @@ from sklearn.model_selection import PredefinedSplit, RepeatedKFold, cross_val_sc
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 RNG = np.random.default_rng(0)
 SITE = np.repeat(np.arange(6), 30)
 NUMBERS = 20 + 2 * SITE + RNG.gamma(2, 2, 180)

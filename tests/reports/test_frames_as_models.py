@@ -5,6 +5,9 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 Y = [1, 1, 0, 0]
 SCORES = {"old": [0.9, 0.2, 0.6, 0.1], "new": [0.9, 0.8, 0.3, 0.1]}
 TEXTS = ["a b c d e", "f g h i"]

@@ -22,6 +22,7 @@ def suite(seed, lost=0, gained=0):
     return sy.benchmark_report({"new": new, "old": old}, groups=task)
 
 
+@pytest.mark.slow
 def test_equal_models_seldom_fail_on_many_tasks():
     # A true rate of 6.5% gives more than 9 of 60 once in 200 times, and one of 36% gives 22.
     assert sum(bool(suite(seed).check(NOT_WORSE)) for seed in range(60)) <= 5

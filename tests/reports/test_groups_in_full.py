@@ -11,6 +11,9 @@ from sklearn import metrics as sk
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 RNG = np.random.default_rng(4)
 SIZE = 900
 TRUTH = RNG.integers(0, 2, SIZE)

@@ -10,6 +10,9 @@ from sklearn.metrics import cohen_kappa_score
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 RNG = np.random.default_rng(0)
 SIZE = 1500
 TRUTH = RNG.random(SIZE) < 0.55

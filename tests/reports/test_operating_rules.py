@@ -9,6 +9,9 @@ from scipy.special import expit
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 detect = partial(sy.detection_report, reps=50)
 RNG = np.random.default_rng(0)
 TRUTH = np.arange(4000) % 4 == 0

@@ -13,6 +13,8 @@ from sklearn.metrics import roc_auc_score
 import steelyard as sy
 from steelyard.inference.change_points import find_shift
 
+pytestmark = pytest.mark.slow
+
 
 def codes(report):
     return {finding.code for finding in report.findings}

@@ -9,6 +9,9 @@ from sklearn.metrics import roc_auc_score
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 6000
 RULE = "age>=65 & region=north"
 

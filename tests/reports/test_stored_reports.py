@@ -12,6 +12,9 @@ from report_lookup import result, said
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 RELEASED = Path(__file__).parents[1] / "release" / "0.1.0"
 TASKS = "detect", "detect-same-rows", "classify", "regress", "wer", "perplexity"
 

@@ -11,6 +11,9 @@ from sklearn import metrics as sk
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 RNG = np.random.default_rng(2)
 SIZE = 200
 TRUTH, GROUPS = np.arange(SIZE) % 2, np.repeat(["a", "b"], SIZE // 2)

@@ -5,6 +5,9 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 180
 WORDS = np.array(list("abcdefghijklmnopqrstuvwxyz"))
 

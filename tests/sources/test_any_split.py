@@ -10,7 +10,10 @@ import steelyard as sy
 from steelyard.metrics.curves import scores_of
 from steelyard.summaries import merged_steps, steps
 
-pytestmark = pytest.mark.filterwarnings("ignore::steelyard.UndefinedMetricWarning")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore::steelyard.UndefinedMetricWarning"),
+]
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -5,6 +5,9 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 12_000
 CUTS = [0, 700, 5000, 5000, 9000]
 SPREAD = {"low", "high", "standard_error", "p_value", "p_adjusted"}

@@ -6,6 +6,9 @@ from scipy.special import expit
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 20_000
 RNG = np.random.default_rng(0)
 TRUTH = RNG.random(ROWS) < 0.4

@@ -21,6 +21,9 @@ from steelyard.cli.app import app
 from steelyard.sources.columns import chunked_columns
 from steelyard.support.progress import listening
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 6000
 rng = np.random.default_rng(0)
 TABLE = pd.DataFrame({"y": rng.random(ROWS) < 0.4, "kind": rng.choice(["a", "b"], ROWS)})

@@ -14,6 +14,9 @@ from typer.testing import CliRunner
 from steelyard.cli.app import app
 from steelyard.summaries import ranges
 
+pytestmark = pytest.mark.slow
+
+
 ROWS = 3000
 SMALL = "--memory 300kB"
 # What follows from resamples, which draw pools of rows when a regression is streamed.

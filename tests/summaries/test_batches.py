@@ -8,6 +8,9 @@ import pytest
 import steelyard as sy
 from steelyard.summaries.operating_points import ScoreTable
 
+pytestmark = pytest.mark.slow
+
+
 rng = np.random.default_rng(0)
 TRUTH = np.sort(rng.integers(2, size=200))
 STATED = rng.random(200).round(2) * 0.9 + 0.05

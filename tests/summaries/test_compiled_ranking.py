@@ -9,6 +9,8 @@ import pytest
 
 from steelyard.summaries import ranking
 
+pytestmark = pytest.mark.slow
+
 
 def any_bits(dtype):
     def draw(rng, rows):

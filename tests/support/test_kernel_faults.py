@@ -9,7 +9,7 @@ import pytest
 
 from steelyard.support import parallel
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error")]
 
 
 def triple(number):

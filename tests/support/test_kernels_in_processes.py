@@ -15,6 +15,9 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
+
 SAMPLE = """
 import numpy as np
 import steelyard as sy

@@ -16,6 +16,8 @@ from steelyard.sources.runner import Runner
 from steelyard.support.errors import InputError
 from steelyard.support.parallel import thread_count
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):

@@ -37,6 +37,8 @@ from steelyard.data.tables.predictions import read_predictions
 from steelyard.data.tables.request import DecimalMark, ReadOptions, ReadRequest
 from steelyard.support.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):

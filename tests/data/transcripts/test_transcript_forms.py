@@ -10,6 +10,9 @@ from steelyard.alignment.edits import count_edits
 from steelyard.data.transcripts.reading import read_transcripts
 from steelyard.support.errors import InputError
 
+pytestmark = pytest.mark.slow
+
+
 TABBED = "u1\tgo left\nu2\tstop\n"
 CTM = ";; words\nu2 A 0.5 0.2 stop 0.9\nu1 A 10.0 0.2 left\nu1 A 9.1 0.2 go 1e-3 lex ann\n"
 STM = """;; segments
