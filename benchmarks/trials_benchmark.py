@@ -68,10 +68,26 @@ def equal_ranks(rng: np.random.Generator) -> Outcomes:
     return {"any range of ranks is narrowed": ("false alarm", narrowed)}
 
 
+def many_tasks(rng: np.random.Generator) -> Outcomes:
+    """Equal models on 27 tasks of 250 items. Then the first task loses 50 items and gains 12."""
+    task = np.repeat(np.arange(27), 250)
+    old, new = rng.random((2, len(task))) < rng.beta(0.6, 0.4, len(task))
+
+    def fails() -> bool:
+        report = sy.benchmark_report({"new": new, "old": old}, groups=task)
+        return bool(report.check("mean_score[model=new, against=old, group=*] not worse"))
+
+    fails_equals = fails()
+    new[:250] = old[:250] = np.arange(250) < 150
+    new[:50], new[150:162] = False, True
+    return {"not worse fails": ("false alarm", fails_equals), "one task lost": ("power", fails())}
+
+
 SCENARIOS: dict[str, Callable[[np.random.Generator], Outcomes]] = {
     "benchmark of 100 items": mean_scores,
     "150 items with 5 to 10 samples each": samples,
     "4 subjects of 15 to 200 items": subjects,
     "10 close models on 300 items": close_ranks,
     "10 equal models on 300 items": equal_ranks,
+    "two models on 27 tasks": many_tasks,
 }
