@@ -3,7 +3,7 @@
 import pytest
 
 import steelyard as sy
-from steelyard.metrics.declaration import find_metric
+from steelyard.metrics.lookup import find_metric
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.models import models_of
 from steelyard.analysis.plan import Plan
 from steelyard.analysis.task import task
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 
 
 @task("toy")

@@ -13,7 +13,8 @@ from steelyard.content.keys import At, Key
 from steelyard.content.rows import ComparisonRow, Result
 from steelyard.inference.compare import Differences, holm
 from steelyard.inference.estimates import Estimates, Request
-from steelyard.metrics.declaration import Measure, named
+from steelyard.metrics.declaration import Measure
+from steelyard.metrics.lookup import named
 from steelyard.results import AtMost, Undefined
 from steelyard.support.lazy import cached_property
 

@@ -14,7 +14,8 @@ from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.models import Model
 from steelyard.inference.direction import directed
 from steelyard.inference.functions import as_measure
-from steelyard.metrics.declaration import DECLARED, Measure, Metric, find_metric
+from steelyard.metrics.declaration import DECLARED, Measure, Metric
+from steelyard.metrics.lookup import find_metric
 from steelyard.metrics.spelling import with_cutoff
 from steelyard.report.selectors import Selector
 from steelyard.support.errors import InputError, quoted

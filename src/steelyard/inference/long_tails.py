@@ -7,7 +7,7 @@ import numpy as np
 
 from steelyard.inference.caveats import LONG_TAIL
 from steelyard.inference.estimates import Estimates, Request
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 from steelyard.support.arrays import Bools
 
 _OF_SQUARED_ERRORS = "sse", "mse", "rmse", "r2", "explained_variance"

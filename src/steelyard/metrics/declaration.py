@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 import warnings
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, cast
@@ -22,7 +22,6 @@ from steelyard.metrics.formula import (
     resolve,
 )
 from steelyard.metrics.options import check_options, is_summary
-from steelyard.metrics.spelling import metric_hint, spelling, split_cutoff
 from steelyard.results import Infinite, Undefined
 from steelyard.sources.kept import Kept
 from steelyard.sources.source import Source
@@ -433,42 +432,3 @@ def measure_of(function: Callable[..., Any], **options: Any) -> Measure | None:
 
 def measure(function: Callable[..., Any], **options: Any) -> Measure:
     return DECLARED[function].under(**options)
-
-
-def _by_every_name() -> dict[str, Metric]:
-    return {name: m for m in DECLARED.values() for name in (m.name, m.title, *m.aliases)}
-
-
-def _called(name: str) -> list[Metric]:
-    """The metrics that have this name, in any case and with any separators; the likeliest first."""
-    matches = (
-        m
-        for m in DECLARED.values()
-        if spelling(name) in map(spelling, (m.name, m.title, *m.aliases))
-    )
-    return sorted(matches, key=lambda m: (name != m.name, name not in m.aliases))
-
-
-def known_metric(name: str, preferred: Collection[str] = ()) -> Metric | None:
-    """A metric by any of its names. Fields share some: a detector's hit rate is its recall."""
-    return min(_called(name), key=lambda m: m.name not in preferred, default=None)
-
-
-def find_metric(name: str) -> Metric:
-    if (declared := known_metric(name)) is None:
-        raise InputError(f"there is no metric {name!r}.{metric_hint(name, _by_every_name())}")
-    return declared
-
-
-def find_at_cutoff(name: str) -> tuple[Metric, str] | None:
-    """The metric and the k of a name such as P@10."""
-    if parts := split_cutoff(name):
-        for spelled in (f"{parts[0]}@k", parts[0]):
-            for declared in _called(spelled):
-                if "k" in declared.defaults:
-                    return declared, parts[1]
-    return None
-
-
-def named(name: str, **options: Any) -> Measure:
-    return find_metric(name).under(**options)

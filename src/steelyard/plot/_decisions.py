@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from steelyard.inputs.columns import numbers, refuse_chunked
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 from steelyard.plot import _input
 from steelyard.render.plots import decisions
 from steelyard.render.plots.canvas import axes

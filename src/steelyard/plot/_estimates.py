@@ -13,7 +13,7 @@ from steelyard.analysis.task import task
 from steelyard.content.content import Content
 from steelyard.inference.api import single
 from steelyard.inference.functions import as_measure
-from steelyard.metrics.declaration import find_metric, named
+from steelyard.metrics.lookup import find_metric, named
 from steelyard.plot import _input
 from steelyard.render.plots import dots
 from steelyard.render.plots.canvas import axes

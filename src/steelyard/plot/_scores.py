@@ -7,7 +7,7 @@ import numpy as np
 
 from steelyard.inputs.columns import refuse_chunked
 from steelyard.metrics.curves import scores_of
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 from steelyard.metrics.thresholds import threshold_by
 from steelyard.plot import _input
 from steelyard.render.plots import detection

@@ -3,7 +3,8 @@
 import inspect
 from itertools import groupby
 
-from steelyard.metrics.declaration import DECLARED, Metric, find_at_cutoff, find_metric
+from steelyard.metrics.declaration import DECLARED, Metric
+from steelyard.metrics.lookup import find_at_cutoff, find_metric
 from steelyard.render.layout import aligned, wrapped
 
 _COLUMNS = 80

@@ -11,7 +11,7 @@ from steelyard.inference.bands import curve_bounds
 from steelyard.inference.estimates import Request
 from steelyard.inference.estimation import estimate
 from steelyard.inference.settings import REPS, Settings
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 from steelyard.metrics.probabilities import N_BINS, OBSERVED_RATE, calibration_curve
 from steelyard.metrics.risks import benefit_of_treating_all
 from steelyard.render.figures import MOST_MODELS, drawn_data

@@ -8,7 +8,8 @@ from typing import Any, Self
 
 from steelyard.content.keys import THRESHOLD_FROM
 from steelyard.content.rows import Result
-from steelyard.metrics.declaration import Metric, find_at_cutoff, known_metric
+from steelyard.metrics.declaration import Metric
+from steelyard.metrics.lookup import find_at_cutoff, known_metric
 from steelyard.metrics.spelling import metric_hint, with_cutoff
 from steelyard.support.errors import InputError, listing, suggestion
 

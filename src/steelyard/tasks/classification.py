@@ -17,8 +17,8 @@ from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.content.rows import Result
 from steelyard.inputs.frames import as_models
 from steelyard.inputs.labels import plain
-from steelyard.metrics.declaration import named
 from steelyard.metrics.label_family import refuse_padding
+from steelyard.metrics.lookup import named
 from steelyard.metrics.options import check_options
 from steelyard.metrics.probabilities import N_BINS
 from steelyard.sources.kept import Kept

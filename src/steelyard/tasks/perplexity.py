@@ -15,9 +15,10 @@ from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.inputs.columns import refuse_chunked
 from steelyard.inputs.frames import as_models
 from steelyard.inputs.log_probs import BYTES, MASK, TOKENS
-from steelyard.metrics.declaration import Measure, named
+from steelyard.metrics.declaration import Measure
 from steelyard.metrics.formula import PLAIN
 from steelyard.metrics.log_probs import overflows, padding_problem, why_no_tokens
+from steelyard.metrics.lookup import named
 from steelyard.summaries.log_probs import BYTE_COUNTS, LogProbSample, log_probs_of, share_tokens
 from steelyard.summaries.probabilities import LogProbSums
 from steelyard.support.arrays import Column

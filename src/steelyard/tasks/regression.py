@@ -17,7 +17,8 @@ from steelyard.analysis.user_metrics import MetricResolver, metric_specs
 from steelyard.inference.compare import against_constant, holm
 from steelyard.inputs.columns import check_between
 from steelyard.inputs.frames import as_models
-from steelyard.metrics.declaration import Metric, named
+from steelyard.metrics.declaration import Metric
+from steelyard.metrics.lookup import named
 from steelyard.metrics.prediction_intervals import INTERVALS
 from steelyard.metrics.regression import MEAN_ERROR, SHARE_COVERED
 from steelyard.summaries.prediction_intervals import Intervals, IntervalSums

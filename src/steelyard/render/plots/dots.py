@@ -11,7 +11,7 @@ import numpy as np
 from steelyard.content.content import Content
 from steelyard.content.points import point_label
 from steelyard.content.rows import ComparisonRow, Rank, Result
-from steelyard.metrics.declaration import known_metric
+from steelyard.metrics.lookup import known_metric
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.names import LONGEST, short_names

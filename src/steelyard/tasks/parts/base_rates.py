@@ -6,7 +6,7 @@ from dataclasses import replace
 from steelyard.analysis.data import Samples
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.plan import Part, Section
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 from steelyard.support.display import exact_percent, percent
 from steelyard.tasks.parts.points import ReportedPoint
 

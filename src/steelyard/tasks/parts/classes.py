@@ -12,7 +12,8 @@ from steelyard.content.findings import SPAN_TAGS, some
 from steelyard.content.rows import Listing
 from steelyard.inference.caveats import FEW_ROWS
 from steelyard.inputs.spans import is_tag
-from steelyard.metrics.declaration import AnySample, named
+from steelyard.metrics.declaration import AnySample
+from steelyard.metrics.lookup import named
 from steelyard.summaries.confusion import cells_of
 from steelyard.summaries.labels import Labels
 from steelyard.support.arrays import Floats, Label

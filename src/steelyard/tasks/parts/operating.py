@@ -15,7 +15,7 @@ from steelyard.content.points import at_point, point_names
 from steelyard.content.rows import Result, counted
 from steelyard.inference.bounds import ratio_bounds
 from steelyard.inference.caveats import FEW_ROWS
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 from steelyard.metrics.thresholds import carried_over
 from steelyard.report.changes import stored_model
 from steelyard.results import Undefined

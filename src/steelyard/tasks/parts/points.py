@@ -12,8 +12,9 @@ from steelyard.analysis.data import ByRun, Samples, any_run, by_run
 from steelyard.analysis.estimand import Estimand
 from steelyard.content.points import NOT_ALLOWED_FOR, at_point
 from steelyard.metrics.decisions import amount_caught
-from steelyard.metrics.declaration import Measure, named
+from steelyard.metrics.declaration import Measure
 from steelyard.metrics.labels import SHARE_FLAGGED
+from steelyard.metrics.lookup import named
 from steelyard.metrics.options import check_options
 from steelyard.metrics.thresholds import cheapest_threshold, guaranteed, threshold_by
 from steelyard.results import Undefined

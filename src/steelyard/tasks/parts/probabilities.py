@@ -10,7 +10,7 @@ from steelyard.analysis.data import Data, Samples, any_run, by_run, first_runs
 from steelyard.analysis.estimand import Estimand, estimands_of
 from steelyard.analysis.evaluator import Evaluator
 from steelyard.analysis.plan import Fact, Part, Remark, Section, counts
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 from steelyard.metrics.probabilities import N_BINS
 from steelyard.results import Infinite
 from steelyard.summaries.sample import Sample

@@ -9,7 +9,7 @@ from steelyard.analysis.data import Data, names_in
 from steelyard.analysis.plan import Case, Part, Remark
 from steelyard.content.findings import some
 from steelyard.content.rows import Listing
-from steelyard.metrics.declaration import named
+from steelyard.metrics.lookup import named
 from steelyard.sources.chunk import Chunk
 from steelyard.summaries.regression import Regression, RegressionRows
 from steelyard.summaries.terms import weighed
