@@ -31,7 +31,7 @@ def curve_bounds(
 
     if not (sample.has_rows and bootstrap.can_resample(sample.source)):
         return None
-    plan = bootstrap.plan([sample], settings.seed)
+    plan = bootstrap.plan([sample], bootstrap.Pooling(settings.seed))
     plan = replace(plan, draw=drawer(plan.sizes, few_cells=_FEW_CELLS))
     drawn = [curve for block in bootstrap.resample(plan, settings, heights) for curve in block]
     if len(drawn) < 2 or plan.sizes.sum() < 2:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,16 +26,24 @@ from steelyard.support.progress import tracked
 
 T = TypeVar("T")
 
-# Many units are dealt at random into this many pools, which are then drawn whole. Pools are
-# independent as their units are, and this many fix a standard error to about 1%.
+# This many pools fix a standard error to about 1%.
 POOLS = 4096
-_POOLED_FROM = 2 * POOLS
 # Rows with counts cannot be pooled, so a streamed table of more than this cannot be resampled.
 _MOST_COUNTED_ROWS = 1 << 20
 
 # A block of resamples goes through about this many numbers, which fit the cache.
 _BLOCK_NUMBERS = 1 << 19
 _MOST_IN_A_BLOCK = 1024
+
+
+class Pooling(NamedTuple):
+    """Over twice as many units as pools are assigned to them at random, and pools are drawn whole.
+
+    Pools are independent as their units are.
+    """
+
+    seed: int
+    pools: int = POOLS
 
 
 @dataclass(frozen=True)
@@ -58,46 +66,46 @@ def can_resample(source: Source) -> bool:
 
 
 def plan(
-    samples: Sequence[AnySample], pool_seed: int | None = None, *, stratified: bool = False
+    samples: Sequence[AnySample], pooling: Pooling | None = None, *, stratified: bool = False
 ) -> Resampler:
     """The cheapest way to resample the same rows or clusters for every model.
 
-    Given `pool_seed`, many units are pooled. Without it, the resamples are exactly the plain ones.
+    Given `pooling`, many units are pooled. Without it, the resamples are exactly the plain ones.
     """
     first, source = samples[0], samples[0].source
     if stratified and not source.in_memory:
         raise out_of_core("a stratified bootstrap", "stratified")
-    exact = pool_seed is not None or first.has_exact_cells
+    exact = pooling is not None or first.has_exact_cells
     if cells := first.cells(samples[1:]) if source.independent and exact else None:
         draw = drawer(cells.sizes, cells.true_class if stratified else None)
         return Resampler(cells.sizes, draw, cells.tallies, max(len(cells.sizes), first.width))
-    if pool_seed is None and not source.in_memory:
+    if pooling is None and not source.in_memory:
         raise out_of_core("the plain bootstrap of this metric, unlike its interval,", "metric")
-    units, sizes = _units(first, pool_seed if first.thread_safe else None)
+    units, sizes = _units(first, pooling if first.thread_safe else None)
     tallies, numbers = zip(*(sample.tally(units) for sample in samples), strict=True)
     strata = _class_of_unit(first, units) if stratified else None
     return Resampler(sizes, drawer(sizes, strata), tallies, max(numbers), first.thread_safe)
 
 
-def _units(sample: AnySample, pool_seed: int | None) -> tuple[Units, Ints]:
+def _units(sample: AnySample, pooling: Pooling | None) -> tuple[Units, Ints]:
     """What is drawn, and the size of each. It is the same for rows in memory and in chunks."""
     source = sample.source
     if source.timed:
         units = _stretches(source)
     elif source.clustered:
-        most = source.size if pool_seed is None else _POOLED_FROM
+        most = source.size if pooling is None else 2 * pooling.pools
         of_chunks = source.each(partial(_first_hashes, most + 1), [CLUSTERS])
         hashes = reduce(lambda a, b: np.union1d(a, b)[: most + 1], of_chunks)
         units = Units(len(hashes), partial(_cluster_among, hashes), (CLUSTERS,))
-        if pool_seed is not None and len(hashes) > most:
-            units = Units(POOLS, partial(_pool_of_cluster, pool_seed), (CLUSTERS,))
+        if pooling is not None and len(hashes) > most:
+            units = Units(pooling.pools, partial(_pool_of_cluster, pooling), (CLUSTERS,))
     elif source.counted:
         sizes = np.concatenate(list(source.each(_counts, sample.names)))
         return Units(source.size, _row_numbers, with_counts=False), sizes
-    elif source.size <= _POOLED_FROM:
+    elif source.size <= 2 * (pooling.pools if pooling else POOLS):
         units = Units(source.size, _row_numbers)
-    elif pool_seed is not None:
-        units = Units(POOLS, partial(_pool_of_row, pool_seed))
+    elif pooling is not None:
+        units = Units(pooling.pools, partial(_pool_of_row, pooling))
     else:
         units = Units(source.size, partial(_places, sample))
     return units, np.ones(units.size, np.int64)
@@ -145,12 +153,12 @@ def _cluster_among(hashes: Array, chunk: Chunk) -> Ints:
     return np.searchsorted(hashes, in_chunk)[of_row]
 
 
-def _pool_of_cluster(seed: int, chunk: Chunk) -> Ints:
-    return (mixed(chunk.cluster_hashes, seed) % np.uint64(POOLS)).view(np.int64)
+def _pool_of_cluster(pooling: Pooling, chunk: Chunk) -> Ints:
+    return (mixed(chunk.cluster_hashes, pooling.seed) % np.uint64(pooling.pools)).view(np.int64)
 
 
-def _pool_of_row(seed: int, chunk: Chunk) -> Ints:
-    return (mixed(_row_numbers(chunk), seed) % np.uint64(POOLS)).view(np.int64)
+def _pool_of_row(pooling: Pooling, chunk: Chunk) -> Ints:
+    return (mixed(_row_numbers(chunk), pooling.seed) % np.uint64(pooling.pools)).view(np.int64)
 
 
 def _row_numbers(chunk: Chunk) -> Ints:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from steelyard.inference.bootstrap import POOLS
 from steelyard.inference.choose import Facts
 from steelyard.inference.influence import Influence
 from steelyard.inference.settings import Settings
@@ -28,6 +29,7 @@ class Request:
     method: str = "auto"
     # Each model's number of training runs, where `samples` has one for each run.
     runs: Sequence[int] | None = None
+    pools: int = POOLS
 
 
 class Joint(NamedTuple):

@@ -19,6 +19,8 @@ from steelyard.inference.settings import Settings
 from steelyard.metrics.declaration import Shape
 from steelyard.sources.source import MemorySource
 from steelyard.summaries.sample import Sample, rows_are_gone
+from steelyard.summaries.sums import Terms
+from steelyard.summaries.terms import by_unit
 from steelyard.support.arrays import Array, Floats
 
 _FEWEST_REPS_A_FOLD = 50
@@ -92,7 +94,8 @@ def _resample(estimators: Sequence[Estimator], settings: Settings) -> None:
         by_samples.setdefault((exact, *estimator.request.samples), []).append(estimator)
     by_draws: dict[Hashable, list[tuple[bootstrap.Resampler, list[Estimator]]]] = {}
     for (exact, *samples), sharing in by_samples.items():
-        plan = bootstrap.plan(samples, None if exact else settings.seed)
+        pooling = bootstrap.Pooling(settings.seed, sharing[0].request.pools)
+        plan = bootstrap.plan(samples, None if exact else pooling)
         alike = plan.sizes.tobytes(), plan.numbers, plan.threads
         by_draws.setdefault(alike, []).append((plan, sharing))
     for plans in by_draws.values():
@@ -102,8 +105,12 @@ def _resample(estimators: Sequence[Estimator], settings: Settings) -> None:
 def _resample_together(
     plans: Sequence[tuple[bootstrap.Resampler, Sequence[Estimator]]], settings: Settings
 ) -> None:
+    estimators = [estimator for _, sharing in plans for estimator in sharing]
+    are_sums = all(isinstance(estimator.request.samples[0], Terms) for estimator in estimators)
+
     def values(drawn: Array) -> list[Array]:
         each: list[Array] = []
+        drawn = by_unit(drawn) if are_sums else drawn
         for plan, sharing in plans:
             summaries = [tally(drawn) for tally in plan.tallies]
             each += [np.array([e.measure.values(s) for s in summaries]) for e in sharing]
@@ -112,6 +119,5 @@ def _resample_together(
     joint = replace(plans[0][0], tallies=[values])
     undrawn: list[Array] = bootstrap.undrawn(joint, list)
     blocks = zip(*bootstrap.resample(joint, settings, list), strict=True)
-    estimators = (estimator for _, sharing in plans for estimator in sharing)
     for estimator, start, drawn in zip(estimators, undrawn, blocks, strict=True):
         estimator.undrawn, estimator.draws = start, np.concatenate(drawn, axis=-1)

@@ -102,11 +102,14 @@ class Evaluation:
             return self._plain(np.nan)
         return self._plain(self.measure.baseline(self.sample.summary))
 
+    @cached_property
+    def _at_fixed_threshold(self) -> Influence:
+        return self.tracer.influence(self.measure.scaled(self.outcome))
+
     def influence_at(self, *, along_curve: bool) -> Influence:
-        outcome = self.outcome
         if isinstance(self.sample, Chosen):
-            outcome = self.measure.outcome(self.tracer.held(along_curve=along_curve))
-        return self.tracer.influence(self.measure.scaled(outcome))
+            return self.tracer.held(self._at_fixed_threshold, along_curve=along_curve)
+        return self._at_fixed_threshold
 
     @cached_property
     def direct_influence(self) -> Influence:

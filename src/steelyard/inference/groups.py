@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from steelyard.inference.bootstrap import POOLS
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimation import estimate
 from steelyard.inference.folds import fold_sources, fold_values
@@ -29,6 +30,9 @@ _MOST_RESTS = 100
 _MOST_COPIES = 4
 # Each batch of groups takes a pass over the rows.
 _MOST_BATCHES = 32
+# Groups share the pools of a resample. So many fix a standard error to about 4%, which costs an
+# interval a tenth of a point of coverage.
+_FEWEST_POOLS = 256
 # Gives the values without each group (models × groups), or None where that costs too much.
 Rest = Callable[[], Floats | None]
 
@@ -235,6 +239,8 @@ def _one_by_one(
     order, ordered = sorted_keys(gathered.chunk.groups)
     edges = np.searchsorted(ordered, np.arange(wanted.shape[1] + 1))
     groups = np.flatnonzero(wanted.any(axis=0)).tolist()
+    if np.diff(edges)[groups].sum() > 2 * POOLS:
+        requests = [replace(r, pools=max(POOLS // len(groups), _FEWEST_POOLS)) for r in requests]
     for group in tracked(groups, "Groups", len(groups)):
         rows = MemorySource(gathered.chunk.take(order[edges[group] : edges[group + 1]]))
         asked = np.flatnonzero(wanted[:, group]).tolist()

@@ -10,10 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from steelyard.metrics.declaration import AnySample
+from steelyard.summaries.confusion import BY_TRUTH
 from steelyard.summaries.rules import Chosen
 from steelyard.summaries.terms import Key
 from steelyard.support.arrays import Floats, Numbers
-from steelyard.support.traced import Traced, gradients
+from steelyard.support.lazy import cached_property
+from steelyard.support.traced import Traced, chained, gradients
 
 
 class Influence(NamedTuple):
@@ -28,7 +30,7 @@ class Tracer:
     def __init__(self, sample: AnySample) -> None:
         self.sample = sample.for_influence()
         self._totals: dict[Key, Traced] = {}
-        self._held: dict[bool, Any] = {}
+        self._moves: dict[bool, Floats] = {}
         with np.errstate(all="ignore"):
             self.summary = self.sample.summary_from(self._traced)
 
@@ -42,12 +44,19 @@ class Tracer:
         slopes = zip(self._totals, gradients(value, list(self._totals.values())), strict=True)
         return Influence(self.sample, {key: slope for key, slope in slopes if slope is not None})
 
-    def held(self, *, along_curve: bool) -> Any:
-        """`summary` at a threshold that was chosen on these rows, and moves as they change."""
+    def held(self, fixed: Influence, *, along_curve: bool) -> Influence:
+        """From that at a fixed threshold: at one that moves to keep its rate as the rows change."""
         assert isinstance(self.sample, Chosen)
-        if along_curve not in self._held:
-            self._held[along_curve] = self.sample.held(self.summary, along_curve=along_curve)
-        return self._held[along_curve]
+        if along_curve not in self._moves:
+            self._moves[along_curve] = self.sample.moves(along_curve=along_curve)
+        slopes = fixed.gradient[BY_TRUTH]
+        of_rate = chained(self._moves[along_curve], slopes).sum()
+        return Influence(self.sample, {BY_TRUTH: slopes + chained(self._rate_slopes, of_rate)})
+
+    @cached_property
+    def _rate_slopes(self) -> Floats:
+        assert isinstance(self.sample, Chosen)
+        return self.influence(self.sample.rule.rate(self.summary.two_by_two())).gradient[BY_TRUTH]
 
     def plain_summary(self, power: int) -> Any:
         """The summary in plain numbers, with the weights raised to a power."""

@@ -157,8 +157,9 @@ def _step_tally(positives: Side, negatives: Side, tp: Ints, fp: Ints, fp_above: 
 
     def tally(drawn: Array) -> Steps:
         alarms = negatives.amounts(drawn)
-        # With a total for every row, memory sets the pace, so those of single rows are narrow.
-        totals = _running_totals(alarms, np.int32 if alarms.dtype == np.uint8 else np.float64)
+        # Whole numbers add up several times as quickly, where they cannot overflow.
+        is_narrow = alarms.dtype == np.uint8 or (alarms.dtype == np.int16 and len(alarms.T) < 2**16)
+        totals = _running_totals(alarms, np.int32 if is_narrow else np.float64)
         return _DrawnSteps(_positives=positives.amounts(drawn), _alarms=totals, **ends)
 
     return tally

@@ -17,6 +17,8 @@ from steelyard.support.arrays import Floats, Numbers
 _MOST_STEPS = 200
 # The squared size, in logits, of a step that no longer matters.
 _CONVERGED = 1e-16
+# Whether the slope is free, and the base rate.
+_Regression = tuple[bool, float | None]
 
 
 class Fit(NamedTuple):
@@ -87,14 +89,17 @@ class Risks(Terms[RiskRows, RiskSums]):
         """The settings are those of `ProbabilityRows.read`."""
         stated = probabilities_of(source, argument, (), binary=True, **settings)
         super().__init__(source, partial(_read, stated.read), stated.names, keys)
+        self._starts: dict[_Regression, Fit | str] = {}
         self._forget()
 
     def _forget(self) -> None:
-        self._fits: dict[tuple[bool, float | None], Fit | str] = {}
+        self._fits: dict[_Regression, Fit | str] = {}
         self._extent: Floats | None = None
 
     def on(self, source: Source, *, by_group: bool = False) -> Self:
         sample = super().on(source, by_group=by_group)
+        # The regression on some of the rows is near that on all.
+        sample._starts = self._starts | self._fits
         sample._forget()
         return sample
 
@@ -107,7 +112,9 @@ class Risks(Terms[RiskRows, RiskSums]):
         if (key := (free_slope, base_rate)) not in self._fits:
             with np.errstate(all="ignore"):
                 sums = self.summary if base_rate is None else self.summary.at_base_rate(base_rate)
-                self._fits[key] = self._why_no_fit(free_slope) or self._newton(sums, free_slope)
+                self._fits[key] = self._why_no_fit(free_slope) or self._newton(
+                    sums, free_slope, self._starts.get(key)
+                )
         return self._fits[key]
 
     def _logit_extent(self) -> Floats:
@@ -130,7 +137,7 @@ class Risks(Terms[RiskRows, RiskSums]):
             return "the probabilities separate the classes perfectly"
         return None
 
-    def _newton(self, sums: RiskSums, free_slope: bool) -> Fit | str:
+    def _newton(self, sums: RiskSums, free_slope: bool, start: Fit | str | None) -> Fit | str:
         """Each step is one pass over the rows. One that lowers the likelihood is halved."""
         negatives, positives = sums.sum(*CLASSES)
         if not (negatives and positives):
@@ -143,6 +150,13 @@ class Risks(Terms[RiskRows, RiskSums]):
             (-np.inf, np.inf) if free_slope else log_odds - np.array([greatest.max(), least.min()])
         )
         best, least_loss = fit, np.inf
+        if isinstance(start, Fit):
+            level = start.level + start.slope * (fit.centre - start.centre)
+            fit = Fit(float(np.clip(level, *levels)), start.slope, fit.centre)
+            if free_slope:
+                # A start that does worse than a slope of 0 is halved too.
+                sizes = np.array([negatives, positives])
+                least_loss = sizes @ np.log1p(sizes[::-1] / sizes)
         for _ in range(_MOST_STEPS):
             loss, residual, weight, *of_slope = sums.sum("likelihood", fit, free_slope)
             tilt = of_slope[0] if free_slope else 0

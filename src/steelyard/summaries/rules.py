@@ -8,9 +8,8 @@ import numpy as np
 
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.labels import Labels
-from steelyard.summaries.steps import Steps, along, leeway, moved_back
+from steelyard.summaries.steps import Steps, along, leeway
 from steelyard.support.arrays import Bools, Floats, Ints, Numbers
-from steelyard.support.traced import untraced
 
 # Where the curve is read, in standard errors from a limit: closely at first, then ever wider.
 _REACHES = np.sinh(np.arange(-120, 121) / 10)
@@ -185,20 +184,19 @@ class Chosen(Labels):
         scale = self.rule.whole(counts) / (tp + fp)
         return [tp * scale, fp * scale]
 
-    def held(self, confusion: Confusion, *, along_curve: bool) -> Confusion:
-        """The same counts, with the gradient of a threshold that keeps the rule's rate.
+    def moves(self, *, along_curve: bool) -> Floats:
+        """What FP, FN, TN and TP gain as the threshold moves to undo a rise of 1 in the rule's rate.
 
         Unless `along_curve`, what its moving does to the other class is left out.
         """
-        counts, limit = confusion.two_by_two(), self.limit
-        slopes = self._mix(Counts(*map(untraced, counts)))
+        limit, (tp, fp) = self.limit, self._mix(self.summary.two_by_two())
         if along_curve:
             # Woodruff's slope: that of the curve within 1.96 standard errors.
             reach = 1.96 * np.sqrt(self.held_rows * limit * (1 - limit) + 0.25) / self.held_rows
             limits = np.clip([limit - reach, limit + reach], 0, 1)
             ends = self._curve_at(limits, self.held_rows)[:2]
-            slopes = [np.diff(side)[0] / np.diff(limits)[0] for side in ends]
-        return Confusion.binary(moved_back(counts, self.rule.rate(counts), *slopes))
+            tp, fp = (np.diff(side)[0] / np.diff(limits)[0] for side in ends)
+        return np.array([-fp, tp, fp, -tp])
 
     def shifted(self, rates: Floats, rows: float) -> Confusion:
         """The counts at the limit, if the threshold that meets it had these rates in the sample."""

@@ -185,7 +185,11 @@ class UnitTable:
         return np.ascontiguousarray(totals.T)
 
 
+def by_unit(drawn: Array) -> Floats:
+    """The draws in the layout in which no table has to copy them."""
+    return np.asfortranarray(drawn, np.float64)
+
+
 def resampled_totals(tables: Callable[[Key], UnitTable], drawn: Array) -> Totals:
-    # In this layout, no table has to copy the draws.
-    times = np.asfortranarray(drawn, np.float64)
+    times = by_unit(drawn)
     return cache(lambda key: tables(key).resampled(times))

@@ -46,7 +46,7 @@ class Traced(NDArrayOperatorsMixin):
             return result
 
         def backward(position: int) -> Backward:
-            return lambda gradient: _chained(gradient, _slope(ufunc, position, result, values))
+            return lambda gradient: chained(gradient, _slope(ufunc, position, result, values))
 
         return Traced(result, *((x, backward(position)) for position, x in enumerate(inputs)))
 
@@ -131,8 +131,8 @@ def sum_of_products(first: Any, second: Any) -> Any:
         return total
     return Traced(
         total,
-        (first, lambda gradient: _chained(gradient[..., None], b)),
-        (second, lambda gradient: _chained(gradient[..., None], a)),
+        (first, lambda gradient: chained(gradient[..., None], b)),
+        (second, lambda gradient: chained(gradient[..., None], a)),
     )
 
 
@@ -148,7 +148,7 @@ def _in_shape(gradient: Any, shape: tuple[int, ...]) -> Any:
     return gradient.sum(axis=stretched, keepdims=True) if stretched else gradient
 
 
-def _chained(gradient: Any, slope: Any) -> Any:
+def chained(gradient: Any, slope: Any) -> Any:
     if slope is _ONE:
         return gradient
     product = gradient * slope
