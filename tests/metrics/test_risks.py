@@ -107,3 +107,17 @@ def test_net_benefit_and_its_curve_agree_with_dcurves():
 def test_mistakes(inputs, threshold, message):
     with pytest.raises(sy.InputError, match=message):
         sy.net_benefit(*inputs, threshold=threshold)
+
+
+@pytest.mark.parametrize("slope", [-40, 0.01, 40])
+def test_a_group_unlike_the_whole_and_its_rest_get_their_own_regressions(slope):
+    is_odd = np.arange(800) < 60
+    logits = np.where(is_odd, 3 + LOGITS / slope / 50, LOGITS)
+    report = sy.detection_report(TRUTH, expit(logits), probabilities=True, groups=is_odd * 1)
+    odd, rest = (
+        sm.Logit(TRUTH[at], sm.add_constant(logits[at])).fit(disp=0, tol=1e-6).params[1]
+        for at in (is_odd, ~is_odd)
+    )
+    assert report["calibration_slope[group=1]"].value == pytest.approx(odd, rel=1e-6)
+    gaps = [gap for gap in report.to_dict()["gaps"] if gap["metric"] == "calibration_slope"]
+    assert [gap["difference"] for gap in gaps] == pytest.approx([rest - odd, odd - rest], rel=1e-6)

@@ -20,6 +20,8 @@ from steelyard.support.parallel import in_threads, spans
 BLOCK_ROWS = 1 << 16
 # Runs of so many rows on average are summed more quickly whole than row by row.
 _LONG_RUN = 32
+# So few runs are summed one by one.
+_FEW_RUNS = 64
 _LARGE_GROUP = 4096
 
 
@@ -85,7 +87,10 @@ class RowBlock:
         """What each unit adds to a narrow term's totals (width × units)."""
         if (sample.read, key) not in self._tables:
             term, rows = self._term(sample, key), len(self._chunk)
-            if term.slots is not None:
+            if term.slots is not None and self._starts is not None and self.size <= _FEW_RUNS:
+                runs = map(slice, self._starts, [*self._starts[1:], rows])
+                table = np.transpose([term.totals_of(run, self._mass) for run in runs])
+            elif term.slots is not None:
                 cells = np.multiply(term.slots, self.size, dtype=np.intp)
                 cells += np.arange(rows) if self._unit is None else self._unit
                 table = np.bincount(cells, term.amounts(self._mass), term.width * self.size)
@@ -107,9 +112,9 @@ class RowBlock:
         term = self._term(sample, key)
         if term.slots is not None:
             if (sample.read, key) not in self._places:
-                groups = self._row_groups if self._by_group else 0
-                first = np.multiply(groups, term.width, dtype=np.intp)
-                self._places[sample.read, key] = np.add(term.slots, first, dtype=np.intp)
+                self._places[sample.read, key] = (
+                    term.cells(self._row_groups) if self._by_group else term.slots
+                )
             slopes: Floats = gradient.ravel().take(self._places[sample.read, key])
             return slopes if term.values is None else slopes * term.values
         slopes = gradient[self._row_groups].T if self._by_group else gradient.T

@@ -28,7 +28,8 @@ def known_metric(name: str, preferred: Collection[str] = ()) -> Metric | None:
 
 
 def find_metric(name: str) -> Metric:
-    if (declared := known_metric(name)) is None:
+    exact = next((metric for metric in DECLARED.values() if metric.name == name), None)
+    if (declared := exact or known_metric(name)) is None:
         raise InputError(f"there is no metric {name!r}.{metric_hint(name, _by_every_name())}")
     return declared
 

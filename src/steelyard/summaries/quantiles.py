@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from steelyard.summaries.ranges import Range, Ranges
 from steelyard.summaries.terms import Term
 from steelyard.support.arrays import Array, Bools, Floats, Ints, sorted_keys, widened
 
-# Fewer values than this are sorted to find a quantile.
-_SORTED_BELOW = 4096
+# A sample of up to so many values nearly always places a quantile to within this share.
+_SAMPLED, _MARGIN = 8192, 0.02
 
 
 class Quantiles:
@@ -44,10 +44,7 @@ class Quantiles:
             return self._by_ranges(source, share, relative, output)
         assert isinstance(source, MemorySource)
         values = widened(source.chunk.read(self._truth)[:, output])
-        mass = _mass(values, source.chunk.mass(), relative)
-        if mass is None:
-            return float(np.quantile(values, share, method="inverted_cdf"))
-        return _weighted_quantile(values, mass, share)
+        return _quantile(values, _mass(values, source.chunk.mass(), relative), share)
 
     def losses_by_group(self, share: float, relative: bool, outputs: int) -> Floats:
         """Each group's total loss of predicting its own quantile. NaN for streamed rows."""
@@ -104,8 +101,9 @@ def constant_losses(constants: Floats, truth: Array, share: float, relative: boo
 
 def _inverse_size(truth: Array) -> Floats:
     """A truth of 0 leaves relative errors undefined, so its weight does not matter."""
-    sizes = np.abs(truth, dtype=np.float64)
-    return 1 / np.where(sizes > 0, sizes, 1)
+    sizes: Floats = np.abs(truth, dtype=np.float64)
+    sizes[sizes == 0] = 1
+    return np.reciprocal(sizes, out=sizes)
 
 
 def _mass(values: Array, mass: Floats | None, relative: bool) -> Floats | None:
@@ -118,21 +116,40 @@ def _weighed_by_size(truth: Callable[[Chunk], Array], output: int, chunk: Chunk)
     return chunk.reweighted(_inverse_size(chunk.read(truth)[:, output]))
 
 
-def _weighted_quantile(values: Array, mass: Floats, share: float) -> float:
-    """Halves the values around a pivot until few are left, which is quicker than sorting all."""
-    wanted = share * mass.sum()
-    while len(values) > _SORTED_BELOW:
-        few = np.sort(values[:: len(values) // 99])
-        pivot = few[len(few) // 2]
-        kept = values < pivot
-        if not (kept.any() and (mass * kept).sum() >= wanted):
-            kept = values > pivot
-            wanted -= (mass * ~kept).sum()
-            if wanted <= 0 or not kept.any():
-                return float(pivot)
-        values, mass = values.compress(kept), mass.compress(kept)
+def _quantile(values: Array, mass: Floats | None, share: float) -> float:
+    """A sample shows where to look, which is quicker than sorting all."""
+    wanted = share * _weight(values, mass)
+    while len(values) > _SAMPLED:
+        total, few = _weight(values, mass), slice(None, None, len(values) // _SAMPLED + 1)
+        sample = values[few], None if mass is None else mass[few]
+        shares = wanted / total + np.array([-_MARGIN, _MARGIN])
+        low, high = _reaching(*sample, shares * _weight(*sample))
+        lower, higher = values < low, values > high
+        below, above = (
+            np.count_nonzero(side) if mass is None else np.einsum("r,r->", mass, side)
+            for side in (lower, higher)
+        )
+        if below and below >= wanted:
+            kept = lower
+        elif above and total - above < wanted:
+            kept, wanted = higher, wanted - (total - above)
+        elif (kept := ~(lower | higher)).all():
+            break
+        else:
+            wanted -= below
+        values, mass = values.compress(kept), None if mass is None else mass.compress(kept)
+    return float(_reaching(values, mass, wanted))
+
+
+def _weight(values: Array, mass: Floats | None) -> float:
+    return len(values) if mass is None else float(mass.sum())
+
+
+def _reaching(values: Array, mass: Floats | None, wanted: Any) -> Any:
+    """The least values with so much weight at or below them."""
     order = np.argsort(values)
-    return float(values[order[min(np.cumsum(mass[order]).searchsorted(wanted), len(order) - 1)]])
+    through = np.arange(1, len(order) + 1) if mass is None else np.cumsum(mass[order])
+    return values[order.take(through.searchsorted(wanted), mode="clip")]
 
 
 def _as_scores(truth: Callable[[Chunk], Array], output: int, chunk: Chunk) -> tuple[Bools, Array]:

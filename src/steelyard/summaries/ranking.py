@@ -3,6 +3,8 @@
 NumPy sorts the rows, until the compiled loops of `ranking_buckets` repay the wait for them.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from steelyard.summaries import ranking_buckets, ranking_loops
@@ -35,12 +37,21 @@ def rank(positive: Bools, scores: Array, out_of: int = 0) -> Steps:
     return Steps(tp, fp, fp_above, np.float64(len(others)), levels[::-1], _infinite(others))
 
 
-def weigh(positive: Bools, scores: Array, weights: Floats, out_of: int = 0) -> Steps:
-    """The steps of weighted rows. A step whose positives all have weight 0 stays, with no gain."""
+def weigh(
+    positive: Bools,
+    scores: Array,
+    weights: Floats,
+    out_of: int = 0,
+    placed: Callable[[], tuple[Array, Ints]] | None = None,
+) -> Steps:
+    """The steps of weighted rows. A step whose positives all have weight 0 stays, with no gain.
+
+    `placed` stands in for `place`, where its result is kept.
+    """
     is_large = max(len(scores), out_of // 4) >= COMPILE_WEIGHTED_FROM
     if is_large and _has_keys(scores) and kernels_compile():
         return ranking_buckets.steps_of(positive, scores, weights)
-    levels, cells = place(positive, scores)
+    levels, cells = placed() if placed else place(positive, scores)
     size = len(levels)
     amounts = np.bincount(cells, weights, 3 * size + 1)
     untied, tied, gains = amounts[:size], amounts[size + 1 : 2 * size + 1], amounts[2 * size + 1 :]

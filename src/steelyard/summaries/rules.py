@@ -185,7 +185,7 @@ class Chosen(Labels):
         return [tp * scale, fp * scale]
 
     def moves(self, *, along_curve: bool) -> Floats:
-        """What FP, FN, TN and TP gain as the threshold moves to undo a rise of 1 in the rule's rate.
+        """What FP, FN, TN and TP gain as the threshold moves to undo a rise of 1 in the rate.
 
         Unless `along_curve`, what its moving does to the other class is left out.
         """

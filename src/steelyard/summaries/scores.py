@@ -40,6 +40,8 @@ ReadScores = Callable[[Chunk], "ScoreRows"]
 
 # Streamed rows are resampled on about twice this many steps, and drawn on twice as many as this.
 _RESAMPLED_MARKS, _OUTLINE_MARKS = 128, 2000
+# What a sample keeps of the work on its own rows.
+_KEPT = "_places", "placed", "_ranges"
 
 
 class ScoreRows(Rows):
@@ -82,7 +84,7 @@ class Scores(Sample[ScoreRows, Steps]):
         self._rules: set[Rule] = set()
         self._flagging: dict[float | None, Labels] = {}
         self._chosen: dict[Rule, Chosen] = {}
-        for name in ("summary", "placed", "_ranges"):
+        for name in ("summary", *_KEPT):
             vars(self).pop(name, None)
 
     @classmethod
@@ -118,7 +120,7 @@ class Scores(Sample[ScoreRows, Steps]):
         return sample
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {k: v for k, v in super().__getstate__().items() if k not in ("placed", "_ranges")}
+        state = {k: v for k, v in super().__getstate__().items() if k not in _KEPT}
         return {**state, "_questions": {}, "_flagging": {}, "_chosen": {}}
 
     @cached_property
@@ -132,7 +134,7 @@ class Scores(Sample[ScoreRows, Steps]):
     def _summarise(self) -> Steps:
         if isinstance(self.source, MemorySource):
             pair, mass = self.rows(self.source.chunk).pair, self.source.chunk.mass()
-            return rank(*pair) if mass is None else weigh(*pair, mass)
+            return rank(*pair) if mass is None else weigh(*pair, mass, 0, lambda: self._places)
         self.know(CLASSES, 1, self._ranges.totals[::-1])
         choosers = [partial(rule.steps_around, self._held_rows(rule)) for rule in self._rules]
         return ranked(self._ranges, self.source.size, choosers, self._questions)
@@ -147,9 +149,14 @@ class Scores(Sample[ScoreRows, Steps]):
         self._rules.add(rule)
 
     @cached_property
+    def _places(self) -> tuple[Array, Ints]:
+        assert isinstance(self.source, MemorySource)
+        return place(*self.rows(self.source.chunk).pair)
+
+    @cached_property
     def placed(self) -> Placed:
         if isinstance(self.source, MemorySource):
-            levels, cells = place(*self.rows(self.source.chunk).pair)
+            levels, cells = self._places
             read = self.source.chunk.hold(PlacedRows(len(levels), cells))
             return Placed(self.source, read, (), len(levels))
         sample = self._among(np.arange(1, len(self.summary.tp)))

@@ -44,6 +44,11 @@ class Term(NamedTuple):
             return np.array(counts, np.float64)
         return np.bincount(self.slots, amounts, self.width).astype(np.float64, copy=False)
 
+    def totals_of(self, run: slice, mass: Floats | None) -> Floats:
+        """Of a run of the rows."""
+        parts: list[Any] = [a if a is None else a[..., run] for a in (*self[1:], mass)]
+        return Term(self.width, *parts[:2]).totals(parts[2], run.stop - run.start)
+
     def dot(self, slopes: Floats, rows: int) -> Floats:
         """What each row adds to the totals, times a slope for each total."""
         if self.slots is not None:
@@ -60,10 +65,13 @@ class Term(NamedTuple):
         amounts = self.amounts(mass)
         if self.slots is None and self.values is not None:
             return bin_sums(np.asarray(amounts), bins, count).T
-        cells = np.multiply(bins, self.width, dtype=np.intp)
-        cells += 0 if self.slots is None else self.slots
-        totals = np.bincount(cells, amounts, count * self.width)
+        totals = np.bincount(self.cells(bins), amounts, count * self.width)
         return totals.astype(np.float64, copy=False).reshape(count, self.width)
+
+    def cells(self, bins: Ints) -> Ints:
+        """Each row's place among the totals of all the bins."""
+        cells: Ints = np.multiply(bins, self.width, dtype=np.intp)
+        return cells if self.slots is None else np.add(cells, self.slots, out=cells)
 
 
 def weighed(values: Array, mass: Array) -> Floats:
