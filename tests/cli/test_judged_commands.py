@@ -73,3 +73,15 @@ def test_models_may_be_numbered(command):
     pl.DataFrame(votes).write_parquet("v.parquet")
     for flags in ("", "--letter-case ignore"):
         assert set(command.report(f"battles v.parquet {flags}").values_of("rating")) == {"1", "2"}
+
+
+def test_metric_takes_the_names_that_gates_read(command, examples):
+    judged = f"benchmark {examples}/judged.csv --model model --id id --score judge --human human"
+    for name, winner in ("corrected_score", "terse"), ("mean_score", "wordy"):
+        assert f"{winner} is better than" in command.run(f"{judged} --metric {name}").stdout
+    report = command.report(f"{judged} --metric kappa --metric human_score")
+    assert {"kappa", "human_score"} <= {row["metric"] for row in report["comparisons"]}
+    assert "no metric 'elo'" in command.refusal(f"{judged} --metric kappa --metric elo")
+    battles = f"battles {examples}/battles.csv --group language"
+    assert command.run(f"{battles} --metric rating").stdout == command.run(battles).stdout
+    assert command.report(f"{battles} --metric position_advantage")["rows"] == 1200

@@ -24,6 +24,7 @@ from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.tasks.parts import judge_checks
+from steelyard.tasks.parts.own_metrics import with_own_metrics
 
 # A judge that gives more different scores than this is not expected to match people exactly.
 _MOST_GRADES = 20
@@ -88,7 +89,7 @@ def judged_scores(
             "labels' worth with the judge", partial(judge_checks.worth, amounts), [corrected, alone]
         ),
     ]
-    return Plan(
+    plan = Plan(
         data,
         f"Benchmark of {plural(data.source.observations, 'judged item')}",
         corrected,
@@ -111,6 +112,7 @@ def judged_scores(
             *["Lower scores are better."] * (better == "lower"),
         ],
     )
+    return with_own_metrics(plan)
 
 
 def _itself(chunk: Chunk) -> Chunk:
