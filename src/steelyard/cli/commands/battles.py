@@ -34,10 +34,9 @@ def battles(
     named = {"a": a, "b": b, "winner": winner}
     wanted = {name: Field(column, Kind.LABEL, f"--{name}") for name, column in named.items()}
     run = Invocation(shared, files)
-    # The votes are the models' results, so gates must know if some are missing.
-    read = run.read(files, [wanted["a"], wanted["b"]], {"the judge": [wanted["winner"]]})
-    (votes,) = read.models.values()
-    columns = [(read.shared | votes)[want] for want in wanted.values()]
+    # Gates must know of a battle that lacks any cell, since it may be one that a model lost.
+    (votes,) = run.read(files, [], {"the battles": list(wanted.values())}).models.values()
+    columns = list(votes.values())
     # A model has one spelling in all columns. Tie and tie may stand side by side.
     alike = columns[: 3 if shared.letter_case is LetterCase.IGNORE else 2]
     key, rows = wanted["a"], len(columns[0].values)
