@@ -177,3 +177,20 @@ def test_training_runs_are_averaged():
     perfect = {"a": ["x"], "b": ["y"], "c": ["x"]}
     for runs in (sy.Runs([RUN, perfect]), {"model": sy.Runs([RUN, perfect])}):
         assert sy.retrieval_report(QRELS, runs)["mrr"].value == pytest.approx((MRR + 1) / 2)
+
+
+def test_a_run_that_lacks_its_worst_queries_passes_no_gate():
+    qrels = {f"q{i}": ["a"] for i in range(60)}
+    whole = {f"q{i}": list("abcd" if i % 2 else "dcba") for i in range(60)}
+    best = {query: order for query, order in whole.items() if order[0] == "a"}
+    assert sy.retrieval_report(qrels, whole).check("ndcg@10[against=baseline] better")
+    assert sy.retrieval_report(qrels, best).check("ndcg@10[against=baseline] better")
+    found_nothing = {query: best.get(query, []) for query in whole}
+    assert sy.retrieval_report(qrels, found_nothing).check("ndcg@10 >= 0.5") == []
+
+
+def test_a_certain_hit_has_a_baseline_of_exactly_one():
+    report = sy.retrieval_report(
+        {"q": ["3", "8"]}, {"q": list(map(str, range(500)))}, metrics="hit_rate"
+    )
+    assert report["hit_rate"].baseline == 1

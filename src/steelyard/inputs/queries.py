@@ -59,6 +59,8 @@ class JudgedRun:
     # How many documents the run has for each judged query.
     retrieved: Ints
     unjudged_queries: list[str]
+    # The judged queries that the run does not even list.
+    absent_queries: list[str]
 
     def __len__(self) -> int:
         return len(self.judgments)
@@ -133,6 +135,7 @@ def judged_run(judgments: Judgments, given: Any, argument: str) -> JudgedRun:
         ranked["relevance"].to_numpy(),
         retrieved,
         [query for query in present if query not in judged],
+        sorted(judged.difference(present)),
     )
 
 

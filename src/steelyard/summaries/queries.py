@@ -110,7 +110,10 @@ def share_of_top(hits: Hits) -> QueryScores:
 
 
 def any_hit(hits: Hits) -> QueryScores:
-    return QueryScores(np.sign(hits.in_top), hits.mean_at_first_hit(np.ones_like))
+    # A certain hit is exactly 1, which a sum of chances may miss.
+    is_certain = hits.depth > hits.retrieved - hits.at_any_rank
+    shuffled = np.where(is_certain, 1, hits.mean_at_first_hit(np.ones_like))
+    return QueryScores(np.sign(hits.in_top), shuffled)
 
 
 def _places(query: Ints) -> Ints:

@@ -153,6 +153,12 @@ def _run_remarks(model: str, runs: Sequence[JudgedRun], unjudged: float) -> Iter
     if names := _queries(judgments, np.any([run.retrieved == 0 for run in runs], axis=0)):
         sentence = f"the run has no results for {_counted(names)}, and scores 0 there."
         yield Remark("items-scored-zero", model, sentence, names)
+    if names := list(dict.fromkeys(query for run in runs for query in run.absent_queries)):
+        sentence = (
+            f"the run lacks {_counted(names)}, and may be unfinished. If nothing was found there, "
+            "give an empty list, or in a TREC file a line with a made-up document."
+        )
+        yield Remark("incomplete-results", model, sentence, names)
     if names := list(dict.fromkeys(query for run in runs for query in run.unjudged_queries)):
         sentence = f"left out for lack of judgments: {_counted(names)}."
         yield Remark("unjudged-queries", model, sentence, names)
