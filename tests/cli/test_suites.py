@@ -1,5 +1,6 @@
 """Folders of tasks, and the files of lm-evaluation-harness."""
 
+import gzip
 import json
 import math
 import shutil
@@ -270,3 +271,45 @@ def test_the_text_shows_each_task_s_difference(command):
     table = command.run(f"{BOTH} --full").stdout.partition("By task: old − new")[2]
     assert "adjusted for the number of tests" in table
     assert table.split("\n")[2].split()[::6] == ["prose", "new"]
+
+
+@pytest.mark.parametrize(
+    ("given", "status"),
+    [
+        ("old --where task!=grammar", 1),
+        ("old --where task=choice", 0),
+        ("'old/*'", 1),
+        ("mine='old/samples_*'", 1),
+        ("'old/samples_c*'", 0),
+    ],
+)
+def test_a_task_that_crashed_is_missed_unless_it_was_not_asked_for(command, given, status):
+    shutil.copytree(RUNS / "old", "old")
+    remove_a_task()
+    assert command.run(f"benchmark {given} --require 'mean_score >= 0'").exit_code == status
+
+
+def test_a_compressed_folder_is_checked_against_its_results(command):
+    shutil.copytree(RUNS / "old", "old")
+    remove_a_task()
+    for file in list(Path("old").iterdir()):
+        Path(f"{file}.gz").write_bytes(gzip.compress(file.read_bytes()))
+        file.unlink()
+    assert "'sums'" in said(command.report("benchmark old"), "unfinished-run")
+
+
+def test_a_filter_that_lacks_items_is_an_unfinished_run(command):
+    rows = [(0, "strict"), (1, "strict"), (0, "loose")]
+    records = ({"doc_id": i, "filter": name, "metrics": ["acc"], "acc": 1} for i, name in rows)
+    command.write(s_jsonl="\n".join(map(json.dumps, records)))
+    report = command.report("benchmark s.jsonl --where filter=loose")
+    assert "1 of its 2 items" in said(report, "unfinished-run")
+
+
+def test_a_mistyped_task_is_answered_with_all_the_tasks(command):
+    assert "'choice', 'cloze'" in refusal(command, f"{BOTH} --where task=close")
+
+
+def test_an_empty_log_is_called_empty(command):
+    command.write(s_jsonl="")
+    assert "empty" in refusal(command, "benchmark s.jsonl")

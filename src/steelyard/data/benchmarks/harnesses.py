@@ -1,9 +1,11 @@
 """Which of the files are the logs of harnesses, and which model's run each belongs to."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TypeVar
 
 from steelyard.content.findings import Finding
@@ -11,13 +13,17 @@ from steelyard.data.benchmarks.evalplus_logs import read_evalplus
 from steelyard.data.benchmarks.helm_logs import read_helm
 from steelyard.data.benchmarks.inspect_logs import read_inspect
 from steelyard.data.benchmarks.lm_eval_logs import LmEvalLog, read_lm_eval, undated_task
-from steelyard.data.benchmarks.logs import Log
+from steelyard.data.benchmarks.logs import Log, is_allowed
 from steelyard.data.tables.paths import Argument, model_names
+from steelyard.data.tables.request import Condition
 from steelyard.data.text import STANDARD_INPUT, is_packed, read_bytes, read_unpacked
 from steelyard.support.errors import InputError, listing
 
 T = TypeVar("T")
 
+LOG_NAME = re.compile(
+    r"(samples_.+\.jsonl|.+\.eval|\d{4}-\d\d-\d\dT.+\.json|per_instance_stats\.json)(\.(gz|bz2|xz|zstd?))?"
+)
 _START_BYTES = 1 << 20
 _READERS = read_evalplus, read_inspect, read_lm_eval, read_helm
 
@@ -30,7 +36,7 @@ class ModelLogs:
     path: str
     is_named: bool
     logs: Sequence[Log]
-    # Whether these are all the logs in a folder, and not files that were picked one by one.
+    # Whether these are all the logs in their folder, and not some that were picked from it.
     is_whole: bool
 
     @property
@@ -88,10 +94,17 @@ def models_in(arguments: Sequence[tuple[Argument, Sequence[Log]]]) -> list[Model
             argument.path,
             argument.name is not None,
             _with_variants(logs, varied),
-            os.path.isdir(arguments[order[logs[0].path]][0].path),
+            os.path.isdir(arguments[order[logs[0].path]][0].path) or _are_all(logs),
         )
         for name, (argument, _, logs) in zip(model_names(named), places, strict=True)
     ]
+
+
+def _are_all(logs: Sequence[Log]) -> bool:
+    """Whether several files are all the logs in a folder, as those of a glob are."""
+    paths = [Path(os.path.abspath(log.path)) for log in logs]
+    beside = {path for path in paths[0].parent.iterdir() if LOG_NAME.fullmatch(path.name)}
+    return len(paths) > 1 and beside <= set(paths)
 
 
 def _goes_by_model(argument: Argument, logs: Sequence[Log]) -> bool:
@@ -160,11 +173,16 @@ def latest_runs(model: ModelLogs) -> tuple[ModelLogs, list[Finding]]:
     return kept, [Finding("earlier-runs-unused", model.name, message)] * bool(earlier)
 
 
-def absent_tasks(model: ModelLogs) -> Iterator[Finding]:
-    """The tasks that a folder's summary lists, and that it has no log of."""
+def absent_tasks(model: ModelLogs, where: Sequence[Condition]) -> Iterator[Finding]:
+    """The tasks that a folder's summary lists and --where keeps, and that it has no log of."""
     if model.is_whole:
         present = {log.task.removesuffix(f" {log.variant}") for log in model.logs}
-        planned = (task for log in model.logs for task in log.planned_tasks)
+        planned = (
+            task
+            for log in model.logs
+            for task in log.planned_tasks
+            if is_allowed(task, "task", where)
+        )
         if absent := [task for task in dict.fromkeys(planned) if task not in present]:
             message = f"The run in {model.path} has no samples of {listing(absent)}."
             yield Finding("unfinished-run", model.name, message)

@@ -1,10 +1,8 @@
 """HELM's per-instance statistics, with a record for each instance and training trial."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -13,6 +11,7 @@ from steelyard.data.benchmarks.logs import (
     Log,
     Record,
     Scoring,
+    beside,
     first_allowed,
     is_number,
     mismatch,
@@ -67,13 +66,13 @@ def read_helm(path: str, start: bytes, encoding: str, columns: Sequence[str]) ->
         return None
     with refusing_damage(path, "file of HELM"):
         records = _records(read_json(path, encoding))
-    folder, model, task, summary = Path(os.path.abspath(path)).parent, "", "", {}
-    if (file := folder / "run_spec.json").exists():
+    model, task, summary = "", "", {}
+    for file in beside(path, "run_spec.json"):
         with refusing_damage(file, "file of HELM"):
             spec = read_json(file, encoding)
             model = spec["adapter_spec"]["model"]
             task = _OF_THE_MODEL.sub("", spec["name"]).replace(":,", ":").rstrip(":")
-    if (file := folder / "stats.json").exists():
+    for file in beside(path, "stats.json"):
         with refusing_damage(file, "file of HELM"):
             whole = (stat for stat in read_json(file, encoding) if len(_context(stat)) < 2)
             summary = {

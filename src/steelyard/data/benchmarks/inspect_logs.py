@@ -8,7 +8,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -17,6 +16,7 @@ from steelyard.data.benchmarks.logs import (
     Log,
     Record,
     Scoring,
+    beside,
     damaged,
     is_number,
     mismatch,
@@ -169,15 +169,12 @@ def _log(path: str, document: Record, encoding: str) -> InspectLog:
 
 
 def _planned_tasks(path: str, run: Record, encoding: str) -> list[str]:
-    file = Path(path).with_name("eval-set.json")
-    if not file.exists():
-        return []
-    with refusing_damage(file, "list of tasks"):
-        plan = read_json(file, encoding)
-        is_of_set = plan["eval_set_id"] == run.get("eval_set_id")
-        return [
-            task["name"] for task in plan["tasks"] if is_of_set and task["model"] == run["model"]
-        ]
+    for file in beside(path, "eval-set.json"):
+        with refusing_damage(file, "list of tasks"):
+            plan = read_json(file, encoding)
+            if plan["eval_set_id"] == run.get("eval_set_id"):
+                return [task["name"] for task in plan["tasks"] if task["model"] == run["model"]]
+    return []
 
 
 def _unfinished(document: Record, samples: Sequence[Record]) -> str:

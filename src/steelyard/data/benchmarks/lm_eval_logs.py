@@ -6,6 +6,7 @@ import json
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from steelyard.data.benchmarks.logs import (
     NoItemScoreError,
     Record,
     Scoring,
+    beside,
     first_allowed,
     is_number,
     mismatch,
@@ -24,7 +26,7 @@ from steelyard.data.benchmarks.logs import (
     refusing_damage,
 )
 from steelyard.data.tables.request import Condition
-from steelyard.data.text import read_text
+from steelyard.data.text import read_text, unpacked_name
 from steelyard.metrics.item_scores import mean_score
 from steelyard.metrics.labels import dice, mcc
 from steelyard.metrics.log_probs import bits_per_byte, perplexity_from_log_probs
@@ -168,7 +170,8 @@ def read_lm_eval(path: str, start: bytes, encoding: str, columns: Sequence[str])
     unused = [key for key in _BULKY if not any(name.startswith(key) for name in columns)]
     lines, records = _records(text, path, unused, is_lines="\n" not in text[:end].lstrip())
     with refusing_damage(path, "samples file"):
-        log = LmEvalLog(path, "", "", "", _metrics(records), records, lines=lines)
+        lacking = _unfinished(records)
+        log = LmEvalLog(path, "", "", "", _metrics(records), records, lacking, lines=lines)
     return _with_results(log, encoding)
 
 
@@ -197,6 +200,14 @@ def _metrics(records: Sequence[Record]) -> list[str]:
     return [key for key in scored if key not in fixed]
 
 
+def _unfinished(records: Sequence[Record], planned: int = 0) -> str:
+    """Every filter must have every item."""
+    present = {(str(record.get("filter")), str(record.get(DOC_ID))) for record in records}
+    count = min(Counter(name for name, _ in present).values())
+    planned = max(planned, len({item for _, item in present}))
+    return f"has {count:,} of its {planned:,} items" if count < planned else ""
+
+
 def _with_results(log: LmEvalLog, encoding: str) -> LmEvalLog:
     """The harness names a file after the task and the time, and its folder after the model."""
     path = Path(os.path.abspath(log.path))
@@ -204,11 +215,11 @@ def _with_results(log: LmEvalLog, encoding: str) -> LmEvalLog:
     if dated:
         log = replace(log, model=path.parent.name, task=dated["task"], started=dated["date"])
     pattern = f"*_{glob.escape(dated['date'])}.json" if dated else "results*.json"
-    beside = [file for file in path.parent.glob(pattern) if not file.name.startswith("samples_")]
-    if len(beside) != 1:
+    files = [file for file in beside(log.path, pattern) if not file.name.startswith("samples_")]
+    if len({unpacked_name(file.name) for file in files}) != 1:
         return log
-    with refusing_damage(beside[0], "results file"):
-        results = read_json(beside[0], encoding)
+    with refusing_damage(files[0], "results file"):
+        results = read_json(files[0], encoding)
         if not (isinstance(results, dict) and isinstance(results.get("results"), dict)):
             return log
         # A group lists its tasks, and some versions list each lone task as a group of none.
@@ -223,14 +234,12 @@ def _with_results(log: LmEvalLog, encoding: str) -> LmEvalLog:
         summary = {name: results.get(name, {}).get(task) or {} for name in sections}
         # The results give the order of the task's own list of metrics.
         order = [*summary["higher_is_better"], *log.metrics]
-        planned = summary["n-samples"].get("effective", 0)
-        count = len({str(record.get(DOC_ID)) for record in log.records})
         return replace(
             log,
             model=log.model or path.parent.name,
             task=task,
             metrics=sorted(log.metrics, key=order.index),
-            unfinished=f"has {count:,} of its {planned:,} items" if count < planned else "",
+            unfinished=_unfinished(log.records, summary["n-samples"].get("effective", 0)),
             summary=summary,
             planned_tasks=tasks,
         )

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import Any, ClassVar, Literal
 
 from steelyard.data.tables.nested import ABSENT, follow
 from steelyard.data.tables.request import Condition
-from steelyard.data.text import read_text
+from steelyard.data.text import read_text, unpacked_name
 from steelyard.metrics.item_scores import mean_score
 from steelyard.support.errors import InputError
 
@@ -122,6 +123,12 @@ def mismatch(reported: Any, ours: float) -> tuple[float, float] | None:
     if not is_number(reported) or math.isclose(reported, ours, rel_tol=1e-5, abs_tol=1e-7):
         return None
     return float(reported), ours
+
+
+def beside(path: str, pattern: str) -> list[Path]:
+    """The files in a log's folder that have such a name, compressed or not."""
+    files = Path(os.path.abspath(path)).parent.glob(f"{pattern}*")
+    return [file for file in files if Path(unpacked_name(file.name)).match(pattern)]
 
 
 def read_json(path: str | Path, encoding: str) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from steelyard.data.benchmarks.harnesses import models_in, read_log
+from steelyard.data.benchmarks.harnesses import LOG_NAME, models_in, read_log
 from steelyard.data.benchmarks.lm_eval_logs import DOC_ID
 from steelyard.data.benchmarks.logs import Log, Scoring, damaged
 from steelyard.data.benchmarks.request import ScoreOptions
@@ -24,14 +24,11 @@ from steelyard.data.tables.files import OpenFile, open_file
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.reading import OpenTable, open_tables
 from steelyard.data.tables.request import Field, Kind, ReadOptions
-from steelyard.data.text import STANDARD_INPUT, file_name
+from steelyard.data.text import STANDARD_INPUT, file_name, read_bytes, unpacked_name
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.support.progress import tracked
 
-_LOG_NAME = re.compile(
-    r"samples_.+\.jsonl|.+\.eval|\d{4}-\d\d-\d\dT.+\.json|per_instance_stats\.json"
-)
 _SUMMARY = re.compile(r"(results_\d{4}-.+|logs|listing|eval-set)\.json")
 _GRADES = "--score", "--human"
 _VERDICTS = {
@@ -66,8 +63,8 @@ def open_scores(
     check_model_count(len(arguments))
     if not asked.columns:
         first = (plain or arguments)[0]
-        if not (first.path == STANDARD_INPUT or os.path.exists(first.files[0])):
-            raise InputError(f"{first.path}: there is no such file or folder. Check the path.")
+        if first.path != STANDARD_INPUT and not read_bytes(first.files[0], 1):
+            raise InputError(f"{first.files[0]}: the file is empty. Save the results again.")
         advice = " lm-evaluation-harness writes scores only with --log_samples."
         raise InputError(
             f"{file_name(first.path)}: pass --score COL, the column that holds each item's score."
@@ -84,12 +81,12 @@ def check_model_count(count: int) -> None:
 def _refuse_unread_logs(others: Sequence[str]) -> None:
     """A folder's other files are passed over, but not one that a crash left empty."""
     for path in others:
-        if _LOG_NAME.fullmatch(os.path.basename(path)):
+        if LOG_NAME.fullmatch(os.path.basename(path)):
             raise damaged(path, "log")
 
 
 def _is_summary(path: str) -> bool:
-    return _SUMMARY.fullmatch(os.path.basename(path)) is not None
+    return _SUMMARY.fullmatch(unpacked_name(os.path.basename(path))) is not None
 
 
 def _open_plain(

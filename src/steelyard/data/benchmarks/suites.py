@@ -88,7 +88,7 @@ def open_suite(
         files = [opened(log, graded[log], SCORE, columns, options, task_of[log]) for log in logs]
         tables.append(OpenTable(model.path, model.name, model.is_named, files, options))
         used = [log for log in logs if task_of[log] in scorings]
-        findings += () if skipped else absent_tasks(model)
+        findings += absent_tasks(model, options.where)
         findings += (f for log in used for f in log_findings(log, graded[log], model.name))
     sampled = {model.name for model in models if all(log.has_samples for log in model.logs)}
     optional = [DOCUMENT, BASIS, TASK] if has_tasks else [DOCUMENT, BASIS]

@@ -14,7 +14,7 @@ from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
 from steelyard.support.errors import InputError, listing
 
-_EXAMPLE_ROWS, _EXAMPLE_BYTES = 10_000, 10**7
+_EXAMPLE_FILES, _EXAMPLE_ROWS, _EXAMPLE_BYTES = 100, 10_000, 10**7
 
 Opener = Callable[[str, Sequence[Field], ReadOptions, int | None], OpenFile | None]
 
@@ -67,12 +67,16 @@ class OpenTable:
 
     def where_error(self, problem: str, conditions: Sequence[Condition]) -> InputError:
         """An error that shows some of what the conditions' columns hold."""
-        file, columns = self.files[0], [condition.column for condition in conditions]
-        pieces = file.pieces(_EXAMPLE_ROWS, _EXAMPLE_BYTES) if file.stamp and file.pieces else []
-        selection = file.select(columns, replace(self.options, where=()))
-        seen = selection.read(pieces[0] if pieces else file.whole, columns).table.values()
-        values = {column.name: cell_names(column).unique(maintain_order=True) for column in seen}
-        held = "; ".join(f"{name!r} holds {listing(values[name].to_list())}" for name in values)
+        columns, seen = [condition.column for condition in conditions], []
+        for file in self.files[:_EXAMPLE_FILES]:
+            pieces = file.stamp and file.pieces and file.pieces(_EXAMPLE_ROWS, _EXAMPLE_BYTES)
+            selection = file.select(columns, replace(self.options, where=()))
+            cells = selection.read(pieces[0] if pieces else file.whole, columns).table
+            seen.append({want: c.holding(cell_names(c)) for want, c in cells.items()})
+        held = "; ".join(
+            f"{column.name!r} holds {listing(column.values.unique(maintain_order=True).to_list())}"
+            for column in stack(seen).values()
+        )
         if any(" & " in condition.value for condition in conditions):
             held += ". If a second condition was meant, check the name of its column"
         return InputError(f"{file_name(self.path)}: {problem} {held}.")
