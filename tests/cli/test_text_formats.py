@@ -107,6 +107,7 @@ def files(command, request):
 def test_subtitles(command, names, rows):
     report = command.report(f"wer {names}")
     assert (report["rows"], report.value_of("word_error_rate")) == (rows, pytest.approx(2 / 6))
+    assert any("scored whole" in one["message"] for one in report["findings"]) == (rows == 1)
 
 
 @pytest.mark.usefixtures("files")

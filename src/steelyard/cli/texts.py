@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import typer
 
 from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, option, switch
+from steelyard.content.findings import Finding
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
 
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 _TABLE_FLAGS = "--where", "--na", "--no-header", "--records", "--sheet", "--drop-missing"
 _ONE_REFERENCE = "An error rate needs one reference for each text."
+_UNCUT = (
+    "The files do not all have cues with the same times, so each is scored whole, as one "
+    "utterance. That gives an error rate, but no interval and no test."
+)
 
 
 TextFiles = Annotated[
@@ -152,6 +157,7 @@ class Texts:
             keywords = clusters.keywords(shared, read.ids, has_ids=read.has_ids)
             run.record_filled({model: given.count(None) for model, given in read.given.items()})
             run.name_rows(read.ids)
+            run.findings += [Finding("few-rows", None, _UNCUT)] * read.is_uncut
             return cls(run, read.reference, read.hypotheses, read.more_references, keywords)
         if truth is None or not pred:
             raise InputError("a table needs both --truth and --pred.")

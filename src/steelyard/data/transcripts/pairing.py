@@ -27,6 +27,8 @@ class Transcripts:
     has_ids: bool
     # Each text's document, where a file names them.
     documents: list[str] | None = None
+    # Whether each file is one text, since they are subtitles that are cut differently.
+    is_uncut: bool = False
 
     @property
     def hypotheses(self) -> dict[str, list[str]]:

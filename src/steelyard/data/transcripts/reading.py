@@ -52,27 +52,24 @@ def read_transcripts(
         )
     if bundles:
         return from_bundles(arguments, files, bundles, ids, missing)
-    has_ids, utterances, columns = _from_lines(files, ids, missing)
-    names = model_names(arguments[1:])
-    heard = dict(zip(names, columns[1:], strict=False))
-    return Transcripts(utterances, filled_in(columns[0]), heard, columns[len(arguments) :], has_ids)
-
-
-def _from_lines(
-    files: list[TranscriptFile], ids: bool, missing: str
-) -> tuple[bool, list[str], Sequence[Sequence[str | None]]]:
-    """Whether there are ids, the ids or the line numbers, and each file's texts."""
+    forms, is_uncut, utterances = list(map(nist_form, files)), False, None
+    columns: Sequence[Sequence[str | None]]
     if any(map(is_subtitles, files)):
         refuse_ids([file for file in files if not is_subtitles(file)], ids, "subtitles")
-        columns = subtitle_columns(files)
+        columns, is_uncut = subtitle_columns(files)
+    elif ids or carry_ids(files, forms):
+        sides = list(zip(files, keyed_entries(files, forms, not verbatim), strict=True))
+        utterances, columns = joined(sides, str.casefold if any(forms) else str, missing)
     else:
-        forms = list(map(nist_form, files))
-        if ids or carry_ids(files, forms):
-            entries = keyed_entries(files, forms, not files[0].verbatim)
-            sides = list(zip(files, entries, strict=True))
-            return True, *joined(sides, str.casefold if any(forms) else str, missing)
         columns = _paired_by_line(files)
-    return False, [str(n) for n in range(1, len(columns[0]) + 1)], columns
+    return Transcripts(
+        utterances or [str(n) for n in range(1, len(columns[0]) + 1)],
+        filled_in(columns[0]),
+        dict(zip(model_names(arguments[1:]), columns[1:], strict=False)),
+        columns[len(arguments) :],
+        has_ids=utterances is not None,
+        is_uncut=is_uncut,
+    )
 
 
 def _paired_by_line(files: list[TranscriptFile]) -> list[list[str]]:

@@ -26,8 +26,8 @@ def is_subtitles(file: TranscriptFile) -> bool:
     return bool(opening) and (opening[0].startswith("WEBVTT") or any(map(_TIMES.match, opening)))
 
 
-def subtitle_columns(files: list[TranscriptFile]) -> list[list[str]]:
-    """Each file's texts: its cues if all files have the same ones, and otherwise one text."""
+def subtitle_columns(files: list[TranscriptFile]) -> tuple[list[list[str]], bool]:
+    """Each file's texts, and whether it is one text since the files have different cues."""
     cues = {
         file: sorted(_cues(file), key=lambda cue: cue.times) for file in files if is_subtitles(file)
     }
@@ -36,9 +36,9 @@ def subtitle_columns(files: list[TranscriptFile]) -> list[list[str]]:
         raise InputError("the file holds no transcripts.", files[0].path)
     same_times = len({tuple(cue.times for cue in listed) for listed in cues.values()}) == 1
     if same_times and len(cues) == len(files):
-        return texts
+        return texts, False
     if not files[0].verbatim:
-        return [[" ".join(lines)] for lines in texts]
+        return [[" ".join(lines)] for lines in texts], True
     # As one segment, a translation would be credited with words from anywhere in the film.
     if not same_times or len(set(map(len, texts))) > 1:
         raise InputError(
@@ -46,7 +46,7 @@ def subtitle_columns(files: list[TranscriptFile]) -> list[list[str]]:
             "needs a line for each cue. Split the text of all files at the same places.",
             next(iter(cues)).path,
         )
-    return texts
+    return texts, False
 
 
 def _cues(file: TranscriptFile) -> Iterator[_Cue]:
