@@ -64,3 +64,9 @@ def test_runs_take_their_thresholds_by_name(command):
     report = command.report(f"{line} v.csv")
     assert (report.value_of("recall"), report.value_of("false_positive_rate")) == (1, 0)
     assert "'1', '3' here" in command.refusal(f"{line} other.csv")
+
+
+def test_a_model_may_predict_no_label_at_all(command):
+    command.write(t_csv="y,p\na;b,\nb,\n")
+    report = command.report("classify t.csv --truth y --pred p --multilabel ';'")
+    assert report.value_of("accuracy") == 0

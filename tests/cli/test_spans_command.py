@@ -96,3 +96,28 @@ def test_a_conll_file_for_each_model(command):
 def test_refusals_name_the_place(command, text, flags, message):
     command.write(t_txt=text)
     assert message in " ".join(command.refusal(f"spans t.txt {flags}").split())
+
+
+def test_listed_spans_in_each_format(command):
+    true, guess = [[(0, 2, "PER"), (4, 5, "LOC")], []], [[(0, 2, "PER")], [(1, 3, "LOC")]]
+    rows = [{"g": g, "p": p} for g, p in zip(true, guess, strict=True)]
+    command.write(t_json=json.dumps(rows))
+    pl.DataFrame({"g": map(str, true), "p": map(str, guess)}).write_csv("t.csv")
+    keys = "start", "end", "label"
+    objects = [
+        {name: [dict(zip(keys, span, strict=True)) for span in row[name]] for name in row}
+        for row in rows
+    ]
+    pl.DataFrame(objects).write_parquet("t.parquet")
+    for file in "t.json", "t.csv", "t.parquet":
+        assert command.report(f"spans {file} --truth g --pred p").value_of("span_f1") == 0.5
+    for span in [0.5, 2, "PER"], [2, 2, "PER"], {"from": 0}:
+        command.write(t_json=f"{json.dumps(rows[0])}\n{json.dumps({'g': [], 'p': [span]})}")
+        assert "line 2" in command.refusal("spans t.json --truth g --pred p")
+
+
+def test_a_listed_tag_may_have_a_space_and_a_sentence_no_tags(command):
+    rows = [{"g": ["B-vitamin B", "I-vitamin B"], "p": ["B-vitamin B", "O"]}, {"g": [], "p": []}]
+    command.write(t_json=json.dumps(rows))
+    report = command.report("spans t.json --truth g --pred p")
+    assert (report["rows"], report.value_of("true_spans"), report.value_of("span_f1")) == (2, 1, 0)

@@ -1,8 +1,10 @@
 """Tags by sentence, from CoNLL files and from tables."""
 
+import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,7 +12,7 @@ import polars as pl
 from steelyard.data.tables.cells import Notation, as_numbers
 from steelyard.data.tables.columns import Column, Table, first_row, numbered, one_row_each
 from steelyard.data.tables.paths import Argument, model_names
-from steelyard.data.tables.request import LIST_MARK, Field, Kind
+from steelyard.data.tables.request import Field, Kind
 from steelyard.data.text import file_name, read_text
 from steelyard.inputs.spans import is_tag, not_a_tag
 from steelyard.support.arrays import Ints
@@ -18,8 +20,9 @@ from steelyard.support.errors import InputError
 
 # In a CoNLL file, the column that counts the -DOCSTART- lines.
 DOCUMENT = "document"
-# A tag in a list that is stored as one, printed as one, or joined by spaces.
-_LISTED_TAG = rf"""[^\s{LIST_MARK},'"\[\]]+"""
+# A tag in a list that is printed as one, or joined by spaces.
+_LISTED_TAG = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"\[\]]+)""")
+_LISTED_SPANS = re.compile(r"\[\s*[\[({]")
 _FIELD = re.compile(r"[^ \t]+")
 
 
@@ -27,8 +30,8 @@ _FIELD = re.compile(r"[^ \t]+")
 class Sentences:
     """Each model's tags and the true ones. `described` has a row for each sentence."""
 
-    truth: list[list[str]]
-    models: dict[str, list[list[str]]]
+    truth: list[list[Any]]
+    models: dict[str, list[list[Any]]]
     described: Table
 
     @classmethod
@@ -56,6 +59,29 @@ def _checked(column: Column) -> pl.Series:
     return values
 
 
+def _lists(column: Column) -> list[list[Any]]:
+    """Each cell's tags, or its spans."""
+    sentences: list[list[Any]] = []
+    for row, cell in enumerate(column.values):
+        if not _LISTED_SPANS.match(cell):
+            sentences.append(list(map("".join, _LISTED_TAG.findall(cell))))
+            continue
+        try:
+            sentences.append(list(map(_span, ast.literal_eval(cell))))
+        except (SyntaxError, ValueError, TypeError, LookupError, RecursionError):
+            problem = "write each span as (start, end, type), or as an object with those keys."
+            raise column.error(problem, row) from None
+    return sentences
+
+
+def _span(given: Any) -> tuple[Any, ...]:
+    if isinstance(given, dict):
+        given = given["start"], given["end"], given.get("type", given.get("label"))
+    *ends, kind = given
+    # The numbers of a JSON file come as text.
+    return *(int(str(end)) for end in ends), kind
+
+
 def table_sentences(
     table: Table, truth: Field, models: Mapping[str, Column], keys: Sequence[Field]
 ) -> Sentences:
@@ -71,10 +97,8 @@ def table_sentences(
             )
             raise table[keys[0]].error(problem, int(starts[again]))
         return Sentences.of_tokens(table, truth, models, starts.to_numpy().astype(np.intp))
-    true = table[truth].values.str.extract_all(_LISTED_TAG)
-    if (true.list.len() > 1).any():
-        tags = {m: c.values.str.extract_all(_LISTED_TAG).to_list() for m, c in models.items()}
-        return Sentences(true.to_list(), tags, table)
+    if table[truth].values.str.contains(r"^\[|[\s,]").any():
+        return Sentences(_lists(table[truth]), {m: _lists(c) for m, c in models.items()}, table)
     places = table[truth].places
     lines = np.concatenate([part.numbers for part in places.parts])
     if places.rows is not None or not (np.diff(lines) > 1).any():

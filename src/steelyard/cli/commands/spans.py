@@ -47,8 +47,8 @@ def spans(
     from steelyard.tasks.spans import span_report
 
     run, extras = Invocation(shared, files), shared.extra_columns()
-    # Without --sentence, a cell may hold the list of a sentence's tags.
-    kind = Kind.KEY if sentence else Kind.REFERENCE
+    # Without --sentence, a cell may hold the list of a sentence's tags or spans.
+    kind = Kind.KEY if sentence else Kind.SENTENCE
     true, models = Field(truth, kind, "--truth"), one_column_each(pred, kind, "--pred")
     keys, is_by_token = [Field(sentence, Kind.KEY, "--sentence")] if sentence else [], True
     if sentence is None and is_position(truth):

@@ -210,6 +210,8 @@ def distinct_labels(labels: pl.Series) -> pl.Series:
 
 def recode(labels: pl.Series, distinct: pl.Series, replacements: pl.Series) -> pl.Series:
     """Replace each distinct value of an Enum or Categorical, without touching its text."""
+    if labels.is_empty():
+        return replacements.clear()
     codes = distinct.to_physical().to_numpy()
     if replacements.dtype == labels.dtype and replacements.equals(distinct):
         return labels
@@ -279,16 +281,19 @@ def scalars(column: Column) -> Column:
 
 
 def _joined(column: Column, kind: Kind) -> Column:
-    """A list of labels or of references as one text."""
+    """A list of labels, references or tags as one text."""
     values = column.values
-    if not isinstance(values.dtype, pl.List | pl.Array) or values.dtype.inner.is_nested():
+    if not isinstance(values.dtype, pl.List | pl.Array):
         return column
-    if kind not in LISTING_KINDS:
+    if kind is Kind.SENTENCE:
+        lists = values.to_list()
+        return column.holding(pl.Series([None if row is None else repr(row) for row in lists]))
+    if kind not in LISTING_KINDS or values.dtype.inner.is_nested():
         return column
-    lists = values.cast(pl.List(pl.String))
-    text = LIST_MARK + lists.list.join(LIST_MARK, ignore_nulls=False)
+    items = values.cast(pl.List(pl.String)).list
+    text = LIST_MARK + items.join(LIST_MARK, ignore_nulls=False)
     if kind is Kind.REFERENCE:
-        text = text.zip_with((lists.list.len() > 1).fill_null(False), lists.list.first())
+        text = text.zip_with((items.len() > 1).fill_null(False), items.first())
     return column.holding(text)
 
 

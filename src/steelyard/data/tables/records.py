@@ -127,7 +127,9 @@ def _column(name: str, values: Sequence[Any], places: Places) -> Column:
 
 
 def _joined(value: Any, kind: Kind) -> Any:
-    """A list of labels or of references as one text, which is missing if one of them is."""
+    """A list as one text. One of labels or references is missing if one of them is."""
+    if kind is Kind.SENTENCE and isinstance(value, list):
+        return repr(value)
     if not isinstance(value, list) or any(isinstance(item, dict | list) for item in value):
         return value
     items = [_cell(item) for item in value]

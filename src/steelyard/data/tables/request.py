@@ -17,10 +17,11 @@ class Kind(Enum):
     REFERENCE = auto()  # A transcript; an empty cell is a missing value.
     HYPOTHESIS = auto()  # A transcript; an empty cell has no words.
     LABEL_SET = auto()  # Any number of labels; an empty cell has none.
+    SENTENCE = auto()  # Tags or spans. A stored list is read as Python prints it.
 
 
-# In these kinds, a stored list is read as a text with LIST_MARK before each of its items.
-LISTING_KINDS = (Kind.LABEL_SET, Kind.REFERENCE)
+LISTING_KINDS = (Kind.LABEL_SET, Kind.REFERENCE, Kind.SENTENCE)
+# A stored list of labels or references is read as a text with this before each of its items.
 LIST_MARK = "\x1f"
 # A stored null among hypotheses. It is scored as a text of no words, and counted as lacking.
 NULL_TEXT = "\x1e"

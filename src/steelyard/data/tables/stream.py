@@ -160,8 +160,6 @@ def _keys(want: Field, table: Table) -> pl.Series:
 
 def _labels(want: Field, codes: Mapping[str, int], values: tuple[Any, ...], table: Table) -> Coded:
     column = table[want]
-    if column.values.is_empty():
-        return Coded(np.zeros(0, np.intp), values)
     distinct = distinct_labels(column.values)
     replacements = pl.Series([codes[text] for text in distinct.cast(pl.String)]).shrink_dtype()
     return Coded(column.holding(recode(column.values, distinct, replacements)).to_numpy(), values)
