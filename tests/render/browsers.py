@@ -49,6 +49,7 @@ class _Tab:
         return dict(self.each(".picture img", f"[e.alt.replace('Plot: ', ''), {_PLOT_TEXTS}]"))
 
     def layout_faults(self):
+        self.each("details.card", "(e.open = true)")
         return self.run(_LAYOUT_FAULTS)
 
 

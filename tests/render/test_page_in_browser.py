@@ -160,16 +160,16 @@ def test_no_failed_gate_is_folded(tab, gated_page):
     assert tab.text("main").count("for group g0") == 1
 
 
-def test_a_phone_shows_the_worst_rows_of_a_long_table_first(tab, gated_page):
-    def rows():
-        return sum(tab.each(".card:has(.more-rows) tbody tr", "e.offsetHeight > 0"))
+def test_a_phone_folds_all_but_the_first_tables(tab, pages):
+    def unfolded():
+        return tab.each("#results .card", "e.open")
 
-    tab.open(gated_page, width=390)
-    assert rows() == 10
-    tab.click(".more-rows summary")
-    assert rows() == 20
-    tab.open(gated_page)
-    assert rows() == 20
+    tab.open(pages["detect"], width=390)
+    assert unfolded()[:3] == [True, True, False]
+    tab.click("#results .card:nth-child(3) summary")
+    assert unfolded()[2]
+    tab.open(pages["detect"])
+    assert all(unfolded())
 
 
 def test_a_rate_never_rounds_into_a_budget_that_it_breaks(tab, show):

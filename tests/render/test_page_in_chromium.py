@@ -114,7 +114,7 @@ def test_print_leaves_nothing_folded(tab, gated_page):
     printed = "".join(sheet.extract_text() for sheet in pypdf.PdfReader(path).pages)
     assert (printed.count("Failed:"), printed.count("Passed:")) == (6, 15)
     assert len(re.findall(r"^g\d+ +10 ", printed, re.M)) == 20
-    assert tab.each("details[open]", "e.innerText") == []
+    assert tab.each("details[open]:not(.card)", "e.innerText") == []
 
 
 @pytest.mark.parametrize("width", [390, 1100])
@@ -177,7 +177,7 @@ def test_a_model_has_one_colour_in_every_plot(tab, show):
 def test_no_caption_calls_an_open_question_clear(tab, show, models):
     show(sy.benchmark_report({m: np.roll(np.arange(40) % 2, i) for i, m in enumerate(models)}))
     assert "cannot tell" in tab.text("#verdict")
-    assert "overlap" in (captions := " ".join(tab.texts("figcaption")))
+    assert "overlap" in (captions := " ".join(tab.texts(".figure > .note")))
     assert "clear" not in captions
 
 
@@ -225,7 +225,8 @@ def test_an_attack_that_both_models_miss_is_listed_for_both(tab, intrusion_page)
 
 def test_groups_of_one_class_do_not_fill_a_phone_with_undefined(tab, intrusion_page):
     tab.open(intrusion_page, width=390)
-    assert tab.run("() => document.body.scrollHeight") < 12_000
+    assert tab.run("() => document.body.scrollHeight") < 7_000
+    tab.each("details.card", "(e.open = true)")
     assert sum(text == "undefined" for text in tab.each("td", "e.textContent")) <= 2
     by_group = [title for title in tab.plots() if title.startswith("By")]
     assert by_group == ["By attack_type: recall at 1% budget"]

@@ -15,7 +15,7 @@ from steelyard.render.flips import flip_list
 from steelyard.render.leaderboard import among_best
 from steelyard.render.markup import finding_html, least_width, table_html
 from steelyard.render.pictures import picture
-from steelyard.render.sparse import FEW_LINES, condensed
+from steelyard.render.sparse import condensed
 from steelyard.render.tables import Table, method_paragraph, ranking, tables
 from steelyard.render.utterances import alignment_html
 from steelyard.render.verdict import Statement, adjustment_note, verdict
@@ -38,12 +38,6 @@ _SPARE_WIDTH = 1.03
 @dataclass(frozen=True)
 class _Card:
     table: Table
-    # Whether its worst rows come first, so that a phone can fold the rest.
-    is_sorted: bool = False
-
-    @property
-    def folds(self) -> bool:
-        return self.is_sorted and len(self.table.rows) > 1.5 * FEW_LINES
 
     @property
     def wide(self) -> bool:
@@ -64,9 +58,9 @@ def _blocks(content: Content, aligned: Sequence[str]) -> list[Block]:
 
 
 def _cards(content: Content) -> list[_Card]:
-    long_tables = [literal(block.title) for block in content.layout if block.by]
-    most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (len(long_tables) + 1) + 1)
-    return [_Card(table, table.title in long_tables) for table in tables(content, most_rows)]
+    long_tables = sum(bool(block.by) for block in content.layout)
+    most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (long_tables + 1) + 1)
+    return list(map(_Card, tables(content, most_rows)))
 
 
 def _gates(content: Content) -> list[tuple[str, list[GateRow], list[GateRow]]]:
@@ -153,7 +147,6 @@ def report_page(content: Content) -> str:
         ranking_plots=[picture(figure) for figure in figures.ranking_figures(content)],
         cards=_cards(shown),
         short_list=_SHORT_LIST,
-        rows_unfolded=FEW_LINES,
         alignments=alignments,
         flips=flip_list(content),
         method=method_paragraph(content),

@@ -17,7 +17,7 @@ from steelyard.results import reason_of
 from steelyard.support.display import number
 
 # A table of so few lines is shown whole.
-FEW_LINES = 10
+_FEW_LINES = 10
 _FEW_VALUES = 2
 
 
@@ -37,7 +37,7 @@ def _without_lines(content: Content, block: Block) -> Block:
             reasons.append(reason_of(line[0].value) or "no value")
         else:
             kept += block.cells[start : start + width]
-    if len(reasons) <= FEW_LINES or not kept:
+    if len(reasons) <= _FEW_LINES or not kept:
         return block
     why = some([*dict.fromkeys(reasons)], last="or")
     note = f"{block.note} The {len(reasons):,} lines that are undefined ({why}) are left out."
@@ -50,7 +50,7 @@ def _without_columns(content: Content, block: Block) -> Block:
     for label, result in content.labelled(block):
         columns.setdefault(label, []).append(result)
     sparse = [len(_defined(column)) <= _FEW_VALUES for column in columns.values()]
-    if len(block.cells) <= FEW_LINES * len(columns) or not any(sparse) or sparse[0]:
+    if len(block.cells) <= _FEW_LINES * len(columns) or not any(sparse) or sparse[0]:
         return block
     labels, sentences = list(columns), {}
     for place, label in enumerate(labels[1:], 1):
