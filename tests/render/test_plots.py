@@ -223,3 +223,13 @@ def test_bad_input_is_refused_before_a_figure_is_made(detection, call, message):
     with pytest.raises(sy.InputError, match=message):
         call(detection)
     assert not pyplot.get_fignums()
+
+
+def test_calibration_is_drawn_at_the_base_rate():
+    ill, risk = [1] * 100 + [0] * 100, [0.9] * 80 + [0.1] * 20 + [0.9] * 30 + [0.1] * 70
+    ax = sy.plot.calibration(sy.detection_report(ill, risk, probabilities=True, base_rate=0.05))
+    observed = [0.05 * 0.2 / (0.05 * 0.2 + 0.95 * 0.7), 0.05 * 0.8 / (0.05 * 0.8 + 0.95 * 0.3)]
+    assert ax.lines[0].get_ydata() == pytest.approx(observed)
+    for rate, ((_, low), (_, high)) in zip(observed, ax.collections[0].get_segments(), strict=True):
+        assert rate / 2 < low < rate < high < 2 * rate
+    assert ax.get_ylabel().endswith("at a base rate of 5%")

@@ -84,10 +84,10 @@ def test_every_form_has_the_same_order_and_every_gate(gated, tmp_path):
         marks = "Verdict", "Gates", "FAILED", "passed", "Findings", "Results", "Comparison", "More"
         places = [text.index(mark) for mark in marks]
         assert places == sorted(places)
-        assert text[: places[-1]].count("mean_score.value is") == 120
+        assert text[: text.index("passed")].count("mean score is") == 120
     comments = saved(gated, tmp_path / "r.tex").split("\n\n")[0]
     assert "% Gate passed: mean_score < 1" in comments
-    assert comments.count("\n% mean_score.value is") == 120
+    assert comments.count("\n% mean score is") == 120
 
 
 def test_the_csv_names_the_gates_of_each_result(gated, tmp_path):

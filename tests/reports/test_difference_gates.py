@@ -52,7 +52,7 @@ def test_the_bounds_are_those_of_new_less_old_however_the_pair_is_stored(report)
     test = sy.compare(sy.accuracy, TRUTH, GUESSES["new"], GUESSES["old"])
     assert is_about(report, "accuracy[model=new, against=old].low", test.low)
     (failure,) = report.check("accuracy[model=new, against=old].low > 0")
-    assert f"is 0.05 ({test.low:.6g} to {test.high:.6g}) for model new" in failure
+    assert f"is 0.05000 ({test.low:#.4g} to {test.high:#.4g}) for model new" in failure
 
 
 def test_every_group_is_checked(report):

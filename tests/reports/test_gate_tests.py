@@ -114,3 +114,38 @@ def test_each_table_is_a_frame(errors):
     assert errors.to_frame("comparisons")["a"].to_list() == [r["a"] for r in data["comparisons"]]
     with pytest.raises(sy.InputError, match="Did you mean 'gaps'"):
         errors.to_frame("gap")
+
+
+def test_require_takes_lists_anywhere_and_only_text(errors):
+    with pytest.raises(sy.GateError):
+        errors.require("mse[model=good] < 2", ["mse[model=bad] < 2"])
+    with pytest.raises(sy.InputError, match="write a requirement"):
+        errors.check([0.5])
+
+
+def test_a_message_has_the_digits_that_decide_the_gate():
+    y = np.arange(100_000) % 2
+    report = sy.classification_report(y, np.where(np.arange(100_000) <= 10_000, 1 - y, y))
+    assert report.check("accuracy > 0.95") == ["'accuracy > 0.95' fails: accuracy is 0.9000."]
+    assert report.check("accuracy >= 0.9") == ["'accuracy >= 0.9' fails: accuracy is 0.89999."]
+
+
+def validated(seed, gap=1.5, shift=0.0):
+    """Thresholds come from few rows. On the test rows, new has this gap and shift."""
+    rng, few, many = np.random.default_rng(seed), np.arange(600) % 2, np.arange(12_000) % 2
+    held = {"new": gap * few + rng.normal(size=600), "old": 1.5 * few + rng.normal(size=600)}
+    scores = {
+        "new": gap * many + shift + rng.normal(size=12_000),
+        "old": 1.5 * many + rng.normal(size=12_000),
+    }
+    return sy.detection_report(many, scores, max_fpr=0.1, validation=(few, held), reps=20)
+
+
+@pytest.mark.parametrize(
+    ("rate", "worse"),
+    [("recall", {"gap": 1.0}), ("recall", {"shift": -1}), ("false_positive_rate", {"shift": 1})],
+)
+def test_the_luck_of_a_validation_set_is_no_loss(rate, worse):
+    gate = f"{rate}[model=new, against=old] not worse"
+    assert sum(bool(validated(seed).check(gate)) for seed in range(20)) <= 2
+    assert all(validated(seed, **worse).check(gate) for seed in range(3))

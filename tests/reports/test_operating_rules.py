@@ -195,3 +195,20 @@ def test_probabilities_add_what_a_clinical_paper_reports():
 def test_mistakes(options, message):
     with pytest.raises(sy.InputError, match=message):
         detect(TRUTH, {"old": SCORES, "new": SCORES}, **options)
+
+
+@pytest.mark.parametrize("validated", [False, True])
+def test_a_share_of_alerts_is_for_the_base_rate(validated):
+    # From the top: 80 positives, 4 negatives, 20 positives and 96 negatives.
+    y, score = np.repeat([1, 0, 1, 0], [80, 4, 20, 96]), -np.arange(200.0)
+    scores = {"a": score, "b": score}
+    options = {"max_alerts": 0.05, "base_rate": 0.01}
+    report = sy.detection_report(
+        y, scores, validation=(y, scores) if validated else None, **options
+    )
+    # All positives and 4% of the negatives are 0.01 + 0.99 * 0.04 of the rows in use.
+    assert report["recall[model=a]"].value == 1
+    assert report["share_flagged[model=a]"].value == pytest.approx(0.0496)
+    assert report["recall[model=a, against=b]"].winner is None
+    with pytest.raises(sy.InputError, match="guaranteed at a base rate"):
+        sy.detection_report(y, score, confidence=0.9, **options)

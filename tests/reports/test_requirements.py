@@ -1,5 +1,6 @@
 """Requirements such as `recall.low >= 0.6`, checked against a report."""
 
+import re
 from functools import partial
 
 import numpy as np
@@ -101,7 +102,7 @@ def test_mistakes(report, requirement, message):
     [
         ("recall >= 0.6", ["class spam"]),
         ("macro recall >= 0.6", []),
-        ("Macro-recall >= 0.7", ["average macro"]),
+        ("Macro-recall >= 0.7", ["macro recall is 0.6250"]),
         ("recall[class=ham] >= 0.6", []),
         ("average_precision >= 0.6", ["class spam"]),
     ],
@@ -110,6 +111,6 @@ def test_of_two_classes_no_average_hides_one(requirement, failed):
     # Recall is 1 for ham and 1/4 for spam, whose average precision is 1/4 + 3/4 * 4/20.
     truth, stated = ["spam"] * 4 + ["ham"] * 16, [0.9] + [0.1] * 19
     report = sy.classification_report(truth, y_prob=stated, pos_label="spam", reps=20)
-    assert [sentence.split(" for ")[1][:-1] for sentence in report.check(requirement)] == failed
+    assert [re.split(" for |: ", each)[-1][:-1] for each in report.check(requirement)] == failed
     assert report.check("average_precision[class=spam] >= 0.3999") == []
     assert len(report.check("average_precision[class=spam] >= 0.4001")) == 1

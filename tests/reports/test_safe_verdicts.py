@@ -166,9 +166,7 @@ def test_a_count_must_pass_in_every_run(tmp_path):
     y = np.arange(100) < 50
     runs = sy.Runs([1.0 * y, 1.0 * y * (np.arange(100) >= 30)])
     report = sy.detection_report(y, runs, threshold=0.5)
-    assert report.check("fn <= 10") == [
-        "'fn <= 10' fails: fn.value is 30 in run 2 for threshold 0.5."
-    ]
+    assert report.check("fn <= 10") == ["'fn <= 10' fails: missed (FN) at 0.5 is 30 in run 2."]
     data = report.to_dict()
     for row in data["results"]:
         row.pop("runs", None)

@@ -76,7 +76,7 @@ def test_incomplete_stored_results(loaded):
 def test_a_model_that_lacks_the_metric():
     y = np.arange(60) % 2
     report = sy.classification_report(y, {"a": y, "b": 1 - y}, y_prob={"a": 0.1 + 0.8 * y})
-    assert report.check("roc_auc > 0.9") == ["'roc_auc > 0.9' fails: b has no roc_auc."]
+    assert report.check("roc_auc > 0.9") == ["'roc_auc > 0.9' fails: b has no macro ROC AUC."]
     assert report.check("roc_auc[model=a] > 0.9") == []
 
 
@@ -102,3 +102,44 @@ def test_a_run_that_lacks_a_query_is_not_shown_to_be_no_worse():
     (failure,) = report.check("ndcg@10[model=new, against=old] not worse")
     assert "no gate passes on such evidence" in failure
     assert report.check("ndcg@10[model=new] > 0.9") == []
+
+
+def test_a_vanished_group_fails_on_a_metric_that_was_not_stored():
+    y, groups = np.arange(90) % 2, np.repeat(list("abc"), 30)
+    old = sy.classification_report(y, y, groups=groups)
+    new = sy.classification_report(y[:60], y[:60], groups=groups[:60], against=old)
+    (failure,) = new.check("mcc[group=*] > 0.5")
+    assert failure.endswith("and not in these rows) for group c.")
+
+
+def test_shifted_scores_are_no_improvement():
+    y, risk = risks()
+    old = sy.detection_report(y, risk, max_fpr=0.05)
+    codes = {f.code for f in sy.detection_report(y, risk + 2, max_fpr=0.05, against=old).findings}
+    assert "got-worse" in codes
+    assert "got-better" not in codes
+
+
+def test_a_threshold_for_another_base_rate_is_not_compared():
+    y, risk = risks()
+    old, costs = None, {"cost_fp": 1, "cost_fn": 5}
+    for base_rate in (0.1, 0.3):
+        old = sy.detection_report(y, risk, **costs, base_rate=base_rate, against=old, reps=20)
+    (failure,) = old.check("recall[against=stored, threshold_from=rows] better")
+    assert "the base rate has changed" in failure
+    assert old.check("roc_auc[against=stored] not worse") == []
+
+
+def test_few_resamples_name_no_weak_group():
+    def miss(y_true, y_pred):
+        return float(np.mean(np.abs(y_true - y_pred) / y_true))
+
+    rng, groups = np.random.default_rng(0), np.arange(200) % 4
+    y = np.where(groups == 3, 2, 10) + rng.random(200)
+    guess = y + rng.normal(size=200)
+    for reps, code in ((20, "few-resamples"), (400, "weak-group")):
+        report = sy.regression_report(y, guess, groups=groups, metrics=miss, reps=reps)
+        said = [
+            f for f in report.findings if "miss" in f.message.lower() and "group 3" in f.message
+        ]
+        assert [finding.code for finding in said] == [code]

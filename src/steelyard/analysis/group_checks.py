@@ -69,9 +69,28 @@ def weak_groups(worked: WorkedPlan) -> Iterator[Remark]:
             weak = [result for result in table.results if next(is_clear)]
             # A group that is weak on a table's first metric need not be named again.
             weak = [r for r in weak if (r.model, r.key.breakdown, r.group) not in named]
+            # Resamples show no p-value below one in their number, whatever is fitted to them.
+            if (worked.evaluator.settings.reps + 1) * risk < len(p_values) + len(others):
+                yield from _too_few_resamples(table.split, [r for r in weak if _is_drawn(r)])
+                weak = [result for result in weak if not _is_drawn(result)]
             yield from _weak_remarks(table.split, weak, len(worked.plan.data.breakdowns))
             if family is families[1] or not table.split.estimand.is_at_threshold:
                 named |= {(r.model, r.key.breakdown, r.group) for r in weak}
+
+
+def _is_drawn(result: Result) -> bool:
+    return result.method == "percentile"
+
+
+def _too_few_resamples(split: Split, weak: Sequence[Result]) -> Iterator[Remark]:
+    for model in dict.fromkeys(result.model for result in weak):
+        names = [f"{r.group} ({number(r.value)})" for r in weak if r.model == model]
+        sentence = (
+            f"{split.estimand.long_label} looks worse in group{'s' * (len(names) > 1)} "
+            f"{some(names)}, but the resamples are too few to tell. Draw more with --reps (reps= "
+            "in Python)."
+        )
+        yield Remark("few-resamples", model, sentence, names)
 
 
 def _weak_remarks(split: Split, weak: Sequence[Result], breakdowns: int) -> Iterator[Remark]:

@@ -57,7 +57,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         *("few-periods", "persistent-series", "correlated-rows"),
         *("items-dropped", "items-scored-zero", "tasks-left-out", "tasks-not-averaged"),
         *("no-relevant-documents", "unjudged-results", "invalid-tags"),
-        *("few-labels", "few-battles"),
+        *("few-labels", "few-battles", "few-resamples"),
     ),
     "note": (
         "rows-dropped",

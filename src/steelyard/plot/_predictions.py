@@ -81,9 +81,13 @@ def calibration(
     reading = {"pos_label": pos_label, "labels": labels, "from_logits": from_logits or None}
     if content := _input.content_of(y_true, y_pred=y_pred, **reading, **options):
         samples = _input.plot_data(content, "probabilities", "rows of probabilities")
-        settings = plot_data.settings_of(content)
+        settings, base_rate = plot_data.settings_of(content), content.settings.get("base_rate")
     else:
-        models, settings = _input.predictions_of(y_pred), _input.settings_of(options)
+        models, settings, base_rate = (
+            _input.predictions_of(y_pred),
+            _input.settings_of(options),
+            None,
+        )
         source = _input.rows_of(
             {"y_true": y_true, **_input.by_argument(models), **_input.design_of(options)}
         )
@@ -92,7 +96,8 @@ def calibration(
         }
     if strategy == "quantile":
         samples = {model: in_quantile_bins(sample, n_bins) for model, sample in samples.items()}
-    return reliability.calibration(axes(ax), plot_data.reliabilities(samples, settings, n_bins))
+    curves = plot_data.reliabilities(samples, settings, n_bins, base_rate)
+    return reliability.calibration(axes(ax), curves)
 
 
 def _regression_samples(

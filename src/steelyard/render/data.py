@@ -254,7 +254,7 @@ def _stored_data(content: Content, stored: Mapping[str, Any]) -> Record:
         data |= {
             name: _plain(list(_TABLES[name](content))) for name in ("changes", "changes_by_mix")
         }
-    if (gates := _plain(list(_TABLES["gates"](content)))) and gates != data.get("gates"):
+    if (gates := _plain(list(_TABLES["gates"](content)))) != data.get("gates", []):
         data["gates"] = gates
     return data
 

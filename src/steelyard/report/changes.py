@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -90,16 +91,23 @@ def _pairs(
     old = {address(result.key): result for result in then}
     places = [(result, stored_address(result.key)) for result in (*now, *more)]
     pairs = [(new, old[place]) for new, place in places if place in old]
-    present, tables = {place for _, place in places}, dict[Key, dict[str | None, Result]]()
+    present = {(place.breakdown, place.group) for _, place in places}
+    gone, tables = dict[Any, dict[str, Result]](), dict[Key, tuple[Result, Key]]()
+    for place, result in old.items():
+        if place.group is not None and (place.breakdown, place.group) not in present:
+            gone.setdefault(place.breakdown, {}).setdefault(place.group, result)
     for new, place in places:
         if new.group is not None:
-            tables.setdefault(place._replace(group=None), {}).setdefault(new.model, new)
-    vanished = [
-        (Result(beside.key._replace(group=result.group), _VANISHED, tags=result.tags), result)
-        for place, result in old.items()
-        if place.group is not None and place not in present
-        for beside in tables.get(place._replace(group=None), {}).values()
-    ]
+            tables.setdefault(new.key._replace(group=None), (new, place))
+    vanished = []
+    for new, place in tables.values():
+        for group, first in gone.get(place.breakdown, {}).items():
+            # The group is lacking also on a metric that the stored report did not measure in it.
+            unmeasured = first._replace(key=first.key._replace(model=place.model), value=math.nan)
+            was = old.get(place._replace(group=group), unmeasured)
+            vanished.append(
+                (Result(new.key._replace(group=was.group), _VANISHED, tags=was.tags), was)
+            )
     return [pair for pair in pairs if not _are_unlike_totals(*pair)], vanished
 
 
@@ -164,6 +172,9 @@ def _moved(content: Content) -> Iterator[Finding]:
     for change in changes:
         if change.row.p_adjusted < 1 - content.settings["level"]:
             code = {"a": "got-better", "b": "got-worse", None: "changed"}[change.row.winner]
+            if code == "got-better" and THRESHOLD_FROM in change.row.key.at:
+                # Scores that merely shift gain on one rate what they lose on the other.
+                code = "changed"
             span = f"from {number(change.stored_value)} to {number(change.value)}"
             name = f"{content.results.full_label(change.row.key)} ({span})"
             moved.setdefault((code, change.row.a), []).append(name)

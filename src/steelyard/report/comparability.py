@@ -6,12 +6,15 @@ from typing import Any
 
 from steelyard.content.content import Content
 from steelyard.content.findings import BLOCKING, Finding, some
+from steelyard.content.keys import Key
 from steelyard.content.rows import COUNT, Result
+from steelyard.data.tables.conditions import parse_conditions
+from steelyard.report.definitions import declared
 from steelyard.support.errors import InputError
 
 # A setting defines every number of a report, unless it is listed here. These change nothing:
 _HARMLESS = {"version", "reps", "seed", "level", "clusters", "dropped_rows", "filtered_rows"}
-_HARMLESS |= {"runs", "folds", "repeats", "ignored_rows", "period", "periods"}
+_HARMLESS |= {"runs", "folds", "repeats", "ignored_rows", "period", "periods", "validation_rows"}
 # These say which rows were measured, or how a threshold was found:
 _OF_THE_SAMPLE = {"where", "weighted", "chosen_on", "confidence", "missing"}
 # And these define only one metric or, with None, only what is pooled over all rows:
@@ -21,6 +24,7 @@ _OF_ONE_METRIC = {
     "chrf_signature": "chrf",
     "cost_fp": "expected_cost",
     "cost_fn": "expected_cost",
+    # And whatever else `_follows_base_rate`.
     "base_rate": "expected_cost",
     "unit": "cross_entropy",
     # Each task can still be compared by itself.
@@ -46,6 +50,12 @@ PER_TOKEN = "perplexity_from_log_probs", "cross_entropy"
 # Every release records these only when they are given.
 _UNLESS_GIVEN = {"ignore_index": None}
 _VERSION = re.compile(r"\|version:.*")
+# A condition of --where on a unit of time or on a date. It selects later rows of the same kind.
+_ON_TIME = re.compile(
+    r"^(?:(?:\w+_)?(?:date|day|week|month|quarter|year|period)|time|timestamp)[!=<>]"
+    r"|[=<>]\d{4}-\d\d(?!\d)",
+    re.IGNORECASE,
+)
 
 
 def _differing(content: Content, stored: Content) -> dict[str, str]:
@@ -68,6 +78,20 @@ def _text(value: Any) -> str:
     return f"{value:.15g}" if isinstance(value, int | float) else str(value)
 
 
+def _population(content: Content) -> str:
+    """The conditions of --where that say which kind of rows were measured."""
+    texts = content.settings.get("where", ())
+    conditions = {condition.text for condition in parse_conditions(texts)}
+    return " & ".join(sorted(c for c in conditions if not _ON_TIME.search(c))) or "none"
+
+
+def _follows_base_rate(key: Key) -> bool:
+    """Whether it is measured at the base rate, or at a threshold that was chosen for it."""
+    metric = declared(key.metric)
+    is_measured = metric is not None and "base_rate" in metric.defaults.keys() - key.at.keys()
+    return is_measured or "cost_fp" in key.at or key.at.get("max_alerts", 1) < 1
+
+
 def other_settings(content: Content, stored: Content) -> Iterator[Finding]:
     then, now = ({**_UNLESS_GIVEN, **side.settings} for side in (stored, content))
     if names := [f"{k} ({then[k]} then, {now[k]} now)" for k in _differing(content, stored)]:
@@ -86,6 +110,7 @@ class Comparability:
             for name, values in differing
             if name not in _OF_THE_SAMPLE
         }
+        self._filters = _population(stored), _population(content)
         # Zeros for missing results lower the stored numbers, and so flatter today's.
         unsound = *BLOCKING, "items-scored-zero"
         self._incomplete = {f.model for f in stored.findings if f.code in unsound}
@@ -109,9 +134,15 @@ class Comparability:
     def _why_unlike(self, new: Result, old: Result) -> str | None:
         if not self._incomplete.isdisjoint((None, old.model)):
             return "the stored results are incomplete, so no change can be judged"
+        if len(set(self._filters)) > 1:
+            change = "{} then, {} now".format(*self._filters)
+            return f"--where selects another kind of rows ({change}), so no change can be judged"
         for name, why in self._changed.items():
             metric = _OF_ONE_METRIC[name]
-            if (new.metric == metric and name not in new.key.at) if metric else new.group is None:
+            defines = (
+                new.metric == metric and name not in new.key.at if metric else new.group is None
+            )
+            if defines or (name == "base_rate" and _follows_base_rate(new.key)):
                 return f"{why}, so {self._content.results.label(new.key)} names no winner"
         now = self._content.results.definition(new.key)
         then = self._stored.results.definition(old.key)

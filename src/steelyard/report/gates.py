@@ -6,22 +6,25 @@ A gate passes only on complete, comparable evidence.
 import math
 import operator
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 
 from steelyard.content.content import Content
 from steelyard.content.findings import BLOCKING, UNMET, Finding, worst_first
-from steelyard.content.keys import Key
+from steelyard.content.keys import At, Key
 from steelyard.content.points import NOT_ALLOWED_FOR
 from steelyard.content.rows import COUNT, Definition, GateRow, Result
+from steelyard.inference.bounds import normal_quantile
 from steelyard.inference.compare import holm
 from steelyard.report.readings import Reader, Reading
 from steelyard.report.selectors import STORED, Selector
 from steelyard.results import AtMost, Comparison, Undefined, p_text
+from steelyard.support.display import count, number
 from steelyard.support.errors import InputError, listing, suggestion
 
 BETTER, NOT_WORSE = "better", "not worse"
@@ -32,7 +35,7 @@ _OPERATORS = {
     "<": operator.lt,
     "==": operator.eq,
 }
-_FIELDS = "value", "low", "high"
+_FIELDS = {"value": "", "low": "the lower bound of ", "high": "the upper bound of "}
 _FORM = re.compile(
     r"\s*(?P<selector>[\w@/%+. -]+?\s*(?:\[.*\])?)(?:"
     r"\s+(?P<claim>better|not\s+worse)|"
@@ -50,6 +53,13 @@ _FLATTERED = (
 _FEW_RESAMPLES = "but the resamples are too few to rule out a loss. Draw more with --reps (reps=)"
 # The rates that each rule holds to its limit.
 _HELD = {"false_positive_rate": "max_fpr", "specificity": "max_fpr", "recall": "min_recall"}
+# By the keyword of a rule: the rate that it limits, the one that it makes as good as it can, and
+# whether a lower threshold moves them the same way.
+_TRADES = {
+    "max_fpr": ("false_positive_rate", "recall", 1),
+    "max_alerts": ("share_flagged", "recall", 1),
+    "min_recall": ("recall", "specificity", -1),
+}
 
 
 @dataclass(frozen=True)
@@ -78,7 +88,7 @@ def parse(require: str | Iterable[str]) -> list[Gate]:
 
 def _parse(text: str) -> Gate:
     with refusing(text):
-        if (form := _FORM.fullmatch(text)) is None:
+        if not isinstance(text, str) or (form := _FORM.fullmatch(text)) is None:
             raise InputError(_ADVICE)
         selector = Selector.parse(form["selector"], _ADVICE)
         if form["claim"]:
@@ -87,7 +97,7 @@ def _parse(text: str) -> Gate:
             return Gate(text.strip(), selector, " ".join(form["claim"].split()))
         if (field := form["field"] or "value") not in _FIELDS:
             hint = suggestion(field, _FIELDS)
-            raise InputError(f"{field!r} is not one of {listing(_FIELDS)}.{hint}")
+            raise InputError(f"{field!r} is not one of {listing(list(_FIELDS))}.{hint}")
     limit = Decimal(form["limit"])
     return Gate(text.strip(), selector, form["operator"], field, limit, bool(form["percent"]))
 
@@ -101,7 +111,7 @@ def judged(gates: Sequence[Gate], content: Content) -> list[GateRow]:
             readings = reader.read(gate.selector)
             judge = _tested if gate.claim in (BETTER, NOT_WORSE) else _compared
             for reading, row in zip(readings, judge(gate, readings, content), strict=True):
-                row = row._replace(message=row.message + reader.where(reading.result))
+                row = row._replace(message=row.message + reader.whose(reading.result))
                 if row.passed and _is_flattered(gate, reading, content):
                     row = row._replace(passed=False, message=f"{row.message}, {_FLATTERED}")
                 rows.append(_on_sound_evidence(row, gate, content))
@@ -120,6 +130,17 @@ def with_gates(content: Content, rows: Sequence[GateRow]) -> Content:
     )
 
 
+def without_stored(content: Content) -> Content:
+    """The content without its gates against a stored report, as another takes that one's place."""
+    stale = [row for row in content.gates if _parse(row.gate).selector.against == STORED]
+    if STORED in content.models or not stale:
+        return content
+    told = {row.sentence for row in stale}
+    findings = [finding for finding in content.findings if finding.message not in told]
+    kept = [row for row in content.gates if row.sentence not in told]
+    return replace(content, gates=kept, findings=findings)
+
+
 def _of_models_without_it(gate: Gate, result: Result, content: Content) -> Iterator[GateRow]:
     """A gate on every model fails for one that lacks the metric, as it may lack probabilities."""
     is_of_every_model = gate.selector.keys.get("model", "*") == "*"
@@ -128,7 +149,8 @@ def _of_models_without_it(gate: Gate, result: Result, content: Content) -> Itera
     having = {each.model for each in content.results.estimates if each.metric == result.metric}
     for model in content.models:
         if model not in having and model != gate.selector.against:
-            key, why = Key(result.metric, result.key.at, model), f"{model} has no {result.metric}"
+            key = Key(result.metric, result.key.at, model)
+            why = f"{model} has no {content.results.label(key)}"
             yield GateRow(gate.text, key, Undefined(why), False, why)
 
 
@@ -184,10 +206,12 @@ def _compared(gate: Gate, readings: Sequence[Reading], content: Content) -> Iter
         else:
             each = [bound]
         run = next((k for k, value in enumerate(each) if not holds(value, limit)), 0)
+        shown = partial(_beside_limit, result, holds, limit)
         if row is None:
-            said = f"{name}.{gate.field} is {each[run]:.6g}"
+            said = f"{_FIELDS[gate.field]}{content.results.label(result.key)} is {shown(each[run])}"
         else:
-            said = _difference(gate, row.test, each[run] if len(each) > 1 else None)
+            test = replace(row.test, difference=each[run]) if len(each) > 1 else row.test
+            said = _difference(gate, content.results.label(result.key), test, shown)
         if len(each) > 1:
             said += f" in run {run + 1}"
         yield GateRow(gate.text, result.key, each[run], holds(each[run], limit), said)
@@ -229,14 +253,30 @@ def _test_of(gate: Gate, reading: Reading) -> Comparison:
     return reading.row.test
 
 
-def _difference(gate: Gate, test: Comparison, gap: float | None = None) -> str:
-    gap = test.difference if gap is None else gap
-    said = f"the difference in {gate.selector.name} from {gate.selector.against} is {gap:.6g}"
-    if math.isnan(gap) or test.method == "none":
+def _number(value: float) -> str:
+    return repr(value) if math.isnan(value) else number(value)
+
+
+def _beside_limit(
+    result: Result, holds: Callable[[float, float], bool], limit: float, value: float
+) -> str:
+    """Four digits, or as many more as show on which side of the limit the value lies."""
+    if result.metric == "threshold" or not math.isfinite(value):
+        return str(value) if math.isfinite(value) else _number(value)
+    texts = [count(value) if result.method == COUNT else number(value)]
+    texts += [f"{value:.{digits}g}" for digits in range(5, 18)]
+    return next(t for t in texts if holds(float(t.replace(",", "")), limit) == holds(value, limit))
+
+
+def _difference(
+    gate: Gate, label: str, test: Comparison, shown: Callable[[float], str], more: str = ""
+) -> str:
+    said = f"the difference in {label} from {gate.selector.against} is {shown(test.difference)}"
+    if math.isnan(test.difference) or test.method == "none":
         return said
     if math.isnan(test.low):
-        return f"{said}, and its interval is {test.low!r}"
-    return f"{said} ({test.low:.6g} to {test.high:.6g})"
+        return f"{said}, and its interval is {test.low!r}{more}"
+    return f"{said} ({shown(test.low)} to {shown(test.high)}{more})"
 
 
 def _tested(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterator[GateRow]:
@@ -250,10 +290,9 @@ def _tested(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterat
             raise InputError(f"no direction of {result.metric} is better. Check it by a limit.")
         is_clear = p_value < 1 - test.level
         is_ahead = definition.prefers(result.value, result.value - test.difference)
-        said = _difference(gate, test)
-        if not math.isnan(p_value):
-            adjustment = f" adjusted for {len(tests):,} tests" if len(tests) > 1 else ""
-            said += f", {p_text(p_value)}{adjustment}"
+        adjustment = f" adjusted for {len(tests):,} tests" if len(tests) > 1 else ""
+        p_said = "" if math.isnan(p_value) else f", {p_text(p_value)}{adjustment}"
+        said = _difference(gate, definition.label, test, _number, p_said)
         is_paired = gate.selector.against in content.models and gate.selector.against != STORED
         best, other = definition.best, result.value - test.difference
         # Across the best value, a clear difference does not show which side is nearer to it.
@@ -261,7 +300,7 @@ def _tested(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterat
         if gate.claim == NOT_WORSE:
             # The report judges nearness on the metric's own scale, such as that of a ratio.
             is_ahead &= not (is_across and is_paired and row.winner == "b")
-            is_excused = is_paired and row.winner != "b" and _is_held(result, content)
+            is_excused = is_paired and row.winner != "b" and _is_of_thresholds(row.key, content)
             # An infinite difference has no test, and still a direction.
             is_known = not math.isnan(p_value) or (math.isinf(test.difference) and is_ahead)
             passed = is_known and (is_ahead or is_excused or not is_clear)
@@ -276,10 +315,29 @@ def _tested(gate: Gate, readings: Sequence[Reading], content: Content) -> Iterat
         yield GateRow(gate.text, result.key, test.difference, passed, said, p_value)
 
 
-def _is_held(result: Result, content: Content) -> bool:
-    """Whether every model keeps this rate within the limit, by its threshold on these rows."""
-    is_same_rows = content.settings.get("chosen_on") == "same rows"
-    return is_same_rows and _HELD.get(result.metric) in result.key.at
+def _is_of_thresholds(key: Key, content: Content) -> bool:
+    """Whether two models may differ at a limit only by where their thresholds happened to fall.
+
+    On the rows that chose them, both keep the limited rate within the limit. Thresholds from
+    validation rows are unlucky if they trade one rate for the other, and by no more than that
+    sample's noise, which is the noise of these rows scaled to its size.
+    """
+    if content.settings.get("chosen_on") == "same rows":
+        # At a base rate, only the report's winner allows for the choice of a share of alerts.
+        is_for_base_rate = key.at.get("max_alerts", 1) < 1 and content.settings.get("base_rate")
+        return bool(is_for_base_rate) or _HELD.get(key.metric) in key.at
+    rule = next((keyword for keyword in _TRADES if keyword in key.at), None)
+    if rule is None or not (rows := content.settings.get("validation_rows")):
+        return False
+    *rates, sign = _TRADES[rule]
+    pair = sorted([str(key.model), key.against], key=content.models.index)
+    at = At({rule: key.at[rule]})
+    held, gain = (content.results.comparison(Key(str(rate), at, *pair)) for rate in rates)
+    if held is None or gain is None:
+        return False
+    noise = held.test.standard_error * math.sqrt(1 + content.rows / rows)
+    is_luck = abs(held.test.difference) <= noise * normal_quantile((1 - held.test.level) / 2)
+    return bool(is_luck and sign * held.test.difference * gain.test.difference >= 0)
 
 
 def _is_at_floor(test: Comparison, content: Content) -> bool:

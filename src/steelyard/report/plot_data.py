@@ -33,6 +33,7 @@ from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.probabilities import Probabilities
 from steelyard.summaries.risks import Risks
 from steelyard.summaries.scores import Scores
+from steelyard.summaries.terms import class_factors
 from steelyard.support.arrays import Floats
 
 _BAND_POINTS = 100
@@ -49,7 +50,9 @@ def with_plots(content: Content) -> Content:
     settings, base_rate = settings_of(content), content.settings.get("base_rate")
     plots = {
         "curves": curves_of(content, best_models(content, MOST_MODELS)),
-        "calibration": reliabilities(drawn_data(content, "probabilities"), settings),
+        "calibration": reliabilities(
+            drawn_data(content, "probabilities"), settings, N_BINS, base_rate
+        ),
         "decisions": benefits(drawn_data(content, "risks"), settings, base_rate=base_rate),
     }
     drawn = {kind: data for kind, data in plots.items() if data}
@@ -89,7 +92,7 @@ def curves_of(content: Content, models: Sequence[str], *, band: bool = True) -> 
 
 
 def reliabilities(
-    samples: Mapping[str, Probabilities], settings: Settings, n_bins: int = N_BINS
+    samples: Mapping[str, Probabilities], settings: Settings, n_bins: int, base_rate: float | None
 ) -> dict[str, Reliability]:
     """Each bin is a group, and gets the interval that any share of rows would."""
     curves = {}
@@ -98,10 +101,17 @@ def reliabilities(
         request = Request(OBSERVED_RATE.under(), [sample.on(source, by_group=True)])
         (estimates,) = estimate([request], settings)
         low, high = (end[0, estimates.n[0] > 0] for end in estimates.numeric_bounds)
-        curve = calibration_curve(sample.summary, n_bins=n_bins)
+        summary = sample.summary
+        if base_rate is not None and (sizes := sample.class_totals(1)).all() and 0 < base_rate < 1:
+            negative, positive = class_factors(sizes[0], sizes[1], base_rate)
+            low, high = (positive * p / (positive * p + negative * (1 - p)) for p in (low, high))
+            summary = summary.at_base_rate(base_rate)
+        else:
+            base_rate = None
+        curve = calibration_curve(summary, n_bins=n_bins)
         of_likeliest = len(sample.settings["labels"]) > 1
         curves[model] = Reliability(
-            curve.predicted, curve.observed, low, high, settings.level, of_likeliest
+            curve.predicted, curve.observed, low, high, settings.level, of_likeliest, base_rate
         )
     return curves
 

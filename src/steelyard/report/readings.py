@@ -48,6 +48,10 @@ class Reader:
     def where(self, result: Result) -> str:
         return in_words(result, self._alike)
 
+    def whose(self, result: Result) -> str:
+        """`where`, without the settings that the result's label tells."""
+        return in_words(result, [*self._alike, *result.key.at.without("class", THRESHOLD_FROM)])
+
     @cached_property
     def _alike(self) -> list[str]:
         """What a sentence need not say, since it is the same for every result."""

@@ -67,7 +67,7 @@ class Report:
         """A sentence for each result that fails the `require=` this report was made with."""
         return [finding.message for finding in self._content.findings if finding.code == UNMET]
 
-    def require(self, require: str | Iterable[str], *more: str) -> None:
+    def require(self, require: str | Iterable[str], *more: str | Iterable[str]) -> None:
         """Raise `GateError`, an `AssertionError`, unless these gates hold.
 
         Parameters
@@ -76,7 +76,7 @@ class Report:
             Gates such as "recall.low >= 0.6" or "roc_auc[model=new, against=old] not worse".
         """
         __tracebackhide__ = True
-        rows = self._judged([*gates.parse(require), *gates.parse(more)])
+        rows = self._judged([gate for given in (require, *more) for gate in gates.parse(given)])
         if failures := [row.sentence for row in rows if not row.passed]:
             raise GateError(failures)
 
@@ -220,7 +220,7 @@ def reopened(path: str, against: str | None, require: Iterable[str]) -> tuple[Re
     """A stored report, with its changes since another one, and the failures of these gates."""
     asked, content = gates.parse(require), stored.load(path)
     if against is not None:
-        content = changes.with_changes(content, stored_content(against))
+        content = changes.with_changes(gates.without_stored(content), stored_content(against))
     rows = gates.judged(asked, content)
     return Report(gates.with_gates(content, rows)), [r.sentence for r in rows if not r.passed]
 

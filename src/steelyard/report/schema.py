@@ -20,6 +20,8 @@ class StoredSettings(Struct):
     clusters: int | None = None
     base_rate: Share = None
     runs: dict[str, int] = {}
+    where: list[str] = []
+    validation_rows: Annotated[int, Meta(ge=1)] | None = None
 
 
 class StoredPoint(Struct):

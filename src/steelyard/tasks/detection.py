@@ -85,8 +85,9 @@ def detection_report(
     confidence : float, optional
         Choose thresholds that keep their limits on new rows with this probability.
     base_rate : float, optional
-        The share of the rows that is positive where the model is used. Costs, net benefit and the
-        calibration slope, intercept and O/E are for that share, and other figures are added for it.
+        The share of the rows that is positive where the model is used. Costs, net benefit, a share
+        as `max_alerts`, and the calibration plot, slope, intercept and O/E are for that share, and
+        other figures are added for it.
     seen_groups : iterable, optional
         The groups that training saw. Recall is then given for seen and unseen groups apart.
     probabilities : bool

@@ -73,7 +73,7 @@ def regression_report(
     Examples
     --------
     >>> regression_report([2, 4, 6, 8, 10], [3, 5, 7, 9, 11]).check("r2 >= 0.9")
-    ["'r2 >= 0.9' fails: r2.value is 0.875."]
+    ["'r2 >= 0.9' fails: R² is 0.8750."]
     """
     check_choice(multioutput, ("sum", "uniform_average"), "multioutput")
     if quantile is not None:

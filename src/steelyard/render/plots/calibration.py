@@ -23,6 +23,8 @@ class Reliability(NamedTuple):
     high: Floats
     level: float
     of_likeliest_class: bool
+    # The share of positives that the rows were reweighted to, if any.
+    base_rate: float | None
 
 
 def calibration(ax: Axes, curves: Mapping[str, Reliability], order: Sequence[str] = ()) -> Axes:
@@ -42,4 +44,5 @@ def calibration(ax: Axes, curves: Mapping[str, Reliability], order: Sequence[str
         axis.set_major_formatter(canvas.as_percent)
     if any(curve.of_likeliest_class for curve in curves.values()):
         return canvas.finish(ax, "Stated probability of the likeliest class", "Share that is right")
-    return canvas.finish(ax, "Stated probability", "Share that is positive")
+    where = f" at a base rate of {percent(curve.base_rate)}" if curve.base_rate else ""
+    return canvas.finish(ax, "Stated probability", f"Share that is positive{where}")

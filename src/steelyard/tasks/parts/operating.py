@@ -71,7 +71,7 @@ def _note(point: ReportedPoint) -> str:
         if target.at.get("max_alerts", 0) >= 1:
             how = f" for the same share of alerts, {percent(point.limit)}{how}"
         return f"The threshold was chosen on the validation rows{how}."
-    if target.is_cheapest:
+    if target.is_cheapest or (point.estimands and not point.allows_for_choice):
         return "The threshold was chosen on these same rows, which flatters the model."
     note = f"The threshold was chosen on these same rows{how}. The intervals allow for that"
     others = [each.label for name, each in point.estimands.items() if name in (*RATIOS, AMOUNT)]

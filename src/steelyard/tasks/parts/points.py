@@ -21,8 +21,10 @@ from steelyard.results import Undefined
 from steelyard.summaries.amounts import amounts_of, largest_stake
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.labels import Labels
-from steelyard.summaries.rules import Rule
+from steelyard.summaries.rules import Alerts, Rule
 from steelyard.summaries.scores import Scores
+from steelyard.summaries.terms import class_factors
+from steelyard.support.arrays import Numbers
 from steelyard.support.display import exact_percent
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
@@ -32,6 +34,16 @@ COST, AMOUNT, FPR = "expected_cost", "amount_caught", "false_positive_rate"
 RATIOS = "positive_likelihood_ratio", "negative_likelihood_ratio"
 _RATES = "recall", FPR, "precision", "specificity", "negative_predictive_value"
 _SUMMARIES = "f1", "mcc", "accuracy"
+
+
+@dataclass(frozen=True)
+class _AlertsInUse(Alerts):
+    """A share of the rows where the model is used. `factors` weigh the classes to its base rate."""
+
+    factors: tuple[float, ...] = (1, 1)
+
+    def counted(self, negatives: Numbers, positives: Numbers) -> Numbers:
+        return self.factors[0] * negatives + self.factors[1] * positives
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,8 @@ class ThresholdSettings:
     def recorded(self) -> dict[str, Any]:
         chosen_on = "same rows" if self.validation is None else "validation"
         given = {"confidence": self.confidence, "base_rate": self.base_rate, **self.costs}
+        if self.validation is not None:
+            given["validation_rows"] = any_run(self.validation).source.observations
         return {"chosen_on": chosen_on, **given}
 
 
@@ -79,6 +93,15 @@ class ReportedPoint:
     @property
     def is_on_same_rows(self) -> bool:
         return self.target.is_chosen and not self.is_validated
+
+    @property
+    def _is_for_base_rate(self) -> bool:
+        return isinstance(self.rule, _AlertsInUse)
+
+    @property
+    def allows_for_choice(self) -> bool:
+        """Whether the intervals allow for the threshold's being chosen on these rows."""
+        return self.is_on_same_rows and isinstance(self.rule, Rule) and not self._is_for_base_rate
 
     @property
     def held(self) -> tuple[str, ...]:
@@ -120,7 +143,7 @@ class ReportedPoint:
 
     @cached_property
     def _chosen(self) -> Samples | None:
-        if not (isinstance(rule := self.rule, Rule) and self.is_on_same_rows):
+        if not (isinstance(rule := self.rule, Rule) and self.allows_for_choice):
             return None
         return by_run(lambda sample: sample.chosen(rule), self.samples)
 
@@ -133,7 +156,8 @@ class ReportedPoint:
         is_clinical = self.settings.is_clinical or "min_recall" in self.target.at
         measures = [named(name) for name in (*_RATES, *RATIOS * is_clinical, *_SUMMARIES)]
         if "max_alerts" in self.target.at:
-            measures += [SHARE_FLAGGED.under()]
+            in_use = {"base_rate": self.settings.base_rate} if self._is_for_base_rate else {}
+            measures += [SHARE_FLAGGED.under().but(**in_use)]
         measures += [named(COST, **self._prices)] if self.settings.costs else []
         return {measure.metric.name: measure for measure in measures}
 
@@ -168,6 +192,7 @@ class ReportedPoint:
             estimand = replace(estimand, at_equal_rate=counterpart)
             # The rule holds this rate, so what is uncertain is that of the threshold on new rows.
             exact = self.is_validated and any_run(self.samples).source.independent
+            exact &= not self._is_for_base_rate
             return replace(estimand, method="exact") if exact else estimand
         if self._chosen is None:
             return replace(estimand, measure=self._with_caveat(measure))
@@ -196,10 +221,12 @@ class ReportedPoint:
 
         None unless the models were free to end up at different rates.
         """
-        if len(self.samples) < 2 or not (self.is_validated or self.target.is_cheapest):
+        if len(self.samples) < 2 or not self.target.is_chosen or self.allows_for_choice:
             return None
-        limit = self.target.limit or LIMITS["max_fpr"]
-        held, allowed = self.measures[limit.held[0]], self.limit if self.target.rule else 0.0
+        limit, allowed = LIMITS["max_fpr"], 0.0
+        if self.target.limit and not self._is_for_base_rate:
+            limit, allowed = self.target.limit, self.limit
+        held = self.measures[limit.held[0]]
         rates = [held.value(run.summary) for runs in self.flagged.values() for run in runs]
         known = [rate for rate in rates if not math.isnan(rate)] or [allowed]
         kind = type(limit.rule(allowed))
@@ -218,7 +245,8 @@ class ReportedPoint:
 
     def _counterpart(self, measure: Measure) -> Estimand:
         """A rate that is held equal is judged by what it buys, and so is a likelihood ratio."""
-        if self.target.limit and measure.metric.name in (*self.held, *RATIOS):
+        alerts = [SHARE_FLAGGED.name] * ("max_alerts" in self.target.at)
+        if self.target.limit and measure.metric.name in (*self.held, *RATIOS, *alerts):
             return self.estimands[self.target.limit.gain]
         return self._estimand_of(measure)
 
@@ -234,7 +262,8 @@ class ReportedPoint:
 
     def _fixed(self, measure: Measure, samples: Samples) -> Estimand:
         title, at = measure.metric.title, self.target.at
-        if measure.metric.name == COST and (base_rate := measure.options["base_rate"]) is not None:
+        base_rate = measure.options.get("base_rate")
+        if base_rate is not None and measure.metric.name in (COST, SHARE_FLAGGED.name):
             title += f" (base rate {exact_percent(base_rate)})"
         estimand = Estimand(
             measure, samples, at, title, long_title=at_point(title, at), tags=self.tags
@@ -278,6 +307,17 @@ def _limit_on(samples: ByRun[Scores], target: Target) -> float:
     return target.rule.limit(target.rule.counted(*any_run(samples).class_totals(1)))
 
 
+def _at_base_rate(share: Alerts, rows: Scores, settings: ThresholdSettings) -> Rule | None:
+    negatives, positives = rows.class_totals(1)
+    if settings.base_rate is None or not (negatives and positives):
+        return None
+    if settings.confidence is not None:
+        problem = "no share of alerts can be guaranteed at a base rate. Limit max_fpr instead."
+        raise InputError(problem, "confidence")
+    factors = class_factors(negatives, positives, settings.base_rate)
+    return _AlertsInUse(share.most, factors=tuple(map(float, factors)))
+
+
 def operating_points(samples: ByRun[Scores], settings: ThresholdSettings) -> list[ReportedPoint]:
     chosen_on = settings.validation or samples
     first, source = any_run(chosen_on), any_run(samples).source
@@ -297,6 +337,8 @@ def operating_points(samples: ByRun[Scores], settings: ThresholdSettings) -> lis
             # A number of alerts is meant for the measured rows, and other rows keep its share.
             rule = type(rule)(_limit_on(samples, target))
         followed = rule and guaranteed(first, rule, settings.confidence)
+        if isinstance(target.rule, Alerts) and not target.rule.is_count:
+            followed = _at_base_rate(target.rule, first, settings) or followed
         if isinstance(followed, Rule):
             by_run(partial(Scores.expect_rule, rule=followed), chosen_on)
         points.append(ReportedPoint(target, samples, settings, followed))
