@@ -84,6 +84,7 @@ class Design:
         self._bundles: list[Bundle] = []
         self._summed: _Sums | None = None
         self._sparse = SparseProducts()
+        self._supports: list[tuple[Influence, Callable[[], Moments]]] = []
 
     @cached_property
     def weight(self) -> Influence:
@@ -105,6 +106,16 @@ class Design:
         index = len(self._bundles)
         self._bundles.append(Bundle(influences, skewed, supports))
         return lambda: self._sums().moments[index]
+
+    def units_of(self, support: Influence) -> Callable[[], Moments]:
+        """`ask` about a support only once, however many measures rest on it."""
+        slopes = support.gradient
+        for (sample, known), moments in self._supports:
+            is_alike = sample.read is support.sample.read and known.keys() == slopes.keys()
+            if is_alike and all(np.array_equal(slopes[key], known[key]) for key in slopes):
+                return moments
+        self._supports.append((support, self.ask([support])))
+        return self._supports[-1][1]
 
     @property
     def units(self) -> Floats:

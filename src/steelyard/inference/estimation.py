@@ -10,7 +10,7 @@ import numpy as np
 from steelyard.inference import bootstrap
 from steelyard.inference.design import Design
 from steelyard.inference.estimates import Estimates, Request
-from steelyard.inference.estimator import Asked, Estimator
+from steelyard.inference.estimator import Estimator
 from steelyard.inference.folds import fold_sources, over_folds
 from steelyard.inference.influence import Tracer
 from steelyard.inference.long_tails import with_safer_metric
@@ -65,11 +65,9 @@ def _over_rows(requests: Sequence[Request], settings: Settings) -> list[Estimate
     first = requests[0].samples[0]
     requests = [replace(request, paired=True) if request.runs else request for request in requests]
     Sample.prepare(sample for request in requests for sample in request.samples)
-    design = Design(first)
-    tracers, asked = cache(Tracer), Asked(design)
+    tracers, design = cache(Tracer), Design(first)
     with np.errstate(all="ignore"):
-        sizes = None if first.source.independent else design.ask([design.weight])
-        estimators = [Estimator(request, tracers, asked, sizes) for request in requests]
+        estimators = [Estimator(request, tracers, design) for request in requests]
         for estimator in estimators:
             estimator.choose()
         _resample([estimator for estimator in estimators if estimator.is_resampled], settings)

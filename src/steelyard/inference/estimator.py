@@ -13,7 +13,7 @@ from steelyard.inference.caveats import FEW_ROWS, caveats
 from steelyard.inference.design import Design, Moments
 from steelyard.inference.estimates import Estimates, Joint, Request
 from steelyard.inference.evaluation import Evaluation
-from steelyard.inference.influence import Influence, Tracer, slope_of
+from steelyard.inference.influence import Tracer, slope_of
 from steelyard.inference.settings import Settings
 from steelyard.inference.spread import Form, Spread, scaled_range
 from steelyard.inference.thresholds import stacked_effects, threshold_effect
@@ -27,25 +27,6 @@ from steelyard.support.parallel import in_threads
 RESAMPLED = "bootstrap", "percentile"
 # From so many rows on, each model's ranking is worth a thread.
 _THREADED_ROWS = 1 << 17
-
-
-class Asked:
-    """Asks a design for each support only once, however many measures rest on it."""
-
-    def __init__(self, design: Design) -> None:
-        self.design = design
-        self._known: list[tuple[Influence, Callable[[], Moments]]] = []
-
-    def units_of(self, support: Influence) -> Callable[[], Moments]:
-        for known, moments in self._known:
-            slopes = support.gradient
-            same = (
-                known.sample.read is support.sample.read and known.gradient.keys() == slopes.keys()
-            )
-            if same and all(np.array_equal(slopes[key], known.gradient[key]) for key in slopes):
-                return moments
-        self._known.append((support, self.design.ask([support])))
-        return self._known[-1][1]
 
 
 def _evaluated(
@@ -85,22 +66,18 @@ class Estimator:
     """Asks the design when it is made. `choose`, any resampling and `estimates` then follow."""
 
     def __init__(
-        self,
-        request: Request,
-        tracers: Callable[[AnySample], Tracer],
-        asked: Asked,
-        sizes: Callable[[], Moments] | None,
+        self, request: Request, tracers: Callable[[AnySample], Tracer], design: Design
     ) -> None:
-        self.request, self._sizes = request, sizes
+        self.request, self._design, self.source = request, design, request.samples[0].source
+        self._sizes = None if self.source.independent else design.units_of(design.weight)
         self.measure = request.measure.metric.family.narrowed(request.measure, request.samples)
-        self._design, self.source = asked.design, request.samples[0].source
         samples = [self._sample(sample) for sample in request.samples]
         large = (
             self.source.in_memory and self.source.size > _THREADED_ROWS and samples[0].is_ranking
         )
         evaluate = partial(_evaluated, self.measure, tracers, large)
         self.models = list((in_threads if large else map)(evaluate, samples))
-        first, ask = self.models[0], self._design.ask
+        first, ask = self.models[0], design.ask
         self._bounded = math.isfinite(first.most - scaled_range(self.measure)[0])
         # The variance of a count is known without a pass over the rows.
         self._counted = first.is_share and self.source.independent and first.is_count
@@ -112,7 +89,7 @@ class Estimator:
             influences = [model.influence for model in self.models]
             bundles = [influences] if compared else [[alone] for alone in influences]
             skewed = not self._bounded or (compared and self._may_get_paired_t())
-            supports = [model.support_influences or [asked.design.weight] for model in self.models]
+            supports = [model.support_influences or [design.weight] for model in self.models]
             supports = [[*chain(*supports)]] if compared else supports
             self._moments = [ask(b, skewed, s) for b, s in zip(bundles, supports, strict=True)]
         if first.has_influence and request.against_baseline:
@@ -120,17 +97,17 @@ class Estimator:
                 ask(
                     [m.influence, m.baseline_influence],
                     not self._bounded,
-                    m.support_influences or [asked.design.weight],
+                    m.support_influences or [design.weight],
                 )
                 for m in self.models
             ]
         if compared and first.is_share and self.source.independent:
             self._wholes = ask([model.support_influences[0] for model in self.models])
         self._supports = [
-            [asked.units_of(support) for support in model.support_influences]
+            [design.units_of(support) for support in model.support_influences]
             for model in (() if self.source.independent else self.models)
         ]
-        self._thresholds = [threshold_effect(model, self._design) for model in self.models]
+        self._thresholds = [threshold_effect(model, design) for model in self.models]
         self.draws: Floats | None = None
         self.undrawn: Floats | None = None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from steelyard.metrics.options import is_summary
-from steelyard.metrics.scores import read_points
+from steelyard.metrics.score_family import read_points
 from steelyard.sources.streamed import source_of
 from steelyard.summaries.operating_points import OperatingPoints
 from steelyard.summaries.scores import Scores

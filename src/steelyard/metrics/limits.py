@@ -7,7 +7,8 @@ import numpy as np
 from steelyard.metrics.declaration import Baseline, Measure, metric
 from steelyard.metrics.formula import Outcome, Share
 from steelyard.metrics.label_family import MatrixOptions
-from steelyard.metrics.scores import RANDOM_PRECISION, SCORES, with_both_classes
+from steelyard.metrics.score_family import RANDOM_PRECISION, SCORES
+from steelyard.metrics.scores import with_both_classes
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.rules import Alerts, RecallFloor
 from steelyard.summaries.steps import Steps

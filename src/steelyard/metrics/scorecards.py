@@ -8,7 +8,8 @@ import numpy as np
 from steelyard.metrics.declaration import Shape, constant, metric
 from steelyard.metrics.formula import Outcome
 from steelyard.metrics.label_family import MatrixOptions
-from steelyard.metrics.scores import SCORES, roc_area, with_both_classes
+from steelyard.metrics.score_family import SCORES
+from steelyard.metrics.scores import roc_area, with_both_classes
 from steelyard.summaries.steps import Steps
 from steelyard.support.traced import untraced
 
