@@ -75,6 +75,20 @@ def groups(rng):
     return weak | finding("group-missed", report(50, 40, 0.05, 0.05), report(50, 40, 0.4, 0))
 
 
+def groups_of_scores(rng):
+    """Scores with no known range, most of them low, in 30 groups of 12."""
+    group, seen = np.arange(360) // 12, {}
+    for name, scores in {
+        "0 or 100": 100.0 * (rng.random(360) < 0.25),
+        "ratings from 1 to 5": rng.choice(5, 360, p=[0.55, 0.1, 0.05, 0.1, 0.2]) + 1,
+        "log-normal": rng.lognormal(0, 1.3, 360),
+    }.items():
+        lower = scores - 2 * scores.std() * (group == 0)
+        reports = (sy.benchmark_report(each, groups=group) for each in (scores, lower))
+        seen |= {f"{k}, {name}": v for k, v in finding("weak-group", *reports).items()}
+    return seen
+
+
 def validated_thresholds(rng):
     def wins(gap):
         def draw(rows):
@@ -150,6 +164,7 @@ SCENARIOS = {
     "Findings on calibration": calibration,
     "Findings on ten outputs": bias,
     "Findings on 50 or 100 groups": groups,
+    "Findings on groups of skewed scores": groups_of_scores,
     "Thresholds from a validation set": validated_thresholds,
     "Errors that are a few blunders": blunders,
     "Negatives sampled down": sampled_down,

@@ -136,3 +136,27 @@ def test_each_group_says_which_class_it_lacks(groups):
     found = {row["group"]: row["undefined"] for row in results(report, "roc_auc")}
     assert [found[own] for own in range(groups)] == ["no positives", "no negatives"] * (groups // 2)
     assert ("undefined in every group" in report.to_text(full=True)) == (groups == 400)
+
+
+def test_a_small_group_that_missed_the_rare_high_scores_is_not_weak():
+    # A quarter score 100, so one group of 12 in 30 is expected to hold none.
+    scores = np.tile([100, 0, 0, 0], 90)
+    scores[:12] = 0
+    report = sy.benchmark_report(scores, groups=np.arange(360) // 12)
+    assert "weak-group" not in [finding.code for finding in report.findings]
+    assert report["mean_score[group=0]"].high == pytest.approx(
+        stats.t.ppf(0.975, 11) * scores.std() / 11**0.5
+    )
+    assert report.check("mean_score[group=0].high < 5")
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(100, 0), (4, 1), (1e-3, -7)])
+def test_a_clearly_low_group_is_weak_on_any_scale(unit, origin):
+    scores = np.tile([1, 1, 1, 0], 150) * (np.arange(600) >= 30)
+    reports = [
+        sy.benchmark_report(scaled, groups=np.arange(600) // 30)
+        for scaled in (unit * scores + origin, 10 * scores)
+    ]
+    assert "weak-group" in [finding.code for finding in reports[0].findings]
+    first, second = ([gap["p_value"] for gap in each.to_dict()["gaps"]] for each in reports)
+    assert first == pytest.approx(second, rel=1e-3)

@@ -31,6 +31,18 @@ def rows_in_clusters(rows: Floats, share: Floats, variance: Floats, clusters: Fl
     return np.asarray(np.fmin(rows, np.where(variance == 0, clusters, np.sqrt(as_seen * clusters))))
 
 
+def as_varied_as_all_groups(means: Floats, variances: Floats, units: Floats) -> Floats:
+    """The variance of each group's mean, were its units drawn from all the groups.
+
+    Scores that are all alike show nothing of their unit, so such a group borrows this.
+    """
+    shares = np.where(np.isnan(means), 0, units)
+    shares /= shares.sum(axis=-1, keepdims=True)
+    gaps = means - np.nansum(shares * means, axis=-1, keepdims=True)
+    each = shares * (np.nan_to_num(variances) * units + np.square(gaps))
+    return np.asarray(np.nansum(each, axis=-1, keepdims=True) / units)
+
+
 def bias_of_absolute_gaps(resampled_bias: Floats, units: Floats) -> Floats:
     """How far a sum of absolute gaps, such as the calibration error, may overshoot its truth."""
     return np.maximum(_HIDDEN_BIAS * resampled_bias, 0) + _MISSED_ROWS / units

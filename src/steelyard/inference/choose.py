@@ -51,6 +51,10 @@ class Facts:
         return self.shape in (Shape.ROUGH, Shape.ABSOLUTE)
 
     @property
+    def is_mean_without_range(self) -> bool:
+        return self.has_any_unit and self.is_ratio and not self.is_bounded
+
+    @property
     def suits_influence(self) -> Bools:
         large = self.timed | (self.units >= (INFLUENCE_FROM if self.is_bounded else UNBOUNDED_FROM))
         even = (self.rarest >= RAREST_CLASS_FROM) & (self.rarity <= MOST_RARITY)

@@ -276,6 +276,11 @@ class Estimator:
             bias = allowances.bias_of_absolute_gaps(bias, units)
         distance = np.minimum(rows[0] * (1 - share), rows[1] * share)
         form = choose.forms(facts, self.methods, noise.flat, distance)
+        if facts.is_mean_without_range:
+            of_all = allowances.as_varied_as_all_groups(centre, variance, units)
+            borrows = noise.flat & (of_all > np.square(1e-12 * centre))
+            variance = np.where(borrows, of_all, variance)
+            form = np.where(borrows & (form == Form.FLAT), Form.SKEW_T, form)
         # These bounds need no variance, and a share of 0 has none on the log scale.
         variance = np.where(form == Form.MOVER, np.nan_to_num(variance), variance)
         too_few = (noise.sampled < 2) & (source.correlated or not self._bounded)

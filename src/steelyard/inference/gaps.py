@@ -57,10 +57,29 @@ def _rest(whole: Estimates, groups: Estimates, value: Floats) -> Spread:
     )
 
 
+def _at_least_pooled(*sides: Spread) -> list[Spread]:
+    """Few scores with no known range may all miss the rare high ones, and look low and steady.
+
+    So each side varies at least as it would if its units were drawn from both.
+    """
+    squares = np.nansum([side.variance * np.square(side.units) for side in sides], axis=0)
+    pooled = squares / sum(side.units for side in sides)
+    return [
+        replace(
+            side,
+            variance=np.maximum(side.variance, pooled / side.units),
+            form=np.where((side.form == Form.FLAT) & (pooled > 0), Form.SKEW_T, side.form),
+        )
+        for side in sides
+    ]
+
+
 def _gaps(
     groups: Estimates, other: Spread, values: Array, caveats: Array, chosen: Bools
 ) -> Differences:
     a, b, tail = groups.spread[chosen], other[chosen], groups.settings.tail
+    if groups.facts.is_mean_without_range:
+        a, b = _at_least_pooled(a, b)
     zero = np.zeros(len(a.value))
     back = a.measure.metric.scale.back
     variances = [np.nan_to_num(np.square(slope_of(back, s.centre) * s.error)) for s in (a, b)]
