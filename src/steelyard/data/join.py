@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from steelyard.support.arrays import Bools, Ints
+from steelyard.support.arrays import Ints
 
 ABSENT = -1
 
@@ -64,8 +64,3 @@ class Join:
     def unmatched(self, table: int, other: int) -> Ints:
         """The rows of a table whose id the other lacks."""
         return np.flatnonzero(self.partners(table, other) == ABSENT)
-
-    def in_all(self) -> Bools:
-        """Whether every table has each id."""
-        present = [self.rows(table) != ABSENT for table in range(len(self.numbers))]
-        return np.asarray(np.logical_and.reduce(present))

@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 
 from steelyard.data.tables.columns import Lines, Places, Table
+from steelyard.data.tables.pairing import refuse_missing
 from steelyard.data.tables.paths import Argument
 from steelyard.data.tables.reading import open_tables
 from steelyard.data.tables.request import Field, Kind, ReadOptions
-from steelyard.data.text import decoded, file_name, read_unpacked
+from steelyard.data.text import as_utf8, decoded, file_name, read_unpacked
 from steelyard.inputs.queries import COLUMN_NAMES, column_for, is_rank, is_table
 from steelyard.support.errors import InputError, listing
 
@@ -52,9 +53,7 @@ def _read(
 ) -> tuple[Any, Places | None]:
     path, name = argument.path, file_name(argument.path)
     if argument.files == (path,):
-        content = read_unpacked(path)
-        if options.encoding != "utf-8":
-            content = decoded(content, path, options.encoding).encode(errors="backslashreplace")
+        content = as_utf8(read_unpacked(path), path, options.encoding)
         content = content.removeprefix(b"\xef\xbb\xbf")
         content = content if b"\n" in content else content.replace(b"\r", b"\n")
         first = _FIRST_LINE.search(content)
@@ -104,9 +103,7 @@ def read_columns(
         wanted.append(Field(name, kind, f"--{role}"))
     read = table.read([*wanted, *more]).table
     for column in read.values():
-        if column.values.has_nulls():
-            problem = "the value is missing. Fill it in, or delete the row."
-            raise column.error(problem, int(column.values.is_null().arg_true()[0]))
+        refuse_missing(column, "value")
     return {want: read[want] for want in (*wanted, *more)}
 
 

@@ -7,8 +7,8 @@ import lzma
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import IO, Any
 
 from steelyard.support.errors import InputError
@@ -42,17 +42,11 @@ def unpacked_name(name: str) -> str:
     return re.sub(r"\.(gz|bz2|xz|zstd?)$", "", name)
 
 
-@contextmanager
-def _opened(path: str) -> Iterator[IO[bytes]]:
-    if path == STANDARD_INPUT:
-        yield sys.stdin.buffer
-        return
+def _opened(path: str) -> AbstractContextManager[IO[bytes]]:
     try:
-        file = open(path, "rb")  # noqa: SIM115
+        return nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else open(path, "rb")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    with file:
-        yield file
 
 
 def read_bytes(path: str, most: int = -1) -> bytes:
@@ -109,6 +103,12 @@ def decoded(content: bytes, path: str, encoding: str, first_line: int = 1) -> st
             f"{file_name(path)}, line {line}: this is not {encoding} text. Name the file's "
             "encoding, as in --encoding cp1252 or --encoding utf-16."
         ) from None
+
+
+def as_utf8(content: bytes, path: str, encoding: str) -> bytes:
+    if encoding == "utf-8":
+        return content
+    return decoded(content, path, encoding).encode(errors="backslashreplace")
 
 
 def read_text(path: str, encoding: str = "utf-8") -> str:

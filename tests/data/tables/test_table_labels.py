@@ -10,9 +10,9 @@ from steelyard.data.tables.labels import (
     check_comparable,
     from_one_hot,
     group_names,
+    read_names,
     unify,
 )
-from steelyard.data.tables.names import read_names
 from steelyard.data.tables.request import Field, Kind, LetterCase
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS

@@ -80,8 +80,7 @@ def detect(
           --validation valid.csv --max-fpr 0.001 --group attack_type
     """
     from steelyard.cli.invocation import Invocation, one_column_each
-    from steelyard.data.tables.labels import binary_positive, unify
-    from steelyard.data.tables.names import read_names
+    from steelyard.data.tables.labels import binary_positive, read_names, unify
     from steelyard.data.tables.paths import file_arguments
     from steelyard.tasks.detection import detection_report
 

@@ -3,31 +3,17 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from steelyard.data.benchmarks.logs import (
-    FINGERPRINT,
-    Graded,
-    Log,
-    Record,
-    Scoring,
-    read_json,
-    refusing_damage,
-)
-from steelyard.data.tables.request import Condition
+from steelyard.data.benchmarks.logs import FINGERPRINT, Log, Record, read_json, refusing_damage
 
 _KEYS = re.compile(rb'"eval"\s*:\s*\{\s*"[^"]+"\s*:\s*\[\s*\{')
 _PASSES = {"pass": True, "fail": False, "timeout": False}
 _ENDING = re.compile(r"[._]?eval_results\.json.*")
 
 
-@dataclass(frozen=True, eq=False)
 class EvalPlusLog(Log):
     id_column = "task_id"
-
-    def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
-        return Graded(Scoring(metric), self.values(metric))
 
 
 def read_evalplus(path: str, start: bytes, encoding: str, columns: Sequence[str]) -> Log | None:

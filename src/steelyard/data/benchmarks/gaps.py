@@ -32,7 +32,7 @@ def lined_up(
     present = {run: of_run > 0 for run, of_run in sizes.items()}
     shared = np.logical_and.reduce(list(present.values()))
     if not (shared.all() if asked.missing is Missing.ERROR else shared.any()):
-        raise different_items(present, ids)
+        raise different_items(present, shared, ids)
     planned = dict(zip(sizes, planned_samples(list(sizes.values())), strict=True))
     if asked.missing is Missing.ERROR:
         # Items may have any number of samples. The report says if a model seems to lack some.
@@ -46,11 +46,16 @@ def lined_up(
             len(rows.items) == count and np.isin(rows.scores, (0, 1)).all()
             for rows in filled.values()
         )
-        notes = _zeros(lacking, present, model_of, is_pass_or_fail)
-        return filled, np.ones(count, bool), list(notes)
+        notes = list(_zeros(lacking, present, model_of, is_pass_or_fail))
+        return filled, np.ones(count, bool), notes
     # An item goes whole: the samples that are left of it are those that did not fail.
     kept = np.logical_and.reduce([gaps == 0 for gaps in lacking.values()])
-    return known, kept, list(_dropped(lacking, model_of, kept))
+    notes = [_incomplete(run, model_of[run], gaps) for run, gaps in lacking.items() if gaps.any()]
+    message = (
+        f"Kept the {kept.sum():,} of {plural(count, 'item')} that every model has all its "
+        f"scores for, and dropped {(~kept).sum():,}."
+    )
+    return known, kept, notes + [Finding("items-dropped", None, message)] * (not kept.all())
 
 
 def _check_zero_is_worst(
@@ -82,20 +87,6 @@ def _zeros(
             # lower end rises.
             if not is_pass_or_fail:
                 yield _incomplete(run, model_of[run], gaps)
-
-
-def _dropped(
-    lacking: Mapping[str, Ints], model_of: Mapping[str, str], kept: Bools
-) -> Iterator[Finding]:
-    for run, gaps in lacking.items():
-        if gaps.any():
-            yield _incomplete(run, model_of[run], gaps)
-    if not kept.all():
-        message = (
-            f"Kept the {kept.sum():,} of {plural(len(kept), 'item')} that every model has all its "
-            f"scores for, and dropped {(~kept).sum():,}."
-        )
-        yield Finding("items-dropped", None, message)
 
 
 def _incomplete(run: str, model: str, gaps: Ints) -> Finding:

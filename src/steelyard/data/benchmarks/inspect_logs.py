@@ -1,13 +1,12 @@
 """A log of Inspect, .json or .eval, with a record for each sample and epoch."""
 
-import io
 import json
 import re
 import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
@@ -17,7 +16,6 @@ from steelyard.data.benchmarks.logs import (
     Record,
     Scoring,
     beside,
-    damaged,
     is_number,
     mismatch,
     read_json,
@@ -26,6 +24,14 @@ from steelyard.data.benchmarks.logs import (
 from steelyard.data.tables.request import Condition
 from steelyard.data.text import read_bytes
 from steelyard.support.errors import InputError
+
+# Inspect compresses with Zstandard.
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
 
 _KIND = "Inspect log"
 _ZIP_START = b"PK\x03\x04"
@@ -52,7 +58,7 @@ class _View:
 @dataclass(frozen=True, eq=False)
 class InspectLog(Log):
     # The headline is first.
-    views: Sequence[_View] = field(default_factory=tuple)
+    views: Sequence[_View] = ()
 
     def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
         name = re.sub(r"^scores\.(.+)\.value$", r"\1", metric)
@@ -110,34 +116,24 @@ def read_inspect(path: str, start: bytes, encoding: str, columns: Sequence[str])
 
 def _unzipped(path: str, in_full: bool) -> Record:
     """The summaries have every score, but cut long metadata short. The samples are large."""
-    # Inspect compresses with Zstandard.
-    if sys.version_info >= (3, 14):
-        import zipfile
+    faults = zipfile.BadZipFile, ZstdError, zlib.error, EOFError, OSError, RuntimeError
+    with refusing_damage(path, _KIND, *faults), zipfile.ZipFile(path) as archive:
+        names = dict.fromkeys(archive.namelist())
+        if "header.json" not in names:
+            raise InputError(
+                f"{path}: this Inspect run has not ended. Wait for it, or finish it with "
+                "`inspect eval-retry`."
+            )
 
-        from compression.zstd import ZstdError
-    else:
-        from backports.zstd import ZstdError, zipfile
+        def member(name: str) -> Any:
+            return json.loads(archive.read(name)) if name in names else []
 
-    try:
-        with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
-            names = dict.fromkeys(archive.namelist())
-            if "header.json" not in names:
-                raise InputError(
-                    f"{path}: this Inspect run has not ended. Wait for it, or finish it with "
-                    "`inspect eval-retry`."
-                )
-
-            def member(name: str) -> Any:
-                return json.loads(archive.read(name)) if name in names else []
-
-            samples = member("summaries.json")
-            if in_full or not samples:
-                whole = (member(name) for name in names if re.fullmatch(r"samples/.+\.json", name))
-                samples += [{key: sample.get(key) for key in _SAMPLE_KEYS} for sample in whole]
-            reductions = member("reductions.json")
-            return {"reductions": reductions, **member("header.json"), "samples": samples}
-    except (zipfile.BadZipFile, ZstdError, zlib.error, EOFError, RuntimeError):
-        raise damaged(path, _KIND) from None
+        samples = member("summaries.json")
+        if in_full or not samples:
+            whole = (member(name) for name in names if re.fullmatch(r"samples/.+\.json", name))
+            samples += [{key: sample.get(key) for key in _SAMPLE_KEYS} for sample in whole]
+        reductions = member("reductions.json")
+        return {"reductions": reductions, **member("header.json"), "samples": samples}
 
 
 def _log(path: str, document: Record, encoding: str) -> InspectLog:
@@ -164,7 +160,7 @@ def _log(path: str, document: Record, encoding: str) -> InspectLog:
         _unfinished(document, samples),
         " ".join(f"{key}:{value}" for key, value in sorted(arguments.items())),
         _planned_tasks(path, run, encoding),
-        views,
+        views=views,
     )
 
 

@@ -8,14 +8,14 @@ import polars as pl
 
 from steelyard.data.join import Join
 from steelyard.data.tables.columns import Column, Table, stack
-from steelyard.data.tables.pairing import agreed
+from steelyard.data.tables.pairing import KEY, agreed
 from steelyard.data.tables.request import Field, Kind
 from steelyard.summaries.item_scores import Sampled
 from steelyard.support.arrays import Bools, Floats, Ints
 from steelyard.support.errors import InputError
 
-# Columns that the reader adds to a table: each row's id, and its item's number.
-ID, ITEM = Field("", Kind.KEY, "--id"), Field("", Kind.NUMBER, "--id")
+# The column that the reader adds to a table for the number of each row's item.
+ITEM = Field("", Kind.NUMBER, "--id")
 _MOST_NAMED = 3
 
 
@@ -45,9 +45,9 @@ class Scored:
 
 def number_items(tables: Sequence[Table]) -> pl.Series:
     """Give each table the column ITEM, and return the ids in the order of their numbers."""
-    join = Join([table[ID].values for table in tables])
+    join = Join([table[KEY].values for table in tables])
     for table, numbers in zip(tables, join.numbers, strict=True):
-        table[ITEM] = table[ID].holding(pl.Series(numbers, dtype=pl.Int64))
+        table[ITEM] = table[KEY].holding(pl.Series(numbers, dtype=pl.Int64))
     return join.ids
 
 
@@ -89,8 +89,7 @@ def refuse_other_documents(tables: Sequence[Table], want: Field, ids: pl.Series)
         )
 
 
-def different_items(present: Mapping[str, Bools], ids: pl.Series) -> InputError:
-    shared = np.logical_and.reduce(list(present.values()))
+def different_items(present: Mapping[str, Bools], shared: Bools, ids: pl.Series) -> InputError:
     lacking = [
         f"{model!r} lacks {np.count_nonzero(~has):,}, such as id {ids[int(has.argmin())]!r}"
         for model, has in present.items()

@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +26,13 @@ from steelyard.data.benchmarks.logs import (
     read_json,
     refusing_damage,
 )
+from steelyard.data.tables.records import json_records
 from steelyard.data.tables.request import Condition
 from steelyard.data.text import read_text, unpacked_name
 from steelyard.metrics.item_scores import mean_score
 from steelyard.metrics.labels import dice, mcc
 from steelyard.metrics.log_probs import bits_per_byte, perplexity_from_log_probs
-from steelyard.support.errors import listing
+from steelyard.support.errors import InputError, listing
 
 DOC_ID = "doc_id"
 _DATED = re.compile(r"samples_(?P<task>.+)_(?P<date>\d{4}-\d\d-\d\dT[\d-]+(\.\d+)?)\..+")
@@ -97,12 +99,8 @@ class LmEvalLog(Log):
     unit = "line"
     has_samples = False
 
-    lines: Sequence[int] = ()
     # This task's part of each section of the results file.
     summary: Mapping[str, Any] = field(default_factory=dict)
-
-    def place(self, position: int) -> int:
-        return self.lines[position]
 
     def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
         filters = [str(record.get("filter", _NO_FILTER)) for record in self.records]
@@ -160,35 +158,22 @@ def read_lm_eval(path: str, start: bytes, encoding: str, columns: Sequence[str])
     """None unless this is a samples file. `columns` are those that will be asked for."""
     if not re.match(rb'\W*\{.*"doc_id"', start, re.DOTALL):
         return None
-    text = read_text(path, encoding)
+    read = json_records(read_text(path, encoding), path, json.JSONDecoder())
     try:
-        first, end = json.JSONDecoder().raw_decode(text, text.index("{"))
-    except (ValueError, RecursionError):
+        start_line, first = next(read)
+    except InputError:
         return None
     if not (DOC_ID in first and first.keys() & {"metrics", "filtered_resps"}):
         return None
     unused = [key for key in _BULKY if not any(name.startswith(key) for name in columns)]
-    lines, records = _records(text, path, unused, is_lines="\n" not in text[:end].lstrip())
+    lines, records = [], []
+    for line, record in chain([(start_line, first)], read):
+        lines.append(line)
+        records.append({key: value for key, value in record.items() if key not in unused})
     with refusing_damage(path, "samples file"):
         lacking = _unfinished(records)
         log = LmEvalLog(path, "", "", "", _metrics(records), records, lacking, lines=lines)
     return _with_results(log, encoding)
-
-
-def _records(
-    text: str, path: str, unused: Sequence[str], is_lines: bool
-) -> tuple[Sequence[int], list[Record]]:
-    # Early versions wrote one list.
-    if not is_lines or text.lstrip().startswith("["):
-        with refusing_damage(path, "samples file"):
-            listed = [dict(record) for record in json.loads(text)]
-        return range(1, len(listed) + 1), listed
-    records = {}
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            with refusing_damage(f"{path}, line {number}", "record"):
-                records[number] = {k: v for k, v in json.loads(line).items() if k not in unused}
-    return list(records), list(records.values())
 
 
 def _metrics(records: Sequence[Record]) -> list[str]:

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from steelyard.metrics.item_scores import mean_score
 from steelyard.support.errors import InputError
 
 Record = dict[str, Any]
+_FAULTS = ValueError, LookupError, TypeError, AttributeError, RecursionError
 
 # The column in which a log identifies each item's content, if it does.
 FINGERPRINT = "doc_hash"
@@ -60,7 +60,7 @@ class NoItemScoreError(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class Log(ABC):
+class Log:
     """`model` and `task` are empty where the log does not tell them."""
 
     id_column: ClassVar[str] = "id"
@@ -85,17 +85,15 @@ class Log(ABC):
     variant: str = ""
     # All tasks of the run that wrote this log, if a summary beside it lists them.
     planned_tasks: Sequence[str] = ()
+    # Each record's line, where an error should name that and not its position.
+    lines: Sequence[int] = ()
 
-    @abstractmethod
     def graded(self, metric: str, where: Sequence[Condition], raw: bool) -> Graded:
         """`where` may choose a filter or split. With `raw`, samples are not reduced."""
+        return Graded(Scoring(metric), self.values(metric))
 
     def holds(self, metric: str) -> bool:
         return metric in self.metrics or any(follow(r, metric) is not ABSENT for r in self.records)
-
-    def place(self, position: int) -> int:
-        """The number by which an error names a record."""
-        return position + 1
 
     def values(self, column: str) -> dict[int, Any]:
         values = (follow(record, column) for record in self.records)
@@ -136,13 +134,13 @@ def read_json(path: str | Path, encoding: str) -> Any:
 
 
 @contextmanager
-def refusing_damage(path: str | Path, kind: str) -> Iterator[None]:
+def refusing_damage(path: str | Path, kind: str, *more: type[Exception]) -> Iterator[None]:
     """Turn whatever a file of another shape raises into one message."""
     try:
         yield
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except _FAULTS + more:
         raise damaged(path, kind) from None
 
 

@@ -1,14 +1,12 @@
 """The error for an id that is repeated, with the column that would tell its rows apart."""
 
-import contextlib
-import os
 from collections.abc import Sequence
 
 import polars as pl
 
 from steelyard.data.tables.columns import Column, first_row
-from steelyard.data.tables.reading import OpenTable, open_tables
-from steelyard.data.tables.request import Field, Kind
+from steelyard.data.tables.reading import OpenTable
+from steelyard.data.tables.request import Field
 from steelyard.support.errors import InputError, listing
 
 _MOST_COLUMNS_TRIED = 50
@@ -44,21 +42,14 @@ def _telling_column(
     table: OpenTable, keys: Sequence[Field], scores: Sequence[Field]
 ) -> Column | None:
     """Of the columns that make each row unique, that with the fewest values."""
-    file = table.files[0]
-    taken = {position for want in (*keys, *scores) for position in file.locate(want)}
-    names = [name for position, name in enumerate(file.names) if position not in taken]
-    others = [Field(name, Kind.KEY, "") for name in names[:_MOST_COLUMNS_TRIED]]
-    if os.path.isfile(file.path):
-        # Of JSON, only the columns that were asked for have been kept.
-        (table,) = open_tables([file.path], [*keys, *others], table.options)
-    candidates = []
-    for other in others:
-        with contextlib.suppress(InputError, KeyError):
-            read = table.read([*keys, other]).table
-            frame = pl.DataFrame({str(i): column.values for i, column in enumerate(read.values())})
-            kinds, items = read[other].values.n_unique(), frame[:, :-1].n_unique()
-            # A column with a value for each row, such as the answer, is no use as a filter.
-            is_few = kinds <= max(2 * frame.height / items, _FEW_VALUES) and items < frame.height
-            if is_few and frame.n_unique() == frame.height and not read[other].values.has_nulls():
-                candidates.append((kinds, read[other]))
-    return min(candidates, key=lambda pair: pair[0])[1] if candidates else None
+    rows = pl.DataFrame({str(i): c.values for i, c in enumerate(table.read(keys).table.values())})
+    names, items = table.spare_names([*keys, *scores]), rows.n_unique()
+    # A column with a value for each row, such as the answer, is no use as a filter.
+    most = max(2 * rows.height / items, _FEW_VALUES) if items < rows.height else 0
+    candidates = (
+        column
+        for column in table.each_spare(names[:_MOST_COLUMNS_TRIED], keys)
+        if column.values.n_unique() <= most and not column.values.has_nulls()
+        if rows.with_columns(other=column.values).n_unique() == rows.height
+    )
+    return min(candidates, key=lambda column: column.values.n_unique(), default=None)

@@ -11,7 +11,6 @@ import polars as pl
 from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.gaps import lined_up
 from steelyard.data.benchmarks.items import (
-    ID,
     ITEM,
     Scored,
     number_items,
@@ -25,13 +24,12 @@ from steelyard.data.benchmarks.sources import check_model_count, open_scores
 from steelyard.data.benchmarks.suites import BASIS, DOCUMENT, FILTER, TASK, ScoreTables
 from steelyard.data.tables.cells import complete_rows
 from steelyard.data.tables.columns import Column, Table
-from steelyard.data.tables.pairing import compound_key, split_by_model
+from steelyard.data.tables.pairing import KEY, split_by_model, split_by_run
 from steelyard.data.tables.predictions import Predictions, name_models
-from steelyard.data.tables.reading import OpenTable, refuse_absent_values
+from steelyard.data.tables.reading import OpenTable, refuse_absent_values, refuse_other_sizes
 from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.data.tables.selection import Selected
-from steelyard.data.tables.stacked_runs import run_name, split_by_run
-from steelyard.data.text import file_name
+from steelyard.data.tables.stacked_runs import run_name
 from steelyard.inputs.runs import each_run, gathered
 from steelyard.support.arrays import Bools, Floats
 from steelyard.support.errors import InputError, listing
@@ -98,7 +96,7 @@ def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
     return Benchmark(
         {want: column.take(main.items) for want, column in shared.items()},
         {},
-        rows[0][ID].holding(ids.gather(main.items)) if is_named else None,
+        rows[0][KEY].holding(ids.gather(main.items)) if is_named else None,
         main,
         apart,
         [*findings, *opened.findings],
@@ -122,7 +120,7 @@ def _human_columns(asked: ScoreOptions) -> list[Field]:
             "--missing zero: human labels would correct those zeros upwards. Write a score for "
             "each failure into the file before you draw the items to label."
         )
-    return [Field(name, Kind.NUMBER, "--human") for name in asked.human]
+    return [Field(name, Kind.NUMBER, "--human", takes_verdicts=True) for name in asked.human]
 
 
 def _models(
@@ -145,7 +143,7 @@ def _models(
                 _refuse_filters_as_samples(of_run)
                 if not (asked.samples or asked.pass_at):
                     scores = [] if opened.are_logs else opened.scores
-                    raise repeated_id(of_run[ID], table, [*opened.ids, *by, *run], scores)
+                    raise repeated_id(of_run[KEY], table, [*opened.ids, *by, *run], scores)
     by_column = len(origins) == 1 and not (by or opened.tables[0].is_named or opened.are_logs)
     by_name = {score.name: wants for score, wants in columns.items()}
     models = name_models(sources, by_name, not by_column, [ITEM, *run])
@@ -224,7 +222,7 @@ def _read(
     by: Sequence[Field],
     extras: Sequence[Field],
 ) -> list[Selected]:
-    """Each table with its ID, and with those of the scores and extras that it holds."""
+    """Each table with its KEY, and with those of the scores and extras that it holds."""
     tables, ids, scores = opened.tables, opened.ids, opened.scores
     tables[0].require([w for w in (*scores, *extras) if not any(t.holds([w]) for t in tables)])
 
@@ -232,32 +230,18 @@ def _read(
         held = [want for want in scores if table.holds([want])] or scores
         held = [want for score in held for want in columns[score]]
         beside = [want for want in (*extras, *opened.optional) if table.holds([want])]
-        selected = table.read(list(dict.fromkeys([*held, *ids, *by, *beside])))
-        if not selected.table:
-            raise table.no_rows(selected.filtered)
-        if ids:
-            selected.table[ID] = compound_key([selected.table[want] for want in ids])
-        else:
-            selected.table[ID] = selected.table[held[0]].holding(pl.Series(selected.positions + 1))
-        return selected
+        return table.read_keyed(list(dict.fromkeys([*held, *ids, *by, *beside])), ids)
 
     every = list(tracked(in_threads(read, tables), "Reading", len(tables)))
     refuse_absent_values(tables, (selected.occurring for selected in every))
-    for table, selected in zip(tables, every, strict=True):
-        if not ids and selected.size != every[0].size:
-            raise InputError(
-                f"--by-row: {file_name(tables[0].path)} has {every[0].size:,} rows and "
-                f"{file_name(table.path)} has {selected.size:,}. Give both the same rows, or "
-                "use --id."
-            )
+    if not ids:
+        refuse_other_sizes(tables, every)
     return every
 
 
 def _scored(table: Table, asked: ScoreOptions, options: ReadOptions) -> Scored:
-    (column,) = (cells for want, cells in table.items() if want.flag == "--score")
+    column, scores = _finite(table, "--score")
     complete_rows([column], options.drop_missing or asked.missing is not Missing.ERROR)
-    scores = column.values.cast(pl.Float64).to_numpy()
-    _refuse(column, np.isinf(scores), "is not a finite number. Correct it.")
     if asked.pass_at:
         is_graded = (scores != 0) & (scores != 1) & ~np.isnan(scores)
         _refuse(column, is_graded, "is neither 0 nor 1. For --pass-at, a sample passes or fails.")
@@ -265,11 +249,16 @@ def _scored(table: Table, asked: ScoreOptions, options: ReadOptions) -> Scored:
 
 
 def _labels(table: Table, count: int) -> Floats:
-    (column,) = (cells for want, cells in table.items() if want.flag == "--human")
-    given, labels = column.values.cast(pl.Float64).to_numpy(), np.full(count, np.nan)
-    _refuse(column, np.isinf(given), "is not a finite number. Correct it.")
-    labels[table[ITEM].to_numpy()] = given
+    labels = np.full(count, np.nan)
+    labels[table[ITEM].to_numpy()] = _finite(table, "--human")[1]
     return labels
+
+
+def _finite(table: Table, flag: str) -> tuple[Column, Floats]:
+    (column,) = (cells for want, cells in table.items() if want.flag == flag)
+    numbers = column.values.cast(pl.Float64).to_numpy()
+    _refuse(column, np.isinf(numbers), "is not a finite number. Correct it.")
+    return column, numbers
 
 
 def _refuse(column: Column, bad: Bools, problem: str) -> None:

@@ -5,8 +5,6 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import polars as pl
-
 from steelyard.data.benchmarks.harnesses import LOG_NAME, models_in, read_log
 from steelyard.data.benchmarks.lm_eval_logs import DOC_ID
 from steelyard.data.benchmarks.logs import Log, Scoring, damaged
@@ -19,10 +17,9 @@ from steelyard.data.benchmarks.suites import (
     open_suite,
     opened,
 )
-from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.files import OpenFile, open_file
 from steelyard.data.tables.paths import file_arguments
-from steelyard.data.tables.reading import OpenTable, open_tables
+from steelyard.data.tables.reading import open_tables
 from steelyard.data.tables.request import Field, Kind, ReadOptions
 from steelyard.data.text import STANDARD_INPUT, file_name, read_bytes, unpacked_name
 from steelyard.support.errors import InputError
@@ -30,11 +27,6 @@ from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.support.progress import tracked
 
 _SUMMARY = re.compile(r"(results_\d{4}-.+|logs|listing|eval-set)\.json")
-_GRADES = "--score", "--human"
-_VERDICTS = {
-    **dict.fromkeys(("pass", "passed", "yes", "correct"), "1"),
-    **dict.fromkeys(("fail", "failed", "no", "incorrect"), "0"),
-}
 
 
 def open_scores(
@@ -55,11 +47,13 @@ def open_scores(
     held = [(argument, [logs[p] for p in argument.files if p in logs]) for argument in arguments]
     plain = [argument for argument, inside in held if not (inside or _is_summary(argument.path))]
     if logs and not plain:
-        _refuse_unread_logs([path for path in paths if path not in logs])
+        # A folder's other files are passed over, but not one that a crash left empty.
+        for path in paths:
+            if path not in logs and LOG_NAME.fullmatch(os.path.basename(path)):
+                raise damaged(path, "log")
         models = models_in([pair for pair in held if pair[1]])
         check_model_count(len(models))
-        suite = open_suite(models, asked, [*named, DOCUMENT], options)
-        return replace(suite, tables=[_reading_verdicts(table) for table in suite.tables])
+        return open_suite(models, asked, [*named, DOCUMENT], options)
     check_model_count(len(arguments))
     if not asked.columns:
         first = (plain or arguments)[0]
@@ -78,13 +72,6 @@ def check_model_count(count: int) -> None:
         raise InputError(f"there are {count:,} models, and the limit is {MAX_BENCHMARK_MODELS}.")
 
 
-def _refuse_unread_logs(others: Sequence[str]) -> None:
-    """A folder's other files are passed over, but not one that a crash left empty."""
-    for path in others:
-        if LOG_NAME.fullmatch(os.path.basename(path)):
-            raise damaged(path, "log")
-
-
 def _is_summary(path: str) -> bool:
     return _SUMMARY.fullmatch(unpacked_name(os.path.basename(path))) is not None
 
@@ -97,7 +84,7 @@ def _open_plain(
     options: ReadOptions,
 ) -> ScoreTables:
     """Tables, among which a log is one more with the same columns."""
-    scores = [Field(name, Kind.NUMBER, "--score") for name in asked.columns]
+    scores = [Field(name, Kind.NUMBER, "--score", takes_verdicts=True) for name in asked.columns]
     # The rows of lm-evaluation-harness may have come through a pipe or another format.
     optional = [DOCUMENT, FILTER] if DOC_ID in options.id_columns else []
     graded = {}
@@ -120,7 +107,7 @@ def _open_plain(
     findings = [f for name, log in used for f in log_findings(log, graded[log.path], name)]
     is_loss = asked.lower_is_better or any(g.scoring.better == "lower" for g in graded.values())
     return ScoreTables(
-        [_reading_verdicts(table) for table in tables],
+        tables,
         ids,
         scores,
         optional,
@@ -128,24 +115,3 @@ def _open_plain(
         {name for name, log in used if log.has_samples},
         findings,
     )
-
-
-def _reading_verdicts(table: OpenTable) -> OpenTable:
-    """The same table, in whose scores "pass" is 1 and "fail" is 0."""
-
-    def reading(file: OpenFile) -> OpenFile:
-        def whole(positions: Mapping[Field, int]) -> Table:
-            cells = file.whole(positions)
-            return {w: _as_digits(c) if w.flag in _GRADES else c for w, c in cells.items()}
-
-        return replace(file, whole=whole)
-
-    return replace(table, files=[reading(file) for file in table.files])
-
-
-def _as_digits(column: Column) -> Column:
-    if column.values.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return column
-    text = column.values.cast(pl.String)
-    digits = text.str.strip_chars().str.to_lowercase().replace_strict(_VERDICTS, default=None)
-    return column.holding(digits.cast(pl.String).fill_null(text))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from steelyard.content.findings import Finding
 from steelyard.data.benchmarks.harnesses import ModelLogs, absent_tasks, latest_runs
@@ -14,8 +15,7 @@ from steelyard.data.benchmarks.logs import (
     is_allowed,
 )
 from steelyard.data.benchmarks.request import ScoreOptions
-from steelyard.data.tables.cells import Notation
-from steelyard.data.tables.files import OpenFile
+from steelyard.data.tables.files import OpenFile, open_records
 from steelyard.data.tables.reading import OpenTable
 from steelyard.data.tables.records import read_decoded
 from steelyard.data.tables.request import Condition, Field, Kind, ReadOptions
@@ -25,7 +25,7 @@ from steelyard.support.errors import InputError, listing
 DOCUMENT, FILTER = Field(FINGERPRINT, Kind.KEY, ""), Field("filter", Kind.KEY, "")
 # Columns that the reader adds to a log's own.
 TASK = Field("task", Kind.KEY, "--id")
-SCORE = Field("item score", Kind.NUMBER, "--score")
+SCORE = Field("item score", Kind.NUMBER, "--score", takes_verdicts=True)
 BASIS = Field("item truth or length", Kind.NUMBER, "")
 _ID = "item id"
 _MOST_TASKS_NAMED = 3
@@ -76,7 +76,8 @@ def open_suite(
     raw = bool(asked.pass_at) or any(want.name == "epoch" for want in wanted)
     graded, scorings, notes = _graded_tasks(by_task, asked, options.where, raw)
     task_of = {log: task for task, logs in (by_task | skipped).items() for log in logs}
-    graded |= {log: _unscored(log) for logs in skipped.values() for log in logs}
+    for log in chain.from_iterable(skipped.values()):
+        graded[log] = Graded(Scoring(""), dict.fromkeys(range(len(log.records))))
     ids = [] if options.by_row else [Field(_ID, Kind.KEY, "--id")]
     ids = [want for want in wanted if want.flag == "--id"] or ids
     ids = list(dict.fromkeys([TASK] * (has_tasks and bool(ids)) + ids))
@@ -111,15 +112,14 @@ def opened(
     scores = {**dict.fromkeys(unwanted), **graded.scores}
     rows = (
         (
-            log.place(i),
+            log.lines[i] if log.lines else i + 1,
             {TASK.name: log.task, **log.records[i], **label}
             | {_ID: log.records[i].get(log.id_column), score.name: value, BASIS.name: basis.get(i)},
         )
         for i, value in scores.items()
     )
     records = read_decoded(rows, log.path, wanted, log.unit)
-    notation = Notation(has_nulls=True, missing=options.missing)
-    return OpenFile(log.path, records.names, log.path, records.read, notation, lambda: 0)
+    return open_records(log.path, records, replace(options, decimal=None))
 
 
 def log_findings(log: Log, graded: Graded, model: str) -> Iterator[Finding]:
@@ -134,10 +134,6 @@ def log_findings(log: Log, graded: Graded, model: str) -> Iterator[Finding]:
             "changed."
         )
         yield Finding("result-not-reproduced", model, message)
-
-
-def _unscored(log: Log) -> Graded:
-    return Graded(Scoring(""), dict.fromkeys(range(len(log.records))))
 
 
 def _graded_tasks(

@@ -8,12 +8,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from steelyard.data.tables.columns import (
-    Column,
-    Table,
-    first_row,
-    plain_name,
-)
+from steelyard.data.tables.columns import Column, Table, first_row, plain_name
 from steelyard.data.tables.numbers import decimal_marks, parse_numbers, plain_numbers, telling_rows
 from steelyard.data.tables.request import (
     LIST_MARK,
@@ -38,9 +33,12 @@ _MISSING = ["NA", "#N/A", "<NA>", "NaN", "NULL", "\\N"]
 _MISSING_AMONG_NUMBERS = ["nan", "null", "N/A", "n/a", "?", ".", "missing"]
 # Weka writes a class as its number and its name, and an unknown one as 1:?.
 _WEKA_CLASS, _WEKA_UNKNOWN = r"^\d+:", r"^\d+:\?$"
+_VERDICTS = dict.fromkeys(("pass", "passed", "yes", "correct"), "1")
+_VERDICTS |= dict.fromkeys(("fail", "failed", "no", "incorrect"), "0")
 _SHEET_ERROR = r"^#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!)$"
 # Up to this many, looking for each label in turn is quicker than hashing every row.
 _FEW_LABELS = 16
+MOST_LABELS = max(MAX_CLASSES, MAX_GROUPS)
 _SMALL_NUMBERS = 10_000
 # A feature with no more different whole numbers than this may be one of codes.
 _MOST_CODES = 1000
@@ -257,7 +255,8 @@ def has_nan_among_numbers(names: pl.Series) -> bool:
     return len(others) < names.count() and (numeric | others.str.contains(_WEKA_CLASS)).all()
 
 
-def too_many_labels(column: Column, limit: str) -> InputError:
+def too_many_labels(column: Column, limit: str = "") -> InputError:
+    limit = limit or f"{MAX_CLASSES:,} classes or {MAX_GROUPS:,} groups"
     return column.error(
         f"it has too many different values: the limit is {limit}. "
         "If it holds ids or scores, name another column."
@@ -298,10 +297,20 @@ def _joined(column: Column, kind: Kind) -> Column:
 
 
 def _plain_cells(raw: Table, notation: Notation) -> Table:
-    return {
-        want: _without_marks(scalars(_joined(column, want.kind)), notation, want.kind)
-        for want, column in raw.items()
-    }
+    table = {}
+    for want, column in raw.items():
+        column = scalars(_joined(column, want.kind))
+        column = _as_digits(column) if want.takes_verdicts else column
+        table[want] = _without_marks(column, notation, want.kind)
+    return table
+
+
+def _as_digits(column: Column) -> Column:
+    if column.values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.values.cast(pl.String)
+    digits = text.str.strip_chars().str.to_lowercase().replace_strict(_VERDICTS, default=None)
+    return column.holding(digits.cast(pl.String).fill_null(text))
 
 
 def _without_marks(column: Column, notation: Notation, kind: Kind) -> Column:
@@ -362,10 +371,9 @@ def _small_numbers_as_labels(values: pl.Series) -> pl.Series:
 def _labels(column: Column, has_nulls: bool, nan_is_missing: bool | None) -> pl.Series:
     values = _small_numbers_as_labels(column.values)
     if values.dtype not in (pl.Categorical, pl.Enum):
-        most = max(MAX_CLASSES, MAX_GROUPS)
         # This refuses millions of ids sooner than the count of all rows that comes later.
-        if values.head(4 * most).n_unique() > 2 * most:
-            raise too_many_labels(column, f"{MAX_CLASSES:,} classes or {MAX_GROUPS:,} groups")
+        if values.head(4 * MOST_LABELS).n_unique() > 2 * MOST_LABELS:
+            raise too_many_labels(column)
         values = _as_text(values).cast(pl.Categorical)
     distinct = distinct_labels(values)
     text = distinct.cast(pl.String)

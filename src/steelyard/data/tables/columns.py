@@ -129,6 +129,10 @@ def first_row(mask: pl.Series) -> int | None:
     return int(mask.arg_true()[0]) if mask.any() else None
 
 
+def take(table: Table, rows: Ints) -> Table:
+    return {want: column.take(rows) for want, column in table.items()}
+
+
 def stack(tables: Sequence[Table]) -> Table:
     """The rows of several files, one file after another."""
     if len(tables) == 1:
@@ -202,8 +206,6 @@ def one_row_each(table: Table, first: Ints, rows: Ints, unit: str) -> Table:
     for column in table.values():
         if (row := first_row(column.values != column.values.gather(first))) is not None:
             earlier = column.places.of(int(first[row]), with_file=False)
-            problem = (
-                f"this differs from {earlier}, of the same {unit}. Give each {unit} one value."
-            )
-            raise column.error(problem, row)
-    return {want: column.take(rows) for want, column in table.items()}
+            problem = f"this differs from {earlier}, of the same {unit}."
+            raise column.error(f"{problem} Give each {unit} one value.", row)
+    return take(table, rows)

@@ -6,7 +6,7 @@ import mmap
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -22,12 +22,13 @@ from steelyard.data.tables.headers import find_layout
 from steelyard.data.tables.layout import Content
 from steelyard.data.tables.paths import partition_values
 from steelyard.data.tables.pieces import Piece, Stamp, text_pieces, text_rows
-from steelyard.data.tables.records import read_records
+from steelyard.data.tables.records import Records, read_records
 from steelyard.data.tables.request import DecimalMark, Field, ReadOptions
 from steelyard.data.tables.selection import Selection
 from steelyard.data.tables.sheet_survey import unpacked_size
 from steelyard.data.text import (
     STANDARD_INPUT,
+    as_utf8,
     decoded,
     file_name,
     is_packed,
@@ -35,7 +36,6 @@ from steelyard.data.text import (
     read_unpacked,
 )
 from steelyard.support.errors import InputError
-from steelyard.support.lazy import cached_property
 from steelyard.support.parallel import spans
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
@@ -69,22 +69,22 @@ class OpenFile:
     header_place: str
     whole: Piece
     notation: Notation
+    _located: dict[str, list[int]] = field(default_factory=dict, init=False)
     # About how many rows there are, and how many bytes the open file takes.
-    rows: Callable[[], int]
+    rows: Callable[[], int] = lambda: 0
     held: int = 0
     # From the most rows and bytes that a piece may have.
     pieces: Callable[[int, int], list[Piece]] | None = None
     stamp: Stamp | None = None
     # The first rows and the last, where they can be had without reading the rest.
     ends: Callable[[], list[Piece]] | None = None
-    types: Mapping[int, Any] | None = None
+    # The stored type of each position that is used. Without one, the cells are text.
+    types: Mapping[int, Any] = field(default_factory=dict)
     # What to do if a column is not there.
     advice: str = ""
 
     def type_of(self, want: Field) -> Any:
-        """The type in which a column is stored."""
-        positions = self.locate(want)
-        return self.types[positions[0]] if self.types and positions else pl.String
+        return next((self.types.get(i, pl.String) for i in self.locate(want)), pl.String)
 
     def no_rows(self) -> InputError:
         problem = "there is a header and no rows. Save the predictions again."
@@ -94,10 +94,6 @@ class OpenFile:
         if want.name not in self._located:
             self._located[want.name] = locate(self.names, want)
         return self._located[want.name]
-
-    @cached_property
-    def _located(self) -> dict[str, list[int]]:
-        return {}
 
     def holds(self, wanted: Sequence[Field]) -> bool:
         folders = list(partition_values(self.path))
@@ -164,20 +160,21 @@ def _open_whole(
         return OpenFile(path, names, place, read, notation, lambda: rows, held)
     if content.startswith((PARQUET_START, ARROW_START, ARROW_STREAM_START)):
         return replace(_open_columnar(path, content, content[:8], wanted, options), held=held)
-    if not _is_utf8(options.encoding):
-        content = decoded(content, path, options.encoding).encode(errors="backslashreplace")
+    content = as_utf8(content, path, options.encoding)
     is_arff = ARFF_START.match(content)
     if not (is_arff or _JSON_START.match(content)):
         return replace(_open_text(path, lambda: content, None, wanted, options), held=held)
     held = within_room(2 * held)
     text = decoded(content, path, "utf-8")
-    records = (
-        read_arff(text, name) if is_arff else read_records(text, name, wanted, options.records)
-    )
+    if is_arff:
+        return open_records(path, read_arff(text, name), options, held)
+    return open_records(path, read_records(text, name, wanted, options.records), options, held)
+
+
+def open_records(path: str, records: Records, options: ReadOptions, held: int = 0) -> OpenFile:
     notation = Notation(options.decimal, has_nulls=True, missing=options.missing)
-    return OpenFile(
-        path, records.names, name, records.read, notation, lambda: 0, held, advice=records.advice
-    )
+    names, place = records.names, file_name(path)
+    return OpenFile(path, names, place, records.read, notation, held=held, advice=records.advice)
 
 
 def _mapped(path: str) -> Content:
@@ -207,9 +204,7 @@ def _open_text(
     def whole(positions: Mapping[Field, int]) -> Table:
         return read_rows(content(), layout, positions, parse_numbers=plain, stored_at=stored_at)
 
-    def pieces(rows: int, memory: int) -> list[Piece]:
-        return text_pieces(content(), layout, stored_at or path, rows, memory)
-
+    advice = "If the file has no header, pass --no-header and name the columns 1, 2 and so on."
     return OpenFile(
         path,
         layout.names,
@@ -217,10 +212,8 @@ def _open_text(
         whole,
         Notation(options.decimal, semicolons, missing=options.missing),
         lambda: text_rows(content(), layout),
-        pieces=pieces,
-        advice=""
-        if options.no_header
-        else "If the file has no header, pass --no-header and name the columns 1, 2 and so on.",
+        pieces=lambda rows, memory: text_pieces(content(), layout, stored_at or path, rows, memory),
+        advice="" if options.no_header else advice,
     )
 
 

@@ -13,6 +13,7 @@ from steelyard.data.tables.cells import distinct_labels, recode, too_many_labels
 from steelyard.data.tables.columns import Column, error_in, first_row, plain_name
 from steelyard.data.tables.numbers import unwrapped
 from steelyard.data.tables.request import LetterCase
+from steelyard.data.text import file_name, read_text
 from steelyard.support.errors import InputError, listing, suggestion
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
@@ -223,29 +224,51 @@ def _settle_case(
     first: dict[str, str] = {}
     for column, written in zip(columns, texts, strict=True):
         for text in sorted(written):
-            other = first.setdefault(fold(spelling[text]), spelling[text])
+            other = first.setdefault(_fold(spelling[text]), spelling[text])
             if other != spelling[text] and letter_case is None:
                 raise _case_error(column, text, other)
     if letter_case is None:
         return spelling
-    return {text: first.get(fold(name), name) for text, name in spelling.items()}
+    return {text: first.get(_fold(name), name) for text, name in spelling.items()}
 
 
 def _case_error(column: Column, text: str, other: str) -> InputError:
     # The rarer spelling is the likelier slip.
     if 0 < len(column.rows_holding(other)) < len(column.rows_holding(text)):
         text, other = other, text
-    return column.error(case_question(text, other), int(column.rows_holding(text)[0]))
+    return column.error(_case_question(text, other), int(column.rows_holding(text)[0]))
 
 
-def fold(label: str) -> str:
+def _fold(label: str) -> str:
     """What is left of a label without its letter case, its letters' width and a last stop."""
     return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
 
 
-def case_question(one: str, other: str) -> str:
+def _case_question(one: str, other: str) -> str:
     respect = "letter case" if one.casefold() == other.casefold() else "how they are typed"
     return (
         f"{one!r} and {other!r} differ only in {respect}. Pass --letter-case ignore if they "
         "are the same, or --letter-case keep if they are not."
     )
+
+
+def read_names(
+    path: str, encoding: str, groups: Sequence[str], letter_case: LetterCase | None
+) -> list[str]:
+    """The groups that a file lists, one a line, spelled as in `groups` if they are among them."""
+    exact, by_folded = set(groups), {_fold(group): group for group in groups}
+    names = []
+    for line, text in enumerate(read_text(path, encoding).splitlines(), 1):
+        name = plain_name(text)
+        # R and spreadsheets may quote each name.
+        name = name[1:-1] if name.startswith('"') and name.endswith('"') else name
+        alike = by_folded.get(_fold(name))
+        if alike and name not in exact and letter_case is not LetterCase.KEEP:
+            if letter_case is None:
+                raise InputError(f"{file_name(path)}, line {line}: {_case_question(name, alike)}")
+            name = alike
+        if name:
+            names.append(name)
+    if not names:
+        raise InputError(f"{file_name(path)}: the file is empty. Write one name a line.")
+    return names

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from steelyard.data.tables.cells import (
-    Notation,
+    MOST_LABELS,
     Settled,
     check_cells,
     complete_rows,
@@ -22,21 +22,18 @@ from steelyard.data.tables.cells import (
     scalars,
     too_many_labels,
 )
-from steelyard.data.tables.columns import Table, stack
+from steelyard.data.tables.columns import Table, stack, take
 from steelyard.data.tables.files import OpenFile
 from steelyard.data.tables.numbers import decimal_marks, may_have_decimal_commas
 from steelyard.data.tables.pieces import Piece, Stamp
-from steelyard.data.tables.reading import OpenTable
+from steelyard.data.tables.reading import OpenTable, may_be_empty
 from steelyard.data.tables.request import Condition, DecimalMark, Field, Kind, ReadOptions
 from steelyard.data.tables.selection import Selected, Selection
 from steelyard.data.tables.stray_rows import refuse_sums, sum_and_terms
 from steelyard.sources.runner import Runner, Task
-from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
 # These show which spellings are the common ones.
 _LEADING_ROWS = 1000
-_MOST_LABELS = max(MAX_CLASSES, MAX_GROUPS)
-_LABEL_LIMITS = f"{MAX_CLASSES:,} classes or {MAX_GROUPS:,} groups"
 
 
 @dataclass(frozen=True)
@@ -71,7 +68,6 @@ class Loader:
     names: Mapping[Field, str]
     # The columns of each model.
     models: Sequence[Sequence[Field]]
-    notation: Notation
     options: ReadOptions
     # Columns of numbers that some file holds as text, or whose type differs between files.
     widened: frozenset[Field]
@@ -85,7 +81,7 @@ class Loader:
 
     def evidence(self) -> Table:
         numbers = [want for want in self.names if want.kind is Kind.NUMBER]
-        return mark_evidence(self._raw(numbers, as_text=True).table, self.notation)
+        return mark_evidence(self._raw(numbers, as_text=True).table, self.selection.notation)
 
     def glance(self) -> Glance | None:
         """None if the decimal marks must be settled first."""
@@ -105,8 +101,8 @@ class Loader:
         spellings, telling = {}, [np.arange(min(size, _LEADING_ROWS))]
         for want in labels:
             distinct, values = distinct_labels(checked.table[want].values), table[want].values
-            if len(distinct) > _MOST_LABELS:
-                raise too_many_labels(table[want], _LABEL_LIMITS)
+            if len(distinct) > MOST_LABELS:
+                raise too_many_labels(table[want])
             spellings[want] = distinct.cast(pl.String).to_list()
             if values.head(_LEADING_ROWS).n_unique() < len(distinct):
                 telling.append(values.to_physical().arg_unique().to_numpy())
@@ -133,16 +129,16 @@ class Loader:
         return list(dict.fromkeys([*wanted, *(self.options.ignored or ())[:1]]))
 
     def _raw(self, wanted: Sequence[Field], as_text: bool = False) -> Selected:
-        marks = {self.notation.decimal, *(self.settled.marks.values() if self.settled else ())}
-        as_text = as_text or DecimalMark.COMMA in marks
+        marks = self.settled.marks.values() if self.settled else ()
+        as_text = as_text or DecimalMark.COMMA in (self.selection.notation.decimal, *marks)
         piece = partial(_as_text, self.piece) if as_text else self.piece
         with self.stamp.unchanged():
             return self.selection.read(piece, wanted)
 
     def _checked(self, raw: Selected) -> Selected:
-        settled = self.settled or Settled({})
+        settled, notation = self.settled or Settled({}), self.selection.notation
         is_empty = raw.size == raw.filtered
-        table = raw.table if is_empty else check_cells(raw.table, self.notation, settled)
+        table = raw.table if is_empty else check_cells(raw.table, notation, settled)
         for want in self.widened & table.keys():
             table[want] = table[want].holding(table[want].values.cast(pl.Float64))
         if (ignored := self.options.ignored) and not is_empty:
@@ -151,7 +147,7 @@ class Loader:
 
     def _complete(self, table: Table) -> Table:
         rows = complete_rows(list(table.values()), self.options.drop_missing, whole=False)
-        return table if rows is None else {want: c.take(rows) for want, c in table.items()}
+        return table if rows is None else take(table, rows)
 
 
 def surveyed(
@@ -162,39 +158,46 @@ def surveyed(
     runner: Runner,
 ) -> tuple[list[Loader], list[Glance]]:
     """A loader and a glance for each piece of at most so many rows, in order."""
-    files = [(table, file) for table in tables for file in table.files]
-    selections = [file.select(wanted, table.options) for table, file in files]
-    types = {w: {f.type_of(w) for _, f in files} for w in wanted if w.kind is Kind.NUMBER}
-    widened = frozenset(
-        w for w, dtypes in types.items() if len(dtypes) > 1 or dtypes == {pl.String}
-    )
-    by_file = []
-    for (table, file), selection in zip(files, selections, strict=True):
+    loaders = list(_loaders(tables, wanted, models, rows, runner.task_memory))
+    has_numbers = any(want.kind is Kind.NUMBER for want in wanted)
+    glances = None
+    if not (has_numbers and any(loader.selection.notation.semicolons for loader in loaders)):
+        glances = _glances(loaders, runner)
+    if glances is None:
+        evidence = _by_file(loaders, _results(loaders, Loader.evidence, runner))
+        loaders = [each for of_file in evidence for each in _with_marks(*of_file)]
+        glances = _glances(loaders, runner) or []
+    loaders = [each for of_file in _by_file(loaders, glances) for each in _with_gaps(*of_file)]
+    if any(loader.settled and loader.settled.nan_is_missing for loader in loaders):
+        glances = _glances(loaders, runner) or []
+    for _, of_file in _by_file(loaders, glances):
+        if of_file := [glance for glance in of_file if glance.ends]:
+            sums = np.sum([glance.sums for glance in of_file], axis=0).tolist()
+            refuse_sums(list(stack([of_file[0].ends, of_file[-1].ends]).values()), sums)
+    return loaders, glances
+
+
+def _loaders(
+    tables: Sequence[OpenTable],
+    wanted: Sequence[Field],
+    models: Sequence[Sequence[Field]],
+    rows: int,
+    memory: int,
+) -> Iterator[Loader]:
+    files = [(t, file, file.select(wanted, t.options)) for t in tables for file in t.files]
+    types = {w: {f.type_of(w) for _, f, _ in files} for w in wanted if w.kind is Kind.NUMBER}
+    widened = frozenset(w for w in types if len(types[w]) > 1 or types[w] == {pl.String})
+    for table, file, selection in files:
         assert file.pieces is not None
         assert file.stamp is not None
         with file.stamp.unchanged():
-            pieces = file.pieces(rows, runner.task_memory)
-        if not pieces and not table.may_be_empty(file):
-            raise file.no_rows()
-        names = {w: next((file.names[i] for i in file.locate(w)), w.name) for w in wanted}
-        shared = file.stamp, selection, names, models, file.notation, table.options, widened
-        with file.stamp.unchanged():
+            pieces = file.pieces(rows, memory)
+            if not pieces and not may_be_empty(file.path, table.path):
+                raise file.no_rows()
             needs_sums = bool(types) and _may_hold_totals(file, selection, list(types))
-        by_file.append([Loader(piece, *shared, needs_sums) for piece in pieces])
-    by_file = [loaders for loaders in by_file if loaders]
-    glances = None
-    if not (types and any(loaders[0].notation.semicolons for loaders in by_file)):
-        glances = _glances(by_file, runner)
-    if glances is None:
-        evidence = _by_file(by_file, _results(by_file, Loader.evidence, runner))
-        by_file = list(map(_with_marks, by_file, evidence))
-        glances = _glances(by_file, runner) or []
-    settled = list(map(_with_gaps, by_file, glances))
-    if any(loaders[0].settled and loaders[0].settled.nan_is_missing for loaders in settled):
-        glances = _glances(settled, runner) or []
-    for of_file in glances:
-        _check_sums([glance for glance in of_file if glance.ends])
-    return [*chain(*settled)], [*chain(*glances)]
+        names = {w: next((file.names[i] for i in file.locate(w)), w.name) for w in wanted}
+        shared = file.stamp, selection, names, models, table.options, widened, needs_sums
+        yield from (Loader(piece, *shared) for piece in pieces)
 
 
 def _as_text(piece: Piece, positions: Mapping[Field, int]) -> Table:
@@ -218,23 +221,23 @@ def _may_hold_totals(file: OpenFile, selection: Selection, numbers: Sequence[Fie
     return False
 
 
-def _results(by_file: Sequence[Sequence[Loader]], method: Any, runner: Runner) -> Iterator[Any]:
-    tasks = [Task(partial(method, loader)) for loaders in by_file for loader in loaders]
-    return runner.results(tasks, "Reading")
+def _results(loaders: Sequence[Loader], method: Any, runner: Runner) -> Iterator[Any]:
+    return runner.results([Task(partial(method, loader)) for loader in loaders], "Reading")
 
 
-def _by_file(by_file: Sequence[Sequence[Loader]], results: Iterable[Any]) -> list[list[Any]]:
-    done = iter(list(results))
-    return [[next(done) for _ in loaders] for loaders in by_file]
+def _by_file(loaders: Sequence[Loader], results: Iterable[Any]) -> list[tuple[Any, ...]]:
+    """Each file's loaders, and their results."""
+    files = groupby(zip(loaders, results, strict=True), lambda pair: pair[0].stamp)
+    return [tuple(zip(*pairs, strict=True)) for _, pairs in files]
 
 
-def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[Glance]] | None:
-    """Each file's glances. Labels that earlier pieces showed are left out, to spare memory."""
-    glances, loaders = [], list(chain(*by_file))
+def _glances(loaders: Sequence[Loader], runner: Runner) -> list[Glance] | None:
+    """Labels that earlier pieces showed are left out, to spare memory."""
+    glances = []
     told: dict[int, set[str]] = {}
     in_file: dict[tuple[str, Field], set[str]] = {}
     leading = 0
-    for loader, glance in zip(loaders, _results(by_file, Loader.glance, runner), strict=True):
+    for loader, glance in zip(loaders, _results(loaders, Loader.glance, runner), strict=True):
         if glance is None:
             return None
         telling, width = [], len(glance.telling[0]) - 1 if glance.telling else 0
@@ -252,14 +255,14 @@ def _glances(by_file: Sequence[Sequence[Loader]], runner: Runner) -> list[list[G
             spellings.update(texts)
         glances.append(replace(glance, telling=telling, labels=labels))
         for want, spellings in zip(glance.labels, told.values(), strict=False):
-            if len(spellings) > 2 * _MOST_LABELS:
-                raise too_many_labels(loader.cells([want])[want], _LABEL_LIMITS)
-    return _by_file(by_file, glances)
+            if len(spellings) > 2 * MOST_LABELS:
+                raise too_many_labels(loader.cells([want])[want])
+    return glances
 
 
 def _with_marks(loaders: Sequence[Loader], evidence: Sequence[Table]) -> list[Loader]:
-    telling = [table for table in evidence if table]
-    marks = decimal_marks(stack(telling), loaders[0].notation.semicolons) if telling else {}
+    telling, notation = [table for table in evidence if table], loaders[0].selection.notation
+    marks = decimal_marks(stack(telling), notation.semicolons) if telling else {}
     return [replace(loader, settled=Settled(marks)) for loader in loaders]
 
 
@@ -272,11 +275,3 @@ def _with_gaps(loaders: Sequence[Loader], glances: Sequence[Glance]) -> list[Loa
     )
     settled = replace(loaders[0].settled or Settled({}), nan_is_missing=gaps)
     return [replace(loader, settled=settled) for loader in loaders]
-
-
-def _check_sums(glances: Sequence[Glance]) -> None:
-    if glances:
-        ends = stack([glances[0].ends, glances[-1].ends])
-        by_column = zip(*(glance.sums for glance in glances), strict=True)
-        sums = [(sum(t for t, _ in parts), sum(n for _, n in parts)) for parts in by_column]
-        refuse_sums(list(ends.values()), sums)

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from steelyard.data.join import ABSENT, Join
-from steelyard.data.tables.columns import Column, Table, first_row, stack
+from steelyard.data.tables.columns import Column, Table, first_row, stack, take
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.arrays import Ints
-from steelyard.support.limits import MAX_MODELS
+from steelyard.support.limits import MAX_MODELS, MAX_RUNS
 
 # What pairs the rows: their ids as one column, or their positions.
 KEY = Field("", Kind.KEY, "--id")
@@ -31,22 +31,28 @@ def split_by_model(
     sources: Mapping[str, Table], by: Field, most: int = MAX_MODELS
 ) -> dict[str, Table]:
     solution = next(iter(sources.values()))
-    split = {} if by in solution else {"": solution}
     long = [table for table in sources.values() if by in table]
     common = [want for want in long[0] if all(want in table for table in long)]
     table = stack([{want: part[want] for want in common} for part in long])
+    return ({} if by in solution else {"": solution}) | _split(table, by, "model", most)
+
+
+def split_by_run(table: Table, run: Field) -> dict[str, Table]:
+    runs = _split(table, run, "run", MAX_RUNS)
+    # Files pair their runs by name, whatever their order. Shorter first, so that 2 is before 10.
+    return {name: runs[name] for name in sorted(runs, key=lambda name: (len(name), name))}
+
+
+def _split(table: Table, by: Field, noun: str, most: int) -> dict[str, Table]:
     column = table[by]
-    refuse_missing(column, "model")
+    refuse_missing(column, noun)
     names = column.values.unique(maintain_order=True)
     if len(names) > most:
         raise column.error(
-            f"it has {len(names):,} different values, and the limit is {most} models. "
-            "Name the column that says which model made each row."
+            f"it has {len(names):,} different values, and the limit is {most} {noun}s. "
+            f"Name the column that says which {noun} made each row."
         )
-    for name in names:
-        rows = column.rows_holding(name)
-        split[name] = {want: cells.take(rows) for want, cells in table.items()}
-    return split
+    return {name: take(table, column.rows_holding(name)) for name in names}
 
 
 def refuse_missing(column: Column, noun: str) -> None:

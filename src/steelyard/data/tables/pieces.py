@@ -1,6 +1,5 @@
 """A large file as pieces that can be read apart, in any order and in any process."""
 
-import io
 import os
 import platform
 from collections.abc import Callable, Iterator, Mapping
@@ -89,9 +88,9 @@ def text_pieces(content: Content, layout: Layout, path: str, rows: int, memory: 
 
 def _open_at(path: str, offset: int) -> TextIO:
     """A character for each byte, and lines that end in any way."""
-    file = open(path, "rb")  # noqa: SIM115
+    file = open(path, encoding="latin-1", newline="")  # noqa: SIM115
     file.seek(offset)
-    return io.TextIOWrapper(file, encoding="latin-1", newline="")
+    return file
 
 
 def _lines(path: str, layout: Layout) -> Iterator[str]:

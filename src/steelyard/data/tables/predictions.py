@@ -10,9 +10,14 @@ import polars as pl
 
 from steelyard.data.join import ABSENT, Join
 from steelyard.data.tables.cells import complete_rows, count_incomplete, fill_ignored
-from steelyard.data.tables.columns import Column, RowNames, Table, stack
+from steelyard.data.tables.columns import Column, RowNames, Table, stack, take
 from steelyard.data.tables.pairing import KEY, agreed, compound_key, pair, split_by_model
-from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
+from steelyard.data.tables.reading import (
+    OpenTable,
+    open_tables,
+    refuse_absent_values,
+    refuse_other_sizes,
+)
 from steelyard.data.tables.request import NULL_TEXT, Field, Kind, ReadOptions, ReadRequest
 from steelyard.data.tables.row_order import are_apart, refuse_other_order
 from steelyard.data.tables.selection import Selected
@@ -203,19 +208,9 @@ def _read_apart(
     read, tables = {}, [table for table, _ in plans]
     for table, wanted in tracked(plans, "Reading", len(plans)):
         held = [condition for condition in options.where if table.holds([condition.column])]
-        table = table.under(held)
-        selected = read[table.name] = table.read(wanted)
-        if not selected.table:
-            raise table.no_rows(selected.filtered)
-        if options.ids:
-            selected.table[KEY] = compound_key([selected.table[want] for want in options.ids])
-            continue
-        selected.table[KEY] = selected.table[wanted[0]].holding(pl.Series(selected.positions))
-        if selected.size != (expected := read[tables[0].name].size):
-            raise InputError(
-                f"{file_name(tables[0].path)} has {expected:,} rows and {file_name(table.path)} "
-                f"has {selected.size:,}. To pair by row, give both the same rows, or use --id."
-            )
+        read[table.name] = table.under(held).read_keyed(wanted, options.ids)
+    if not options.ids:
+        refuse_other_sizes(tables, list(read.values()))
     for condition in options.where:
         leader = next((table for table in tables if table.holds([condition.column])), tables[0])
         leader.require([condition.column])
@@ -230,8 +225,7 @@ def _following(selected: Selected, keys: Column) -> Selected:
     rows = np.flatnonzero(Join([ids.values, keys.values]).partners(0, 1) != ABSENT)
     if not len(rows):
         raise ids.error(f"it has none of the rows that --where keeps in {keys.places.files}.")
-    table = {want: column.take(rows) for want, column in selected.table.items()}
-    return replace(selected, table=table, kept=selected.positions[rows])
+    return replace(selected, table=take(selected.table, rows), kept=selected.positions[rows])
 
 
 def name_models(
@@ -281,7 +275,7 @@ def without_missing(read: Predictions, options: ReadOptions) -> Predictions:
     rows = complete_rows(columns, options.drop_missing)
     if rows is None:
         return read
-    shared, *kept = [{want: c.take(rows) for want, c in table.items()} for table in tables]
+    shared, *kept = [take(table, rows) for table in tables]
     return replace(
         read,
         shared=shared,

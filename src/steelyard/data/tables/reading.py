@@ -1,15 +1,19 @@
 """Each FILE argument as one table of checked columns. Nothing here pairs rows."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from steelyard.data.tables.cells import cell_names, check_cells
-from steelyard.data.tables.columns import stack
+from steelyard.data.tables.columns import Column, stack
 from steelyard.data.tables.files import OpenFile, TooLarge, open_file, row_bytes
+from steelyard.data.tables.pairing import KEY, compound_key
 from steelyard.data.tables.paths import file_arguments, is_part, model_names
-from steelyard.data.tables.request import Condition, Field, ReadOptions
+from steelyard.data.tables.request import Condition, Field, Kind, ReadOptions
 from steelyard.data.tables.selection import Selected
 from steelyard.data.text import file_name
 from steelyard.support.errors import InputError, listing
@@ -36,9 +40,6 @@ class OpenTable:
         for file in self.files:
             file.select(wanted, replace(self.options, where=()))
 
-    def may_be_empty(self, file: OpenFile) -> bool:
-        return _may_be_empty(file.path, self.path)
-
     def under(self, conditions: Sequence[Condition]) -> "OpenTable":
         return replace(self, options=replace(self.options, where=tuple(conditions)))
 
@@ -47,7 +48,7 @@ class OpenTable:
         tables, kept, size, occurring = [], [], 0, frozenset[Condition]()
         for file in self.files:
             selected = file.select(wanted, self.options).read(file.whole, wanted)
-            if not selected.size and not self.may_be_empty(file):
+            if not selected.size and not may_be_empty(file.path, self.path):
                 raise file.no_rows()
             if selected.size > selected.filtered:
                 tables.append(check_cells(selected.table, file.notation))
@@ -57,6 +58,34 @@ class OpenTable:
             occurring |= selected.occurring
         table = stack(tables) if tables else {}
         return Selected(table, size, np.concatenate(kept) if kept else None, occurring)
+
+    def read_keyed(self, wanted: Sequence[Field], ids: Sequence[Field]) -> Selected:
+        """At least one row, each with its KEY: its ids, or without those its number."""
+        selected = self.read(wanted)
+        if not (table := selected.table):
+            raise self.no_rows(selected.filtered)
+        if ids:
+            table[KEY] = compound_key([table[want] for want in ids])
+        else:
+            table[KEY] = table[wanted[0]].holding(pl.Series(selected.positions + 1))
+        return selected
+
+    def spare_names(self, used: Sequence[Field]) -> list[str]:
+        """The columns that the command does not read."""
+        file = self.files[0]
+        taken = {position for want in used for position in file.locate(want)}
+        return [name for position, name in enumerate(file.names) if position not in taken]
+
+    def each_spare(self, names: Iterable[str], used: Sequence[Field]) -> Iterator[Column]:
+        """Those of these columns that hold one value a row."""
+        table, wanted = self, [Field(name, Kind.KEY, "") for name in names]
+        if all(os.path.isfile(file.path) for file in self.files):
+            # Of JSON, only the columns that were asked for have been kept.
+            options = replace(self.options, memory=None)
+            (table,) = open_tables([f"again={self.path}"], [*used, *wanted], options)
+        for want in wanted:
+            with suppress(InputError, KeyError):
+                yield table.read([want]).table[want]
 
     def no_rows(self, filtered: int) -> InputError:
         """Why there is no row to evaluate, when --where left out so many."""
@@ -112,7 +141,7 @@ def open_tables(
             if file := opener(path, wanted, options, room):
                 files.append(file)
                 room = None if room is None else room - file.held
-            elif not _may_be_empty(path, argument.path):
+            elif not may_be_empty(path, argument.path):
                 raise _empty(path)
         if files:
             tables.append(OpenTable(argument.path, name, bool(argument.name), files, options))
@@ -128,6 +157,16 @@ def open_tables(
     return [table.under(_as_meant(options.where, tables)) for table in tables]
 
 
+def refuse_other_sizes(tables: Sequence[OpenTable], read: Sequence[Selected]) -> None:
+    for table, selected in zip(tables, read, strict=True):
+        if selected.size != read[0].size:
+            raise InputError(
+                f"{file_name(tables[0].path)} has {read[0].size:,} rows and "
+                f"{file_name(table.path)} has {selected.size:,}. To pair by row, give both the "
+                "same rows, or use --id."
+            )
+
+
 def _as_meant(conditions: Sequence[Condition], tables: Sequence[OpenTable]) -> list[Condition]:
     """Where no column's name follows " & ", it is part of a value."""
     whole = {
@@ -140,7 +179,7 @@ def _as_meant(conditions: Sequence[Condition], tables: Sequence[OpenTable]) -> l
     return list(dict.fromkeys(c.unsplit if c.unsplit in whole else c for c in conditions))
 
 
-def _may_be_empty(path: str, argument: str) -> bool:
+def may_be_empty(path: str, argument: str) -> bool:
     return path != argument or is_part(path)
 
 

@@ -1,6 +1,7 @@
 """Raw cells from JSON Lines, from a JSON list of records, and from records within a document."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ from steelyard.support.errors import InputError
 # Numbers stay as they were written, so that one parser reads them for every format.
 _AS_WRITTEN: dict[str, Any] = {"parse_float": str, "parse_int": str, "parse_constant": float}
 _DECODER = json.JSONDecoder(**_AS_WRITTEN)
+_GAP = re.compile(r"[ \t\r\n,]*")
 _DOCUMENT_DECODER = json.JSONDecoder(**_AS_WRITTEN, object_pairs_hook=with_repeats_marked)
 
 
@@ -36,36 +38,42 @@ class Records:
     advice: str = ""
 
     def read(self, positions: Mapping[Field, int]) -> Table:
-        columns = {}
-        listing = {self.names[i]: w.kind for w, i in positions.items() if w.kind in LISTING_KINDS}
-        for name in {self.names[i] for i in positions.values()}:
-            values = self.values.get(name, [None] * len(self.places.parts[0].numbers))
-            if isinstance(values, pl.Series):
-                columns[name] = Column(name, values, self.places)
-            else:
-                if name in listing:
-                    values = [_joined(value, listing[name]) for value in values]
-                columns[name] = _column(name, values, self.places)
-        return {want: columns[self.names[i]] for want, i in positions.items()}
+        return {want: self._column(self.names[i], want.kind) for want, i in positions.items()}
+
+    def _column(self, name: str, kind: Kind) -> Column:
+        values = self.values.get(name, [None] * len(self.places.parts[0].numbers))
+        if isinstance(values, pl.Series):
+            return Column(name, values, self.places)
+        values = [_joined(value, kind) for value in values] if kind in LISTING_KINDS else values
+        column = Column(name, pl.Series(list(map(_cell, values)), dtype=pl.String), self.places)
+        for row, value in enumerate(values):
+            if isinstance(_only(value), dict | list):
+                raise column.error(
+                    "this is a list or an object, not one value. Name one value in it by a dotted "
+                    f"path, such as {next(leaf_paths({name: value}), f'{name}.0')!r}. Or save "
+                    'a record for each row, as to_json(orient="records") does in pandas.',
+                    row,
+                )
+        return column
 
 
 def read_records(text: str, file: str, wanted: Sequence[Field], within: str | None) -> Records:
     """`within` is the dotted path to the records, if the text is a document that holds them."""
     if within is not None:
-        documents = (document for _, document in _records(text, file, _DOCUMENT_DECODER))
+        documents = (document for _, document in json_records(text, file, _DOCUMENT_DECODER))
         records = (
             record for document in documents for record in records_at(document, within, file)
         )
         return read_decoded(enumerate(records, 1), file, wanted, "record")
     return _read_with_polars(text, file, wanted) or read_decoded(
-        _records(text, file), file, wanted, "line"
+        json_records(text, file), file, wanted, "line"
     )
 
 
 def _read_with_polars(text: str, file: str, wanted: Sequence[Field]) -> Records | None:
     """Clean JSON Lines: a record on each line, with one plain value under each used key."""
     used = {folded_name(want.name) for want in wanted}
-    names = list(next(_records(text, file), (0, {}))[1]) if text.startswith("{") else []
+    names = list(next(json_records(text, file), (0, {}))[1]) if text.startswith("{") else []
     schema = {name: pl.String for name in names if folded_name(name) in used}
     if len(schema) != len(used):
         return None
@@ -113,19 +121,6 @@ def read_decoded(
     return Records([*(keys | values), *offered], values, numbered(file, lines, unit), advice)
 
 
-def _column(name: str, values: Sequence[Any], places: Places) -> Column:
-    column = Column(name, pl.Series(list(map(_cell, values)), dtype=pl.String), places)
-    for row, value in enumerate(values):
-        if isinstance(_only(value), dict | list):
-            raise column.error(
-                "this is a list or an object, not one value. Name one value in it by a dotted "
-                f"path, such as {next(leaf_paths({name: value}), f'{name}.0')!r}. Or save "
-                'a record for each row, as to_json(orient="records") does in pandas.',
-                row,
-            )
-    return column
-
-
 def _joined(value: Any, kind: Kind) -> Any:
     """A list as one text. One of labels or references is missing if one of them is."""
     if kind is Kind.SENTENCE and isinstance(value, list):
@@ -152,13 +147,17 @@ def _cell(value: Any) -> str | None:
     return None if value is None or value != value else str(value).lower()
 
 
-def _records(
+def json_records(
     text: str, file: str, decoder: json.JSONDecoder = _DECODER
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each record, with the line on which it starts."""
-    position = _skip(text, 0)
+
+    def skip(position: int) -> int:
+        return next(_GAP.finditer(text, position)).end()
+
+    position = skip(0)
     in_list = text.startswith("[", position)
-    position = _skip(text, position + in_list)
+    position = skip(position + in_list)
     line, counted = 1, 0
     while position < len(text) and not (in_list and text[position] == "]"):
         line += text.count("\n", counted, position)
@@ -175,15 +174,9 @@ def _records(
                 f'{file}, line {line}: this is not a record. Write each row as {{"name": value}}.'
             )
         yield line, record
-        position = _skip(text, position)
+        position = skip(position)
     if in_list and text[position:].strip() != "]":
         raise InputError(
             f"{file}, line {line}: the list of records does not end with the file. "
             "Save it again, as one list."
         )
-
-
-def _skip(text: str, position: int) -> int:
-    while position < len(text) and text[position] in " \t\r\n,":
-        position += 1
-    return position

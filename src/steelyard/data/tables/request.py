@@ -44,6 +44,8 @@ class Field:
     name: str
     kind: Kind
     flag: str
+    # Whether, among these numbers, "pass" is 1 and "fail" is 0.
+    takes_verdicts: bool = False
 
 
 def may_be_all_empty(wanted: Collection[Field], columns: int) -> bool:

@@ -1,19 +1,13 @@
 """Whether the truth and the predictions, in separate files without ids, may pair by row."""
 
-import contextlib
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 
-import numpy as np
-
-from steelyard.data.join import Join
 from steelyard.data.tables.cells import equal_names
 from steelyard.data.tables.columns import Column, first_row, folded_name
-from steelyard.data.tables.reading import OpenTable, open_tables
-from steelyard.data.tables.request import Field, Kind, ReadRequest
-from steelyard.support.errors import InputError
+from steelyard.data.tables.reading import OpenTable
+from steelyard.data.tables.request import Field, ReadRequest
 
 # Ids come early in a table.
 _MOST_COLUMNS_TRIED = 20
@@ -35,7 +29,7 @@ def refuse_other_order(tables: Sequence[OpenTable], request: ReadRequest) -> Non
     used = [*request.truth, *request.predicted]
     solution = next((table for table in tables if table.holds(request.truth)), tables[0])
     for table in tables:
-        our_names, their_names = _spare_names(solution, used), _spare_names(table, used)
+        our_names, their_names = solution.spare_names(used), table.spare_names(used)
         if table is solution or not (our_names and their_names):
             continue
         ours = _read(solution, our_names, their_names, used)
@@ -53,29 +47,14 @@ def refuse_other_order(tables: Sequence[OpenTable], request: ReadRequest) -> Non
                 )
 
 
-def _spare_names(table: OpenTable, used: Sequence[Field]) -> list[str]:
-    file = table.files[0]
-    taken = {position for want in used for position in file.locate(want)}
-    return [folded_name(name) for i, name in enumerate(file.names) if i not in taken]
-
-
 def _read(
     table: OpenTable, names: Sequence[str], beside: Sequence[str], used: Sequence[Field]
 ) -> list[Column]:
     """The first of the named columns, and the first of those that the other table has too."""
-    shared = sorted(set(names) & set(beside))
+    shared = sorted(set(map(folded_name, names)) & set(map(folded_name, beside)))
     tried = dict.fromkeys([*names[:_MOST_COLUMNS_TRIED], *shared[:_MOST_COLUMNS_TRIED]])
-    wanted = [Field(name, Kind.KEY, "--by-row") for name in tried]
-    # Of JSON, only the columns that were asked for have been kept.
-    options = replace(table.options, where=(), memory=None)
-    (table,) = open_tables([table.path], [*used, *wanted], options)
-    columns = []
-    for want in wanted:
-        # A column of lists or objects holds no ids.
-        with contextlib.suppress(InputError):
-            column = table.read([want]).table[want]
-            columns.append(column.holding(equal_names(column.values.fill_null(""))))
-    return columns
+    columns = table.under([]).each_spare(tried, used)
+    return [column.holding(equal_names(column.values.fill_null(""))) for column in columns]
 
 
 def _are_one_column(one: Column, other: Column) -> bool:
@@ -84,4 +63,4 @@ def _are_one_column(one: Column, other: Column) -> bool:
         return True
     if not (one.values.is_unique().all() and other.values.is_unique().all()):
         return False
-    return bool(2 * np.sum(Join([one.values, other.values]).in_all()) > len(one.values))
+    return 2 * one.values.is_in(other.values.implode()).sum() > len(one.values)

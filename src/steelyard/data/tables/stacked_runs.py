@@ -9,8 +9,8 @@ from steelyard.data.tables.pairing import (
     agreed,
     compound_key,
     pair,
-    refuse_missing,
     split_by_model,
+    split_by_run,
 )
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import (
@@ -21,7 +21,6 @@ from steelyard.data.tables.predictions import (
 )
 from steelyard.data.tables.request import Field, ReadRequest
 from steelyard.support.errors import InputError
-from steelyard.support.limits import MAX_RUNS
 
 
 def run_name(model: str, index: int) -> str:
@@ -40,54 +39,36 @@ def read_runs(request: ReadRequest, run: Field) -> Predictions:
         raise InputError("--run: name each model once, either as NAME=FILE or with --model.")
     files = [[pattern] for pattern in patterns] if any(names) else [patterns]
     read = [read_with_gaps(replace(whole, patterns=paths)) for paths in files]
-    sources = {name or "": _one_table(each) for name, each in zip(names, read, strict=False)}
+    sources = {name or "": _one_table(each, ids) for name, each in zip(names, read, strict=False)}
     sources = split_by_model(sources, by[0]) if by else sources
-    runs = {source: split_by_run(table, run, ids) for source, table in sources.items()}
-    tables = {
-        f"{s} run {k}".strip(): table for s, each in runs.items() for k, table in each.items()
-    }
+    runs = {source: split_by_run(table, run) for source, table in sources.items()}
+    tables = {_called(s, k): table for s, each in runs.items() for k, table in each.items()}
     tables = pair(tables, options.missing_is_empty) if ids else _of_one_length(tables, run)
-    paired = iter(tables.values())
-    by_run: dict[str, list[Table]] = {}
-    stacked = {source: [next(paired) for _ in each] for source, each in runs.items()}
-    named = name_models({s: each[0] for s, each in stacked.items()}, models, bool(by) or any(names))
-    owners = [each for each in stacked.values() for _ in models]
-    run_names = [each for each in runs.values() for _ in models]
-    for (name, columns), each in zip(named.items(), owners, strict=True):
-        by_run[name] = [{want: table[want] for want in columns} for table in each]
+    named = name_models(sources, models, bool(by) or any(names))
+    source_of = dict(zip(named, (source for source in sources for _ in models), strict=True))
+    by_run = {
+        run_name(model, index): {want: tables[_called(source, k)][want] for want in named[model]}
+        for model, source in source_of.items()
+        for index, k in enumerate(runs[source])
+    }
     with_gaps = Predictions(
         {want: agreed(tables, want) for want in request.shared},
-        {run_name(name, k): table for name, each in by_run.items() for k, table in enumerate(each)},
+        by_run,
         next(iter(tables.values())).get(KEY),
         matched=sum(predictions.matched for predictions in read),
         filtered=sum(predictions.filtered for predictions in read),
-        runs={name: list(labels) for name, labels in zip(named, run_names, strict=True)},
+        runs={model: list(runs[source]) for model, source in source_of.items()},
     )
     return without_missing(with_gaps, options)
 
 
-def _one_table(predictions: Predictions) -> Table:
-    return predictions.shared | {
-        w: c for table in predictions.models.values() for w, c in table.items()
-    }
+def _called(source: str, run: str) -> str:
+    return f"{source} run {run}".strip()
 
 
-def split_by_run(table: Table, run: Field, ids: Sequence[Field] = ()) -> dict[str, Table]:
-    column = table[run]
-    refuse_missing(column, "run")
-    # Files pair their runs by name, whatever their order. Shorter first, so that 2 is before 10.
-    names = sorted(column.values.unique(), key=lambda name: (len(str(name)), str(name)))
-    if len(names) > MAX_RUNS:
-        raise column.error(
-            f"it has {len(names):,} different values, and the limit is {MAX_RUNS} runs. "
-            "Name the column that says which run made each row."
-        )
-    if ids:
-        table = {**table, KEY: compound_key([table[want] for want in ids])}
-    rows = {name: column.rows_holding(name) for name in names}
-    return {
-        name: {w: cells.take(kept) for w, cells in table.items()} for name, kept in rows.items()
-    }
+def _one_table(read: Predictions, ids: Sequence[Field]) -> Table:
+    table = read.shared | {w: c for each in read.models.values() for w, c in each.items()}
+    return table | {KEY: compound_key([table[want] for want in ids])} if ids else table
 
 
 def _of_one_length(tables: Mapping[str, Table], run: Field) -> dict[str, Table]:

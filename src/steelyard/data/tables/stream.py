@@ -80,14 +80,12 @@ class Stream:
     def whole(self, columns: Sequence[Column]) -> ChunkedColumn:
         """What columns of the digest stand for. Several numbers make a matrix."""
         wanted = tuple(c.places.want for c in columns if isinstance(c.places, _DigestPlaces))
-        pick: Callable[[Table], Any] = partial(_numbers, wanted)
+        pick: Callable[[Table], Any] = partial(_values, wanted)
         if wanted[0].kind is Kind.LABEL:
             settled = encode(columns[0].values, columns[0].name)
             written = self.digest[wanted[0]].values.cast(pl.String)
             codes = dict(zip(written, settled.codes.tolist(), strict=True))
             pick = partial(_labels, wanted[0], codes, settled.values)
-        elif wanted[0].kind in (Kind.KEY, Kind.FEATURE):
-            pick = partial(_keys, wanted[0])
         return ChunkedColumn(self, self.runner, pick, wanted, min(len(wanted), 2))
 
     def row_names(self) -> ChunkedColumn:
@@ -149,13 +147,11 @@ def stream_predictions(request: ReadRequest, runner: Runner) -> StreamedPredicti
     )
 
 
-def _numbers(wanted: Sequence[Field], table: Table) -> Any:
+def _values(wanted: Sequence[Field], table: Table) -> Any:
+    if wanted[0].kind is not Kind.NUMBER:
+        return table[wanted[0]].values
     arrays = [table[want].to_numpy() for want in wanted]
     return arrays[0] if len(arrays) == 1 else np.column_stack(arrays)
-
-
-def _keys(want: Field, table: Table) -> pl.Series:
-    return table[want].values
 
 
 def _labels(want: Field, codes: Mapping[str, int], values: tuple[Any, ...], table: Table) -> Coded:
