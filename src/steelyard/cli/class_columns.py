@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from steelyard.cli.invocation import Invocation, one_column_each, refuse_repeats
@@ -25,17 +24,6 @@ from steelyard.support.errors import InputError, listing
 _AFTER_MODEL = "::"
 
 
-@dataclass(frozen=True)
-class ClassColumns:
-    truth: Any
-    predicted: dict[str, Any]
-    probabilities: dict[str, Any]
-    classes: list[Name]
-    # The class of a single column of probabilities.
-    positive: Name | None = None
-    ignored: Name | None = None
-
-
 def read_classes(
     run: Invocation,
     files: Sequence[str],
@@ -43,7 +31,7 @@ def read_classes(
     pred: Sequence[str],
     prob: Sequence[str],
     ignore_index: str | None,
-) -> ClassColumns:
+) -> dict[str, Any]:
     models = one_column_each(pred, Kind.LABEL, "--pred")
     classes, probability_columns = _probability_columns(prob, pred)
     for model, wants in probability_columns.items():
@@ -62,12 +50,7 @@ def read_classes(
                 "or raise --memory."
             )
         true_column = from_one_hot([predictions.shared[want] for want in hot.values()], list(hot))
-    predicted = {
-        model: column
-        for model, table in predictions.models.items()
-        for want, column in table.items()
-        if want.kind is Kind.LABEL
-    }
+    predicted = predictions.of_kind(Kind.LABEL)
     label_columns = [true_column, *predicted.values()]
     labels, ignored = _unified(run, label_columns, classes, ignore_index)
     if numbers := _as_column_numbers(labels, prob):
@@ -80,34 +63,33 @@ def read_classes(
     for model, table in predictions.models.items():
         if columns := [column for want, column in table.items() if want.kind is Kind.NUMBER]:
             probabilities[model] = run.argument("y_prob", *columns, model=model)
-    return ClassColumns(
-        run.argument("y_true", labels.columns[0]),
-        {
-            model: run.argument("y_pred", column, model=model)
-            for model, column in zip(predicted, labels.columns[1:], strict=True)
-        },
-        probabilities,
-        _all_classes(labels),
-        labels.named[0] if len(labels.named) == 1 else None,
-        ignored,
-    )
+    guesses = {
+        model: run.argument("y_pred", column, model=model)
+        for model, column in zip(predicted, labels.columns[1:], strict=True)
+    }
+    return {
+        "y_true": run.argument("y_true", labels.columns[0]),
+        "y_pred": guesses or None,
+        "y_prob": probabilities or None,
+        "labels": _all_classes(labels) or None,
+        "pos_label": labels.named[0] if len(labels.named) == 1 else None,
+        "ignore_index": ignored,
+    }
 
 
 def read_label_sets(
     run: Invocation, files: Sequence[str], truth: str, pred: Sequence[str], separator: str
-) -> ClassColumns:
+) -> dict[str, Any]:
     if not separator:
         raise InputError("--multilabel: give the text between two labels, as in --multilabel ';'.")
     true = Field(truth, Kind.LABEL_SET, "--truth")
     predictions = run.read(files, [true], one_column_each(pred, Kind.LABEL_SET, "--pred"))
     if run.streaming:
         raise InputError("--multilabel needs the rows in memory. Raise --memory.")
-    columns = [
-        predictions.shared[true],
-        *(c for table in predictions.models.values() for c in table.values()),
-    ]
+    columns = [predictions.shared[true], *predictions.of_kind(Kind.LABEL_SET).values()]
     (actual, *predicted), names = label_matrices(columns, separator, run.shared.letter_case)
-    return ClassColumns(actual, dict(zip(predictions.models, predicted, strict=True)), {}, names)
+    guesses = dict(zip(predictions.models, predicted, strict=True))
+    return {"y_true": actual, "y_pred": guesses, "labels": names}
 
 
 def _unified(

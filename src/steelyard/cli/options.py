@@ -3,7 +3,8 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from contextlib import nullcontext
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Annotated, Any, Self, get_args
 
 import typer
@@ -12,15 +13,8 @@ from typer.models import OptionInfo
 from steelyard.analysis.options import FLAGS, Flag, Options
 from steelyard.cli.bins import parse_bins
 from steelyard.cli.config import Config
-from steelyard.cli.scale import Scale
 from steelyard.data.tables.conditions import parse_conditions
-from steelyard.data.tables.request import (
-    DecimalMark,
-    Field,
-    Kind,
-    LetterCase,
-    ReadOptions,
-)
+from steelyard.data.tables.request import DecimalMark, Field, Kind, LetterCase, ReadOptions
 from steelyard.support.errors import InputError
 
 # Much less than this is lost when it is taken from 1.
@@ -32,8 +26,8 @@ PAIRING_FLAGS = "--run", "--id", "--model", "--by-row"
 FLAG_OF = {keyword: flag.name for keyword, flag in FLAGS.items() if flag.name}
 
 
-def option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text)
+def option(flag: str, metavar: str, text: str, **more: Any) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, **more)
 
 
 def rate(flag: str, metavar: str, text: str) -> Any:
@@ -45,7 +39,7 @@ def rate(flag: str, metavar: str, text: str) -> Any:
                 raise InputError(f"{flag}: {value} is too small. The limit is {_SMALLEST_RATE}.")
         return given
 
-    return typer.Option(flag, metavar=metavar, help=text, callback=check)
+    return option(flag, metavar, text, callback=check)
 
 
 def switch(flag: str, text: str) -> Any:
@@ -77,6 +71,16 @@ def _declared(flag: Flag) -> Any:
     return Annotated[flag.kind | None, declare(flag.name, flag.metavar, text)]
 
 
+_keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+_OF_REPORTS = {
+    keyword: _keyword(
+        keyword,
+        default=None if flag.kind == list[str] else getattr(Options, keyword),
+        annotation=_declared(flag),
+    )
+    for keyword, flag in FLAGS.items()
+    if flag.name
+}
 Require, Against = _declared(FLAGS["require"]), _declared(FLAGS["against"])
 Full = Annotated[bool, switch("--full", "Print every finding and table, not only the main ones.")]
 Json = Annotated[bool, switch("--json", "Print JSON instead of text.")]
@@ -207,43 +211,33 @@ class CommandOptions:
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
-    """Spell out `shared` and `scale` as their options, and add --config."""
+    """Spell out each parameter that is a dataclass as its options, and add --config."""
     parameters = dict(inspect.signature(function).parameters)
-    reading, scaling = (
-        dict(inspect.signature(options).parameters) if parameters.pop(name, None) else {}
-        for name, options in (("shared", CommandOptions), ("scale", Scale))
-    )
-    for name, parameter in parameters.items() if reading else ():
-        if flag_name := _flag_in(parameter.annotation):
-            FLAG_OF[name] = flag_name
-    of_reports = {
-        keyword: inspect.Parameter(
-            keyword,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None if flag.kind == list[str] else getattr(Options, keyword),
-            annotation=_declared(flag),
-        )
-        for keyword, flag in (FLAGS if reading.pop("report", None) else {}).items()
-        if flag.name
-    }
+    kinds: dict[str, Any] = {name: each.annotation for name, each in parameters.items()}
+    bundles: dict[str, Any] = {name: kind for name, kind in kinds.items() if is_dataclass(kind)}
+    members = {name: dict(inspect.signature(kind).parameters) for name, kind in bundles.items()}
+    every = {name: each for name, each in parameters.items() if name not in bundles}
+    for name, of_bundle in members.items():
+        if name == "shared":
+            # Those before it are the task's own.
+            FLAG_OF.update({n: flag for n, p in every.items() if (flag := _flag_in(p.annotation))})
+            del of_bundle["report"]
+            every |= _OF_REPORTS
+        every |= of_bundle
+    every["config"] = _keyword("config", default=None, annotation=Config)
 
     @functools.wraps(function)
     def run(config: str | None, **given: Any) -> None:
         def taken(names: Mapping[str, Any]) -> dict[str, Any]:
             return {name: given.pop(name) for name in names}
 
-        if reading:
-            given["shared"] = CommandOptions(taken(of_reports), **taken(reading))
-        with Scale(**taken(scaling)) as scale:
-            function(**given, **({"scale": scale} if scaling else {}))
+        for name, kind in bundles.items():
+            report = [taken(_OF_REPORTS)] if name == "shared" else []
+            given[name] = kind(*report, **taken(members[name]))
+        with given.get("scale", nullcontext()):
+            function(**given)
 
-    every = [
-        p.replace(kind=p.KEYWORD_ONLY)
-        for p in (parameters | of_reports | reading | scaling).values()
-    ]
-    every.append(
-        inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Config)
-    )
-    run.__signature__ = inspect.Signature(every)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
+    keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in every.values()]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {name: each.annotation for name, each in every.items()}
     return run

@@ -7,10 +7,9 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-import typer
-
+from steelyard.cli.options import option
 from steelyard.sources.runner import MEMORY, Runner
 from steelyard.support.errors import InputError, MachineError
 from steelyard.support.lazy import cached_property
@@ -22,26 +21,18 @@ _MOST_WORKERS = 256
 
 
 @dataclass
-class Scale:
-    """Each field is an option of any command that has a parameter `scale`."""
+class Scale(ExitStack):
+    """Each field is an option. Leaving it as a context closes the runner."""
 
     memory: Annotated[
-        str,
-        typer.Option("--memory", metavar="SIZE", help="Stream input that needs more than this."),
+        str, option("--memory", "SIZE", "Stream input that needs more than this.")
     ] = f"{MEMORY // 10**9}GB"
     scheduler: Annotated[
-        str | None,
-        typer.Option("--scheduler", metavar="ADDRESS", help="Work on this running Dask cluster."),
+        str | None, option("--scheduler", "ADDRESS", "Work on this running Dask cluster.")
     ] = None
     workers: Annotated[
         int | None,
-        typer.Option(
-            "--workers",
-            metavar="N",
-            min=1,
-            max=_MOST_WORKERS,
-            help="Start a Dask cluster on this machine.",
-        ),
+        option("--workers", "N", "Start a Dask cluster on this machine.", min=1, max=_MOST_WORKERS),
     ] = None
 
     def __post_init__(self) -> None:
@@ -53,29 +44,23 @@ class Scale:
         unit = (1024 if size[3] else 1000) ** ("kmgt".index(size[2].lower()) + 1)
         self.bytes = min(int(float(size[1]) * unit), sys.maxsize)
         self.on_cluster = self.scheduler is not None or self.workers is not None
-        self._open = ExitStack()
+        super().__init__()
 
     @cached_property
     def runner(self) -> Runner:
         if not self.on_cluster:
-            return self._open.enter_context(Runner(self.bytes))
+            return self.enter_context(Runner(self.bytes))
         try:
             from steelyard.sources.on_dask import ClusterRunner, LocalClusterRunner
         except ImportError:
             problem = "--scheduler and --workers need Dask: pip install 'steelyard[dask]'."
             raise InputError(problem) from None
-        opened = self._open.enter_context
+        opened = self.enter_context
         if self.workers is None:
             return ClusterRunner(opened(_connected(self.scheduler)), self.bytes)
         folder = opened(tempfile.TemporaryDirectory(prefix="steelyard-"))
         client = opened(_connected(opened(_local_cluster(self.workers, folder))))
         return LocalClusterRunner(client, self.bytes // self.workers, folder)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: Any) -> None:
-        self._open.__exit__(*error)
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """References and hypotheses for the commands that score text: from transcript files or a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -11,10 +11,6 @@ from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, option, switch
 from steelyard.content.findings import Finding
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
-
-if TYPE_CHECKING:
-    from steelyard.cli.invocation import Invocation
-
 
 _TABLE_FLAGS = "--where", "--na", "--no-header", "--records", "--sheet", "--drop-missing"
 _ONE_REFERENCE = "An error rate needs one reference for each text."
@@ -32,15 +28,19 @@ TextFiles = Annotated[
         "with --truth.",
     ),
 ]
-Truth = Annotated[str | None, option("--truth", "COL", "A table's references.")]
-Pred = Annotated[
-    list[str] | None, option("--pred", "COL", "A table's hypotheses. Repeat to compare models.")
-]
-Ids = Annotated[bool, switch("--ids", "Each line starts with an id.")]
-MissingOption = Annotated[
-    Literal["error", "empty"],
-    switch("--missing", "empty scores a missing hypothesis as one of no words."),
-]
+
+
+@dataclass(frozen=True)
+class TextOptions:
+    truth: Annotated[str | None, option("--truth", "COL", "A table's references.")] = None
+    pred: Annotated[
+        list[str] | None, option("--pred", "COL", "A table's hypotheses. Repeat to compare models.")
+    ] = None
+    ids: Annotated[bool, switch("--ids", "Each line starts with an id.")] = False
+    missing: Annotated[
+        Literal["error", "empty"],
+        switch("--missing", "empty scores a missing hypothesis as one of no words."),
+    ] = "error"
 
 
 @dataclass(frozen=True)
@@ -91,101 +91,71 @@ class Clusters:
         return {"clusters": clusters, **groups}
 
 
-@dataclass(frozen=True)
-class Texts:
-    """The texts in the reference's order, and the run that will report on them."""
+def report_on_texts(
+    make_report: Callable[..., Any],
+    files: list[str],
+    shared: CommandOptions,
+    asked: TextOptions,
+    clusters: Clusters,
+    more_references: Sequence[str] = (),
+    verbatim: bool = False,
+) -> None:
+    """`more_references` are files or, in a table, columns. For `verbatim`, see the reader."""
+    from steelyard.cli.invocation import Invocation, one_column_each, refuse_repeats
+    from steelyard.data.transcripts.cells import reference_columns, single_texts
+    from steelyard.data.transcripts.pairing import filled_in
+    from steelyard.data.transcripts.reading import read_transcripts
 
-    run: "Invocation"
-    reference: list[str]
-    hypotheses: dict[str, list[str]]
-    more_references: Sequence[Sequence[str | None]]
-    keywords: dict[str, Any]
-
-    @classmethod
-    def read(
-        cls,
-        files: list[str],
-        shared: CommandOptions,
-        truth: str | None,
-        pred: list[str] | None,
-        clusters: Clusters,
-        *,
-        ids: bool,
-        missing: str,
-        more_references: Sequence[str] = (),
-        verbatim: bool = False,
-    ) -> Self:
-        """`more_references` are files or, in a table, columns. For `verbatim`, see the reader."""
-        from steelyard.cli.invocation import Invocation, one_column_each, refuse_repeats
-        from steelyard.data.tables.paths import file_arguments
-        from steelyard.data.transcripts.cells import reference_columns, single_texts
-        from steelyard.data.transcripts.pairing import filled_in
-        from steelyard.data.transcripts.reading import read_transcripts
-
-        is_table = truth is not None or bool(pred)
-        inputs = [*files, clusters.file, *(() if is_table else more_references)]
-        run = Invocation(clusters.taken_from(shared), inputs)
-        refuse_repeats([truth or files[0], *more_references], "--reference")
-        if not is_table:
-            arguments = [argument for pattern in files for argument in file_arguments([pattern])]
-            for argument in arguments:
-                if argument.files != (argument.path,):
-                    raise InputError(
-                        f"{argument.path}: this is a folder or several files, but the reference "
-                        "and each hypothesis must be one file."
-                    )
-            # Only the file can tell whether it names the documents, which may then be groups.
-            groups = [name for name in run.shared.groups if name != clusters.noun]
-            _refuse_table_options(run.shared.but(groups=groups), clusters)
-            read = read_transcripts(
-                arguments[0],
-                arguments[1:],
-                ids=ids,
-                missing=missing,
-                encoding=shared.encoding,
-                more_references=more_references,
-                verbatim=verbatim,
-            )
-            if read.more_references and not verbatim:
-                raise InputError(
-                    f"it holds several references. {_ONE_REFERENCE}", arguments[0].path
-                )
-            if len(set(read.documents or ())) > 1:
-                clusters = replace(clusters, named=read.documents)
-                run.shared = clusters.taken_from(shared)
-            _refuse_table_options(run.shared, clusters)
-            keywords = clusters.keywords(shared, read.ids, has_ids=read.has_ids)
-            run.record_filled({model: given.count(None) for model, given in read.given.items()})
-            run.name_rows(read.ids)
-            run.findings += [Finding("few-rows", None, _UNCUT)] * read.is_uncut
-            return cls(run, read.reference, read.hypotheses, read.more_references, keywords)
-        if truth is None or not pred:
+    truth, is_table = asked.truth, asked.truth is not None or bool(asked.pred)
+    inputs = [*files, clusters.file, *(() if is_table else more_references)]
+    run = Invocation(clusters.taken_from(shared), inputs)
+    refuse_repeats([truth or files[0], *more_references], "--reference")
+    if not is_table:
+        # Only the file can tell whether it names the documents, which may then be groups.
+        groups = [name for name in run.shared.groups if name != clusters.noun]
+        _refuse_table_options(run.shared.but(groups=groups), clusters)
+        read = read_transcripts(
+            files, asked.ids, asked.missing, shared.encoding, more_references, verbatim
+        )
+        if read.more_references and not verbatim:
+            raise InputError(f"it holds several references. {_ONE_REFERENCE}", files[0])
+        if len(set(read.documents or ())) > 1:
+            clusters = replace(clusters, named=read.documents)
+            run.shared = clusters.taken_from(shared)
+        _refuse_table_options(run.shared, clusters)
+        keywords = clusters.keywords(shared, read.ids, has_ids=read.has_ids)
+        run.record_filled({model: given.count(None) for model, given in read.hypotheses.items()})
+        run.name_rows(read.ids)
+        run.findings += [Finding("few-rows", None, _UNCUT)] * read.is_uncut
+        hypotheses = {model: filled_in(texts) for model, texts in read.hypotheses.items()}
+        reference, further = read.reference, read.more_references
+    else:
+        if truth is None or not asked.pred:
             raise InputError("a table needs both --truth and --pred.")
-        if (ids or clusters.given) and not shared.id_column:
+        if (asked.ids or clusters.given) and not shared.id_column:
             raise InputError("name the table's column of ids with --id.")
         said = Field(truth, Kind.REFERENCE, "--truth")
-        models = one_column_each(pred, Kind.HYPOTHESIS, "--pred")
+        models = one_column_each(asked.pred, Kind.HYPOTHESIS, "--pred")
         # A row may have fewer references than the others, so these cells may be empty.
         more = [Field(name, Kind.HYPOTHESIS, "--reference") for name in more_references]
-        predictions = run.read(files, [said, *more], models, missing_is_empty=missing == "empty")
+        table = run.read(files, [said, *more], models, missing_is_empty=asked.missing == "empty")
         hypotheses = {
             model: single_texts(column, "Keep the one that is to be scored.")
-            for model, table in predictions.models.items()
-            for column in table.values()
+            for model, column in table.of_kind(Kind.HYPOTHESIS).items()
         }
         # These let an error in the report name its file and line.
-        run.argument("y_true", predictions.shared[said])
-        run.by_model("y_pred", predictions)
+        run.argument("y_true", table.shared[said])
+        run.by_model("y_pred", table)
         if verbatim:
             some = next(iter(hypotheses.values()))
-            each = (reference_columns(predictions.shared[want], some) for want in (said, *more))
-            listed, *further = chain(*each)
-            reference = filled_in(listed)
-            further = [[text or None for text in texts] for texts in further]
+            each = (reference_columns(table.shared[want], some) for want in (said, *more))
+            listed, *others = chain(*each)
+            reference, further = filled_in(listed), [[t or None for t in texts] for texts in others]
         else:
-            reference, further = single_texts(predictions.shared[said], _ONE_REFERENCE), []
-        keywords = clusters.keywords(shared, predictions.row_names())
-        return cls(run, reference, hypotheses, further, keywords)
+            reference, further = single_texts(table.shared[said], _ONE_REFERENCE), []
+        keywords = clusters.keywords(shared, table.row_names())
+    truths = list(zip(reference, *further, strict=True)) if further else reference
+    run.report(make_report, truths, hypotheses, **keywords)
 
 
 def _refuse_table_options(shared: CommandOptions, clusters: Clusters) -> None:

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from steelyard.data.tables.columns import Lines, Places, Table
+from steelyard.data.join import Join
+from steelyard.data.tables.columns import Lines, Places, Table, one_row_each
 from steelyard.data.tables.pairing import refuse_missing
 from steelyard.data.tables.paths import Argument
 from steelyard.data.tables.reading import open_tables
@@ -105,6 +106,15 @@ def read_columns(
     for column in read.values():
         refuse_missing(column, "value")
     return {want: read[want] for want in (*wanted, *more)}
+
+
+def of_queries(table: Table, queries: list[str]) -> Table:
+    """A row for each judged query. The first column holds the ids, which may repeat."""
+    ids = next(iter(table.values()))
+    join = Join([pl.Series(queries), ids.values])
+    if lacking := [queries[row] for row in join.unmatched(0, 1)]:
+        raise ids.error(f"the judged query {listing(lacking, 3)} is not here. Add a row for it.")
+    return one_row_each(table, join.partners(1, 1), join.partners(0, 1), "query")
 
 
 def _json(content: bytes, path: str) -> dict[str, Any] | None:

@@ -19,6 +19,7 @@ class Assumed(str):
     """A default, which can be told from the same value when a caller names it."""
 
 
+_ARGUMENT = "y_true"
 DEFAULT_TOKENIZER: str = Assumed("13a")
 # The tokenizers that find words only between spaces and punctuation.
 _NEED_SPACES = "13a", "intl", "none"
@@ -35,16 +36,16 @@ class References(NamedTuple):
     present: Bools
 
 
-def as_references(values: Column, argument: str = "y_true") -> References:
+def as_references(values: Column) -> References:
     """From a string for each segment, or a list of them in which None stands for no reference."""
     rows = as_list(values)
     if not rows or all(isinstance(row, str) for row in rows):
-        texts = as_transcripts(values, argument)
+        texts = as_transcripts(values, _ARGUMENT)
         return References([texts], np.ones((1, len(texts)), bool))
-    segments = [_references_of(row, argument, number) for number, row in enumerate(rows)]
+    segments = [_references_of(row, number) for number, row in enumerate(rows)]
     counts = np.array([len(segment) for segment in segments])
     texts = [
-        as_transcripts([segment[k] if k < len(segment) else "" for segment in segments], argument)
+        as_transcripts([segment[k] if k < len(segment) else "" for segment in segments], _ARGUMENT)
         for k in range(counts.max())
     ]
     return References(texts, np.arange(len(texts))[:, None] < counts)
@@ -69,7 +70,7 @@ def refuse_tokens(references: References, translations: list[str]) -> None:
     too_long = sum(map(len, translations)) > 1.5 * lengths.max(axis=0).sum()
     if too_long and (references.present.sum(axis=0).mean() >= 4 or np.mean(shared) > 1):
         problem = "each segment seems to be a list of tokens, and a list holds several references."
-        raise InputError(f'{problem} Pass text that is not split, or " ".join(tokens).', "y_true")
+        raise InputError(f'{problem} Pass text that is not split, or " ".join(tokens).', _ARGUMENT)
 
 
 def refuse_unspaced(references: References, tokenize: str) -> None:
@@ -80,21 +81,18 @@ def refuse_unspaced(references: References, tokenize: str) -> None:
         )
 
 
-def _references_of(row: Any, argument: str, number: int) -> list[str]:
+def _references_of(row: Any, number: int) -> list[str]:
     given = as_list(row)
     texts = [text for text in ([row] if given is None else given) if not is_missing(text)]
     if not texts:
-        raise InputError("the reference is missing. Give each segment one.", argument, number)
+        raise InputError("the reference is missing. Give each segment one.", _ARGUMENT, number)
     if len(texts) > MAX_REFERENCES:
         problem = f"the segment has {len(texts):,} references, and the limit is {MAX_REFERENCES}."
-        raise InputError(
-            f"{problem} Pass one list for each segment, of texts and not of tokens.",
-            argument,
-            number,
-        )
+        advice = "Pass one list for each segment, of texts and not of tokens."
+        raise InputError(f"{problem} {advice}", _ARGUMENT, number)
     if not all(isinstance(text, str) for text in texts):
         problem = "a reference is not a string. Pass text that is not split into tokens."
-        raise InputError(problem, argument, number)
+        raise InputError(problem, _ARGUMENT, number)
     return texts
 
 

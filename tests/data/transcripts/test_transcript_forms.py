@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from steelyard.alignment.edits import count_edits
+from steelyard.data.transcripts.pairing import filled_in
 from steelyard.data.transcripts.reading import read_transcripts
 from steelyard.support.errors import InputError
 
@@ -50,15 +51,17 @@ def read(reference, hypothesis, suffixes=("txt", "txt"), **options):
     paths = f"ref.{suffixes[0]}", f"hyp.{suffixes[1]}"
     for path, text in zip(paths, (reference, hypothesis), strict=True):
         Path(path).write_bytes(text.encode())
-    return read_transcripts(paths[0], paths[1:], **options)
+    return read_transcripts(paths, **options)
 
 
 def heard(transcripts):
-    return dict(zip(transcripts.ids, transcripts.hypotheses["hyp"], strict=True))
+    return dict(zip(transcripts.ids, filled_in(transcripts.hypotheses["hyp"]), strict=True))
 
 
 def totals(transcripts):
-    counts = count_edits(transcripts.reference, transcripts.hypotheses["hyp"], costs="nist")
+    counts = count_edits(
+        transcripts.reference, filled_in(transcripts.hypotheses["hyp"]), costs="nist"
+    )
     return counts.sum(axis=1).tolist()
 
 
@@ -237,7 +240,10 @@ def check_damaged_files(seed):
     except InputError as error:
         message = str(error)
     else:
-        assert count_edits(found.reference, found.hypotheses["hyp"]).shape == (4, len(found.ids))
+        assert count_edits(found.reference, filled_in(found.hypotheses["hyp"])).shape == (
+            4,
+            len(found.ids),
+        )
         return
     assert message.startswith(("ref.", "hyp.")), texts
     assert len(message) < 500, texts

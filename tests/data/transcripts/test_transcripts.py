@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from steelyard.alignment.edits import count_edits
+from steelyard.data.transcripts.pairing import filled_in
 from steelyard.data.transcripts.reading import read_transcripts
 from steelyard.data.transcripts.speakers import speakers_from_file, speakers_from_pattern
 from steelyard.support.errors import InputError
@@ -21,17 +22,17 @@ def write(name, text, encoding="utf-8"):
 
 
 def read(reference, hypothesis, suffix="txt", **options):
-    files = write(f"ref.{suffix}", reference), [write(f"hyp.{suffix}", hypothesis)]
-    return read_transcripts(*files, **options)
+    files = write(f"ref.{suffix}", reference), write(f"hyp.{suffix}", hypothesis)
+    return read_transcripts(files, **options)
 
 
 def rows(transcripts):
-    columns = transcripts.ids, transcripts.reference, transcripts.hypotheses["hyp"]
+    columns = transcripts.ids, transcripts.reference, filled_in(transcripts.hypotheses["hyp"])
     return list(zip(*columns, strict=True))
 
 
 def totals(transcripts, model="hyp", **options):
-    counts = count_edits(transcripts.reference, transcripts.hypotheses[model], **options)
+    counts = count_edits(transcripts.reference, filled_in(transcripts.hypotheses[model]), **options)
     return counts.sum(axis=1).tolist()
 
 
@@ -42,7 +43,7 @@ def totals(transcripts, model="hyp", **options):
 )
 def test_librispeech_gives_the_published_counts(shared_data, ids, model, published):
     folder = shared_data / "librispeech"
-    found = read_transcripts(str(folder / "reference.tsv"), [str(folder / f"{model}.tsv")], ids=ids)
+    found = read_transcripts([f"{folder}/reference.tsv", f"{folder}/{model}.tsv"], ids=ids)
     assert totals(found, model, costs="nist") == published
     assert sum(totals(found, model)[:3]) == sum(published[:3])
     assert len(set(speakers_from_pattern("^[^-]+", found.ids))) == 40
@@ -184,7 +185,7 @@ class TestIds:
     def test_encoding_and_gzip(self):
         write("ref.tsv", "é1\tdéjà vu\n", "utf-16")
         Path("hyp.tsv.gz").write_bytes(gzip.compress("e\u03011\tdeja vu\n".encode("utf-16")))
-        found = read_transcripts("ref.tsv", ["hyp.tsv.gz"], encoding="utf-16")
+        found = read_transcripts(["ref.tsv", "hyp.tsv.gz"], encoding="utf-16")
         assert rows(found) == [("é1", "déjà vu", "deja vu")]
 
 
@@ -211,13 +212,13 @@ class TestTrn:
     ],
 )
 def test_model_names(paths, names):
-    found = read_transcripts(write("ref.txt", "a\n"), [write(path, path) for path in paths])
+    found = read_transcripts([write("ref.txt", "a\n"), *(write(path, path) for path in paths)])
     assert found.hypotheses == {name: [path] for name, path in zip(names, paths, strict=True)}
 
 
 def test_a_hypothesis_named_twice():
     with pytest.raises(InputError, match="named twice"):
-        read_transcripts(write("ref.txt", "a\n"), [write("hyp.txt", "a\n"), "./hyp.txt"])
+        read_transcripts([write("ref.txt", "a\n"), write("hyp.txt", "a\n"), "./hyp.txt"])
 
 
 class TestSpeakers:

@@ -1,17 +1,17 @@
 """steelyard bleu"""
 
+from functools import partial
 from typing import Annotated
 
 from steelyard.cli.options import CommandOptions, option
-from steelyard.cli.texts import Clusters, Ids, MissingOption, Pred, TextFiles, Texts, Truth
+from steelyard.cli.texts import Clusters, TextFiles, TextOptions, report_on_texts
 from steelyard.inputs.translations import DEFAULT_TOKENIZER
 
 
 def bleu(
     files: TextFiles,
+    texts: TextOptions,
     shared: CommandOptions,
-    truth: Truth = None,
-    pred: Pred = None,
     reference: Annotated[
         list[str] | None,
         option(
@@ -22,8 +22,6 @@ def bleu(
         str,
         option("--tokenize", "NAME", "BLEU's tokenizer: 13a, intl, zh, ja-mecab, char, none, ..."),
     ] = DEFAULT_TOKENIZER,
-    ids: Ids = False,
-    missing: MissingOption = "error",
     documents: Annotated[
         str | None,
         option(
@@ -51,19 +49,6 @@ def bleu(
     from steelyard.tasks.translations import translation_report
 
     flags = "--documents", "--document-pattern"
-    texts = Texts.read(
-        files,
-        shared,
-        truth,
-        pred,
-        Clusters("document", flags, documents, document_pattern, by_line=True),
-        ids=ids,
-        missing=missing,
-        more_references=reference or (),
-        verbatim=True,
-    )
-    several = list(zip(texts.reference, *texts.more_references, strict=True))
-    truths = several if texts.more_references else texts.reference
-    texts.run.report(
-        translation_report, truths, texts.hypotheses, tokenize=tokenize, **texts.keywords
-    )
+    clusters = Clusters("document", flags, documents, document_pattern, by_line=True)
+    make_report = partial(translation_report, tokenize=tokenize)
+    report_on_texts(make_report, files, shared, texts, clusters, reference or (), verbatim=True)

@@ -2,8 +2,6 @@
 
 from typing import Annotated, Literal
 
-import typer
-
 from steelyard.cli.options import CommandOptions, Files, option, switch
 from steelyard.cli.scale import Scale
 from steelyard.support.errors import InputError
@@ -36,9 +34,7 @@ def classify(
     ] = "nats",
     top_k: Annotated[
         list[int] | None,
-        typer.Option(
-            "--top-k", metavar="K", max=10**9, help="Also report top-k accuracy. Repeatable."
-        ),
+        option("--top-k", "K", "Also report top-k accuracy. Repeatable.", max=10**9),
     ] = None,
     ignore_index: Annotated[
         str | None,
@@ -73,13 +69,8 @@ def classify(
         columns = read_label_sets(run, files, truth[0], pred or [], multilabel)
     run.report(
         classification_report,
-        columns.truth,
-        columns.predicted or None,
-        y_prob=columns.probabilities or None,
-        labels=columns.classes or None,
-        pos_label=columns.positive,
+        **columns,
         from_logits=from_logits,
         base=_BASES[unit],
         k=top_k or None,
-        ignore_index=columns.ignored,
     )

@@ -1,15 +1,12 @@
 """steelyard retrieve"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from steelyard.cli.options import CommandOptions, option
 from steelyard.data.tables.request import Kind
-from steelyard.support.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from steelyard.data.tables.columns import Table
+from steelyard.support.errors import InputError
 
 
 def retrieve(
@@ -56,7 +53,7 @@ def retrieve(
       steelyard retrieve pairs.csv pairs.csv --score old --score new
     """
     from steelyard.cli.invocation import Invocation, refuse_repeats
-    from steelyard.data.queries import entries, read_columns
+    from steelyard.data.queries import entries, of_queries, read_columns
     from steelyard.data.tables.paths import file_arguments, model_names
     from steelyard.inputs.queries import judged_run, judgments_of
     from steelyard.tasks.retrieval import retrieval_report
@@ -77,7 +74,7 @@ def retrieve(
         except InputError as error:
             advice = f" For {extras[0].flag}, name a table of the queries with --queries."
             raise InputError(f"{error}{advice * (not queries)}") from None
-        run.describe(_of_queries(table, judgments.queries))
+        run.describe(of_queries(table, judgments.queries))
     elif queries:
         raise InputError("--queries: name one of its columns with --group, --cluster or --weight.")
     models = {}
@@ -88,18 +85,3 @@ def retrieve(
                 models[model] = judged_run(judgments, given, "runs")
             del given
     run.report(retrieval_report, judgments, models, relevant_from=relevant_from)
-
-
-def _of_queries(table: "Table", queries: list[str]) -> "Table":
-    """A row for each judged query. The first column holds the ids, which may repeat."""
-    import numpy as np
-
-    from steelyard.data.tables.columns import one_row_each
-
-    ids = next(iter(table.values()))
-    first_rows: dict[str, int] = {}
-    first = [first_rows.setdefault(query, row) for row, query in enumerate(ids.values)]
-    if lacking := [query for query in queries if query not in first_rows]:
-        raise ids.error(f"the judged query {listing(lacking, 3)} is not here. Add a row for it.")
-    rows = np.array([first_rows[query] for query in queries])
-    return one_row_each(table, np.array(first), rows, "query")

@@ -58,8 +58,7 @@ def spans(
     else:
         table = run.read(files, [true, *keys], models)
         keys += [extras[name] for name in ("clusters", "repeats") if keys and name in extras]
-        columns = {name: next(iter(of_model.values())) for name, of_model in table.models.items()}
-        read = table_sentences(table.shared, true, columns, keys)
+        read = table_sentences(table.shared, true, table.of_kind(kind), keys)
         is_by_token = bool(keys) or len(read.truth) < len(table.shared[true].values)
         if is_by_token and table.dropped:
             raise InputError("--drop-missing: leaving out a token changes spans. Give it a tag.")

@@ -1,16 +1,16 @@
 """steelyard wer"""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from steelyard.cli.options import CommandOptions, option, switch
-from steelyard.cli.texts import Clusters, Ids, MissingOption, Pred, TextFiles, Texts, Truth
+from steelyard.cli.texts import Clusters, TextFiles, TextOptions, report_on_texts
 
 
 def wer(
     files: TextFiles,
+    texts: TextOptions,
     shared: CommandOptions,
-    truth: Truth = None,
-    pred: Pred = None,
     unit: Annotated[Literal["word", "character"], switch("--unit", "What to count.")] = "word",
     normalize: Annotated[
         Literal["case", "basic", "nfkc", "whisper"] | None,
@@ -29,8 +29,6 @@ def wer(
     costs: Annotated[
         Literal["unit", "nist"], switch("--costs", "nist splits errors as sclite does.")
     ] = "unit",
-    ids: Ids = False,
-    missing: MissingOption = "error",
     utt2spk: Annotated[
         str | None, option("--utt2spk", "FILE", "Lines of `id speaker`. Speakers are clusters.")
     ] = None,
@@ -51,15 +49,12 @@ def wer(
     from steelyard.tasks.sequences import sequence_report
 
     speakers = Clusters("speaker", ("--utt2spk", "--speaker-pattern"), utt2spk, speaker_pattern)
-    texts = Texts.read(files, shared, truth, pred, speakers, ids=ids, missing=missing)
-    texts.run.report(
+    make_report = partial(
         sequence_report,
-        texts.reference,
-        texts.hypotheses,
         unit=unit,
         normalize=normalize,
         costs=costs,
         ignore_spaces=ignore_spaces,
         language=language,
-        **texts.keywords,
     )
+    report_on_texts(make_report, files, shared, texts, speakers)

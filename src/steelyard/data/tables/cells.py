@@ -248,11 +248,11 @@ def count_incomplete(columns: Iterable[Column]) -> int:
     return int(np.count_nonzero(np.logical_or.reduce(gaps)))
 
 
-def has_nan_among_numbers(names: pl.Series) -> bool:
-    """Whether labels are numbers or booleans, apart from a word that then marks a gap."""
+def nan_among_numbers(names: pl.Series) -> tuple[bool, bool]:
+    """Whether a label is a word that marks a gap among numbers, and whether the others are such."""
     others = _without(names, _MISSING_AMONG_NUMBERS).drop_nulls().str.to_lowercase()
     numeric = others.cast(pl.Float64, strict=False).is_not_null() | others.is_in(["true", "false"])
-    return len(others) < names.count() and (numeric | others.str.contains(_WEKA_CLASS)).all()
+    return len(others) < names.count(), (numeric | others.str.contains(_WEKA_CLASS)).all()
 
 
 def too_many_labels(column: Column, limit: str = "") -> InputError:
@@ -380,7 +380,7 @@ def _labels(column: Column, has_nulls: bool, nan_is_missing: bool | None) -> pl.
     _refuse_spreadsheet_errors(column, text)
     names = as_names(text, has_nulls)
     names = _without(names, names.filter(names.str.contains(_WEKA_UNKNOWN)).to_list())
-    if has_nan_among_numbers(names) if nan_is_missing is None else nan_is_missing:
+    if all(nan_among_numbers(names)) if nan_is_missing is None else nan_is_missing:
         names = _without(names, _MISSING_AMONG_NUMBERS)
     return values if names.equals(text) else recode(values, distinct, names.cast(pl.Categorical))
 

@@ -17,8 +17,8 @@ from steelyard.data.tables.cells import (
     count_incomplete,
     distinct_labels,
     fill_ignored,
-    has_nan_among_numbers,
     mark_evidence,
+    nan_among_numbers,
     scalars,
     too_many_labels,
 )
@@ -50,9 +50,9 @@ class Glance:
     occurring: frozenset[Condition]
     # The line and the labels of the leading rows, and of the first row of each label.
     telling: list[tuple[Any, ...]]
-    # The rest is taken before rows are dropped: the labels, the numbers of the first and last
-    # rows, and each number column's `sum_and_terms`.
-    labels: dict[Field, list[str]]
+    # The rest is taken before rows are dropped: each label column's `nan_among_numbers`, the
+    # numbers of the first and last rows, and each number column's `sum_and_terms`.
+    labels: dict[Field, tuple[bool, bool]]
     ends: Table
     sums: list[tuple[float, int]]
 
@@ -98,12 +98,12 @@ class Loader:
         labels = [want for want in self.names if want.kind is Kind.LABEL and matched]
         first = next(iter(table.values()))
         size, (lines,) = len(first.values), first.places.parts
-        spellings, telling = {}, [np.arange(min(size, _LEADING_ROWS))]
+        gaps, telling = {}, [np.arange(min(size, _LEADING_ROWS))]
         for want in labels:
             distinct, values = distinct_labels(checked.table[want].values), table[want].values
             if len(distinct) > MOST_LABELS:
                 raise too_many_labels(table[want])
-            spellings[want] = distinct.cast(pl.String).to_list()
+            gaps[want] = nan_among_numbers(distinct.cast(pl.String))
             if values.head(_LEADING_ROWS).n_unique() < len(distinct):
                 telling.append(values.to_physical().arg_unique().to_numpy())
         rows = np.unique(np.concatenate(telling))
@@ -117,7 +117,7 @@ class Loader:
             checked.filtered,
             checked.occurring,
             list(zip(first.places.only(rows).parts[0].numbers, *texts, strict=True)),
-            spellings,
+            gaps,
             {want: column.only(np.array([0, matched - 1])) for want, column in numbers.items()},
             [sum_and_terms(column) for column in numbers.values()],
         )
@@ -233,29 +233,21 @@ def _by_file(loaders: Sequence[Loader], results: Iterable[Any]) -> list[tuple[An
 
 def _glances(loaders: Sequence[Loader], runner: Runner) -> list[Glance] | None:
     """Labels that earlier pieces showed are left out, to spare memory."""
-    glances = []
-    told: dict[int, set[str]] = {}
-    in_file: dict[tuple[str, Field], set[str]] = {}
-    leading = 0
+    glances, leading = [], 0
+    known: dict[Field, set[str]] = {}
     for loader, glance in zip(loaders, _results(loaders, Loader.glance, runner), strict=True):
         if glance is None:
             return None
-        telling, width = [], len(glance.telling[0]) - 1 if glance.telling else 0
-        known = [told.setdefault(i, set()) for i in range(width)]
+        telling, told = [], [known.setdefault(want, set()) for want in glance.labels]
         for row in glance.telling:
-            if leading < _LEADING_ROWS or not all(map(set.__contains__, known, row[1:])):
+            if leading < _LEADING_ROWS or not all(map(set.__contains__, told, row[1:])):
                 telling.append(row)
                 leading += 1
-                for spellings, text in zip(known, row[1:], strict=True):
+                for spellings, text in zip(told, row[1:], strict=True):
                     spellings.add(text)
-        labels = {}
-        for want, texts in glance.labels.items():
-            spellings = in_file.setdefault((loader.stamp.path, want), set())
-            labels[want] = list(set(texts) - spellings)
-            spellings.update(texts)
-        glances.append(replace(glance, telling=telling, labels=labels))
-        for want, spellings in zip(glance.labels, told.values(), strict=False):
-            if len(spellings) > 2 * MOST_LABELS:
+        glances.append(replace(glance, telling=telling))
+        for want in glance.labels:
+            if len(known[want]) > 2 * MOST_LABELS:
                 raise too_many_labels(loader.cells([want])[want])
     return glances
 
@@ -267,11 +259,8 @@ def _with_marks(loaders: Sequence[Loader], evidence: Sequence[Table]) -> list[Lo
 
 
 def _with_gaps(loaders: Sequence[Loader], glances: Sequence[Glance]) -> list[Loader]:
-    gaps = frozenset(
-        want
-        for want in loaders[0].names
-        if (texts := [text for glance in glances for text in glance.labels.get(want, ())])
-        and has_nan_among_numbers(pl.Series(texts))
-    )
+    signs = [pair for glance in glances for pair in glance.labels.items()]
+    marked = frozenset(want for want, (has_mark, _) in signs if has_mark)
+    gaps = marked - {want for want, (_, are_numbers) in signs if not are_numbers}
     settled = replace(loaders[0].settled or Settled({}), nan_is_missing=gaps)
     return [replace(loader, settled=settled) for loader in loaders]

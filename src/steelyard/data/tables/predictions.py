@@ -51,6 +51,10 @@ class Predictions:
     # What --run calls each model's runs.
     runs: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
+    def of_kind(self, kind: Kind) -> dict[str, Column]:
+        """The one such column of each model that has it."""
+        return {m: t[want] for m, t in self.models.items() for want in t if want.kind is kind}
+
     def row_names(self) -> Any:
         """Each row's id, or else its line."""
         if self.ids:

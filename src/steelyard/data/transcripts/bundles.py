@@ -10,7 +10,6 @@ from steelyard.data.transcripts.leading_ids import leading_id_entries
 from steelyard.data.transcripts.pairing import Side, Transcripts, filled_in, join_entries, joined
 from steelyard.data.transcripts.subtitles import is_subtitles
 from steelyard.support.display import plural
-from steelyard.support.errors import InputError
 
 
 def from_bundles(
@@ -23,7 +22,7 @@ def from_bundles(
     """Every system in any file is a model. Plain files follow the order of the first bundle."""
     leader, order = next(iter(bundles.items()))
     for file in filter(is_subtitles, files):
-        raise InputError(f"subtitles cannot be paired with {leader.path}.", file.path)
+        raise file.error(f"subtitles cannot be paired with {leader.path}.")
     if not ids:
         refuse_ids([file for file in files if file not in bundles], ids, leader.path)
     every = {file: bundles.get(file) or _in_order(file, ids, leader, order) for file in files}
@@ -37,7 +36,7 @@ def from_bundles(
     start = 0 if files[0] in bundles and bundles[files[0]].systems and not is_named_again else 1
     for file, name in zip(files[start:], model_names(arguments[start:]), strict=False):
         if not every[file].systems:
-            raise InputError("it holds no system's output. Name the reference first.", file.path)
+            raise file.error("it holds no system's output. Name the reference first.")
         for system, entries in every[file].systems.items():
             label = name if len(every[file].systems) == 1 else system
             label = f"{name}:{system}" if label in models else label
@@ -74,10 +73,9 @@ def _in_order(
     if fitting and fitting[0] == fitting[-1][: len(fitting[0])]:
         entries = [Entry(name, file.lines[n], n + 1) for n, name in enumerate(fitting[-1])]
         return TranscriptBundle([entries], {"": entries}, [], {})
-    raise InputError(
+    raise file.error(
         f"it has {plural(len(file.lines), 'line')}, but {leader.path} has "
-        f"{plural(len(order.ids), 'segment')}. Give a line for each, in the same order.",
-        file.path,
+        f"{plural(len(order.ids), 'segment')}. Give a line for each, in the same order."
     )
 
 
@@ -89,7 +87,7 @@ def _merged(file: TranscriptFile, references: Sequence[list[Entry]]) -> list[Sid
         for entry in entries:
             by_id.setdefault(entry.id, []).append(entry)
     if not by_id:
-        raise InputError("it holds no references. Name the reference's file first.", file.path)
+        raise file.error("it holds no references. Name the reference's file first.")
     return [(file, [entry for entry in rank if entry]) for rank in zip_longest(*by_id.values())]
 
 
@@ -98,7 +96,7 @@ def _refuse_other_reference(reference: Side, other: Side) -> None:
     for entry in other[1]:
         if texts.get(entry.id, entry).text != entry.text:
             raise other[0].error(
-                entry.line,
                 f"this reference differs from that in {reference[0].path}, line "
                 f"{texts[entry.id].line}. If the test set is the same, name its plain file first.",
+                entry.line,
             )

@@ -3,7 +3,6 @@
 import re
 
 from steelyard.data.transcripts.file import Entry, TranscriptBundle, TranscriptFile
-from steelyard.support.errors import InputError
 
 _TARGET = re.compile(r"T-(\d{1,9})(?:\t(.*)|\s*)")
 _SCORE = r"(?:[-+]?[\d.,]+(?:[eE][-+]?\d+)?|-?inf|nan)"
@@ -13,13 +12,11 @@ _SUBWORD = re.compile("@@ |▁")
 _FINISHED = re.compile(r"Generate \S+ with beam=|Translated [\d,]+ sentences")
 
 
-def is_fairseq(file: TranscriptFile) -> bool:
-    matches = (_HYPOTHESIS.fullmatch(line) for line in file.lines if line[:2] in ("H-", "D-"))
-    return any(match and match[3] for match in matches)
-
-
-def fairseq_bundle(file: TranscriptFile) -> TranscriptBundle:
+def fairseq_bundle(file: TranscriptFile) -> TranscriptBundle | None:
     """The targets, and each one's best hypothesis: detokenized (D) if the file has such lines."""
+    matches = (_HYPOTHESIS.fullmatch(line) for line in file.lines if line[:2] in ("H-", "D-"))
+    if not any(match and match[3] for match in matches):
+        return None
     targets: list[Entry] = []
     best: dict[str, dict[str, Entry]] = {"H": {}, "D": {}}
     # A spreadsheet pads each line to the same number of cells, and quotes some of them.
@@ -32,20 +29,19 @@ def fairseq_bundle(file: TranscriptFile) -> TranscriptBundle:
         elif match := _HYPOTHESIS.fullmatch(line):
             best[match[1]].setdefault(match[2], Entry(match[2], _text(match[3], is_padded), number))
         elif _TAGGED.match(line):
-            raise file.error(number, "this line is cut short, or has lost its tabs. Correct it.")
+            raise file.error("this line is cut short, or has lost its tabs. Correct it.", number)
     hypotheses = list((best["D"] or best["H"]).values())
     subwords = [entry for entry in hypotheses if _SUBWORD.search(entry.text)]
     if 10 * len(subwords) > len(hypotheses):
         problem = "the text is split into subwords. Run fairseq-generate with --post-process."
-        raise file.error(subwords[0].line, problem)
+        raise file.error(problem, subwords[0].line)
     ids = sorted({entry.id for entry in (*targets, *hypotheses)}, key=int)
     gap = next((n for n, written in enumerate(ids) if int(written) != n), None)
     # A finished run may have skipped sentences that were too long.
     if gap is not None and not any(map(_FINISHED.search, file.lines)):
-        raise InputError(
+        raise file.error(
             f"sentence {gap} is missing, and the log does not say that the run finished. "
-            "Give the whole output of fairseq-generate.",
-            file.path,
+            "Give the whole output of fairseq-generate."
         )
     targets.sort(key=lambda entry: int(entry.id))
     return TranscriptBundle([targets] if targets else [], {"": hypotheses}, ids, {})

@@ -46,8 +46,8 @@ class TranscriptFile:
             self.lines.pop()
         self.filled = [(n, line) for n, line in enumerate(self.lines, 1) if line.strip()]
 
-    def error(self, line: int, problem: str) -> InputError:
-        return InputError(problem, f"{self.path}, line {line}")
+    def error(self, problem: str, line: int | None = None) -> InputError:
+        return InputError(problem, f"{self.path}, line {line}" if line else self.path)
 
 
 def composed(text: str) -> str:

@@ -56,7 +56,7 @@ def leading_id_entries(file: TranscriptFile) -> list[Entry]:
         if separator and '"' in line:
             fields = _unquoted(*fields)
         if not fields[0]:
-            raise file.error(number, "the line has no id before its tab. Add one.")
+            raise file.error("the line has no id before its tab. Add one.", number)
         entries.append(Entry(*fields, number))
     tabular = [
         entry.line
@@ -65,9 +65,9 @@ def leading_id_entries(file: TranscriptFile) -> list[Entry]:
     ]
     if len(entries) > 1 and most(tabular, len(entries)):
         raise file.error(
-            tabular[0],
             "expected an id, a tab or a space, and a text, but found other columns. "
             "To read a table, name its columns with --truth and --pred.",
+            tabular[0],
         )
     return entries[1:] if _starts_with_header(entries, tabbed) else entries
 

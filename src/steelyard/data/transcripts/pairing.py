@@ -7,7 +7,7 @@ import polars as pl
 
 from steelyard.data.join import ABSENT, Join
 from steelyard.data.transcripts.file import Entry, TranscriptFile, composed
-from steelyard.support.errors import InputError, listing, quoted
+from steelyard.support.errors import listing, quoted
 
 # One reference's or one model's texts, and the file that holds them.
 Side = tuple[TranscriptFile, list[Entry]]
@@ -20,7 +20,7 @@ class Transcripts:
     ids: list[str]
     reference: list[str]
     # None where a model's file lacks the id.
-    given: Mapping[str, Sequence[str | None]]
+    hypotheses: Mapping[str, Sequence[str | None]]
     # None where such a reference has no text for an id.
     more_references: Sequence[Sequence[str | None]]
     # If not, the ids are the numbers of the lines.
@@ -29,10 +29,6 @@ class Transcripts:
     documents: list[str] | None = None
     # Whether each file is one text, since they are subtitles that are cut differently.
     is_uncut: bool = False
-
-    @property
-    def hypotheses(self) -> dict[str, list[str]]:
-        return {model: filled_in(texts) for model, texts in self.given.items()}
 
 
 def filled_in(texts: Sequence[str | None]) -> list[str]:
@@ -47,7 +43,7 @@ def join_entries(sides: Sequence[Side], key: Callable[[str], str] = str) -> Join
         if repeat := join.repeat(index):
             entry, first = (entries[row] for row in repeat)
             problem = f"the id {quoted(entry.id)} is already on line {first.line}."
-            raise file.error(entry.line, f"{problem} Keep one of them.")
+            raise file.error(f"{problem} Keep one of them.", entry.line)
     return join
 
 
@@ -57,22 +53,21 @@ def joined(
     """The ids of the first side, and every side's texts in their order."""
     reference, said = sides[0]
     if not said:
-        raise InputError("the file holds no transcripts.", reference.path)
+        raise reference.error("the file holds no transcripts.")
     join = join_entries(sides, key)
     columns = []
     for index, (file, entries) in enumerate(sides):
         if extra := [entries[row] for row in join.unmatched(index, 0)]:
             raise file.error(
-                extra[0].line,
                 f"the id {quoted(extra[0].id)} is not in {reference.path}{_likewise(extra)}. "
                 "Correct the id or remove the line.",
+                extra[0].line,
             )
         if missing == "error" and (absent := [said[row] for row in join.unmatched(0, index)]):
-            raise InputError(
+            raise file.error(
                 f"the id {quoted(absent[0].id)} ({reference.path}, line {absent[0].line}) is "
                 f"missing{_likewise(absent)}. Pass --missing empty to score it as a "
-                "text of no words.",
-                file.path,
+                "text of no words."
             )
         rows = join.partners(0, index).tolist()
         columns.append([None if row == ABSENT else entries[row].text for row in rows])

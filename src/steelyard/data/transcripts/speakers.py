@@ -3,9 +3,6 @@
 import re
 from collections.abc import Sequence
 
-import polars as pl
-
-from steelyard.data.join import Join
 from steelyard.data.transcripts.file import TranscriptFile, composed
 from steelyard.data.transcripts.leading_ids import is_tabbed, leading_id_entries
 from steelyard.data.transcripts.pairing import join_entries
@@ -22,17 +19,15 @@ def speakers_from_file(
     tabbed = is_tabbed(file)
     for entry in entries:
         if not entry.text or (not tabbed and len(entry.text.split()) > 1):
-            raise file.error(entry.line, f"expected an id and then one {noun}.")
+            raise file.error(f"expected an id and then one {noun}.", entry.line)
     join_entries([(file, entries)])
-    listed = [entry.id for entry in entries]
     # The ids of a trn file match regardless of case.
-    is_caseless = len(set(map(str.casefold, listed))) == len(listed)
-    key = str.casefold if is_caseless else str
-    keys = ([key(composed(name)) for name in names] for names in (ids, listed))
-    join = Join([pl.Series(names, dtype=pl.String) for names in keys])
-    for row in join.unmatched(0, 1):
-        raise InputError(f"no line gives the {noun} of {quoted(ids[row])}. Add one.", file.path)
-    return [entries[row].text for row in join.partners(0, 1)]
+    key = str.casefold if len({entry.id.casefold() for entry in entries}) == len(entries) else str
+    speakers = {key(composed(entry.id)): entry.text for entry in entries}
+    for utterance in ids:
+        if key(composed(utterance)) not in speakers:
+            raise file.error(f"no line gives the {noun} of {quoted(utterance)}. Add one.")
+    return [speakers[key(composed(utterance))] for utterance in ids]
 
 
 def speakers_by_line(path: str, count: int, encoding: str, noun: str) -> list[str]:
@@ -40,10 +35,10 @@ def speakers_by_line(path: str, count: int, encoding: str, noun: str) -> list[st
     file = TranscriptFile(path, encoding)
     if (lines := file.filled[-1][0] if file.filled else 0) != count:
         problem = f"it has {plural(lines, 'line')}, but the reference has {count:,}."
-        raise InputError(f"{problem} Write the {noun} of each line of the reference.", file.path)
+        raise file.error(f"{problem} Write the {noun} of each line of the reference.")
     speakers = [" ".join(line.split()) for line in file.lines[:count]]
     if "" in speakers:
-        raise file.error(speakers.index("") + 1, f"the line is blank. Write its {noun}.")
+        raise file.error(f"the line is blank. Write its {noun}.", speakers.index("") + 1)
     return speakers
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from steelyard.data.transcripts.file import SAMPLE, Entry, TranscriptFile, most
 from steelyard.data.transcripts.trn import uncommented
-from steelyard.support.errors import InputError, quoted
+from steelyard.support.errors import quoted
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _CTM_LINE = re.compile(rf"\s*(\S+)\s+(\S+)\s+({_NUMBER}|\*)\s+({_NUMBER}|\*)\s+(\S+)(.*)")
@@ -69,13 +69,11 @@ def timed_entries(
     reference = files[0]
     for file, form in zip(files[1:], forms[1:], strict=True):
         if form == "stm":
-            problem = "this is an STM file, which can only be the reference. Name it first."
-            raise InputError(problem, file.path)
+            raise file.error("this is an STM file, which can only be the reference. Name it first.")
         if forms[0] == "stm" and form != "ctm" and file.filled:
-            raise InputError(
+            raise file.error(
                 f"{reference.path} is an STM file, so the hypotheses must be CTM files, whose "
-                "words have times. Otherwise give the reference as `id<TAB>text`.",
-                file.path,
+                "words have times. Otherwise give the reference as `id<TAB>text`."
             )
     words = {file: _words(file) for file, form in zip(files, forms, strict=True) if form == "ctm"}
     if forms[0] == "stm":
@@ -105,17 +103,17 @@ def _words(file: TranscriptFile) -> dict[_Channel, list[_Word]]:
         is_timed = match and "*" not in (match[3], match[4])
         if not match or not _AFTER_A_WORD.fullmatch(match[6]) or not (is_timed or mark or depth):
             problem = "a line of a CTM file has a recording, a channel, a start time, a duration "
-            raise file.error(number, f"{problem}and one word, as in: u1 A 0.10 0.25 go")
+            raise file.error(f"{problem}and one word, as in: u1 A 0.10 0.25 go", number)
         start, duration = (float(match[3]), float(match[4])) if is_timed else (0.0, -1.0)
         group.append(_Word(start, start + duration, mark or match[5], number, (match[1], match[2])))
         depth += (mark == "{") - (mark == "}")
         if depth < 0 or (mark == "/" and not depth):
-            raise file.error(number, f"{match[5]} has no <ALT_BEGIN> before it.")
+            raise file.error(f"{match[5]} has no <ALT_BEGIN> before it.", number)
         if not depth:
             channels[match[1].casefold(), match[2].casefold()].append(_as_one(group))
             group = []
     if group:
-        raise file.error(group[0].line, "<ALT_BEGIN> has no <ALT_END> after it.")
+        raise file.error("<ALT_BEGIN> has no <ALT_END> after it.", group[0].line)
     return {name: sorted(words, key=lambda word: word.start) for name, words in channels.items()}
 
 
@@ -145,7 +143,7 @@ def _segments(file: TranscriptFile) -> dict[_Channel, list[_Segment]]:
         match = _STM_LINE.fullmatch(line)
         if not match or float(match[5]) < float(match[4]):
             problem = "a line of an STM file has a recording, a channel, a speaker, a start time, "
-            raise file.error(number, f"{problem}an end time and words: talk A ann 0.0 2.5 go left")
+            raise file.error(f"{problem}an end time and words: talk A ann 0.0 2.5 go left", number)
         speaker = match[3].casefold()
         text = _STM_LABELS.sub("", match[6]).strip()
         entry = Entry(f"{speaker}-{turns[speaker]:03}", text, number)
@@ -173,7 +171,7 @@ def _by_segment(
         if name not in segments:
             recording, channel = map(quoted, words[0].names)
             problem = f"the reference has no recording {recording} with a channel {channel}."
-            raise file.error(words[0].line, f"{problem} Correct the name or remove its lines.")
+            raise file.error(f"{problem} Correct the name or remove its lines.", words[0].line)
         ends = list(itertools.accumulate((segment.end for segment in segments[name]), max))
         heard: list[list[_Word]] = [[] for _ in ends]
         for word in words:

@@ -44,7 +44,7 @@ def trn_entries(file: TranscriptFile) -> list[Entry]:
     for number, line in uncommented(file):
         ending = _trn_ending(line)
         if ending is None:
-            raise file.error(number, "the line does not end with an id. Write it as: words (id)")
+            raise file.error("the line does not end with an id. Write it as: words (id)", number)
         entries.append(Entry(ending[1], line[: ending.start()].strip(), number))
     return entries
 
@@ -60,7 +60,7 @@ def spoken(entry: Entry, file: TranscriptFile, *, has_alternatives: bool) -> Ent
         if braced and (parsed := Alternatives(text)).has_choices:
             text = parsed
     except InputError as error:
-        raise file.error(entry.line, error.problem) from None
+        raise file.error(error.problem, entry.line) from None
     return entry._replace(text=text)
 
 

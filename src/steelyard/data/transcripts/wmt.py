@@ -6,7 +6,8 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from steelyard.data.transcripts.file import Entry, TranscriptBundle, TranscriptFile
-from steelyard.support.errors import InputError, listing
+from steelyard.inputs.normalization import single_spaced
+from steelyard.support.errors import listing
 
 _START = re.compile(
     r'\s*"?<(?:(?P<xml>\?xml|!--|(?:!DOCTYPE )?(?:dataset|mteval))'
@@ -30,14 +31,12 @@ class _Tag(NamedTuple):
     text: str = ""
 
 
-def is_wmt(file: TranscriptFile) -> bool:
-    starts = bool(file.filled) and _START.match(file.filled[0][1]) is not None
-    return starts and any(map(_SEGMENT.search, file.lines))
-
-
-def wmt_bundle(file: TranscriptFile, is_first: bool) -> TranscriptBundle:
-    start = _START.match(file.filled[0][1])
-    tags = _xml_tags(file) if start and start["xml"] else _sgml_tags(file)
+def wmt_bundle(file: TranscriptFile, is_first: bool) -> TranscriptBundle | None:
+    """None for a file of any other form."""
+    start = file.filled and _START.match(file.filled[0][1])
+    if not (start and any(map(_SEGMENT.search, file.lines))):
+        return None
+    tags = _xml_tags(file) if start["xml"] else _sgml_tags(file)
     sides, documents = _sides(file, tags)
     present = [kind for kind in sides if kind != "src"]
     if len(present) == 1 and present[0] in _NIST_SETS:
@@ -76,14 +75,13 @@ def _sides(
         elif name == "seg":
             count += 1
             number = attributes.get("id", str(count))
-            entry = Entry(
-                f"{document}-{number}" if document else number, " ".join(text.split()), line
-            )
+            segment = f"{document}-{number}" if document else number
+            entry = Entry(segment, single_spaced(text), line)
             sides.setdefault(kind, {}).setdefault(author, []).append(entry)
             documents[entry.id] = document
     if len(languages) > 1:
         problem = f"it holds translations into {listing(sorted(languages))}."
-        raise InputError(f"{problem} Save a file for each language.", file.path)
+        raise file.error(f"{problem} Save a file for each language.")
     return sides, documents
 
 
@@ -102,9 +100,9 @@ def _xml_tags(file: TranscriptFile) -> Iterator[_Tag]:
                     yield _Tag(name, element.attrib, number, text)
     except ElementTree.ParseError as error:
         raise file.error(
-            min(error.position[0] + first - 1, len(file.lines)),
             f"this is not valid XML ({error.msg.partition(':')[0]}). Correct it, or save the file "
             "again if it was cut short.",
+            min(error.position[0] + first - 1, len(file.lines)),
         ) from None
 
 
@@ -115,14 +113,14 @@ def _sgml_tags(file: TranscriptFile) -> Iterator[_Tag]:
         line, counted = line + text.count("\n", counted, match.start()), match.start()
         name, written = (match[1] or match[4]).lower(), match[2] or match[5] or ""
         if name == "seg" and match[3] is None:
-            raise file.error(line, "this <seg> has no </seg>. Add it.")
+            raise file.error("this <seg> has no </seg>. Add it.", line)
         if text[match.start() - 1 : match.start()] == '"':
-            raise file.error(line, "a spreadsheet has put this line in quotes. Use the original.")
+            raise file.error("a spreadsheet has put this line in quotes. Use the original.", line)
         if name.endswith("set"):
             unclosed += -1 if name.startswith("/") else 1
         attributes = {key.lower(): "".join(value) for key, *value in _ATTRIBUTE.findall(written)}
         yield _Tag(name, attributes, line, match[3] or "")
     if unclosed > 0:
         raise file.error(
-            len(file.lines), "the file is cut short: its set is not closed. Save it again."
+            "the file is cut short: its set is not closed. Save it again.", len(file.lines)
         )
