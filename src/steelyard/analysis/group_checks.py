@@ -140,7 +140,7 @@ def reversals(worked: WorkedPlan) -> Iterator[Remark]:
         if not any((merit[models.index(a)] < merit[models.index(b)]).any() for a, b in wins):
             continue
         losses: dict[tuple[str, str], list[str]] = {}
-        for row in split.comparisons():
+        for row in split.comparisons:
             if row.winner and (pair := row.winner_and_loser[::-1]) in wins:
                 name = f"{row.key.group} (by {number(abs(row.test.difference))})"
                 losses.setdefault(pair, []).append(name)

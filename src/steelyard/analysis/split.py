@@ -9,7 +9,6 @@ import numpy as np
 
 from steelyard.analysis.breakdowns import Breakdown
 from steelyard.analysis.estimand import Estimand, comparison_rows
-from steelyard.content.keys import Key
 from steelyard.content.rows import ComparisonRow, Result
 from steelyard.inference.bounds import normal_quantile
 from steelyard.inference.compare import between
@@ -72,12 +71,9 @@ class Split:
         estimand, tags = self.estimand, self.breakdown.tags
         told = [tags.get(group, {}) for group in self.breakdown.groups] if tags else ()
         return {
-            model: estimand.results(self.estimates, model, self._keys(model), told)
-            for model in estimand.samples
+            m: estimand.results(self.estimates, m, self.breakdown.keys(estimand.key_of(m)), told)
+            for m in estimand.samples
         }
-
-    def _keys(self, model: str | None) -> list[Key]:
-        return self.breakdown.keys(self.estimand.key_of(model))
 
     @property
     def merit(self) -> Floats:
@@ -110,12 +106,9 @@ class Split:
         rows, tags = comparison_rows(tests, keys), self.estimand.tags
         return [row._replace(tags=tags[row.a]) for row in rows] if tags else rows
 
+    @cached_property
     def comparisons(self) -> list[ComparisonRow]:
         """a − b in each group, adjusted for all of them."""
-        return self._comparisons
-
-    @cached_property
-    def _comparisons(self) -> list[ComparisonRow]:
         pairs = self.estimand.pairs
         if self.estimates.between is None or not pairs:
             return []

@@ -165,7 +165,7 @@ class WorkedPlan:
             self._definitions(),
             leads if is_alone else pairs,
             () if is_alone else leads,
-            Deferred([split.comparisons for split in splits]),
+            Deferred([lambda: [row for split in splits for row in split.comparisons]]),
             Deferred([*(s.gaps for s in splits), *(partial(s.gaps, to_rest=True) for s in more)]),
             ranks,
             best_result(plan.headline, evaluator) if plan.headline else None,

@@ -50,6 +50,14 @@ class Content:
     # The estimands that matter most: those that models are compared on, with each other or not.
     featured: Sequence[Key] = ()
 
+    @property
+    def by_gate(self) -> dict[str, list[GateRow]]:
+        """Each gate's rows. Failed gates come first, and so do their failed rows."""
+        gates: dict[str, list[GateRow]] = {}
+        for row in sorted(self.gates, key=lambda row: row.passed):
+            gates.setdefault(row.gate, []).append(row)
+        return gates
+
     def labelled(self, block: Block) -> list[tuple[str, Result]]:
         return [(label, self.results[key]) for label, key in block.cells]
 

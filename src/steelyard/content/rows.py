@@ -49,6 +49,11 @@ class Result(NamedTuple):
         return {**self.key.at, **self.tags}
 
     @property
+    def bounds(self) -> list[float]:
+        """Empty where it has no interval, or that is undefined."""
+        return [end for end in (self.low, self.high) if end is not None and not math.isnan(end)]
+
+    @property
     def has_chosen_threshold(self) -> bool:
         return "threshold" in self.tags
 

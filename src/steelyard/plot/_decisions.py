@@ -1,10 +1,10 @@
 """The plot of what acting on predicted risks is worth."""
 
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from steelyard.inputs.columns import numbers, refuse_chunked
+from steelyard.inputs.columns import numbers
 from steelyard.metrics.lookup import named
 from steelyard.plot import _input
 from steelyard.render.plots import decisions
@@ -58,22 +58,13 @@ def decision_curve(
         thresholds = np.unique(numbers(thresholds, "thresholds")).astype(np.float64)
         if not (len(thresholds) and thresholds[0] >= 0 and thresholds[-1] < 1):
             raise InputError("pass probabilities from 0 to below 1.", "thresholds")
-    samples: Any
     if content := _input.content_of(y_true, y_pred=y_pred, **options):
         samples = _input.plot_data(content, "risks", "probabilities")
         settings, base_rate = settings_of(content), content.settings.get("base_rate")
     else:
-        models, design = _input.predictions_of(y_pred), _input.design_of(options)
-        for _, argument, values in models:
-            refuse_chunked(values, argument)
-        reading = {
-            name: value for name, value in options.items() if name in ("pos_label", "from_logits")
-        }
-        read = named("net_benefit", threshold=0, **reading).read_all(
-            y_true, _input.by_argument(models), **design
-        )
-        samples = {name: sample for (name, _, _), sample in zip(models, read, strict=True)}
+        reading = {k: v for k, v in options.items() if k in ("pos_label", "from_logits")}
+        measure = named("net_benefit", threshold=0, **reading)
+        samples = _input.samples_of(y_true, y_pred, options, measure.samples_in)
         settings, base_rate = _input.settings_of(options), options.get("base_rate")
-    return decisions.decision_curve(
-        axes(ax), benefits(samples, settings, thresholds, base_rate), band
-    )
+    curves = benefits(samples, settings, thresholds, base_rate)
+    return decisions.decision_curve(axes(ax), curves, band)

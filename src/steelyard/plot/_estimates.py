@@ -45,8 +45,8 @@ def _report_on(
     """`keywords` are the metric's own, and those of the design."""
     if metric is None:
         raise InputError("name the metric to draw, such as metric=sy.accuracy.", "metric")
-    _input.predictions_of(y_pred)
-    models, design = models_of(y_pred, "y_pred"), ("reps", "seed", "level", "clusters", "counts")
+    models = models_of(_input.given(y_pred), "y_pred")
+    design = "reps", "seed", "level", "clusters", "counts"
     options |= {name: keywords.pop(name) for name in design if name in keywords}
     options["sample_weight"] = keywords.get("sample_weight")
     measure = named(metric, **keywords) if isinstance(metric, str) else as_measure(metric, keywords)
@@ -99,8 +99,7 @@ def groups(
     if content is None and groups is None:
         raise InputError("it is missing. Pass the group of each row.", "groups")
     if content is None and at and (metric is None or _name(metric) == "recall"):
-        _input.predictions_of(y_pred)
-        content = content_of(detection_report(y_true, y_pred, **given, **at))
+        content = content_of(detection_report(y_true, _input.given(y_pred), **given, **at))
     if content is None:
         report = _report_on(y_true, y_pred, metric, options | at, seen_groups, groups=groups)
         content, metric, at = content_of(report), None, {}

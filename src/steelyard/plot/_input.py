@@ -1,9 +1,9 @@
 """What the plots do alike with their arguments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict
 
-from steelyard.analysis.models import Model, models_of
+from steelyard.analysis.models import models_of
 from steelyard.content.content import Content
 from steelyard.inference.settings import Settings
 from steelyard.inputs.columns import refuse_chunked
@@ -48,27 +48,34 @@ def plot_data(content: Content, kind: str, what: str) -> Any:
 def each_model(y_true: Column, y_pred: Column) -> list[tuple[str, str, Column, Column]]:
     """Each model's name, argument, truth and predictions. A summary stands in for the last two."""
     if y_pred is None:
-        summaries = _first_runs(models_of(y_true, "y_true"))
+        summaries = _first_runs(y_true, "y_true")
         if all(isinstance(summary, Summary) for _, _, summary in summaries):
             return [(name, arg, summary, None) for name, arg, summary in summaries]
-    models = predictions_of(as_models(y_pred, y_true, classes=True))
+    models = _first_runs(given(as_models(y_pred, y_true, classes=True)), "y_pred")
     return [(name, arg, y_true, values) for name, arg, values in models]
 
 
-def predictions_of(y_pred: Column) -> list[tuple[str, str, Column]]:
-    """Each model's name, argument and predictions."""
+def given(y_pred: Column) -> Column:
     if y_pred is None:
         raise InputError("it is missing. Pass the truth and the predictions.", "y_pred")
-    return _first_runs(models_of(y_pred, "y_pred"))
+    return y_pred
 
 
-def _first_runs(models: Sequence[Model]) -> list[tuple[str, str, Column]]:
+def _first_runs(predictions: Column, argument: str) -> list[tuple[str, str, Column]]:
     """As in a report, a plot of rows shows the first training run."""
-    return [(model.name, *next(iter(model.runs.items()))) for model in models]
+    return [(m.name, *next(iter(m.runs.items()))) for m in models_of(predictions, argument)]
 
 
-def by_argument(models: Sequence[tuple[str, str, Column]]) -> dict[str, Column]:
-    return {argument: values for _, argument, values in models}
+def samples_of(
+    y_true: Column,
+    y_pred: Column,
+    options: Mapping[str, Any],
+    read: Callable[[Source, list[str]], Iterable[Any]],
+) -> dict[str, Any]:
+    """By model. `read` makes the samples from the rows and the models' arguments."""
+    names, arguments, predictions = zip(*_first_runs(given(y_pred), "y_pred"), strict=True)
+    columns = {"y_true": y_true, **dict(zip(arguments, predictions, strict=True))}
+    return dict(zip(names, read(rows_of(columns | design_of(options)), [*arguments]), strict=True))
 
 
 def rows_of(columns: Mapping[str, Column]) -> Source:

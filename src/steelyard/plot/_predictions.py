@@ -12,9 +12,10 @@ from steelyard.render.plots import confusion as matrices
 from steelyard.render.plots import regression
 from steelyard.render.plots.canvas import axes
 from steelyard.report import plot_data
+from steelyard.sources.source import Source
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.labels import Labels
-from steelyard.summaries.probabilities import in_quantile_bins, probabilities_of
+from steelyard.summaries.probabilities import Probabilities, in_quantile_bins, probabilities_of
 from steelyard.summaries.regression import RegressionRows, regressions_of
 from steelyard.support.arrays import Column, Label
 from steelyard.support.errors import check_choice, check_keywords
@@ -83,17 +84,12 @@ def calibration(
         samples = _input.plot_data(content, "probabilities", "rows of probabilities")
         settings, base_rate = plot_data.settings_of(content), content.settings.get("base_rate")
     else:
-        models, settings, base_rate = (
-            _input.predictions_of(y_pred),
-            _input.settings_of(options),
-            None,
-        )
-        source = _input.rows_of(
-            {"y_true": y_true, **_input.by_argument(models), **_input.design_of(options)}
-        )
-        samples = {
-            model: probabilities_of(source, column, (), **reading) for model, column, _ in models
-        }
+
+        def read(source: Source, arguments: list[str]) -> list[Probabilities]:
+            return [probabilities_of(source, each, (), **reading) for each in arguments]
+
+        samples = _input.samples_of(y_true, y_pred, options, read)
+        settings, base_rate = _input.settings_of(options), None
     if strategy == "quantile":
         samples = {model: in_quantile_bins(sample, n_bins) for model, sample in samples.items()}
     curves = plot_data.reliabilities(samples, settings, n_bins, base_rate)
@@ -106,11 +102,9 @@ def _regression_samples(
     if content := _input.content_of(y_true, y_pred=y_pred, sample_weight=sample_weight):
         samples = dict(_input.plot_data(content, "regression", "rows of predicted numbers"))
     else:
-        models = _input.predictions_of(as_models(y_pred, y_true))
-        columns = _input.by_argument(models)
-        source = _input.rows_of({"y_true": y_true, **columns, "sample_weight": sample_weight})
-        each = zip(models, regressions_of(source, list(columns)), strict=True)
-        samples = {model: sample.kept_rows() for (model, _, _), sample in each}
+        design = {"sample_weight": sample_weight}
+        read = _input.samples_of(y_true, as_models(y_pred, y_true), design, regressions_of)
+        samples = {model: sample.kept_rows() for model, sample in read.items()}
     for sample in samples.values():
         sample.check_values()
     check_whole(output, "output", 0, regression.outputs(samples) - 1)

@@ -9,13 +9,17 @@ from typing import Any
 from steelyard.content.content import Content
 from steelyard.content.findings import Finding
 from steelyard.content.keys import THRESHOLD_FROM, Key
-from steelyard.content.rows import Change, ComparisonRow, GateRow, Result
+from steelyard.content.rows import Change, ComparisonRow, Result
 from steelyard.results import reason_of
 from steelyard.support.collector import collector_paused
 from steelyard.support.errors import InputError, listing, suggestion
 
 FORMAT = 1
 Record = dict[str, Any]
+_MIX = "model metric at group_by difference mix within"
+_CHANGE_POINT = "model metric at time before after p_value"
+_SLICE = "rule model against metric at n value rest against_value difference low high p_adjusted"
+_GATE = "gate model group value passed metric at group_by p_adjusted undefined message"
 
 
 class Row(Record):
@@ -134,42 +138,17 @@ def _finding_record(finding: Finding) -> Record:
     return {**record, **names, "severity": finding.severity}
 
 
-def _gate_record(row: GateRow) -> Record:
-    key = row.key
-    record = {"gate": row.gate, "model": key.model, "group": key.group, "value": row.value}
-    record |= {"passed": row.passed, "metric": key.metric, "at": key.at, "group_by": key.breakdown}
-    more = {"p_adjusted": row.p_adjusted, "undefined": reason_of(row.value)}
-    return record | more | {"message": row.message}
-
-
 def _period_record(result: Result) -> Record:
     record = result_record(result)
     return {"time": record.pop("group"), "period": record.pop("group_by"), **record}
 
 
-def _change_points(content: Content) -> Iterator[Record]:
-    for key, before, after, p_value in content.results.change_points:
-        sides = {"before": before, "after": after, "p_value": p_value}
-        yield {"model": key.model, "metric": key.metric, "at": key.at, "time": key.group, **sides}
-
-
-def _flips(content: Content) -> Iterator[Record]:
-    for a, b, lost, gained, key in content.results.flips:
-        yield {"a": a, "b": b, "lost": lost, "gained": gained, "metric": key.metric, "at": key.at}
-
-
-def _slices(content: Content) -> Iterator[Record]:
-    for row in content.results.slices:
-        numbers, key = row._asdict(), row.key
-        sides = {"rule": numbers.pop("rule"), "model": key.model, "against": key.against}
-        del numbers["key"]
-        yield {**sides, "metric": key.metric, "at": key.at, **numbers}
-
-
-def _mix_effects(content: Content) -> Iterator[Record]:
-    for key, difference, mix, within in content.results.mix_effects:
-        record = {"model": key.model, "metric": key.metric, "at": key.at, "group_by": key.breakdown}
-        yield record | {"difference": difference, "mix": mix, "within": within}
+def _keyed(rows: Iterable[Any], columns: str) -> Iterator[Record]:
+    """Rows whose columns are their own fields and the parts of their key."""
+    for row in rows:
+        fields = {**row.key._asdict(), **_group(row.key), "time": row.key.group, **row._asdict()}
+        fields["undefined"] = reason_of(fields.get("value", 0))
+        yield {name: fields[name] for name in columns.split()}
 
 
 def _ranks(content: Content) -> Iterator[Record]:
@@ -215,13 +194,13 @@ _TABLES: dict[str, Callable[[Content], Iterable[Record]]] = {
     "baseline_comparisons": lambda c: map(difference_record, c.results.baseline_comparisons),
     "changes": partial(_changes, False),
     "changes_at_stored_threshold": partial(_changes, True),
-    "changes_by_mix": _mix_effects,
+    "changes_by_mix": lambda c: _keyed(c.results.mix_effects, _MIX),
     "ranks": _ranks,
-    "flips": _flips,
+    "flips": lambda c: _keyed(c.results.flips, "a b lost gained metric at"),
     "periods": lambda content: map(_period_record, content.results.periods),
-    "change_points": _change_points,
-    "slices": _slices,
-    "gates": lambda content: map(_gate_record, content.gates),
+    "change_points": lambda c: _keyed(c.results.change_points, _CHANGE_POINT),
+    "slices": lambda c: _keyed(c.results.slices, _SLICE),
+    "gates": lambda content: _keyed(content.gates, _GATE),
     "metrics": _definitions,
     "layout": _layout,
 }

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -15,38 +14,30 @@ from steelyard.support.arrays import Array, Floats
 from steelyard.support.display import literal
 
 
-@dataclass(frozen=True)
-class Stops:
-    """Where the slider stops, from the lowest threshold up."""
+def _stops(curve: Curve) -> tuple[list[float], Array, Array]:
+    """Where the slider stops, from the lowest threshold up, with the TP and FP there."""
+    points = curve.points
+    pairs = zip(points.tp.tolist(), points.fp.tolist(), strict=True)
+    counts = {math.inf: (0, 0)} | dict(zip(points.thresholds.tolist(), pairs, strict=True))
+    chosen = {mark.threshold: (mark.tp, mark.fp) for mark in curve.marks}
+    ordered = sorted((counts | chosen).items())
+    tp, fp = np.array([pair for _, pair in ordered]).T
+    return [threshold for threshold, _ in ordered], tp, fp
 
-    curve: Curve
-    thresholds: list[float]
-    tp: Array
-    fp: Array
 
-    @classmethod
-    def of(cls, curve: Curve) -> Self:
-        points = curve.points
-        pairs = zip(points.tp.tolist(), points.fp.tolist(), strict=True)
-        counts = {math.inf: (0, 0)} | dict(zip(points.thresholds.tolist(), pairs, strict=True))
-        chosen = {mark.threshold: (mark.tp, mark.fp) for mark in curve.marks}
-        ordered = sorted((counts | chosen).items())
-        tp, fp = np.array([pair for _, pair in ordered]).T
-        return cls(curve, [threshold for threshold, _ in ordered], tp, fp)
-
-    def data(self, index: int) -> dict[str, Any]:
-        marks = {mark.label: self.thresholds.index(mark.threshold) for mark in self.curve.marks}
-        return {
-            "name": literal(self.curve.model),
-            "color": canvas.look(index).color,
-            # As text, because JSON has no infinity and JavaScript rounds large integers.
-            "thresholds": [repr(threshold) for threshold in self.thresholds],
-            "tp": self.tp.tolist(),
-            "fp": self.fp.tolist(),
-            "positives": self.curve.positives,
-            "negatives": self.curve.negatives,
-            "marks": list(marks.items()),
-        }
+def slider_data(index: int, curve: Curve) -> dict[str, Any]:
+    thresholds, tp, fp = _stops(curve)
+    return {
+        "name": literal(curve.model),
+        "color": canvas.look(index).color,
+        # As text, because JSON has no infinity and JavaScript rounds large integers.
+        "thresholds": list(map(repr, thresholds)),
+        "tp": tp.tolist(),
+        "fp": fp.tolist(),
+        "positives": curve.positives,
+        "negatives": curve.negatives,
+        "marks": list({m.label: thresholds.index(m.threshold) for m in curve.marks}.items()),
+    }
 
 
 def _on_picture(ax: Axes, x: Floats, y: Floats) -> list[list[float | None]]:
@@ -59,10 +50,10 @@ def _on_picture(ax: Axes, x: Floats, y: Floats) -> list[list[float | None]]:
     ]
 
 
-def marker_track(ax: Axes, place: Place, stops: Sequence[Stops]) -> dict[str, Any]:
+def marker_track(ax: Axes, place: Place, curves: Sequence[Curve]) -> dict[str, Any]:
     """Where each model's stops lie on a drawn plot, and precisions of 0 and 1 if it has them."""
     track: dict[str, Any] = {
-        "places": [_on_picture(ax, *place(each.curve, each.tp, each.fp)) for each in stops]
+        "places": [_on_picture(ax, *place(curve, *_stops(curve)[1:])) for curve in curves]
     }
     if place is pr_place:
         track["precision"] = _on_picture(ax, np.zeros(2), np.array([0.0, 1.0]))[1]

@@ -46,40 +46,20 @@ def _any_finite(values: Iterable[float]) -> bool:
     return any(map(math.isfinite, values))
 
 
-def curve_figures(curves: Sequence[Curve]) -> list[Figure]:
+def curve_figures(curves: Sequence[Curve]) -> Iterator[Figure]:
     if not curves:
-        return []
+        return
     size = canvas.SIZE[0], canvas.SIZE[1] + 0.18 * (len(curves) - 1)
-    return [
-        Figure(
-            "ROC curve",
-            "Recall against false alarms. Up and to the left is better.",
-            partial(detection.roc, curves=curves),
-            size,
-            detection.roc_place,
-        ),
-        Figure(
-            "Precision and recall",
-            "The share of alerts that are right, as more of the positives are found.",
-            partial(detection.pr, curves=curves),
-            size,
-            detection.pr_place,
-        ),
-        Figure(
-            "ROC curve at low budgets",
-            "The same curve, with its low false positive rates spread out.",
-            partial(detection.roc, curves=curves, log_fpr=True),
-            size,
-            detection.roc_place,
-        ),
-        Figure(
-            "DET curve",
-            "Misses against false alarms. Down and to the left is better.",
-            partial(detection.det, curves=curves),
-            size,
-            detection.det_place,
-        ),
-    ]
+    roc, pr, det = (partial(f, curves=curves) for f in (detection.roc, detection.pr, detection.det))
+    caption = "Recall against false alarms. Up and to the left is better."
+    yield Figure("ROC curve", caption, roc, size, detection.roc_place)
+    caption = "The share of alerts that are right, as more of the positives are found."
+    yield Figure("Precision and recall", caption, pr, size, detection.pr_place)
+    caption = "The same curve, with its low false positive rates spread out."
+    roc = partial(roc, log_fpr=True)
+    yield Figure("ROC curve at low budgets", caption, roc, size, detection.roc_place)
+    caption = "Misses against false alarms. Down and to the left is better."
+    yield Figure("DET curve", caption, det, size, detection.det_place)
 
 
 def model_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from steelyard.content.content import Block, Content
 from steelyard.content.rows import Result
+from steelyard.render.layout import column_runs
 from steelyard.render.parts import gate_items
 from steelyard.results import reason_of
 from steelyard.support.display import literal, percent, width
@@ -67,9 +68,7 @@ def _last_digits(value: float, bounds: Sequence[float]) -> list[int]:
 
 def _numbers(result: Result) -> list[Decimal]:
     """The value and its bounds, if it has any, rounded."""
-    bounds = [end for end in (result.low, result.high) if end is not None and not math.isnan(end)]
-    exact = [result.value, *bounds]
-    digits = _last_digits(result.value, bounds)
+    exact, digits = [result.value, *result.bounds], _last_digits(result.value, result.bounds)
     budget = result.at.get("max_fpr") if result.metric == "false_positive_rate" else None
     # Rounding must not make a rate look within a budget that it breaks.
     while budget is not None and round(result.value, -digits[0]) <= budget < result.value:
@@ -102,18 +101,6 @@ def _model(name: str) -> _Cell:
     # The pieces of a long name can go on several lines.
     pieces = re.findall(r"[^\W_]{1,20}[\W_]?|.", literal(name))
     return _Cell(r"\allowbreak{}".join(map(_text, pieces)), _LONGEST_NAME)
-
-
-def _column_runs(columns: Sequence[Sequence[_Cell]]) -> list[list[Sequence[_Cell]]]:
-    """As many columns as fit across a page, each time after the first, which names the models."""
-    names, *metrics = columns
-    runs = [[names]]
-    for column in metrics:
-        needed = sum(max(cell.width for cell in each) + _GAP for each in (*runs[-1], column))
-        if len(runs[-1]) > 1 and needed > _PAGE_WIDTH:
-            runs.append([names])
-        runs[-1].append(column)
-    return runs
 
 
 def _tabular(columns: Sequence[Sequence[_Cell]]) -> str:
@@ -161,11 +148,11 @@ def _tables(content: Content, section: Block) -> Iterator[str]:
     caveats = dict.fromkeys(result.caveat for _, result in results if result.caveat)
     caption += "".join(f" {_DAGGER}{_text(caveat)}" for caveat in caveats)
     columns.insert(0, [_words("model"), *map(_model, models)])
-    runs = [
-        run
-        for top in range(1, len(models) + 1, _PAGE_ROWS)
-        for run in _column_runs([[c[0], *c[top : top + _PAGE_ROWS]] for c in columns])
-    ]
+    runs = []
+    for top in range(1, len(models) + 1, _PAGE_ROWS):
+        page = [[column[0], *column[top : top + _PAGE_ROWS]] for column in columns]
+        widths = [max(cell.width for cell in column) + _GAP for column in page]
+        runs += [[page[place] for place in run] for run in column_runs(widths, _PAGE_WIDTH)]
     together = max(_PAGE_LINES // (len(models) + 3), 1)
     for start in range(0, len(runs), together):
         body = "\n\\par\\medskip\n".join(map(_tabular, runs[start : start + together]))

@@ -63,6 +63,16 @@ def aligned(
     return _rendered(grid, columns, color)
 
 
+def column_runs(widths: Sequence[float], room: int) -> list[list[int]]:
+    """As many columns as fit across, each time after the first, which names the rows."""
+    runs = [[0]]
+    for place in range(1, len(widths)):
+        if len(runs[-1]) > 1 and sum(widths[i] for i in (*runs[-1], place)) > room:
+            runs.append([0])
+        runs[-1].append(place)
+    return runs
+
+
 def table_lines(table: Table, columns: int) -> Iterator[str]:
     """Words wrap and numbers never do, so columns that find no room go on below."""
     rows = [table.header, *table.rows]
@@ -71,11 +81,7 @@ def table_lines(table: Table, columns: int) -> Iterator[str]:
     numbers = [max(map(width, filter(is_numbers, column)), default=0) for column in cells]
     least = [max(n, min(w, _NARROWEST)) for n, w in zip(numbers, widest, strict=True)]
     least[0] = max(least[0], min(widest[0], columns // 5))
-    runs = [[0]]
-    for place in range(1, len(cells)):
-        if len(runs[-1]) > 1 and sum(least[i] + _GAP for i in runs[-1]) + least[place] > columns:
-            runs.append([0])
-        runs[-1].append(place)
+    runs = column_runs([each + _GAP for each in least], columns + _GAP)
     for run in runs:
         is_tight = sum(widest[i] + _GAP for i in run) - _GAP > columns
         yield from [""] * (run is not runs[0])

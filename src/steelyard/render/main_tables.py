@@ -6,16 +6,7 @@ from itertools import islice
 
 from steelyard.content.content import Block, Content
 from steelyard.content.keys import Key
-from steelyard.render.tables import (
-    Table,
-    changes_table,
-    comparisons_table,
-    differences_by_group,
-    flips_note,
-    results_table,
-    spelled_out,
-    tables,
-)
+from steelyard.render import tables
 from steelyard.support.display import percent
 
 _RIVALS = 3
@@ -23,7 +14,7 @@ _RIVALS = 3
 
 def main_tables(
     content: Content, metrics: Sequence[Key], most_models: int, most_groups: int
-) -> list[Table]:
+) -> list[tables.Table]:
     """These metrics of the best models, their paired differences and their changes."""
     results, level = content.results, percent(content.settings["level"])
     places = {rank.result.key: rank.places for rank in results.ranks}
@@ -31,7 +22,7 @@ def main_tables(
     keys = [key._replace(model=model) for key in metrics for model in models]
     shown = [(results.label(key), result) for key in keys if (result := results.get(key))]
     if not shown:
-        return tables(replace(content, layout=content.layout[:1]), most_models)[:1]
+        return tables.tables(replace(content, layout=content.layout[:1]), most_models)[:1]
     # Each training run has a threshold of its own.
     tag = "" if content.settings.get("runs") else "threshold"
     more = {
@@ -39,7 +30,7 @@ def main_tables(
         "threshold": [str(result.tags.get(tag, "")) for _, result in shown],
     }
     title = "Leaderboard, best first" if places else "Results"
-    made = [results_table(Block(title), shown, level, len(content.models) > 1, **more)]
+    made = [tables.results_table(Block(title), shown, level, len(content.models) > 1, **more)]
     # Among three or more, the best model is set against its nearest rivals on the headline.
     pairs = [
         (results.label(row.key), row)
@@ -49,10 +40,9 @@ def main_tables(
         or (models[0] in (row.a, row.b) and {row.a, row.b} <= {*models[: _RIVALS + 1]})
     ]
     if pairs:
-        table = comparisons_table(pairs, level)
+        table = tables.comparisons_table(pairs, level)
         adjusted = ["Paired on the same rows, with p adjusted for every pair."] * bool(places)
-        made.append(replace(table, notes=[*adjusted, flips_note(content), *table.notes[1:]]))
+        made.append(replace(table, notes=[*adjusted, tables.flips_note(content), *table.notes[1:]]))
     if most_groups:
-        made += islice(differences_by_group(content, level, most_groups), 1)
-    made += changes_table(content, level, lambda key: key.versus(None) in keys)
-    return [spelled_out(table) for table in made]
+        made += islice(tables.differences_by_group(content, level, most_groups), 1)
+    return [*made, *tables.changes_table(content, level, lambda key: key.versus(None) in keys)]

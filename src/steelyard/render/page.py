@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from steelyard.content.content import Block, Content
-from steelyard.content.findings import SEVERITIES, Finding
-from steelyard.content.rows import GateRow
+from steelyard.content.findings import SEVERITIES
 from steelyard.render import figures
-from steelyard.render.explorer import Stops
+from steelyard.render.explorer import slider_data
 from steelyard.render.figures import MOST_MODELS
 from steelyard.render.flips import flip_list
 from steelyard.render.leaderboard import among_best
@@ -35,19 +34,14 @@ _HALF_PAGE = 76
 _SPARE_WIDTH = 1.03
 
 
-@dataclass(frozen=True)
-class _Card:
-    table: Table
+def is_wide(table: Table) -> bool:
+    columns = zip(table.header, *table.rows, strict=True)
+    return sum(max(map(width, column)) + 2 for column in columns) > _HALF_PAGE
 
-    @property
-    def wide(self) -> bool:
-        columns = zip(self.table.header, *self.table.rows, strict=True)
-        return sum(max(map(width, column)) + 2 for column in columns) > _HALF_PAGE
 
-    @property
-    def needs(self) -> int:
-        """The width in characters below which the table's rows are stacked."""
-        return math.ceil(_SPARE_WIDTH * least_width(self.table)) + len(self.table.header) - 1
+def needs(table: Table) -> int:
+    """The width in characters below which the table's rows are stacked."""
+    return math.ceil(_SPARE_WIDTH * least_width(table)) + len(table.header) - 1
 
 
 def _blocks(content: Content, aligned: Sequence[str]) -> list[Block]:
@@ -55,20 +49,6 @@ def _blocks(content: Content, aligned: Sequence[str]) -> list[Block]:
     cases = content.results.cases
     hidden = [k for k, c in enumerate(cases) if c.name == "worst_utterances" and c.model in aligned]
     return [condensed(content, b) for b in content.layout if b.case not in hidden]
-
-
-def _cards(content: Content) -> list[_Card]:
-    long_tables = sum(bool(block.by) for block in content.layout)
-    most_rows = min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (long_tables + 1) + 1)
-    return list(map(_Card, tables(content, most_rows)))
-
-
-def _gates(content: Content) -> list[tuple[str, list[GateRow], list[GateRow]]]:
-    """Each gate with its failed rows and its passed ones. Those that failed come first."""
-    gates: dict[str, tuple[list[GateRow], list[GateRow]]] = {}
-    for row in sorted(content.gates, key=lambda row: row.passed):
-        gates.setdefault(row.gate, ([], []))[bool(row.passed)].append(row)
-    return [(gate, *rows) for gate, rows in gates.items()]
 
 
 def _placed(statement: Statement, of_gates: set[str]) -> tuple[Statement, str | None]:
@@ -82,18 +62,12 @@ def _placed(statement: Statement, of_gates: set[str]) -> tuple[Statement, str | 
     return statement, None
 
 
-def _by_severity(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
-    kinds = {kind: [f for f in findings if f.severity == kind] for kind in SEVERITIES}
-    return {kind: alike for kind, alike in kinds.items() if alike}
-
-
 def _plots(content: Content) -> dict[str, Any]:
     curves = content.plot_data.get("curves", [])
-    stops = [Stops.of(curve) for curve in curves]
     budgets = sorted(
         {float(r.at["max_fpr"]) for r in content.results.estimates if "max_fpr" in r.at}
     )
-    on_curves = [picture(figure, stops, budgets) for figure in figures.curve_figures(curves)]
+    on_curves = [picture(figure, curves, budgets) for figure in figures.curve_figures(curves)]
     by_model = [picture(figure) for figure in figures.model_figures(content, curves)]
     # Where each model has plots of its rows, one of its headline number would add little.
     headline = [] if on_curves or by_model else figures.headline_figures(content)
@@ -102,7 +76,7 @@ def _plots(content: Content) -> dict[str, Any]:
         # It would otherwise leave half a row empty.
         summaries.insert(0, by_model.pop())
     explorer = {
-        "models": [each.data(index) for index, each in enumerate(stops)],
+        "models": [slider_data(index, curve) for index, curve in enumerate(curves)],
         "tracks": [each.track for each in on_curves],
         "budgets": budgets,
         "baseRate": content.settings.get("base_rate"),
@@ -123,7 +97,7 @@ def _template() -> "jinja2.Template":
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    for helper in (literal, plural, alignment_html, finding_html, table_html):
+    for helper in (literal, plural, alignment_html, finding_html, table_html, is_wide, needs):
         environment.filters[helper.__name__] = helper
     return environment.get_template("page.html")
 
@@ -137,15 +111,16 @@ def report_page(content: Content) -> str:
     alignments = figures.drawn_data(content, "alignments")
     content = replace(content, layout=_blocks(content, list(alignments)))
     shown = among_best(replace(content, findings=others), MOST_MODELS)
+    long_tables = sum(bool(block.by) for block in shown.layout)
     return _template().render(
         content=content,
         verdict=statements,
         adjustment=adjustment_note(content),
-        gates=_gates(content),
-        findings=_by_severity(shown.findings),
-        ranking=[_Card(table) for table in ranking(content, shown)],
+        findings=shown.findings,
+        severities=SEVERITIES,
+        ranking=ranking(content, shown),
         ranking_plots=[picture(figure) for figure in figures.ranking_figures(content)],
-        cards=_cards(shown),
+        tables=tables(shown, min(_MOST_ROWS, _MOST_ROWS_IN_ALL // (long_tables + 1) + 1)),
         short_list=_SHORT_LIST,
         alignments=alignments,
         flips=flip_list(content),

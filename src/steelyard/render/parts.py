@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from steelyard.content.content import Content
 from steelyard.content.findings import UNMET, Finding, some
-from steelyard.content.rows import GateRow
 from steelyard.render.layout import aligned, table_lines, wrapped
 from steelyard.render.tables import Table
 from steelyard.render.verdict import Tone, verdict
@@ -39,14 +38,11 @@ def verdict_part(content: Content) -> list[Part]:
 
 def gate_items(content: Content, full: bool = False, most: int | None = None) -> list[Item]:
     """Failed gates first, with every row that fails, or else with the names of `most` of them."""
-    gates: dict[str, list[GateRow]] = {}
-    for row in sorted(content.gates, key=lambda row: row.passed):
-        gates.setdefault(row.gate, []).append(row)
     # Early versions stored a failure only as a finding.
     told = {row.sentence for row in content.gates}
     early = [f for f in content.findings if f.code == UNMET and f.message not in told]
     items = [Item("FAILED", literal(finding.message), "bad") for finding in early]
-    for gate, rows in gates.items():
+    for gate, rows in content.by_gate.items():
         failed = [row for row in rows if not row.passed]
         details = [f"{'holds' if r.passed else 'fails'}: {r.message}" for r in rows] * full
         if len(rows) == 1:

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from steelyard.render.explorer import Stops, marker_track
+from steelyard.render.explorer import marker_track
 from steelyard.render.figures import Figure
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
+from steelyard.render.plots.curves import Curve
 from steelyard.render.plots.detection import add_budgets
 
 _PIXELS_PER_INCH = 96
@@ -47,10 +48,10 @@ class Picture:
         return self.figure.size[0] > 1.3 * canvas.SIZE[0]
 
 
-def picture(figure: Figure, stops: Sequence[Stops] = (), budgets: Sequence[float] = ()) -> Picture:
+def picture(figure: Figure, curves: Sequence[Curve] = (), budgets: Sequence[float] = ()) -> Picture:
     ax, svg = _drawn(figure, figure.size, budgets)
     if figure.place:
-        return Picture(figure, _image(ax, svg), None, marker_track(ax, figure.place, stops))
+        return Picture(figure, _image(ax, svg), None, marker_track(ax, figure.place, curves))
     smallest = min(map(float, _FONT_SIZE.findall(svg)))
     on_phone = None
     if smallest * canvas.PHONE_WIDTH / figure.size[0] < _SMALLEST_TEXT:

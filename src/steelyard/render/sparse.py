@@ -66,9 +66,7 @@ def _defined(column: Sequence[Result]) -> list[Result]:
 
 def _listed(results: Sequence[Result]) -> str:
     def bounds(result: Result) -> str:
-        if result.low is None or result.high is None or math.isnan(result.low):
-            return ""
-        return f", interval {number(result.low)} to {number(result.high)}"
+        return ", interval " * bool(result.bounds) + " to ".join(map(number, result.bounds))
 
     return some([f"{r.at.get('class', r.group)} ({value_text(r)}{bounds(r)})" for r in results])
 

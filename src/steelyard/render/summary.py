@@ -21,6 +21,8 @@ _POINTER = "More with --full or to_text(full=True): {}."
 _FEW_MODELS, _MOST_MODELS = 4, 12
 _FEW_METRICS, _MOST_METRICS = 4, 8
 _FOLDED_MODELS, _FOLDED_ROWS = 5, 25
+# A longer table is for a program to read, and says that the JSON has the rest.
+_MOST_ROWS = 1000
 # Gates that leave fewer lines than this for the findings come on top of the screenful.
 _LEAST_SPARE = 4
 # A blank line, the title, the header and a note.
@@ -62,6 +64,7 @@ class ShortReport:
         self._findings = [each for each in content.findings if each.code not in told]
         self._verdict, self._gates = verdict_part(content), gates_part(content)
         self._selection = self._fitted()
+        self.parts, self.rest = self._parts(self._selection), self._rest(self._selection)
 
     def _fitted(self) -> _Selection:
         selection = _Selection(_FEW_MODELS, tuple(self._in_order[:1]))
@@ -107,7 +110,8 @@ class ShortReport:
         return self._heights[text]
 
     def _height(self, selection: _Selection) -> int:
-        return sum(map(self._lines, [*self._parts(selection), self._pointer(selection)]))
+        pointer = _POINTER.format(self._rest(selection))
+        return sum(map(self._lines, [*self._parts(selection), pointer]))
 
     def _parts(self, selection: _Selection) -> list[Part]:
         metrics = [key for key in self._in_order if key in selection.metrics]
@@ -119,6 +123,7 @@ class ShortReport:
         ]
 
     def _rest(self, selection: _Selection) -> str:
+        """What else there is, as a phrase."""
         content = self._content
         hidden = [each for each in self._findings if each not in selection.findings]
         problems = sum(each.severity == "problem" for each in hidden)
@@ -138,31 +143,26 @@ class ShortReport:
         fits = len(_POINTER.format(longer)) <= COLUMNS
         return longer if kinds and fits else rest or "details and the method"
 
-    def _pointer(self, selection: _Selection) -> str:
-        return _POINTER.format(self._rest(selection))
-
-    @property
-    def parts(self) -> list[Part]:
-        return self._parts(self._selection)
-
-    @property
-    def rest(self) -> str:
-        """What else there is, as a phrase."""
-        return self._rest(self._selection)
-
-    @property
-    def pointer(self) -> str:
-        return self._pointer(self._selection)
-
     @property
     def folded(self) -> Sequence[Part]:
         """The details that a comment or a notebook folds away below the summary."""
         rest = [each for each in self._content.findings if each not in self._selection.findings]
         shown = among_best(replace(self._content, findings=rest), _FOLDED_MODELS)
-        return details(self._content, shown, _FOLDED_ROWS)
+        return _details(self._content, shown, _FOLDED_ROWS)
 
 
-def details(content: Content, shown: Content, most_rows: int) -> Sequence[Part]:
+def report_text(content: Content, color: bool, columns: int, full: bool) -> str:
+    if full:
+        parts = [*verdict_part(content), *gates_part(content, full=True)]
+        parts += _details(content, content, _MOST_ROWS)
+    else:
+        summary = ShortReport(content)
+        parts = [*summary.parts, _POINTER.format(summary.rest)]
+    title = wrapped(literal(content.title), columns, "bold" * color)
+    return "\n".join([*title, *(row for part in parts for row in part_lines(part, columns, color))])
+
+
+def _details(content: Content, shown: Content, most_rows: int) -> Sequence[Part]:
     """The findings and tables of `shown`, which is the content or its best models."""
     return [
         *findings_part(shown.findings),

@@ -28,16 +28,14 @@ _MOST_UNDEFINED_LINES = 10
 # Follows bounds that carry a caveat.
 _MARK = "*"
 _SHORT = {"false positive rate": "FPR", "share flagged": "flagged"}
-
-
 _OF_NUMBERS = "value", "baseline", "difference", "stored", "change", "p"
 
 Labelled = Sequence[tuple[str, Result]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
-    """Control characters are already spelled out. Markup is the renderer's to escape."""
+    """It spells out control characters. Markup is the renderer's to escape."""
 
     title: str
     header: Sequence[str]
@@ -45,6 +43,11 @@ class Table:
     # Whether each column holds words, which are set flush left and may wrap.
     wordy: Sequence[bool]
     notes: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        self.title, self.header = literal(self.title), list(map(literal, self.header))
+        self.rows = [list(map(literal, row)) for row in self.rows]
+        self.notes = [literal(note) for note in self.notes if note]
 
 
 def tables(content: Content, most_rows: int) -> list[Table]:
@@ -58,8 +61,7 @@ def tables(content: Content, most_rows: int) -> list[Table]:
         table = replace(table, notes=[*table.notes, flips_note(content)])
         made.insert(1 if len(content.models) > 1 else len(made), table)
         made += differences_by_group(content, level, most_rows)
-    made += _periods(content, level, most_rows)
-    return [spelled_out(table) for table in made]
+    return [*made, *_periods(content, level, most_rows)]
 
 
 def _of_block(content: Content, block: Block, level: str, most_rows: int) -> Table:
@@ -108,7 +110,7 @@ def ranking(content: Content, shown: Content) -> list[Table]:
     title = f"Leaderboard: {content.results.label(first.result.key)}, best first"
     header = ["model", "value", f"{level} interval", "ranks", *others]
     wordy = [True, False, True, True, *[False] * len(others)]
-    return [spelled_out(Table(title, header, rows, wordy, notes))]
+    return [Table(title, header, rows, wordy, notes)]
 
 
 def is_numbers(cell: str) -> bool:
@@ -122,16 +124,6 @@ def _reasons_below(cells: Sequence[str]) -> tuple[list[str], list[str]]:
     pointers = {reason: f"(note {index})" for index, reason in enumerate(long, 1)}
     notes = [f"Note {index}: {reason[1:-1]}." for index, reason in enumerate(long, 1)]
     return [pointers.get(cell, cell) for cell in cells], notes
-
-
-def spelled_out(table: Table) -> Table:
-    return Table(
-        literal(table.title),
-        [literal(cell) for cell in table.header],
-        [[literal(cell) for cell in row] for row in table.rows],
-        table.wordy,
-        [literal(note) for note in table.notes if note],
-    )
 
 
 def value_text(result: Result) -> str:
@@ -204,10 +196,8 @@ def _short(value: float) -> str:
 def _compact(result: Result) -> str:
     if isinstance(result.value, Undefined):
         return "undefined"
-    if result.low is None or result.high is None or math.isnan(result.low):
-        return _short(result.value)
-    bounds = f"{_short(result.low)}–{_short(result.high)}{_MARK * bool(result.caveat)}"
-    return f"{_short(result.value)} {bounds}"
+    bounds = "–".join(map(_short, result.bounds))
+    return _short(result.value) + (bounds and f" {bounds}{_MARK * bool(result.caveat)}")
 
 
 def _pivot(block: Block, results: Labelled, level: str, most_rows: int) -> Table:

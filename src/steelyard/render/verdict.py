@@ -163,7 +163,6 @@ def _score(content: Content) -> list[Statement]:
         why = [finding for finding in content.findings if finding.code == "different-tokenizers"]
         return [Statement("open", f"The models are not compared on {label}.", why)]
     value = repr(result.value) if isinstance(result.value, Undefined) else number(result.value)
-    if result.low is not None and result.high is not None and not reason_of(result.low):
-        level = percent(content.settings["level"])
-        value += f" ({level} interval {number(result.low)} to {number(result.high)})"
+    if bounds := " to ".join(map(number, result.bounds)):
+        value += f" ({percent(content.settings['level'])} interval {bounds})"
     return [Statement("open", f"The model's {label} is {value}.")]

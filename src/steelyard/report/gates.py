@@ -51,14 +51,12 @@ _FLATTERED = (
     "with --validation (validation= in Python)"
 )
 _FEW_RESAMPLES = "but the resamples are too few to rule out a loss. Draw more with --reps (reps=)"
-# The rates that each rule holds to its limit.
-_HELD = {"false_positive_rate": "max_fpr", "specificity": "max_fpr", "recall": "min_recall"}
-# By the keyword of a rule: the rate that it limits, the one that it makes as good as it can, and
-# whether a lower threshold moves them the same way.
-_TRADES = {
-    "max_fpr": ("false_positive_rate", "recall", 1),
-    "max_alerts": ("share_flagged", "recall", 1),
-    "min_recall": ("recall", "specificity", -1),
+# By the keyword of a rule: the rates that it holds to its limit, the one that it makes the best of,
+# and whether a lower threshold moves that the same way as the first.
+_RULES = {
+    "max_fpr": (("false_positive_rate", "specificity"), "recall", 1),
+    "max_alerts": (("share_flagged",), "recall", 1),
+    "min_recall": (("recall",), "specificity", -1),
 }
 
 
@@ -111,7 +109,8 @@ def judged(gates: Sequence[Gate], content: Content) -> list[GateRow]:
             readings = reader.read(gate.selector)
             judge = _tested if gate.claim in (BETTER, NOT_WORSE) else _compared
             for reading, row in zip(readings, judge(gate, readings, content), strict=True):
-                row = row._replace(message=row.message + reader.whose(reading.result))
+                where = reader.where(reading.result, beside_label=True)
+                row = row._replace(message=row.message + where)
                 if row.passed and _is_flattered(gate, reading, content):
                     row = row._replace(passed=False, message=f"{row.message}, {_FLATTERED}")
                 rows.append(_on_sound_evidence(row, gate, content))
@@ -322,18 +321,17 @@ def _is_of_thresholds(key: Key, content: Content) -> bool:
     validation rows are unlucky if they trade one rate for the other, and by no more than that
     sample's noise, which is the noise of these rows scaled to its size.
     """
+    if (rule := next((keyword for keyword in _RULES if keyword in key.at), None)) is None:
+        return False
+    limited, best, sign = _RULES[rule]
     if content.settings.get("chosen_on") == "same rows":
         # At a base rate, only the report's winner allows for the choice of a share of alerts.
         is_for_base_rate = key.at.get("max_alerts", 1) < 1 and content.settings.get("base_rate")
-        return bool(is_for_base_rate) or _HELD.get(key.metric) in key.at
-    rule = next((keyword for keyword in _TRADES if keyword in key.at), None)
-    if rule is None or not (rows := content.settings.get("validation_rows")):
-        return False
-    *rates, sign = _TRADES[rule]
+        return bool(is_for_base_rate) or key.metric in limited
     pair = sorted([str(key.model), key.against], key=content.models.index)
-    at = At({rule: key.at[rule]})
-    held, gain = (content.results.comparison(Key(str(rate), at, *pair)) for rate in rates)
-    if held is None or gain is None:
+    at, rows = At({rule: key.at[rule]}), content.settings.get("validation_rows")
+    held, gain = (content.results.comparison(Key(rate, at, *pair)) for rate in (limited[0], best))
+    if held is None or gain is None or not rows:
         return False
     noise = held.test.standard_error * math.sqrt(1 + content.rows / rows)
     is_luck = abs(held.test.difference) <= noise * normal_quantile((1 - held.test.level) / 2)

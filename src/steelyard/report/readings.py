@@ -10,7 +10,7 @@ from steelyard.content.keys import THRESHOLD_FROM, UNNAMED, Key
 from steelyard.content.rows import Change, ComparisonRow, Result
 from steelyard.inference.independent import difference_from_bounds
 from steelyard.report.comparability import PER_TOKEN
-from steelyard.report.selectors import BASELINE, REST, STORED, NotInReport, Selector, in_words
+from steelyard.report.selectors import BASELINE, REST, STORED, NotInReport, Selector, place_of
 from steelyard.results import Comparison, Undefined
 from steelyard.support.errors import listing, suggestion
 from steelyard.support.lazy import cached_property
@@ -45,12 +45,12 @@ class Reader:
             raise NotInReport(f"no {selector.name} is left to compare with {selector.against!r}.")
         return readings
 
-    def where(self, result: Result) -> str:
-        return in_words(result, self._alike)
-
-    def whose(self, result: Result) -> str:
-        """`where`, without the settings that the result's label tells."""
-        return in_words(result, [*self._alike, *result.key.at.without("class", THRESHOLD_FROM)])
+    def where(self, result: Result, *, beside_label: bool = False) -> str:
+        """Such as " for model new, group small". A label already tells most settings."""
+        hidden = {"pooled", "seen", *self._alike, *["threshold"] * result.has_chosen_threshold}
+        hidden.update(result.key.at.without("class", THRESHOLD_FROM) if beside_label else ())
+        place = ", ".join(f"{k} {v}" for k, v in place_of(result).items() if k not in hidden)
+        return f" for {place}" if place else ""
 
     @cached_property
     def _alike(self) -> list[str]:

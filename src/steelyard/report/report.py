@@ -13,8 +13,7 @@ from steelyard.content.rows import GateRow
 from steelyard.render import data, files
 from steelyard.render.flat import flat_numbers
 from steelyard.render.markup import notebook_html
-from steelyard.render.summary import COLUMNS
-from steelyard.render.text import report_text
+from steelyard.render.summary import COLUMNS, report_text
 from steelyard.report import changes, gates, stored
 from steelyard.report.plot_data import with_plots
 from steelyard.report.readings import Reader

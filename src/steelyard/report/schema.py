@@ -4,6 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from steelyard.content.findings import Finding
+
 Scalar = str | int | float | bool | None
 Number = int | float | Literal["inf", "-inf"] | None
 Share = Annotated[float, Meta(ge=0, le=1)] | None
@@ -36,11 +38,19 @@ class StoredPoint(Struct):
 
 
 class StoredRow(Struct, kw_only=True):
+    """The keys that rows of several tables have."""
+
     metric: str
     at: dict[str, Scalar]
     model: str | None = None
     group: Scalar = None
     group_by: str | None = None
+    against: str | None = None
+    time: int | float | str | None = None
+    value: Number = None
+    difference: Number = None
+    p_value: Share = None
+    p_adjusted: Share = None
     low: Number = None
     high: Number = None
     standard_error: Number = None
@@ -50,7 +60,6 @@ class StoredRow(Struct, kw_only=True):
 
 
 class StoredResult(StoredRow, kw_only=True):
-    value: Number = None
     method: str | None = None
     n: Size = None
     observations: Natural | None = None
@@ -67,16 +76,12 @@ class StoredChangePoint(StoredRow, kw_only=True):
     time: int | float | str
     before: Number = None
     after: Number = None
-    p_value: Share = None
 
 
 class StoredDifference(StoredRow, kw_only=True):
     """A comparison, a gap or a change."""
 
     method: str
-    difference: Number = None
-    p_value: Share = None
-    p_adjusted: Share = None
     a: str | None = None
     b: str | None = None
     winner: str | None = None
@@ -84,7 +89,6 @@ class StoredDifference(StoredRow, kw_only=True):
     reference_group: Scalar = None
     stored_model: str | None = None
     verdict: str | None = None
-    value: Number = None
     stored_value: Number = None
     vanished: Natural | None = None
 
@@ -103,12 +107,8 @@ class StoredFlip(StoredRow, kw_only=True):
 class StoredSlice(StoredRow, kw_only=True):
     rule: str
     n: Natural
-    against: str | None = None
-    value: Number = None
     rest: Number = None
     against_value: Number = None
-    difference: Number = None
-    p_adjusted: Share = None
 
 
 class StoredMixEffect(StoredRow, kw_only=True):
@@ -121,8 +121,6 @@ class StoredGate(StoredRow, kw_only=True):
     gate: str
     passed: bool
     message: str
-    value: Number = None
-    p_adjusted: Share = None
 
 
 class StoredDefinition(StoredRow, kw_only=True):
@@ -132,13 +130,6 @@ class StoredDefinition(StoredRow, kw_only=True):
     full_scale: float | None = None
     headline: bool = False
     featured: bool = False
-
-
-class StoredFinding(Struct):
-    code: str
-    message: str
-    model: str | None = None
-    names: tuple[str, ...] = ()
 
 
 class StoredListing(Struct):
@@ -171,7 +162,7 @@ class StoredReport(Struct):
     gaps: list[StoredDifference] = []
     changes: list[StoredDifference] | None = None
     changes_at_stored_threshold: list[StoredDifference] = []
-    findings: list[StoredFinding] = []
+    findings: list[Finding] = []
     details: list[StoredListing] = []
     conventions: list[str] = []
     ranks: list[StoredRank] = []

@@ -1,7 +1,7 @@
 """Selectors such as `recall[model=new, group=*]`, which name metrics, results and differences."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -127,13 +127,6 @@ def place_of(result: Result) -> dict[str, Any]:
     key = result.key
     place = {"model": key.model, **result.at, "group_by": key.breakdown, "group": key.group}
     return {name: value for name, value in place.items() if value is not None}
-
-
-def in_words(result: Result, hidden: Iterable[str]) -> str:
-    """Such as " for model new, group small", without the `hidden` keys."""
-    hidden = {"pooled", "seen", *hidden, *["threshold"] * result.has_chosen_threshold}
-    place = ", ".join(f"{k} {v}" for k, v in place_of(result).items() if k not in hidden)
-    return f" for {place}" if place else ""
 
 
 def known_as(name: str, names: Collection[str]) -> str:

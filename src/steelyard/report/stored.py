@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from steelyard.content.content import Block, Content
-from steelyard.content.findings import Finding, worst_first
+from steelyard.content.findings import worst_first
 from steelyard.content.keys import UNNAMED, At, Key
 from steelyard.content.results import Results
 from steelyard.content.rows import (
@@ -109,11 +109,11 @@ class _Loader:
             headline = next((row.key.estimand for row in comparisons), None)
         else:
             definitions = {
-                self._key(row)[0]: Definition(row.label, row.better, row.best, row.full_scale)
+                self._key(row): Definition(row.label, row.better, row.best, row.full_scale)
                 for row in file.metrics
             }
             layout = [self._block(row, estimates) for row in file.layout]
-            headline = next((self._key(row)[0] for row in file.metrics if row.headline), None)
+            headline = next((self._key(row) for row in file.metrics if row.headline), None)
         by_key = {result.key: result for result in estimates}
         results = Results(
             estimates,
@@ -128,14 +128,11 @@ class _Loader:
             None
             if file.changes is None
             else list(map(self._change, [*file.changes, *file.changes_at_stored_threshold])),
-            flips=[Flip(r.a, r.b, r.lost, r.gained, self._key(r)[0]) for r in file.flips],
+            flips=[self._keyed(Flip, row) for row in file.flips],
             periods=[self._period(row) for row in file.periods],
-            change_points=[self._change_point(row) for row in file.change_points],
-            slices=list(map(self._slice, file.slices)),
-            mix_effects=[
-                MixEffect(self._key(r)[0], r.difference, r.mix, r.within)
-                for r in file.changes_by_mix
-            ],
+            change_points=[self._keyed(ChangePoint, row) for row in file.change_points],
+            slices=[self._keyed(Slice, row) for row in file.slices],
+            mix_effects=[self._keyed(MixEffect, row) for row in file.changes_by_mix],
         )
         return Content(
             file.task,
@@ -146,26 +143,31 @@ class _Loader:
             results,
             layout,
             headline,
-            worst_first(Finding(f.code, f.model, f.message, f.names) for f in file.findings),
-            [self._gate(row) for row in file.gates],
+            worst_first(file.findings),
+            [self._keyed(GateRow, row) for row in file.gates],
             file.conventions,
             stored=data,
-            featured=[self._key(row)[0] for row in file.metrics or () if row.featured],
+            featured=[self._key(row) for row in file.metrics or () if row.featured],
         )
 
-    def _key(self, row: schema.StoredRow) -> tuple[Key, At]:
+    def _at(self, row: schema.StoredRow) -> tuple[At, At]:
         """The JSON's `at` holds both the settings of a key and the tags beside it."""
         if (given := tuple(row.at.items())) not in self._settings:
             msgspec.convert(row.at, schema.StoredPoint)
             at = At({k: _known(v) if k == "threshold" else v for k, v in row.at.items()})
             tagged = "seen", "pooled", *["threshold"] * (not self._rules.isdisjoint(at))
             self._settings[given] = at.without(*tagged), At({k: at[k] for k in at if k in tagged})
-        at, tags = self._settings[given]
+        return self._settings[given]
+
+    def _key(self, row: schema.StoredRow) -> Key:
+        if isinstance(row.time, str):
+            # The plots read it as a date.
+            datetime.fromisoformat(row.time)
         breakdown = row.group_by or (None if row.group is None else UNNAMED)
-        return Key(row.metric, at, row.model, None, breakdown, row.group), tags
+        group = row.group if row.time is None else row.time
+        return Key(row.metric, self._at(row)[0], row.model, row.against, breakdown, group)
 
     def _result(self, row: schema.StoredResult) -> Result:
-        key, tags = self._key(row)
         value, why = _known(row.value, row.undefined), row.interval_undefined
         low, high = (_known(end, why) if why else _given(end) for end in (row.low, row.high))
         error, baseline = _given(row.standard_error), _given(row.baseline)
@@ -173,27 +175,22 @@ class _Loader:
             raise _damaged(f"a result of {row.metric!r} has impossible numbers")
         n = _given(row.n)
         observations = round(n) if row.observations is None and n is not None else row.observations
-        more = error, row.caveat, observations, tags, [_known(run) for run in row.runs]
-        return Result(key, value, low, high, row.method, n, baseline, *more)
+        more = error, row.caveat, observations, self._at(row)[1], list(map(_known, row.runs))
+        return Result(self._key(row), value, low, high, row.method, n, baseline, *more)
 
-    def _timed(self, row: schema.StoredPeriod | schema.StoredChangePoint) -> Key:
-        if isinstance(row.time, str):
-            # The plots read it as a date.
-            datetime.fromisoformat(row.time)
-        return self._key(row)[0]._replace(group=row.time)
+    def _keyed(self, kind: Any, row: schema.StoredRow) -> Any:
+        """A row whose fields, apart from its key, have the names that the JSON gives them."""
+        fields = {name: getattr(row, name) for name in kind._fields if name != "key"}
+        read: Any = {float: lambda value: _known(value, row.undefined), float | None: _given}
+        for name, hint in kind.__annotations__.items():
+            fields |= {name: read[hint](fields[name])} if hint in read else {}
+        return kind(key=self._key(row), **fields)
 
     def _period(self, row: schema.StoredPeriod) -> Result:
-        return self._result(row)._replace(key=self._timed(row)._replace(breakdown=row.period))
-
-    def _change_point(self, row: schema.StoredChangePoint) -> ChangePoint:
-        return ChangePoint(self._timed(row), *map(_known, (row.before, row.after, row.p_value)))
+        return self._result(row)._replace(key=self._key(row)._replace(breakdown=row.period))
 
     def _difference(
-        self,
-        row: schema.StoredDifference,
-        model: str | None,
-        against: Any,
-        winner: Side | None = None,
+        self, row: schema.StoredDifference, model: Any, against: Any, winner: Side | None = None
     ) -> ComparisonRow:
         low, high, p_value, error, p_adjusted = (
             _known(number, row.interval_undefined, row.undefined)
@@ -201,10 +198,8 @@ class _Loader:
         )
         gap = _known(row.difference, row.undefined)
         test = Comparison(gap, low, high, p_value, self._level, row.method, 0, 0, error, row.caveat)
-        key, tags = self._key(row)
-        return ComparisonRow(
-            key._replace(model=model, against=against), test, p_adjusted, winner, tags
-        )
+        key = self._key(row)._replace(model=model, against=against)
+        return ComparisonRow(key, test, p_adjusted, winner, self._at(row)[1])
 
     def _comparison(self, row: schema.StoredDifference) -> ComparisonRow:
         if row.a is None or row.b is None:
@@ -219,23 +214,11 @@ class _Loader:
         return Change(difference, next(values), next(values), row.vanished)
 
     def _rank(self, row: schema.StoredRank, results: dict[Key, Result]) -> Rank:
-        result = results.get(self._key(row)[0])
+        result = results.get(self._key(row))
         places: list[Any] = [row.rank, row.low, row.high]
         if result is None or {type(place) for place in places} not in ({int}, {type(None)}):
             raise _damaged(f"the rank of {row.model!r} is not that of a result")
         return Rank(result, *places)
-
-    def _slice(self, row: schema.StoredSlice) -> Slice:
-        other = None if row.against is None else _known(row.against_value)
-        value, rest, *test = map(
-            _known, (row.value, row.rest, row.difference, row.low, row.high, row.p_adjusted)
-        )
-        key = self._key(row)[0].versus(row.against)
-        return Slice(row.rule, key, row.n, value, rest, other, *test)
-
-    def _gate(self, row: schema.StoredGate) -> GateRow:
-        value, p_value = _known(row.value, row.undefined), _known(row.p_adjusted)
-        return GateRow(row.gate, self._key(row)[0], value, row.passed, row.message, p_value)
 
     def _listing(self, row: schema.StoredListing) -> Listing:
         if any(len(cells) != len(row.columns) for cells in row.rows):

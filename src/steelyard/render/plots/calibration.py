@@ -40,8 +40,7 @@ def calibration(ax: Axes, curves: Mapping[str, Reliability], order: Sequence[str
     reach = max(np.nanmax([bins.predicted, bins.observed, bins.high]) for bins in curves.values())
     top = 1.1 * reach if 0 < reach < _ZOOM_BELOW else 1
     ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(canvas.as_percent)
+    canvas.in_percent(ax)
     if any(curve.of_likeliest_class for curve in curves.values()):
         return canvas.finish(ax, "Stated probability of the likeliest class", "Share that is right")
     where = f" at a base rate of {percent(curve.base_rate)}" if curve.base_rate else ""

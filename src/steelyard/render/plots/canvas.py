@@ -83,6 +83,11 @@ def as_percent(share: float, _position: object = None) -> str:
     return percent(round(share, 12))
 
 
+def in_percent(ax: Axes) -> None:
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(as_percent)
+
+
 def finish(ax: Axes, xlabel: str, ylabel: str, grid: Any = "both") -> Axes:
     ax.set(xlabel=xlabel, ylabel=ylabel, axisbelow=True)
     ax.spines[["top", "right"]].set_visible(False)

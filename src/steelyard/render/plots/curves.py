@@ -1,7 +1,6 @@
 """A detector's curve made ready to draw: thinned, with its band and its chosen points."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,8 +38,7 @@ class Band(NamedTuple):
     high: Floats
 
 
-@dataclass(frozen=True)
-class Bands:
+class Bands(NamedTuple):
     """Recall at each false positive rate, and precision at each recall."""
 
     roc: Band
@@ -48,8 +46,7 @@ class Bands:
     level: float
 
 
-@dataclass(frozen=True)
-class Curve:
+class Curve(NamedTuple):
     model: str
     points: OperatingPoints
     roc_auc: float

@@ -109,7 +109,7 @@ def roc(ax: Axes, curves: Sequence[Curve], log_fpr: bool = False) -> Axes:
         ticks = 10.0 ** -np.arange(0, decades + 1, 1 if decades < 5 else 2)
         ax.set_xticks([0, *ticks[ticks > floor * (decades > 3)][::-1]])
     ax.set(xlim=(-floor / 5, 1.1) if log_fpr else _UNIT, ylim=_UNIT)
-    _in_percent(ax)
+    canvas.in_percent(ax)
     xlabel = "False positive rate" + (" (logarithmic)" if log_fpr else "")
     return canvas.finish(ax, xlabel, "Recall (true positive rate)")
 
@@ -125,7 +125,7 @@ def pr(ax: Axes, curves: Sequence[Curve]) -> Axes:
     ax.axhline(prevalence, **canvas.GUIDE, label=f"prevalence {percent(prevalence)}")
     _add_keys(ax, curves)
     ax.set(xlim=_UNIT, ylim=_UNIT)
-    _in_percent(ax)
+    canvas.in_percent(ax)
     return canvas.finish(ax, "Recall", "Precision")
 
 
@@ -153,7 +153,7 @@ def det(ax: Axes, curves: Sequence[Curve]) -> Axes:
     crowded = (1e-4, 0.05, 0.8) if low < 1e-6 else (1e-3,) if low < 1e-4 else ()
     ticks = [tick for tick in _DET_TICKS if tick >= low and tick not in crowded]
     ax.set(xticks=ticks, yticks=ticks, xlim=(low, high), ylim=(low, high))
-    _in_percent(ax)
+    canvas.in_percent(ax)
     return canvas.finish(ax, "False positive rate", "Miss rate (1 − recall)")
 
 
@@ -209,8 +209,3 @@ def _spread_long_tail(ax: Axes, curves: Sequence[Curve]) -> bool:
     ax.xaxis.set_major_formatter("{x:g}")
     ax.autoscale(axis="x")
     return True
-
-
-def _in_percent(ax: Axes) -> None:
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(canvas.as_percent)

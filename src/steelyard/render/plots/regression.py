@@ -78,9 +78,9 @@ def _draw_density(ax: Axes, cloud: _Cloud, limits: Any, color: str, alone: bool)
     ax.plot([], [], color=canvas.INK, linewidth=0.9, label="densest 50% and 90% of rows")
 
 
-def _draw(ax: Axes, clouds: list[_Cloud], limits: Any, first_look: int) -> None:
-    alone = len(clouds) == 1
-    for index, cloud in enumerate(clouds, first_look):
+def _draw(ax: Axes, clouds: list[_Cloud], limits: Any, only: int | None) -> None:
+    alone = len(clouds) == 1 or only is not None
+    for index, cloud in enumerate(clouds) if only is None else [(only, clouds[only])]:
         color, _, marker = canvas.look(index)
         if len(cloud.x) > MOST_DOTS:
             _draw_density(ax, cloud, limits, color, alone)
@@ -101,18 +101,13 @@ def _which(samples: Mapping[str, RegressionRows], output: int) -> str:
     return f", output {output}" if outputs(samples) > 1 else ""
 
 
-def _chosen(clouds: list[_Cloud], only: int | None) -> tuple[list[_Cloud], int]:
-    return (clouds, 0) if only is None else ([clouds[only]], only)
-
-
 def predicted_vs_true(
     ax: Axes, samples: Mapping[str, RegressionRows], output: int, only: int | None = None
 ) -> Axes:
     """With `only`, the model at that position is drawn alone, on the scale of them all."""
     clouds = list(_clouds(samples, output, errors=False))
     span = _span(clouds[0].x, *(cloud.y for cloud in clouds))
-    drawn, first_look = _chosen(clouds, only)
-    _draw(ax, drawn, (span, span), first_look)
+    _draw(ax, clouds, (span, span), only)
     ax.plot(span, span, **canvas.GUIDE, label="prediction = truth")
     which = _which(samples, output)
     return canvas.finish(ax, f"Truth{which}", f"Prediction{which}")
@@ -123,7 +118,6 @@ def residuals(
 ) -> Axes:
     clouds = list(_clouds(samples, output, errors=True))
     limits = _span(*(cloud.x for cloud in clouds)), _span(0, *(cloud.y for cloud in clouds))
-    drawn, first_look = _chosen(clouds, only)
-    _draw(ax, drawn, limits, first_look)
+    _draw(ax, clouds, limits, only)
     ax.axhline(0, **canvas.GUIDE, label="no error")
     return canvas.finish(ax, f"Prediction{_which(samples, output)}", "Error (prediction − truth)")
