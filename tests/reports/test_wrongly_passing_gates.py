@@ -143,3 +143,21 @@ def test_few_resamples_name_no_weak_group():
             f for f in report.findings if "miss" in f.message.lower() and "group 3" in f.message
         ]
         assert [finding.code for finding in said] == [code]
+
+
+def test_a_vanished_class_fails_unless_it_was_only_predicted(loaded):
+    y = np.repeat(list("abcd"), 30)
+    old = sy.classification_report(y, np.where(y == "d", "e", y))
+    new = sy.classification_report(y[:90], y[:90], against=loaded(old))
+    for report in new, loaded(new):
+        for gate in "f1[class=*] > 0.5", "recall[class=*, against=stored] not worse":
+            (failure,) = report.check(gate)
+            assert failure.endswith("and not in these rows) for class d.")
+    assert new.check("f1[class=a] > 0.5") == []
+    assert "These rows lack the class d of the stored report." in str(new)
+
+
+def test_fewer_outputs_are_no_improvement():
+    y = np.arange(90.0).reshape(30, 3)
+    with pytest.raises(sy.InputError, match="number of outputs has changed"):
+        sy.regression_report(y[:, :2], y[:, :2] + 1, against=sy.regression_report(y, y + 1))

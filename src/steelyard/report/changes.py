@@ -9,7 +9,7 @@ import numpy as np
 
 from steelyard.content.content import Content
 from steelyard.content.findings import Finding, if_cut_short, some, worst_first
-from steelyard.content.keys import THRESHOLD_FROM, UNNAMED, Key
+from steelyard.content.keys import THRESHOLD_FROM, UNNAMED, At, Key
 from steelyard.content.points import point_label
 from steelyard.content.rows import Change, ComparisonRow, Result, Side
 from steelyard.inference.compare import holm
@@ -24,7 +24,6 @@ CODES = "got-worse", "got-better", "changed", "no-change", "not-compared", "sett
 # How the risk of a false alarm is divided, so that many groups cannot hide the headline.
 _SHARES_OF_RISK = {"headline": 2, "others": 1, "parts": 1}
 _VERBS = {"got-worse": "worse than", "got-better": "better than", "changed": "not as"}
-_VANISHED = Undefined("the group is in the stored report, and not in these rows")
 
 Pair = tuple[Result, Result]
 
@@ -74,7 +73,7 @@ def with_changes(content: Content, stored: Content, more: Sequence[Result] = ())
 def _pairs(
     content: Content, stored: Content, more: Sequence[Result]
 ) -> tuple[list[Pair], list[Pair]]:
-    """Each estimate with the stored one, and each stored one whose group is gone."""
+    """Each estimate with the stored one, and each stored one whose group or class is gone."""
     now = [result for result in content.results.estimates if result.low is not None]
     then = [result for result in stored.results.estimates if result.low is not None]
     # Groups that came without the name of their column are told apart by their own names.
@@ -91,24 +90,41 @@ def _pairs(
     old = {address(result.key): result for result in then}
     places = [(result, stored_address(result.key)) for result in (*now, *more)]
     pairs = [(new, old[place]) for new, place in places if place in old]
-    present = {(place.breakdown, place.group) for _, place in places}
-    gone, tables = dict[Any, dict[str, Result]](), dict[Key, tuple[Result, Key]]()
+    return [pair for pair in pairs if not _are_unlike_totals(*pair)], list(_gone(places, old))
+
+
+def _part(key: Key) -> tuple[object, Any]:
+    """The kind and the name of the class or group that a key is of."""
+    return (_noun(key), key.breakdown), key.at.get("class", key.group)
+
+
+def _in_part(key: Key, name: Any) -> Key:
+    is_class = "class" in key.at
+    return key._replace(at=At({**key.at, "class": name})) if is_class else key._replace(group=name)
+
+
+def _gone(places: Sequence[tuple[Result, Key]], old: dict[Key, Result]) -> Iterator[Pair]:
+    """Each group or class that only the stored rows have, in each table of its kind."""
+    present = {(_part(place)[0], str(_part(place)[1])) for _, place in places}
+    gone: dict[Any, dict[Any, Result]] = {}
     for place, result in old.items():
-        if place.group is not None and (place.breakdown, place.group) not in present:
-            gone.setdefault(place.breakdown, {}).setdefault(place.group, result)
-    for new, place in places:
-        if new.group is not None:
-            tables.setdefault(new.key._replace(group=None), (new, place))
-    vanished = []
-    for new, place in tables.values():
-        for group, first in gone.get(place.breakdown, {}).items():
-            # The group is lacking also on a metric that the stored report did not measure in it.
+        kind, name = _part(place)
+        # A class that was only predicted has no recall.
+        had_rows = "class" not in place.at or (result.metric == "recall" and result.value >= 0)
+        if name is not None and had_rows and (kind, str(name)) not in present:
+            gone.setdefault(kind, {}).setdefault(name, result)
+    tables = {_in_part(new.key, None): place for new, place in places if not place.is_whole}
+    for table, place in tables.items():
+        for name, first in gone.get(_part(place)[0], {}).items():
+            # It is lacking also on a metric that the stored report did not measure in it.
             unmeasured = first._replace(key=first.key._replace(model=place.model), value=math.nan)
-            was = old.get(place._replace(group=group), unmeasured)
-            vanished.append(
-                (Result(new.key._replace(group=was.group), _VANISHED, tags=was.tags), was)
-            )
-    return [pair for pair in pairs if not _are_unlike_totals(*pair)], vanished
+            was = old.get(_in_part(place, name), unmeasured)
+            why = Undefined(f"the {_noun(place)} is in the stored report, and not in these rows")
+            yield Result(_in_part(table, _part(was.key)[1]), why, tags=was.tags), was
+
+
+def _noun(key: Key) -> str:
+    return "class" if "class" in key.at else "group"
 
 
 def _are_unlike_totals(new: Result, old: Result) -> bool:
@@ -145,10 +161,11 @@ def _test(new: Result, old: Result, level: float, stored: Content) -> Comparison
 
 
 def _vanished(content: Content, pairs: Sequence[Pair]) -> Iterator[Change]:
-    test = no_difference(_VANISHED, content.settings["level"])
     for new, old in pairs:
-        row = ComparisonRow(new.key.versus(old.model), test, _VANISHED, None, new.tags)
-        yield Change(row, _VANISHED, old.value, old.observations or 0)
+        why: Any = new.value
+        test = no_difference(why, content.settings["level"])
+        row = ComparisonRow(new.key.versus(old.model), test, why, None, new.tags)
+        yield Change(row, why, old.value, old.observations or 0)
 
 
 def _adjusted(content: Content, keys: Sequence[Key], tests: Sequence[Comparison]) -> list[float]:
@@ -200,10 +217,12 @@ def _not_compared(
     if names := list(dict.fromkeys(names)):
         message = f"The stored report has nothing to compare with for {some(names)}."
         yield Finding("not-compared", None, message, if_cut_short(names))
-    if groups := list(dict.fromkeys(str(new.group) for new, _ in vanished)):
-        which = f"{'group' if len(groups) == 1 else 'groups'} {some(groups)}"
-        message = f"These rows lack the {which} of the stored report."
-        yield Finding("not-compared", None, message, if_cut_short(groups))
+    for noun, nouns in (("group", "groups"), ("class", "classes")):
+        lacking = (str(_part(new.key)[1]) for new, _ in vanished if _noun(new.key) == noun)
+        if names := list(dict.fromkeys(lacking)):
+            which = f"{noun if len(names) == 1 else nouns} {some(names)}"
+            message = f"These rows lack the {which} of the stored report."
+            yield Finding("not-compared", None, message, if_cut_short(names))
     moved = [
         f"{point_label(new.at)} (from {old.tags['threshold']} to {new.tags['threshold']})"
         for new, old in pairs

@@ -43,6 +43,7 @@ _WORDS = {
     "tasks": "the set of tasks",
     "base_rate": "the base rate",
     "score": "the score",
+    "outputs": "the number of outputs",
     "rated": "the set of rated models",
     "ignore_index": "the ignored label",
 }

@@ -92,7 +92,7 @@ def regression_report(
         f"Regression on {plural(data.source.observations, 'row')}",
         headline,
         resolvers=[MetricResolver(RegressionSums, data.models, {"multioutput": multioutput})],
-        settings={"multioutput": multioutput},
+        settings={"multioutput": multioutput, "outputs": outputs},
         method_notes=[f"Each metric is {combined} over the {outputs} outputs."] * (outputs > 1),
         plot_data={"regression": {m: rows.kept_rows() for m, rows in first_runs(samples).items()}},
     ).plus(part)
