@@ -101,7 +101,7 @@ def test_a_run_that_lacks_a_query_is_not_shown_to_be_no_worse():
     report = sy.retrieval_report(qrels, {"new": dict(list(old.items())[1:]), "old": old})
     (failure,) = report.check("ndcg@10[model=new, against=old] not worse")
     assert "no gate passes on such evidence" in failure
-    assert report.check("ndcg@10[model=new] > 0.9") == []
+    assert report.check("ndcg@10[model=new] > 0.9")
 
 
 def test_a_vanished_group_fails_on_a_metric_that_was_not_stored():
