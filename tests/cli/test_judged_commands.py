@@ -14,6 +14,10 @@ def test_each_layout_of_human_labels_gives_the_same_scores(command, examples):
         human={name: rows["human"] for name, rows in models.items()},
     )
     expected = [report[f"corrected_score[model={name}]"].value for name in models]
+    judge, human = (
+        table.pivot("model", index="id", values=name).drop("id") for name in ("judge", "human")
+    )
+    assert sy.benchmark_report(judge, human=human).to_dict() == report.to_dict()
     table.write_parquet("long.parquet")
     table.pivot("model", index="id", values=["judge", "human"]).write_csv("wide.csv")
     models["terse"].write_ndjson("terse.jsonl")

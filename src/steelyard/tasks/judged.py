@@ -14,6 +14,7 @@ from steelyard.analysis.plan import Derived, Fact, Plan, Remark, Section, by_gro
 from steelyard.content.findings import some
 from steelyard.inference.label_rates import FEWEST_LABELS, Draw, draw_of
 from steelyard.inputs.columns import refuse_chunked
+from steelyard.inputs.frames import as_models
 from steelyard.metrics import judged
 from steelyard.metrics.declaration import measure
 from steelyard.metrics.item_scores import mean_score
@@ -120,6 +121,7 @@ def _itself(chunk: Chunk) -> Chunk:
 
 
 def _of_each_model(human: Column, models: Sequence[Model]) -> list[Model]:
+    human = as_models(human) if len(models) > 1 else human
     humans = models_of(human, "human", MAX_BENCHMARK_MODELS)
     if not isinstance(human, Mapping) or models[0].name == "model":
         humans = named_like(humans, models)
