@@ -187,3 +187,10 @@ def test_a_long_file_may_hold_hundreds_of_models(command):
 def test_bad_input_is_refused_with_its_place(command, text, flags, message):
     command.write(a_csv=text)
     assert message in " ".join(command.refusal(f"benchmark a.csv {flags}").split())
+
+
+@pytest.mark.parametrize("files", ["a.jsonl", "mine='?.jsonl'"])
+def test_a_repeated_id_is_answered_with_the_column_that_tells_its_rows_apart(command, files):
+    rows = '{"id": %d, "s": 1, "task": "x"}\n{"id": %d, "s": 0, "task": "y"}\n'
+    command.write(a_jsonl=rows % (1, 1), b_jsonl=rows % (2, 2))
+    assert "--where 'task=x'" in command.refusal(f"benchmark {files} --id id --score s")

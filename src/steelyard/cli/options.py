@@ -216,14 +216,14 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     kinds: dict[str, Any] = {name: each.annotation for name, each in parameters.items()}
     bundles: dict[str, Any] = {name: kind for name, kind in kinds.items() if is_dataclass(kind)}
     members = {name: dict(inspect.signature(kind).parameters) for name, kind in bundles.items()}
-    every = {name: each for name, each in parameters.items() if name not in bundles}
-    for name, of_bundle in members.items():
+    every: dict[str, inspect.Parameter] = {}
+    # The task's own options come first.
+    for name in sorted(parameters, key=lambda name: name in ("shared", "scale")):
         if name == "shared":
-            # Those before it are the task's own.
             FLAG_OF.update({n: flag for n, p in every.items() if (flag := _flag_in(p.annotation))})
-            del of_bundle["report"]
+            del members[name]["report"]
             every |= _OF_REPORTS
-        every |= of_bundle
+        every |= members.get(name, {name: parameters[name]})
     every["config"] = _keyword("config", default=None, annotation=Config)
 
     @functools.wraps(function)

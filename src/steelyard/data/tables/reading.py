@@ -81,8 +81,9 @@ class OpenTable:
         table, wanted = self, [Field(name, Kind.KEY, "") for name in names]
         if all(os.path.isfile(file.path) for file in self.files):
             # Of JSON, only the columns that were asked for have been kept.
-            options = replace(self.options, memory=None)
-            (table,) = open_tables([f"again={self.path}"], [*used, *wanted], options)
+            asked = [*used, *wanted, *(condition.column for condition in self.options.where)]
+            files = (open_file(file.path, asked, self.options, None) for file in self.files)
+            table = replace(self, files=list(filter(None, files)))
         for want in wanted:
             with suppress(InputError, KeyError):
                 yield table.read([want]).table[want]
