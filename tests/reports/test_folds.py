@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from report_lookup import result, said
+from scipy import stats
 from sklearn import dummy, metrics
 from sklearn.model_selection import PredefinedSplit, RepeatedKFold, cross_val_score
 
@@ -28,6 +29,7 @@ def test_leave_one_out_does_not_make_the_baseline_perfect():
     truth = np.arange(100) < 60
     report = sy.classification_report(truth, truth ^ (np.arange(100) % 10 == 0), folds=range(100))
     assert result(report, "accuracy")["baseline"] == pytest.approx(0.6)
+    assert result(report, "balanced_accuracy")["baseline"] == pytest.approx(0.6)
     assert said(report, "beats-baseline")
     assert not said(report, "worse-than-baseline")
 
@@ -112,3 +114,31 @@ def test_ids_show_the_repeats_however_the_folds_are_numbered():
     assert not said(told, "folds-assumed") + said(shown, "folds-assumed")
     assumed = sy.regression_report(NUMBERS[rows], models, folds=fold)
     assert "50 folds were taken for one cross-validation" in said(assumed, "folds-assumed")
+
+
+@pytest.mark.parametrize(("wrong_every", "is_better"), [(2, False), (10, True)])
+def test_a_baseline_that_leaving_one_out_ruins_is_not_enough_to_beat(wrong_every, is_better):
+    truth = np.arange(100) < 50
+    guess = truth ^ (np.arange(100) % wrong_every == 0)
+    report = sy.classification_report(truth, guess, folds=range(100))
+    assert result(report, "accuracy")["baseline"] == 0
+    assert ("beats-baseline" in [finding.code for finding in report.findings]) == is_better
+    for gate in "accuracy[against=baseline] better", "accuracy[against=baseline].low > 0":
+        assert (not report.check(gate)) == is_better
+
+
+def test_a_site_that_was_left_out_and_failed_is_a_weak_group():
+    guess = np.where((SITE == 2) | (np.arange(180) % 10 == 0), (CLASSES + 1) % 3, CLASSES)
+    report = sy.classification_report(CLASSES, guess, folds=SITE, groups=SITE)
+    (weak,) = (finding.message for finding in report.findings if finding.code == "weak-group")
+    assert "group 2 (0)" in weak
+
+
+def test_groups_that_are_folds_are_measured_on_their_own_rows():
+    guess = np.where(np.arange(180) % 4 == 0, 0, CLASSES)
+    report = sy.classification_report(CLASSES, guess, folds=SITE, groups=SITE)
+    for site in range(6):
+        expected = stats.binomtest(int((guess == CLASSES)[site == SITE].sum()), 30)
+        shown = report[f"accuracy[group={site}]"]
+        assert shown.value == pytest.approx(expected.statistic)
+        assert shown.low == pytest.approx(expected.proportion_ci().low, abs=0.02)

@@ -1,4 +1,4 @@
-"""A stored report is comparable only if --where chose the same kind of rows for it."""
+"""A stored report is comparable only if --where filtered it by the same columns."""
 
 import json
 import shlex
@@ -33,24 +33,23 @@ def classify(*conditions):
 @pytest.mark.parametrize(
     ("then", "now", "is_comparable"),
     [
-        (["site=a"], ["site=b"], False),
+        (["site=a"], ["site=b"], True),
         ([], ["site=a"], False),
         (["site=a"], [], False),
-        (["site=a", "month=1"], ["site=b", "month=2"], False),
+        (["month=1"], ["site=b", "month=2"], False),
         (["site=a", "month=1"], ["month = 2 & site=a"], True),
         (["sent<2024-02-01"], ["sent>=2024-02-01"], True),
-        ([], ["month=2"], True),
     ],
 )
-def test_only_conditions_on_time_may_differ(run, then, now, is_comparable):
+def test_filters_may_differ_in_their_values_alone(run, then, now, is_comparable):
     assert run(f"{classify(*then)} --output old.json").exit_code == 0
     done = run(f"{classify(*now)} --against old.json {GATE}")
     assert done.exit_code == (0 if is_comparable else 1)
-    assert ("another kind of rows" in " ".join(done.output.split())) != is_comparable
+    assert ("by other columns" in " ".join(done.output.split())) != is_comparable
 
 
 def test_another_stored_report_takes_the_gates_of_the_first_with_it(run):
-    run(f"{classify('site=a')} --output a.json")
+    run(f"{classify()} --output a.json")
     run(f"{classify('site=b')} --against a.json {GATE} --output b.json")
     assert not json.loads(run("show b.json --json").stdout)["gates"][0]["passed"]
     again = json.loads(run("show b.json --against b.json --json").stdout)

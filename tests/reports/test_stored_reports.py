@@ -153,3 +153,13 @@ def test_many_groups_do_not_hide_a_change_in_the_headline():
     changes = make(against=make(seed=1, shift=1.6)).to_dict()["changes"]
     (headline,) = (c for c in changes if (c["metric"], c["group"]) == ("roc_auc", None))
     assert headline["p_adjusted"] == pytest.approx(2 * headline["p_value"])
+
+
+def test_a_name_that_stood_for_another_metric_passes_no_gate(tmp_path):
+    truth, guess = np.zeros(200), np.linspace(2, 4, 200)
+    sy.regression_report(truth, guess, metrics={"cost": "mse"}).save(tmp_path / "old.json")
+    report = sy.regression_report(
+        truth, guess, metrics={"cost": "mae"}, against=tmp_path / "old.json"
+    )
+    (failure,) = report.check("cost[against=stored] better")
+    assert "was mse then, and is mae now" in failure

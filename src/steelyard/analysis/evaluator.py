@@ -10,6 +10,7 @@ from steelyard.content.rows import ComparisonRow, Result
 from steelyard.inference.compare import against_baseline, between
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimation import estimate
+from steelyard.inference.groups import estimate_unfolded
 from steelyard.inference.settings import Settings
 from steelyard.sources.source import Source
 
@@ -91,9 +92,12 @@ class Evaluator:
                 replace(e.request(paired=_is_paired(e, breakdown)), method="auto") for e in new
             ]
             estimated = breakdown.estimate(requests, self.settings)
-            for estimand, parts in zip(new, estimated, strict=True):
-                whole, noise = self._estimates.get(estimand), self._noise(estimand)
-                split = parts and Split(estimand, breakdown, whole, *parts, noise)
+            wholes = breakdown.has_gaps and estimate_unfolded(
+                requests, breakdown.source, self.settings
+            )
+            each = zip(new, wholes or map(self._estimates.get, new), estimated, strict=True)
+            for estimand, whole, parts in each:
+                split = parts and Split(estimand, breakdown, whole, *parts, self._noise(estimand))
                 self._splits[estimand, breakdown.source] = split
         for key in ((estimand, breakdown.source) for estimand in estimands):
             # Breakdowns of the same groups share a pass, and may differ in their tags.

@@ -137,7 +137,12 @@ class WorkedPlan:
                 # The estimates' measure has the range that the rows showed.
                 measure = self.evaluator.estimates(estimand).measure
                 results = self._results_of(estimand)
-                definitions[estimand.key] = definition_of(estimand.long_label, measure, results)
+                definition = definition_of(estimand.long_label, measure, results)
+                is_renamed = (
+                    estimand in plan.asked_for and measure.metric.name != estimand.key.metric
+                )
+                function = measure.metric.name if is_renamed else None
+                definitions[estimand.key] = definition._replace(function=function)
         for section in plan.tables:
             for item in section.items:
                 if isinstance(item, Estimand):

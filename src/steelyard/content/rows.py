@@ -102,6 +102,8 @@ class Definition(NamedTuple):
     best: float | None = None
     # The value that 100% stands for, if a percent means anything.
     full_scale: float | None = None
+    # The metric's own name, where the user called its results something else.
+    function: str | None = None
 
     def prefers(self, first: float, second: float) -> bool:
         if self.best is not None:

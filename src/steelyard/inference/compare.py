@@ -131,7 +131,21 @@ def against_baseline(estimates: Estimates) -> Differences:
     spread = estimates.spread[at]
     nothing = constant_like(spread, estimates.baseline[at], joint.second[(1, 1, *at)])
     both = _pairs(spread, nothing, joint, 0, 1, at, estimates.correction[at])
-    return _tested(estimates, both, at, at, joint.same_rows[(0, 1, *at)])
+    tests = _tested(estimates, both, at, at, joint.same_rows[(0, 1, *at)])
+    if estimates.beside_one_constant is None:
+        return tests
+    # Leaving a fold out tilts the others against it, so that even a constant may beat the baseline.
+    other, level = against_baseline(estimates.beside_one_constant), estimates.settings.level
+    p_value = np.fmax(tests.p_value, np.where(other.a_leads, other.p_value, 1))
+    p_value = np.where(tests.a_leads & (p_value >= 1 - level), p_value, tests.p_value)
+    is_unclear = p_value > tests.p_value
+    return replace(
+        tests,
+        low=np.where(is_unclear, np.minimum(tests.low, np.minimum(other.low, 0)), tests.low),
+        high=np.where(is_unclear, np.maximum(tests.high, np.maximum(other.high, 0)), tests.high),
+        p_value=p_value,
+        p_of_lead=np.maximum(tests.p_of_lead, p_value),
+    )
 
 
 def against_constant(estimates: Estimates, constant: float) -> Differences:

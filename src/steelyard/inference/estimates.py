@@ -85,6 +85,8 @@ class Estimates:
     draws: Floats | None = None
     # Of each run, where the metric has any.
     influences: Sequence[Influence] = ()
+    # With folds, the same with a baseline that predicts one constant in them all.
+    beside_one_constant: "Estimates | None" = None
 
     @property
     def measure(self) -> Measure:

@@ -42,8 +42,11 @@ def fold_values(request: Request, folds: list[MemorySource]) -> Array:
     return np.array([[mean_of_runs(fold) for fold in runs.T.tolist()] for runs in models], object)
 
 
-def _fold_baselines(request: Request, folds: list[MemorySource]) -> Floats:
-    """Each model's baseline in each fold. A constant is fitted where a model would be trained."""
+def _fold_baselines(request: Request, folds: list[MemorySource], held_out: bool = True) -> Floats:
+    """Each model's baseline in each fold.
+
+    A constant is fitted where a model would be trained or, unless `held_out`, on all the rows.
+    """
     measure, source = request.measure, request.samples[0].source
     assert isinstance(source, MemorySource)
     assert source.splits is not None
@@ -52,13 +55,11 @@ def _fold_baselines(request: Request, folds: list[MemorySource]) -> Floats:
     models = models if request.runs else list(request.samples)
     baselines = np.full((len(models), len(folds)), np.nan)
     for index, fold in enumerate(folds if measure.metric.baseline else ()):
-        rest = (
-            MemorySource(source.chunk.take(source.splits.training_rows(index)))
-            if is_fitted
-            else fold
-        )
+        rest = source
+        if is_fitted and held_out:
+            rest = MemorySource(source.chunk.take(source.splits.training_rows(index)))
         for model, sample in enumerate(models if fold.observations and rest.observations else ()):
-            others = sample.on(rest).summary if is_fitted else None
+            others = (sample.on(rest) if held_out else sample).summary if is_fitted else None
             baselines[model, index] = measure.baseline(sample.on(fold).summary, others)
     return baselines
 
@@ -81,8 +82,13 @@ def over_folds(
         problem = "each fold is measured by itself, so give the limit as a share of the rows."
         raise InputError(problem, "max_alerts")
     if count is None:
-        each = fold_values(request, folds), _fold_baselines(request, folds)
-        means = _means(*each, pooled, source.splits)
+        each = fold_values(request, folds)
+        means = _means(each, _fold_baselines(request, folds), pooled, source.splits)
+        if request.against_baseline:
+            constant = _fold_baselines(request, folds, held_out=False)
+            means = replace(
+                means, beside_one_constant=_means(each, constant, pooled, source.splits)
+            )
         return replace(means, spread=replace(means.spread, bias=means.spread.bias + bias))
     # Models × folds × groups, for samples that are summarised by group, as classes are.
     views = [MemorySource(fold.chunk, source.groups) for fold in folds]

@@ -49,6 +49,8 @@ def estimate_groups(
     names = [name for request in requests for sample in request.samples for name in sample.names]
     if not source.in_memory and (gathered := source.gathered(every >= 0, names)):
         source, requests = gathered, _on(requests, gathered)
+    if (unfolded := _unfolded(source)) is not None:
+        source, requests = unfolded, _on(requests, unfolded)
     by_request, rests = _in_groups(requests, source, settings)
     single = {
         k: estimates
@@ -94,6 +96,23 @@ def estimate_in_batches(
             of_request.append((members, estimates[0]))
     assembled = (Estimates.assembled(of_request, len(every)) for of_request in parts)
     return [known or next(assembled) for known in each]
+
+
+def _unfolded(source: Source) -> Source | None:
+    """The rows as one sample, if no group has some in every fold, as when each fold is a site."""
+    if not isinstance(source, MemorySource) or source.splits is None or source.splits.is_repeated:
+        return None
+    folds = len(source.splits.names)
+    cells = np.unique(source.chunk.groups.astype(np.intp) * folds + source.splits.codes)
+    return None if folds in np.bincount(cells // folds) else source.viewed(Chunk.unfolded)
+
+
+def estimate_unfolded(
+    requests: Sequence[Request], source: Source, settings: Settings
+) -> list[Estimates] | None:
+    """Of all the rows, for the gaps of groups that were measured without their folds."""
+    unfolded = _unfolded(source)
+    return None if unfolded is None else estimate(_on(requests, unfolded), settings)
 
 
 def _among(members: Ints, chunk: Chunk) -> Chunk:

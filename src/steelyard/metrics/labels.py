@@ -140,6 +140,8 @@ def hamming_loss(matrix: Confusion, **_: Unpack[LabelOptions]) -> Outcome:
 _ONE_IN_C = Baseline(
     "1/C for C classes (any constant guess)",
     lambda measure, matrix: 1 / np.count_nonzero(matrix.by_class.positives, axis=-1),
+    # A fold may lack the class that the others would guess.
+    LARGEST_CLASS.held_out,
 )
 
 

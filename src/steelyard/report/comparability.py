@@ -51,12 +51,6 @@ PER_TOKEN = "perplexity_from_log_probs", "cross_entropy"
 # Every release records these only when they are given.
 _UNLESS_GIVEN = {"ignore_index": None}
 _VERSION = re.compile(r"\|version:.*")
-# A condition of --where on a unit of time or on a date. It selects later rows of the same kind.
-_ON_TIME = re.compile(
-    r"^(?:(?:\w+_)?(?:date|day|week|month|quarter|year|period)|time|timestamp)[!=<>]"
-    r"|[=<>]\d{4}-\d\d(?!\d)",
-    re.IGNORECASE,
-)
 
 
 def _differing(content: Content, stored: Content) -> dict[str, str]:
@@ -79,11 +73,10 @@ def _text(value: Any) -> str:
     return f"{value:.15g}" if isinstance(value, int | float) else str(value)
 
 
-def _population(content: Content) -> str:
-    """The conditions of --where that say which kind of rows were measured."""
-    texts = content.settings.get("where", ())
-    conditions = {condition.text for condition in parse_conditions(texts)}
-    return " & ".join(sorted(c for c in conditions if not _ON_TIME.search(c))) or "none"
+def _filtered_by(content: Content) -> str:
+    """Another value in these columns selects another sample, and another column a part of one."""
+    conditions = parse_conditions(content.settings.get("where", ()))
+    return ", ".join(sorted({condition.column.name for condition in conditions})) or "none"
 
 
 def _follows_base_rate(key: Key) -> bool:
@@ -111,7 +104,7 @@ class Comparability:
             for name, values in differing
             if name not in _OF_THE_SAMPLE
         }
-        self._filters = _population(stored), _population(content)
+        self._filters = _filtered_by(stored), _filtered_by(content)
         # Zeros for missing results lower the stored numbers, and so flatter today's.
         unsound = *BLOCKING, "items-scored-zero"
         self._incomplete = {f.model for f in stored.findings if f.code in unsound}
@@ -137,7 +130,7 @@ class Comparability:
             return "the stored results are incomplete, so no change can be judged"
         if len(set(self._filters)) > 1:
             change = "{} then, {} now".format(*self._filters)
-            return f"--where selects another kind of rows ({change}), so no change can be judged"
+            return f"--where filters by other columns ({change}), so no change can be judged"
         for name, why in self._changed.items():
             metric = _OF_ONE_METRIC[name]
             defines = (
@@ -150,6 +143,8 @@ class Comparability:
         if now.better and then.better and (now.better, now.best) != (then.better, then.best):
             change = f"from {then.better} to {now.better}"
             return f"the better direction of {now.label} has changed {change}"
+        if now.function and then.function and now.function != then.function:
+            return f"{now.label} was {then.function} then, and is {now.function} now"
         if new.metric in PER_TOKEN and self._has_other_tokens(new.model, old.model):
             return "the tokenizer seems to have changed, so only bits per byte can name a winner"
         return None

@@ -128,6 +128,7 @@ class StoredDefinition(StoredRow, kw_only=True):
     better: Literal["higher", "lower", "nearer"] | None = None
     best: float | None = None
     full_scale: float | None = None
+    function: str | None = None
     headline: bool = False
     featured: bool = False
 

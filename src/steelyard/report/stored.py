@@ -109,7 +109,9 @@ class _Loader:
             headline = next((row.key.estimand for row in comparisons), None)
         else:
             definitions = {
-                self._key(row): Definition(row.label, row.better, row.best, row.full_scale)
+                self._key(row): Definition(
+                    row.label, row.better, row.best, row.full_scale, row.function
+                )
                 for row in file.metrics
             }
             layout = [self._block(row, estimates) for row in file.layout]

@@ -137,10 +137,13 @@ class Chunk:
     def untimed(self) -> "Chunk":
         return _ChunkView(self, slice(None), {_periods: None})
 
+    def unfolded(self) -> "Chunk":
+        return _ChunkView(self, slice(None), {_splits: None})
+
     def by_period(self) -> "Chunk":
         """The periods as groups. Each pools its folds, unless repeats hold its rows again."""
         given: dict[Any, Any] = {_groups: self.periods, _periods: None}
-        if self.splits is not None and len(self.splits.names) == self.splits.folds:
+        if self.splits is not None and not self.splits.is_repeated:
             given[_splits] = None
         return _ChunkView(self, slice(None), given)
 

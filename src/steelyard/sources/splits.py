@@ -30,6 +30,10 @@ class Splits:
             self, codes=self.codes[rows], ids=None if self.ids is None else self.ids[rows]
         )
 
+    @property
+    def is_repeated(self) -> bool:
+        return len(self.names) > self.folds
+
     def training_rows(self, fold: int) -> Ints:
         """The rows of the other folds of its repeat."""
         is_tested = self.codes == fold

@@ -36,11 +36,14 @@ def worst_errors(data: Data, model: str, sample: Regression) -> Part:
 
 
 def _worst_of_chunk(chunk: Chunk, rows: RegressionRows) -> list[list[Any]]:
-    rows.check_values()
-    squares, mass = rows.squared().sum(axis=1), chunk.mass()
+    squares, mass = np.einsum("ro->r", rows.squared()), chunk.mass()
+    if not np.isfinite(squares.sum()):
+        rows.check_values()
     squares = squares if mass is None else weighed(squares, mass)
-    worst = np.argpartition(-squares, min(WORST_ROWS, len(squares)) - 1)[:WORST_ROWS]
-    order = sorted(worst[squares[worst] > 0].tolist(), key=lambda row: (-squares[row], row))
+    # The worst rows are at least as bad as the worst of a few.
+    least = np.sort(squares[:: len(squares) // 1000 + 1])[-WORST_ROWS:][0]
+    worst = np.flatnonzero(squares >= least if least else squares)
+    order = worst[np.argsort(-squares[worst], kind="stable")[:WORST_ROWS]].tolist()
 
     def shown(column: str, row: int) -> Any:
         values = rows.columns[column][row].tolist()
