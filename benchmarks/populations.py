@@ -12,7 +12,7 @@ from scipy import stats
 from scipy.special import ndtr, ndtri, softmax
 
 import steelyard as sy
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 from steelyard.summaries.edits import COUNTS, EditRows
 from steelyard.summaries.sums import Terms
 

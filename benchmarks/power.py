@@ -15,7 +15,7 @@ from steelyard.inference.compare import between
 from steelyard.inference.estimates import Request
 from steelyard.inference.groups import estimate_groups
 from steelyard.inference.settings import Settings
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 from steelyard.sources.source import MemorySource
 
 SIZES = 500, 2000

@@ -9,7 +9,7 @@ from steelyard.inference.best import best_of
 from steelyard.inference.estimates import Request
 from steelyard.inference.estimation import estimate
 from steelyard.inference.settings import Settings
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 
 
 def claims(name, metric, truth, predictions, true_scores):

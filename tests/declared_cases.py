@@ -10,9 +10,9 @@ import pytest
 
 import steelyard as sy
 from steelyard.metrics.decisions import COSTS, DECISIONS
-from steelyard.metrics.declaration import DECLARED
 from steelyard.metrics.label_family import CLASSES, ROWS_RIGHT
 from steelyard.metrics.prediction_intervals import INTERVALS
+from steelyard.metrics.registry import DECLARED
 from steelyard.metrics.risks import FITTED_RISKS, RISKS
 
 REQUIRED = {"beta": 2, "k": 2, "max_fpr": 0.3, "min_precision": 0.6, "min_recall": 0.7}
@@ -175,7 +175,7 @@ class Case:
 
 def plain_case(function, declared):
     empty = inspect.Parameter.empty
-    options = {name: REQUIRED[name] for name, v in declared.own_defaults.items() if v is empty}
+    options = {name: REQUIRED[name] for name, v in declared.formula_defaults.items() if v is empty}
     if declared.family.inputs == ("log_probs",):
         return Case(function, log_probs, sy.log_prob_sums, options)
     if declared.family.title == "Benchmarks":

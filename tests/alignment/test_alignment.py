@@ -316,7 +316,7 @@ class TestInput:
             align("a b", ["a", "b"])
 
     @pytest.mark.parametrize("option", ["unit", "normalize", "costs"])
-    def test_unknown_options(self, option):
+    def test_unknformula_options(self, option):
         with pytest.raises(InputError, match=f"{option}: 'other' is not one of"):
             count_edits("a", "a", **{option: "other"})
 

@@ -11,7 +11,7 @@ from steelyard.inference.api import read_request
 from steelyard.inference.best import best_of
 from steelyard.inference.estimation import estimate
 from steelyard.inference.settings import Settings
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 
 
 def best(metric, truth, models):

@@ -11,7 +11,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import steelyard as sy
 from steelyard.inference import bootstrap, draws
 from steelyard.inference.settings import Settings
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 from steelyard.summaries import drawn_steps
 from steelyard.summaries.sample import Units
 

@@ -14,7 +14,8 @@ from steelyard.inference import design as design_module
 from steelyard.inference.estimates import Request
 from steelyard.inference.groups import estimate_groups
 from steelyard.inference.settings import Settings
-from steelyard.metrics.declaration import Shape, measure
+from steelyard.metrics.declaration import Shape
+from steelyard.metrics.registry import measure
 
 pytestmark = pytest.mark.slow
 

@@ -8,8 +8,8 @@ import pytest
 from declared_cases import CASES, over
 
 import steelyard as sy
-from steelyard.metrics.declaration import measure
 from steelyard.metrics.prediction_intervals import INTERVALS
+from steelyard.metrics.registry import measure
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ import pytest
 import pytrec_eval
 
 import steelyard as sy
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 
 pytestmark = pytest.mark.slow
 
@@ -194,3 +194,13 @@ def test_a_certain_hit_has_a_baseline_of_exactly_one():
         {"q": ["3", "8"]}, {"q": list(map(str, range(500)))}, metrics="hit_rate"
     )
     assert report["hit_rate"].baseline == 1
+
+
+def test_precision_with_one_relevant_document_can_still_name_a_winner():
+    qrels = {f"q{query}": ["right"] for query in range(100)}
+    a, b = ({f"q{q}": ["right" if q < hits else "wrong"] for q in range(100)} for hits in (70, 55))
+    test = sy.compare(sy.precision_at_k, qrels, a, b, k=10)
+    assert test.difference == pytest.approx(0.015)
+    # McNemar's exact test of 15 queries to 0 gives 2 ** -14.
+    assert test.p_value < 0.001
+    assert sy.interval(sy.precision_at_k, qrels, a, k=10).high <= 0.1

@@ -71,3 +71,10 @@ def test_too_few_samples_leave_pass_at_k_undefined_everywhere():
 def test_bad_arguments_are_refused(scores, options, message):
     with pytest.raises(sy.InputError, match=message):
         sy.benchmark_report(scores, **options)
+
+
+def test_the_mean_over_groups_can_be_the_headline():
+    task = ["large"] * 200 + ["small"] * 20
+    a, b = [1] * 150 + [0] * 70, [1] * 120 + [0] * 80 + [1] * 20
+    report = sy.benchmark_report({"a": a, "b": b}, groups=task, metrics="mean_score_over_groups")
+    assert "b beats a" in said(report, "better-model")

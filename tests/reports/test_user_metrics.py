@@ -70,7 +70,7 @@ def test_without_a_positive_class_the_average_is_macro():
         (partial(sy.perplexity_report, [-1, -3], base=2), "perplexity", 4),
     ],
 )
-def test_every_task_takes_metrics_under_its_own_options(make, metric, value):
+def test_every_task_takes_metrics_under_its_formula_options(make, metric, value):
     report = make(metrics=[metric], reps=20)
     assert report.to_dict()["results"][0]["value"] == pytest.approx(value)
 

@@ -44,9 +44,11 @@ def distances(readings: list[Array], heard: Array, effort: Effort) -> list[int]:
     head = _shared_start(readings)
     tail = _shared_start([reading[head:][::-1] for reading in readings])
     first = readings[0]
-    forward = _Table(first[:head], heard, effort)
-    backward = _Table(first[len(first) - tail :][::-1].copy(), heard[::-1].copy(), effort)
-    middles = [_Table(reading[head : len(reading) - tail], heard, effort) for reading in readings]
+    forward = _EditTable(first[:head], heard, effort)
+    backward = _EditTable(first[len(first) - tail :][::-1].copy(), heard[::-1].copy(), effort)
+    middles = [
+        _EditTable(reading[head : len(reading) - tail], heard, effort) for reading in readings
+    ]
     goals = [len(heard) - len(reading) for reading in readings]
     edits: list[int] = []
     for low, high in _widening_bands(goals, edits):
@@ -63,7 +65,7 @@ def distances(readings: list[Array], heard: Array, effort: Effort) -> list[int]:
 def mark_edits(
     said: Array, heard: Array, said_edits: Array, heard_edits: Array, effort: Effort
 ) -> None:
-    table = _Table(said, heard, effort)
+    table = _EditTable(said, heard, effort)
     edits: list[int] = []
     for low, high in _widening_bands([len(heard) - len(said)], edits):
         strips = table.fill(slice(0, len(said)), 0, _top_row(heard), low, high)
@@ -99,7 +101,7 @@ def _shared_start(readings: list[Array]) -> int:
     return int(np.append(differ, True).argmax())
 
 
-class _Table:
+class _EditTable:
     def __init__(self, said: Array, heard: Array, effort: Effort) -> None:
         self.said, self.heard, self.effort = said, heard, effort
         # For each code, the rows of the current block that hold it.

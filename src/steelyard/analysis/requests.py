@@ -96,7 +96,7 @@ def _in_groups(
     for breakdown in plan.data.breakdowns:
         tables = (s for s in plan.tables if s.by and s.by.source is breakdown.source)
         known = {e.key for section in tables for e in section.estimands}
-        new = [e for e in estimands if e.key not in known and e.is_of_models]
+        new = [e for e in estimands if e.key not in known and e.is_of_models and not e.only_whole]
         for estimand in [e for e in new if e.is_of_all_rows]:
             new.remove(estimand)
             label = estimand.long_label

@@ -69,7 +69,7 @@ def _evaluated(name: str, plan: Plan) -> Report:
     data, evaluator = plan.data, Evaluator(plan.data.settings)
     if data.stored is not None:
         changes.check_task(name, data.stored)
-    specs = metric_specs(data.options.metrics)
+    specs = metric_specs(data.options.metrics, plan.estimands)
     plan, slices = _with_slices(
         requests.with_metrics(requests.with_defaults(plan), specs, evaluator)
     )

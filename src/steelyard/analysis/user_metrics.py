@@ -14,8 +14,9 @@ from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.models import Model
 from steelyard.inference.direction import directed
 from steelyard.inference.functions import as_measure
-from steelyard.metrics.declaration import DECLARED, Measure, Metric
-from steelyard.metrics.lookup import find_metric
+from steelyard.metrics.declaration import Measure, Metric
+from steelyard.metrics.lookup import find_metric, known_metric
+from steelyard.metrics.registry import DECLARED
 from steelyard.metrics.spelling import with_cutoff
 from steelyard.report.selectors import Selector
 from steelyard.support.errors import InputError, quoted
@@ -50,16 +51,19 @@ class MetricSpec:
         return self.function is not None or self.name != self.metric.name
 
 
-def metric_specs(metrics: Any) -> list[MetricSpec]:
-    """From names such as "f_beta[beta=2]" and functions: one, several, or a mapping from names."""
+def metric_specs(metrics: Any, planned: Sequence[Estimand] = ()) -> list[MetricSpec]:
+    """From names such as "f_beta[beta=2]" and functions: one, several, or a mapping from names.
+
+    A name may also be that of a task's `planned` estimand, such as a rating.
+    """
     if isinstance(metrics, Mapping):
         if not all(isinstance(name, str) and name.strip() for name in metrics):
             raise InputError("give each metric a name that is text.", ARGUMENT)
-        return [replace(_spec(metric), name=name) for name, metric in metrics.items()]
+        return [replace(_spec(metric, planned), name=name) for name, metric in metrics.items()]
     if metrics is None:
         return []
     several = isinstance(metrics, Iterable) and not isinstance(metrics, str)
-    specs = [_spec(metric) for metric in (metrics if several else [metrics])]
+    specs = [_spec(metric, planned) for metric in (metrics if several else [metrics])]
     for index, spec in enumerate(specs):
         if any((spec.name, spec.options) == (other.name, other.options) for other in specs[:index]):
             raise name_taken(spec.name)
@@ -71,8 +75,11 @@ def name_taken(name: str) -> InputError:
     return InputError(problem, ARGUMENT)
 
 
-def _spec(given: Any) -> MetricSpec:
+def _spec(given: Any, planned: Sequence[Estimand]) -> MetricSpec:
     if isinstance(given, str):
+        of_task = (e for e in planned if e.key.metric == given and e.is_of_models)
+        if not known_metric(given) and (estimand := next(of_task, None)):
+            return MetricSpec(given, replace(estimand.measure.metric, name=given))
         try:
             advice = f"{given!r}: write a metric like 'mcc' or 'f_beta[beta=2]'."
             selector = Selector.parse(given, advice).resolved()

@@ -20,8 +20,9 @@ from steelyard.inference.settings import LEVEL, REPS, SEED, Settings
 from steelyard.inputs.columns import as_array, check_between, check_same_rows, check_whole, numbers
 from steelyard.inputs.runs import each_run
 from steelyard.inputs.times import TIME, index_as_time
-from steelyard.metrics.declaration import AnySample, Measure, measure_of
+from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.metrics.formula import PLAIN
+from steelyard.metrics.registry import measure_of
 from steelyard.results import Comparison, Estimate, Undefined
 from steelyard.sources.source import out_of_core
 from steelyard.summaries.sample import Summary, rows_are_gone

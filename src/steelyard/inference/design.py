@@ -82,7 +82,7 @@ class Design:
         """Any of the samples tells the source and its groups."""
         self._sample, self.source, self._groups = sample, sample.source, sample.group_count
         self._bundles: list[Bundle] = []
-        self._summed: _Sums | None = None
+        self._summed: _MomentSums | None = None
         self._sparse = SparseProducts()
         self._supports: list[tuple[Influence, Callable[[], Moments]]] = []
 
@@ -124,7 +124,7 @@ class Design:
             return self._sums().units
         return np.atleast_1d(self._sample.class_totals(0).sum(axis=-1))
 
-    def _sums(self) -> "_Sums":
+    def _sums(self) -> "_MomentSums":
         if self._summed is None:
             samples = {influence.sample: None for b in self._bundles for influence in b.influences}
             names = [name for sample in samples for name in sample.names]
@@ -135,7 +135,7 @@ class Design:
                 self._summed = self.source.add_by_cluster(_Job(self._bundles, self._groups), names)
         return self._summed
 
-    def _over_time(self, names: Sequence[str]) -> "_Sums":
+    def _over_time(self, names: Sequence[str]) -> "_MomentSums":
         """Sums by period add up across chunks, so the rows may come in any order."""
         source, bundles, count = self.source, self._bundles, self._groups or 1
         wanted = {id(part): part for b in bundles for part in (*b.influences, *b.supports)}
@@ -161,7 +161,7 @@ class Design:
             sizes = bin_sums(supports, cells.groups, count)[:, cells.groups]
             clock = Clock(cells.groups, count, np.nansum(supports / np.square(sizes), axis=0))
             moments.append(_serial_moments(clock, totals, bundle, by_cluster))
-        return _Sums(units, moments)
+        return _MomentSums(units, moments)
 
 
 class _ByCluster(NamedTuple):
@@ -214,7 +214,7 @@ def _from_totals(influences: Sequence[Influence]) -> Moments | None:
 
 
 @dataclass(frozen=True)
-class _Sums:
+class _MomentSums:
     units: Floats
     moments: list[Moments]
 
@@ -245,7 +245,7 @@ class _Job:
         order, ordered = sorted_keys(keys)
         return order, starts_of_runs(ordered)
 
-    def whole(self, chunk: Chunk) -> _Sums:
+    def whole(self, chunk: Chunk) -> _MomentSums:
         order, first = self._arranged(chunk)
         edges = np.arange(0, len(chunk), BLOCK_ROWS)
         if first is not None:
@@ -261,7 +261,7 @@ class _Job:
             bundle for bundle, narrow in zip(self.bundles, is_narrow, strict=True) if not narrow
         ]
 
-        def of_block(run: slice) -> tuple[_Sums, tuple[Ints, Floats]]:
+        def of_block(run: slice) -> tuple[_MomentSums, tuple[Ints, Floats]]:
             rows = arranged.take(run)
             with np.errstate(all="ignore"):
                 unit = None if first is None else np.cumsum(first[run]) - 1
@@ -276,7 +276,7 @@ class _Job:
         products = np.zeros((basis.groups, basis.width, basis.width))
         for _, (present, of_groups) in parts:
             products[present] += of_groups
-        sums: _Sums = added(part for part, _ in parts)
+        sums: _MomentSums = added(part for part, _ in parts)
         others = iter(sums.moments)
         moments = [
             Moments(*basis.moments(bundle.influences, products), np.zeros(0))
@@ -284,7 +284,7 @@ class _Job:
             else next(others)
             for bundle, narrow in zip(self.bundles, is_narrow, strict=True)
         ]
-        return _Sums(sums.units, moments)
+        return _MomentSums(sums.units, moments)
 
     def partial(self, chunk: Chunk) -> UnitTotals:
         order, first = self._arranged(chunk)
@@ -295,7 +295,7 @@ class _Job:
         groups = np.zeros(block.size, np.intp) if block.groups is None else block.groups
         return block.partial(influences, groups, chunk.cluster_hashes[order[first]])
 
-    def finish(self, totals: UnitTotals) -> _Sums:
+    def finish(self, totals: UnitTotals) -> _MomentSums:
         ends = np.cumsum([1, *(len(bundle.influences) for bundle in self.bundles)])
         each = (totals.totals[start:stop] for start, stop in pairwise(ends))
         groups = None if self.groups is None else totals.groups
@@ -310,7 +310,7 @@ class _Job:
         groups: Ints | None,
         times: Floats | None,
         size: int,
-    ) -> _Sums:
+    ) -> _MomentSums:
         summed = _Summing(groups, self.groups or 1)
         units = summed.plain(np.ones(size) if times is None else times)
         moments = []
@@ -323,7 +323,7 @@ class _Job:
             )
             third = np.zeros(0) if squares is None else summed.products(squares, totals)
             moments.append(Moments(first, second, third))
-        return _Sums(units, moments)
+        return _MomentSums(units, moments)
 
 
 class _Summing:

@@ -12,8 +12,9 @@ import numpy as np
 
 from steelyard.inputs.columns import as_array, check_no_nan, check_same_rows, library_of, shape_of
 from steelyard.inputs.labels import encode_classes
-from steelyard.metrics.declaration import Family, Keywords, Measure, Metric, measure_of
+from steelyard.metrics.declaration import Family, Keywords, Measure, Metric
 from steelyard.metrics.formula import NoValue
+from steelyard.metrics.registry import measure_of
 from steelyard.results import reason_of
 from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import MemorySource, Source, out_of_core

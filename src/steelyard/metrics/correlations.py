@@ -5,9 +5,10 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import MetricOptions, constant, metric
+from steelyard.metrics.declaration import constant
 from steelyard.metrics.formula import IntervalScale, Outcome, only_where
 from steelyard.metrics.options import refuse_summary
+from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.metrics.regression import REGRESSION
 from steelyard.summaries.rank_pairs import Ranked, RankPairs
 from steelyard.summaries.regression import RegressionSums

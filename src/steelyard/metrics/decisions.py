@@ -16,10 +16,10 @@ from steelyard.metrics.declaration import (
     Metric,
     constant,
     fitted,
-    metric,
 )
 from steelyard.metrics.formula import LOG, Outcome, Ratio, Share, ShareRatio
 from steelyard.metrics.label_family import MATRIX, MatrixOptions
+from steelyard.metrics.registry import metric
 from steelyard.sources.source import Source
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.sums import Sums, stored

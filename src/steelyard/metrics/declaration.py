@@ -3,15 +3,13 @@
 import functools
 import inspect
 import math
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any, Concatenate, Literal, ParamSpec, Protocol, TypedDict, cast
+from typing import Any, Literal
 
 import numpy as np
 
-from steelyard.inputs.runs import each_run, mean_of_runs
 from steelyard.metrics.formula import (
     PLAIN,
     IntervalScale,
@@ -29,29 +27,11 @@ from steelyard.sources.streamed import source_of
 from steelyard.summaries.label_sets import refuse_streamed_sets
 from steelyard.summaries.rules import Rule
 from steelyard.summaries.sample import Sample, Summary
-from steelyard.support import docstrings
 from steelyard.support.arrays import Column, Floats, Numbers
-from steelyard.support.errors import InputError, UndefinedMetricWarning, check_keywords
+from steelyard.support.errors import InputError, check_keywords
 
-P = ParamSpec("P")
 AnySample = Sample[Any, Any]
 Keywords = Mapping[str, Any]
-
-
-class MetricOptions(TypedDict, total=False):
-    """The keywords of every metric."""
-
-    sample_weight: Column
-    if_undefined: float | None
-
-
-class MetricFunction(Protocol[P]):
-    __name__: str
-
-    # An array only with average=None or multioutput="raw_values".
-    def __call__(
-        self, y_true: Column, y_pred: Column = None, *args: P.args, **kwargs: P.kwargs
-    ) -> float | Any: ...
 
 
 def total_weight(measure: "Measure", sums: Any) -> list[Numbers]:
@@ -150,7 +130,7 @@ class Metric:
     best: float | None = None
 
     @functools.cached_property
-    def own_defaults(self) -> dict[str, Any]:
+    def formula_defaults(self) -> dict[str, Any]:
         """The formula's own keywords. A required one maps to `Parameter.empty`."""
         parameters = inspect.signature(self.formula).parameters.values()
         return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
@@ -158,7 +138,7 @@ class Metric:
     @functools.cached_property
     def defaults(self) -> dict[str, Any]:
         shared = {"sample_weight": None, "if_undefined": None}
-        return {**self.own_defaults, **self.family.defaults, **shared}
+        return {**self.formula_defaults, **self.family.defaults, **shared}
 
     @property
     def has_cutoff(self) -> bool:
@@ -174,7 +154,7 @@ class Metric:
 
     def under(self, **options: Any) -> "Measure":
         check_keywords(options, self.defaults, f"{self.name}()")
-        for name, default in self.own_defaults.items():
+        for name, default in self.formula_defaults.items():
             if default is inspect.Parameter.empty and name not in options:
                 raise TypeError(f"{self.name}() needs the keyword argument {name!r}.")
         check_options({n: v for n, v in options.items() if not v is self.defaults[n] is None})
@@ -201,12 +181,12 @@ class Measure:
         return narrower(self.options) if narrower else self.metric.bounds
 
     @property
-    def own_options(self) -> dict[str, Any]:
-        return {name: self.options[name] for name in self.metric.own_defaults}
+    def formula_options(self) -> dict[str, Any]:
+        return {name: self.options[name] for name in self.metric.formula_defaults}
 
     @property
     def rule(self) -> Rule | None:
-        return self.metric.rule(**self.own_options) if self.metric.rule else None
+        return self.metric.rule(**self.formula_options) if self.metric.rule else None
 
     def arguments(self, y_true: Column, y_pred: Column) -> tuple[Column, dict[str, Column]]:
         """The truth and one model. Where no truth is needed, the predictions may come first."""
@@ -262,7 +242,7 @@ class Measure:
         self.metric.family.expect(self, sample)
 
     def formula(self, part: Any) -> Outcome:
-        return self.metric.formula(part, **self.own_options)
+        return self.metric.formula(part, **self.formula_options)
 
     def resolved(self, outcome: Outcome) -> Numbers:
         return resolve(outcome, self.metric.scale)
@@ -347,88 +327,3 @@ class Measure:
         """The weights of the sets of rows that an outcome on this summary rests on."""
         is_ratio = isinstance(outcome, Ratio)
         return [outcome.whole] if is_ratio else self.metric.family.supports(self, summary)
-
-
-# Every declared metric, by its public function.
-DECLARED: dict[Callable[..., Any], Metric] = {}
-
-
-def metric(
-    family: Family,
-    title: str,
-    bounds: tuple[float, float],
-    better: Literal["higher", "lower", "nearer"],
-    baseline: Baseline | None = None,
-    aliases: tuple[str, ...] = (),
-    **traits: Any,
-) -> Callable[[Callable[Concatenate[Any, P], Outcome]], MetricFunction[P]]:
-    """Turn a formula over a summary into the public function of the same name."""
-
-    def declare(formula: Callable[Concatenate[Any, P], Outcome]) -> MetricFunction[P]:
-        name = formula.__name__
-        declared = Metric(name, title, family, formula, bounds, better, baseline, aliases, **traits)
-        signature = _signature(declared)
-
-        @functools.wraps(formula, assigned=("__module__", "__name__", "__qualname__", "__doc__"))
-        def function(*inputs: Column, **options: Any) -> Any:
-            if len(inputs) != len(family.inputs):
-                bound = signature.bind(*inputs, **options)
-                inputs, options = bound.args, bound.kwargs
-            measure = declared.under(**options)
-            y_true, model = measure.arguments(inputs[0], inputs[1] if len(inputs) > 1 else None)
-            each = [measure.value(s.summary) for s in measure.read_all(y_true, each_run(model)[0])]
-            if isinstance(each[0], list):
-                return _announced(declared, list(map(mean_of_runs, zip(*each, strict=True))))
-            return _announced(declared, mean_of_runs(each))
-
-        function.__signature__ = signature  # type: ignore[attr-defined]
-        docstrings.complete(function, family.title)
-        DECLARED[function] = declared
-        return cast(MetricFunction[P], function)
-
-    return declare
-
-
-def _signature(declared: Metric) -> inspect.Signature:
-    kind = inspect.Parameter
-    first, *others = declared.family.inputs
-    parameters = [
-        kind(first, kind.POSITIONAL_OR_KEYWORD),
-        *(kind(name, kind.POSITIONAL_OR_KEYWORD, default=None) for name in others),
-        *(kind(name, kind.KEYWORD_ONLY, default=v) for name, v in declared.defaults.items()),
-    ]
-    return inspect.Signature(parameters, return_annotation=float)
-
-
-_SCORER_ADVICE = (
-    " In scikit-learn use scoring=sy.scorer(sy.{name}), as TunedThresholdClassifierCV takes NaN "
-    "for the best score."
-)
-
-
-def _announced(declared: Metric, value: Any) -> Any:
-    name, is_of_labels = declared.name, "y_pred" in declared.family.class_inputs
-    each = value if isinstance(value, list) else [value]
-    undefined = [i for i, part in enumerate(each) if isinstance(part, Undefined)]
-    if undefined:
-        place = f" at position {undefined[0]}" if each is value else ""
-        message = f"{name} is {each[undefined[0]]}{place}. Pass if_undefined= to choose a value."
-        if is_of_labels:
-            message += _SCORER_ADVICE.format(name=name)
-        warnings.warn(message, UndefinedMetricWarning, stacklevel=3)
-    return np.array(value) if each is value else value
-
-
-def measure_of(function: Callable[..., Any], **options: Any) -> Measure | None:
-    """The measure behind a declared metric, also inside `functools.partial`."""
-    if isinstance(function, functools.partial) and not function.args:
-        return measure_of(function.func, **{**function.keywords, **options})
-    if not callable(function):
-        raise InputError(f"{function!r} is not a function. Pass one such as sy.f1.", "metric")
-    matches = (declared for public, declared in DECLARED.items() if public is function)
-    declared = next(matches, None)
-    return None if declared is None else declared.under(**options)
-
-
-def measure(function: Callable[..., Any], **options: Any) -> Measure:
-    return DECLARED[function].under(**options)

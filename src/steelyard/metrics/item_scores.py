@@ -6,15 +6,9 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import (
-    AnySample,
-    Family,
-    Keywords,
-    Measure,
-    MetricOptions,
-    metric,
-)
+from steelyard.metrics.declaration import AnySample, Family, Keywords, Measure
 from steelyard.metrics.formula import Outcome, Ratio, Share, only_where
+from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.sources.source import Source
 from steelyard.summaries.item_scores import MEAN, ItemSums, items_of
 from steelyard.summaries.sums import stored

@@ -16,7 +16,6 @@ from steelyard.metrics.declaration import (
     Keywords,
     Measure,
     Metric,
-    MetricOptions,
     fitted,
 )
 from steelyard.metrics.formula import (
@@ -28,6 +27,7 @@ from steelyard.metrics.formula import (
     divide,
     only_where,
 )
+from steelyard.metrics.registry import MetricOptions
 from steelyard.sources.source import Source
 from steelyard.summaries.confusion import Confusion, ConfusionMatrix, Counts
 from steelyard.summaries.label_sets import LabelSets, SetConfusion, SetRows, dense, holds_sets
@@ -148,7 +148,7 @@ def _of_each_row(rows: SetRows, metric: Metric, *options: tuple[str, Any]) -> Fl
 
 
 def _mean_of_rows(measure: Measure, matrix: SetConfusion) -> Numbers:
-    options = {**measure.own_options, "if_undefined": measure.options["if_undefined"]}
+    options = {**measure.formula_options, "if_undefined": measure.options["if_undefined"]}
     totals = matrix.totals((_of_each_row, measure.metric, *options.items()))
     mean = divide(totals[..., 0], matrix.total, "no rows")
     of_nothing = measure.formula(Counts(*np.zeros((4, 1))))

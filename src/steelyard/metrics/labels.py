@@ -5,7 +5,7 @@ from typing import Literal, Unpack
 import numpy as np
 
 from steelyard.inputs.labels import label_list
-from steelyard.metrics.declaration import Baseline, Measure, Metric, constant, fitted, metric
+from steelyard.metrics.declaration import Baseline, Measure, Metric, constant, fitted
 from steelyard.metrics.formula import (
     IntervalScale,
     Outcome,
@@ -28,6 +28,7 @@ from steelyard.metrics.label_family import (
     best_class,
     refuse_padding,
 )
+from steelyard.metrics.registry import metric
 from steelyard.sources.kept import Kept
 from steelyard.sources.streamed import source_of
 from steelyard.summaries.confusion import Confusion, ConfusionMatrix, Counts

@@ -4,9 +4,10 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import Baseline, Measure, metric
+from steelyard.metrics.declaration import Baseline, Measure
 from steelyard.metrics.formula import Outcome, Share
 from steelyard.metrics.label_family import MatrixOptions
+from steelyard.metrics.registry import metric
 from steelyard.metrics.score_family import RANDOM_PRECISION, SCORES
 from steelyard.metrics.scores import with_both_classes
 from steelyard.summaries.confusion import Confusion, Counts

@@ -12,16 +12,9 @@ from itertools import takewhile
 from typing import Unpack
 
 from steelyard.inputs.log_probs import BYTES, MASK, TOKENS
-from steelyard.metrics.declaration import (
-    AnySample,
-    Family,
-    Keywords,
-    MetricOptions,
-    constant,
-    measure,
-    metric,
-)
+from steelyard.metrics.declaration import AnySample, Family, Keywords, constant
 from steelyard.metrics.formula import LOG, Outcome, Ratio
+from steelyard.metrics.registry import MetricOptions, measure, metric
 from steelyard.sources.source import Source
 from steelyard.summaries.log_probs import (
     BYTE_COUNTS,

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from steelyard.metrics.declaration import DECLARED, Measure, Metric
+from steelyard.metrics.declaration import Measure, Metric
+from steelyard.metrics.registry import DECLARED
 from steelyard.metrics.spelling import metric_hint, spelling, split_cutoff
 from steelyard.support.errors import InputError
 

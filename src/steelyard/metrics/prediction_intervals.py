@@ -3,9 +3,10 @@
 import math
 from typing import Unpack
 
-from steelyard.metrics.declaration import Baseline, Family, Measure, MetricOptions, metric
+from steelyard.metrics.declaration import Baseline, Family, Measure
 from steelyard.metrics.formula import Outcome, Ratio, Share
 from steelyard.metrics.options import refuse_summary
+from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.summaries.prediction_intervals import Intervals, IntervalSums
 from steelyard.support.arrays import Numbers
 from steelyard.support.traced import untraced

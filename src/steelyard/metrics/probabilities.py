@@ -15,14 +15,12 @@ from steelyard.metrics.declaration import (
     Keywords,
     Measure,
     Metric,
-    MetricOptions,
     Shape,
     fitted,
-    measure,
-    metric,
 )
 from steelyard.metrics.formula import LOG, Outcome, Ratio, Share, Total, divide
 from steelyard.metrics.options import check_options
+from steelyard.metrics.registry import MetricOptions, measure, metric
 from steelyard.sources.source import Source
 from steelyard.summaries.probabilities import (
     CALIBRATION_SUMS,

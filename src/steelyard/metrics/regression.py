@@ -8,16 +8,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import (
-    Baseline,
-    Family,
-    Measure,
-    Metric,
-    MetricOptions,
-    constant,
-    measure,
-    metric,
-)
+from steelyard.metrics.declaration import Baseline, Family, Measure, Metric, constant
 from steelyard.metrics.formula import (
     IntervalScale,
     NoValue,
@@ -29,6 +20,7 @@ from steelyard.metrics.formula import (
     divide,
     only_where,
 )
+from steelyard.metrics.registry import MetricOptions, measure, metric
 from steelyard.summaries.regression import (
     FROM_QUANTILE,
     HELD,

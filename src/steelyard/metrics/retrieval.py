@@ -4,16 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from steelyard.inputs.queries import paired_queries
-from steelyard.metrics.declaration import (
-    AnySample,
-    Baseline,
-    Family,
-    Keywords,
-    Measure,
-    MetricOptions,
-    metric,
-)
+from steelyard.metrics.declaration import AnySample, Baseline, Family, Keywords, Measure
 from steelyard.metrics.formula import Outcome, Ratio, Share
+from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.sources.source import MemorySource, Source
 from steelyard.summaries import queries
 from steelyard.summaries.looked_up import looked_up
@@ -38,7 +31,7 @@ def _mean(sums: QuerySums, scores: _Scores, *settings: float | None) -> Ratio:
 
 def _shuffled(scores: _Scores) -> Baseline:
     def value(measure: Measure, sums: QuerySums) -> Outcome:
-        total = sums.scalar(query_scores, scores, True, *measure.own_options.values())
+        total = sums.scalar(query_scores, scores, True, *measure.formula_options.values())
         return Ratio(total, sums.weight, "no queries")
 
     return Baseline(RANDOM_ORDER, value)
@@ -113,7 +106,8 @@ def precision_at_k(
     >>> precision_at_k({"q1": ["a", "d"]}, {"q1": ["a", "b"]}, k=4)
     0.25
     """
-    return _mean(sums, queries.share_of_top, k, relevant_from)
+    most = queries.best_share_of_top(sums.settings["whole"], k, relevant_from)
+    return _mean(sums, queries.share_of_top, k, relevant_from)._replace(most=most)
 
 
 @metric(QUERIES, "hit rate", (0, 1), "higher", _shuffled(queries.any_hit), ("success@k", "hit@k"))

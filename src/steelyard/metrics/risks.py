@@ -8,10 +8,11 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import Keywords, Measure, fitted, metric
+from steelyard.metrics.declaration import Keywords, Measure, fitted
 from steelyard.metrics.formula import LOG, Outcome, Ratio, divide, only_where
 from steelyard.metrics.options import refuse_summary
 from steelyard.metrics.probabilities import PROBABILITIES, ProbabilityOptions
+from steelyard.metrics.registry import metric
 from steelyard.sources.source import Source
 from steelyard.summaries.risks import FittedRisks, Risks, RiskSums
 from steelyard.summaries.terms import CLASSES, Key

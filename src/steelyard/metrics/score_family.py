@@ -8,14 +8,7 @@ from typing import Any
 import numpy as np
 
 from steelyard.inputs.labels import inferred_pair, label_list
-from steelyard.metrics.declaration import (
-    AnySample,
-    Baseline,
-    Family,
-    Keywords,
-    Measure,
-    constant,
-)
+from steelyard.metrics.declaration import AnySample, Baseline, Family, Keywords, Measure, constant
 from steelyard.metrics.formula import NoValue, Outcome
 from steelyard.metrics.label_family import (
     combine_classes,
@@ -86,7 +79,7 @@ def _or_nan(measure: Measure, steps: Steps) -> Numbers:
 
 def _question(measure: Measure) -> tuple[Hashable, Callable[[Steps], Outcome]]:
     """A key for the formula's answers, and the formula alone, fit to travel to workers."""
-    keywords = measure.own_options
+    keywords = measure.formula_options
     return (measure.metric, *keywords.values()), partial(
         _of_steps, Measure(measure.metric, keywords)
     )

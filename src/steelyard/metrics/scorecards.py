@@ -5,9 +5,10 @@ from typing import Unpack
 
 import numpy as np
 
-from steelyard.metrics.declaration import Shape, constant, metric
+from steelyard.metrics.declaration import Shape, constant
 from steelyard.metrics.formula import Outcome
 from steelyard.metrics.label_family import MatrixOptions
+from steelyard.metrics.registry import metric
 from steelyard.metrics.score_family import SCORES
 from steelyard.metrics.scores import roc_area, with_both_classes
 from steelyard.summaries.steps import Steps

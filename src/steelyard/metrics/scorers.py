@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.metrics.declaration import DECLARED, measure_of
+from steelyard.metrics.registry import DECLARED, measure_of
 from steelyard.support.errors import InputError
 
 # What an estimator is asked for, by the family of the metric.

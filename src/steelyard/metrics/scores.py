@@ -5,16 +5,13 @@ from typing import Any, Unpack
 import numpy as np
 
 from steelyard.inputs.columns import check_between
-from steelyard.metrics.declaration import (
-    Baseline,
-    Shape,
-    metric,
-)
+from steelyard.metrics.declaration import Baseline, Shape
 from steelyard.metrics.formula import Outcome, Share, divide, only_where
 from steelyard.metrics.label_family import (
     ClassOptions,
     MatrixOptions,
 )
+from steelyard.metrics.registry import metric
 from steelyard.metrics.score_family import (
     CLASS_SCORES,
     RANDOM_AREA,

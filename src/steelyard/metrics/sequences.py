@@ -5,16 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, Unpack
 
 from steelyard.inputs.normalization import Normalize
-from steelyard.metrics.declaration import (
-    AnySample,
-    Family,
-    Keywords,
-    MetricOptions,
-    constant,
-    measure,
-    metric,
-)
+from steelyard.metrics.declaration import AnySample, Family, Keywords, constant
 from steelyard.metrics.formula import Outcome, Ratio
+from steelyard.metrics.registry import MetricOptions, measure, metric
 from steelyard.sources.source import Source
 from steelyard.summaries.edits import COUNTS, DEFAULTS, EditCounts, edits_of, plain_settings
 from steelyard.summaries.sums import stored

@@ -4,16 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import Unpack
 
-from steelyard.metrics.declaration import (
-    AnySample,
-    Family,
-    Keywords,
-    Metric,
-    MetricOptions,
-    constant,
-    metric,
-)
+from steelyard.metrics.declaration import AnySample, Family, Keywords, Metric, constant
 from steelyard.metrics.formula import Outcome, Ratio
+from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.sources.source import Source
 from steelyard.summaries.looked_up import looked_up
 from steelyard.summaries.spans import SpanCounts, matchings, span_counts

@@ -12,8 +12,9 @@ import numpy as np
 from steelyard.inputs.columns import check_between
 from steelyard.metrics import labels
 from steelyard.metrics.curves import scores_of
-from steelyard.metrics.declaration import Measure, measure, measure_of
+from steelyard.metrics.declaration import Measure
 from steelyard.metrics.options import check_options
+from steelyard.metrics.registry import measure, measure_of
 from steelyard.results import Undefined
 from steelyard.summaries.confusion import Confusion, Counts
 from steelyard.summaries.rules import Budget, RecallFloor, Rule

@@ -6,15 +6,9 @@ from typing import Unpack
 import numpy as np
 
 from steelyard.inputs.translations import DEFAULT_TOKENIZER, Assumed, refuse_unspaced, tokenizer
-from steelyard.metrics.declaration import (
-    AnySample,
-    Family,
-    Keywords,
-    MetricOptions,
-    constant,
-    metric,
-)
+from steelyard.metrics.declaration import AnySample, Family, Keywords, constant
 from steelyard.metrics.formula import Outcome, only_where
+from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.metrics.sequences import as_utterances
 from steelyard.sources.source import Source
 from steelyard.summaries.ngrams import NgramCounts, character_ngrams, f_score, texts_of, word_ngrams

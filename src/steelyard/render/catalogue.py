@@ -3,8 +3,9 @@
 import inspect
 from itertools import groupby
 
-from steelyard.metrics.declaration import DECLARED, Metric
+from steelyard.metrics.declaration import Metric
 from steelyard.metrics.lookup import find_at_cutoff, find_metric
+from steelyard.metrics.registry import DECLARED
 from steelyard.render.layout import aligned, wrapped
 
 _COLUMNS = 80

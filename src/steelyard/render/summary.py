@@ -30,7 +30,7 @@ _TABLE_FRAME = 4
 
 
 @dataclass(frozen=True)
-class _Selection:
+class _OnScreen:
     """What is on the screen besides the verdict and the gates."""
 
     models: int
@@ -38,7 +38,7 @@ class _Selection:
     findings: frozenset[Finding] = frozenset()
     groups: int = 0
 
-    def plus(self, more: Key | Finding | int) -> "_Selection":
+    def plus(self, more: Key | Finding | int) -> "_OnScreen":
         if isinstance(more, Finding):
             return replace(self, findings=self.findings | {more})
         if isinstance(more, Key):
@@ -66,8 +66,8 @@ class ShortReport:
         self._selection = self._fitted()
         self.parts, self.rest = self._parts(self._selection), self._rest(self._selection)
 
-    def _fitted(self) -> _Selection:
-        selection = _Selection(_FEW_MODELS, tuple(self._in_order[:1]))
+    def _fitted(self) -> _OnScreen:
+        selection = _OnScreen(_FEW_MODELS, tuple(self._in_order[:1]))
         room = LINES - len(wrapped(literal(self._content.title), COLUMNS))
         if self._height(selection) > room - _LEAST_SPARE:
             room += sum(map(self._lines, self._gates))
@@ -79,7 +79,7 @@ class ShortReport:
                 return selection
         return self._with_groups(selection, room) if len(self._content.models) == 2 else selection
 
-    def _with_groups(self, selection: _Selection, room: int) -> _Selection:
+    def _with_groups(self, selection: _OnScreen, room: int) -> _OnScreen:
         """The lines that are left go to the clearest differences by group."""
         most = room - self._height(selection) - _TABLE_FRAME
         larger = (replace(selection, groups=rows) for rows in range(most, 1, -1))
@@ -109,11 +109,11 @@ class ShortReport:
             self._heights[text] = len(list(part_lines(part, COLUMNS)))
         return self._heights[text]
 
-    def _height(self, selection: _Selection) -> int:
+    def _height(self, selection: _OnScreen) -> int:
         pointer = _POINTER.format(self._rest(selection))
         return sum(map(self._lines, [*self._parts(selection), pointer]))
 
-    def _parts(self, selection: _Selection) -> list[Part]:
+    def _parts(self, selection: _OnScreen) -> list[Part]:
         metrics = [key for key in self._in_order if key in selection.metrics]
         return [
             *self._verdict,
@@ -122,7 +122,7 @@ class ShortReport:
             *main_tables(self._content, metrics, selection.models, selection.groups),
         ]
 
-    def _rest(self, selection: _Selection) -> str:
+    def _rest(self, selection: _OnScreen) -> str:
         """What else there is, as a phrase."""
         content = self._content
         hidden = [each for each in self._findings if each not in selection.findings]

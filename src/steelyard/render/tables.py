@@ -292,7 +292,7 @@ def comparisons_table(
         title, note = "Comparisons", f"{note} Each metric's p-values are adjusted by Holm's method."
     if len(every) > len(rows):
         note += f" The other {len(every) - len(rows):,} are in the JSON form."
-    return _table(title, columns, [*notes, note, *_caveat_notes(row.test.caveat for row in every)])
+    return _table(title, columns, [note, *notes, *_caveat_notes(row.test.caveat for row in every)])
 
 
 def flips_note(content: Content) -> str:
@@ -325,7 +325,8 @@ def differences_by_group(content: Content, level: str, most_rows: int) -> Iterat
         notes = [adjusted, *table.notes[1:]]
         if len(every) > len(table.rows):
             notes.append(f"The other {len(every) - len(table.rows):,} are in the JSON form.")
-        title = f"By {by}: {a} − {b} on {results.label(every[0].key)}"
+        label, *others = dict.fromkeys(results.label(row.key) for row in every)
+        title = f"By {by}: {a} − {b} on {f'the metric of each {by}' if others else label}"
         yield replace(table, title=title, header=[by, *table.header[1:]], notes=notes)
 
 

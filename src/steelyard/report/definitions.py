@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable
 
 from steelyard.content.rows import COUNT, Definition, Result
-from steelyard.metrics.declaration import DECLARED, Measure, Metric
+from steelyard.metrics.declaration import Measure, Metric
+from steelyard.metrics.registry import DECLARED
 
 # Their declarations say which way is better only so that they can be sorted.
 WITHOUT_DIRECTION = "prevalence", "share_flagged", "share_covered", "mean_error", "threshold"

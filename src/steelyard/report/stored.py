@@ -47,7 +47,7 @@ def load(path: str | os.PathLike[str]) -> Content:
         if len(text) > MOST_BYTES:
             raise InputError(f"it is larger than a report may be, which is {MOST_BYTES:,} bytes.")
         data = _parsed(text)
-        content = _Loader(msgspec.convert(data, schema.StoredReport)).content(data)
+        content = _ReportLoader(msgspec.convert(data, schema.StoredReport)).content(data)
         # All of it must be fit to be written again, also what this version does not read.
         json.dumps(data, allow_nan=False)
         return content
@@ -91,7 +91,7 @@ def _given(value: Any) -> Any:
     return None if value is None else _known(value)
 
 
-class _Loader:
+class _ReportLoader:
     def __init__(self, file: schema.StoredReport) -> None:
         self._file, self._level = file, file.settings.level
         thresholds = (row.at for row in file.results if row.metric == "threshold")

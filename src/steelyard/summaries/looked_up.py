@@ -17,7 +17,7 @@ class LookedUpRows(TermRows[S]):
     """A row is a position in `wholes`. A key is a function of a whole, and then its arguments."""
 
     def __init__(self, summary_type: type[S], whole: Sized) -> None:
-        super().__init__({}, position=np.arange(len(whole)))
+        super().__init__({"whole": whole}, position=np.arange(len(whole)))
         self.summary_type, self.wholes = summary_type, [whole]
         self._values: dict[Key, Floats] = {}
 

@@ -109,6 +109,15 @@ def share_of_top(hits: Hits) -> QueryScores:
     return QueryScores(*(_over(top, places) for top in (hits.in_top, hits.expected_in_top)))
 
 
+def best_share_of_top(run: JudgedRun, k: int | None, relevant_from: float) -> float:
+    """With one relevant document a query, no run has a precision@10 above 0.1."""
+    judged = run.judgments.table
+    relevant = np.bincount(
+        judged["query"].to_numpy(), judged["relevance"].to_numpy() >= relevant_from
+    )
+    return 1.0 if k is None else float(relevant.max(initial=1)) / k
+
+
 def any_hit(hits: Hits) -> QueryScores:
     # A certain hit is exactly 1, which a sum of chances may miss.
     is_certain = hits.depth > hits.retrieved - hits.at_any_rank

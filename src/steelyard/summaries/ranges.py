@@ -18,7 +18,15 @@ from steelyard.sources.streamed import StreamedSource
 from steelyard.summaries.operating_points import ScoreTable
 from steelyard.summaries.ranking import rank, weigh
 from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Bools, Floats, Ints, selected, sort_own, starts_of_runs
+from steelyard.support.arrays import (
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    selected,
+    sort_in_place,
+    starts_of_runs,
+)
 from steelyard.support.lazy import cached_property
 
 T = TypeVar("T")
@@ -139,7 +147,7 @@ def _sorted_runs(read: Read, chunk: Chunk) -> Arrays:
         rows = rows if mass is None else rows & (mass > 0)
         scores, weights = selected(every, rows), None
         if mass is None:
-            scores = sort_own(scores)
+            scores = sort_in_place(scores)
         else:
             order = scores.argsort()
             scores, weights = scores.take(order), selected(mass, rows).take(order)

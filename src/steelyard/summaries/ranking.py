@@ -9,7 +9,7 @@ import numpy as np
 
 from steelyard.summaries import ranking_buckets, ranking_loops
 from steelyard.summaries.steps import Steps
-from steelyard.support.arrays import Array, Bools, Floats, Ints, selected, sort_own
+from steelyard.support.arrays import Array, Bools, Floats, Ints, selected, sort_in_place
 from steelyard.support.parallel import Payback, kernels_compile
 
 # Input of fewer rows never waits for Numba to load.
@@ -25,7 +25,7 @@ def rank(positive: Bools, scores: Array, out_of: int = 0) -> Steps:
     """The steps of unweighted rows, which may be one range `out_of` so many."""
     if _repays(scores, max(len(scores), out_of // 4), _TO_RANK):
         return ranking_buckets.steps_of(positive, scores, None)
-    positives, others = (sort_own(selected(scores, side)) for side in (positive, ~positive))
+    positives, others = (sort_in_place(selected(scores, side)) for side in (positive, ~positive))
     levels, tp = _levels(positives)
     below = others.searchsorted(levels)
     # Most scores tie with no negative, and need no second search.

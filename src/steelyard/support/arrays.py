@@ -72,7 +72,7 @@ def selected(values: Array, mask: Bools) -> Array:
     return chosen
 
 
-def sort_own(values: Array) -> Array:
+def sort_in_place(values: Array) -> Array:
     """Sort an array that nothing else holds, in place if that is safe."""
     wide = widened(values)
     wide.sort()

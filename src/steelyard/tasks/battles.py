@@ -25,7 +25,6 @@ from steelyard.summaries.bradley_terry import BradleyTerry
 from steelyard.support.arrays import Column, Floats
 from steelyard.support.display import number, plural
 from steelyard.support.errors import InputError
-from steelyard.tasks.parts.own_metrics import with_own_metrics
 
 
 @task("battles")
@@ -75,7 +74,7 @@ def battle_report(a: Column, b: Column, winner: Column, **options: Any) -> Plan:
     played = every.outcomes(0).sum(axis=-1)
     fought = played.sum(axis=0) + played.sum(axis=1) - 2 * played.diagonal()
     sizes = counts("battles", "battles", {name: [fought[model]] for name, model in place.items()})
-    plan = Plan(
+    return Plan(
         data,
         f"Ratings from {plural(data.source.observations, 'battle')}",
         ratings,
@@ -95,7 +94,6 @@ def battle_report(a: Column, b: Column, winner: Column, **options: Any) -> Plan:
             "a win. Their standard errors are the sandwich estimator's."
         ],
     )
-    return with_own_metrics(plan)
 
 
 def _win_rates(fit: BradleyTerry, names: Sequence[str], order: Sequence[int]) -> Case:

@@ -15,8 +15,9 @@ from steelyard.inference.group_means import mean_over_groups
 from steelyard.inputs.column_names import column_names
 from steelyard.inputs.columns import refuse_chunked
 from steelyard.inputs.frames import as_models
-from steelyard.metrics.declaration import Measure, measure
+from steelyard.metrics.declaration import Measure
 from steelyard.metrics.item_scores import mean_score, pass_at_k
+from steelyard.metrics.registry import measure
 from steelyard.summaries.item_scores import ItemSums, planned_samples
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
@@ -101,7 +102,7 @@ def mean_scores(
     data = Data.of(options, models, {})
 
     def estimand(asked: Measure, samples: Samples) -> Estimand:
-        at = asked.own_options
+        at = asked.formula_options
         title = f"pass@{at['k']}" if at else ""
         return Estimand(asked.redeclared(better=better), samples, at, title)
 

@@ -16,8 +16,8 @@ from steelyard.inference.label_rates import FEWEST_LABELS, Draw, draw_of
 from steelyard.inputs.columns import refuse_chunked
 from steelyard.inputs.frames import as_models
 from steelyard.metrics import judged
-from steelyard.metrics.declaration import measure
 from steelyard.metrics.item_scores import mean_score
+from steelyard.metrics.registry import measure
 from steelyard.sources.chunk import Chunk
 from steelyard.summaries.judged import Judged, JudgedRows, PassOrFail, human_labels
 from steelyard.support.arrays import Column, Floats
@@ -25,7 +25,6 @@ from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
 from steelyard.tasks.parts import judge_checks
-from steelyard.tasks.parts.own_metrics import with_own_metrics
 
 # A judge that gives more different scores than this is not expected to match people exactly.
 _MOST_GRADES = 20
@@ -90,7 +89,7 @@ def judged_scores(
             "labels' worth with the judge", partial(judge_checks.worth, amounts), [corrected, alone]
         ),
     ]
-    plan = Plan(
+    return Plan(
         data,
         f"Benchmark of {plural(data.source.observations, 'judged item')}",
         corrected,
@@ -113,7 +112,6 @@ def judged_scores(
             *["Lower scores are better."] * (better == "lower"),
         ],
     )
-    return with_own_metrics(plan)
 
 
 def _itself(chunk: Chunk) -> Chunk:

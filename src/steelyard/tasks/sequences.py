@@ -16,7 +16,7 @@ from steelyard.content.rows import Listing
 from steelyard.inputs.frames import as_models
 from steelyard.inputs.normalization import Normalize
 from steelyard.inputs.text import as_transcripts
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 from steelyard.metrics.sequences import RATES
 from steelyard.summaries.edits import COUNTS, EDITS, EditCounts, edits_of, plain_settings
 from steelyard.support.arrays import Column

@@ -10,7 +10,7 @@ from steelyard.analysis.models import columns_of, models_of
 from steelyard.analysis.plan import Part, Plan, Remark, Section
 from steelyard.analysis.task import task
 from steelyard.data.benchmarks.scales import SuitePart
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 from steelyard.support.display import plural
 from steelyard.support.errors import listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS

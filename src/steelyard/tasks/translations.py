@@ -20,7 +20,7 @@ from steelyard.inputs.translations import (
     refuse_unspaced,
     tokenizer,
 )
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 from steelyard.metrics.translations import bleu, chrf
 from steelyard.summaries.ngrams import NgramCounts, character_ngrams, texts_of, word_ngrams
 from steelyard.support.arrays import Column

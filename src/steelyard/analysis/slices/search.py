@@ -43,7 +43,7 @@ class Run(NamedTuple):
     stop: int
 
 
-class _Scored(NamedTuple):
+class _ScoredRule(NamedTuple):
     score: float
     runs: tuple[Run, ...]
 
@@ -133,9 +133,9 @@ class Search:
             for feature, start, stop in runs
         )
 
-    def _best(self, pulls: Pulls) -> _Scored:
+    def _best(self, pulls: Pulls) -> _ScoredRule:
         if not (total := float(pulls.variances.sum())) > 0:
-            return _Scored(0, ())
+            return _ScoredRule(0, ())
         # A feature of whole clusters meets their luck too, which varies by the design effect.
         effect = 1.0
         if self._units is not None:
@@ -149,7 +149,7 @@ class Search:
 
     def _best_of(
         self, pulls: Pulls, total: float, effect: float, indices: Sequence[int]
-    ) -> _Scored:
+    ) -> _ScoredRule:
         """The best rule with a condition on each of one or two features."""
         features = [self._features[index] for index in indices]
         effect = effect if any(self._of_units[index] for index in indices) else 1
@@ -192,7 +192,7 @@ class Search:
             Run(i, int(run[0, 0]), int(run[1, 0])) for i, run in zip(indices, chosen, strict=True)
         )
         choice = len(indices) * math.log(len(self._features)) / 2
-        return _Scored(score - choice, tuple(sorted(runs)))
+        return _ScoredRule(score - choice, tuple(sorted(runs)))
 
 
 def _is_constant_within(units: Ints | None, codes: Ints) -> bool:

@@ -61,7 +61,7 @@ def _first_lines(content: Content) -> list[bytes]:
 
 
 @dataclass(frozen=True)
-class _Split:
+class _SplitLines:
     """The first lines, split at one separator, and the row that best fits as a header."""
 
     separator: str
@@ -72,7 +72,7 @@ class _Split:
     fit: tuple[int, int, int]
 
     @classmethod
-    def of(cls, lines: Sequence[str], separator: str, wanted: Sequence[Field]) -> "_Split":
+    def of(cls, lines: Sequence[str], separator: str, wanted: Sequence[Field]) -> "_SplitLines":
         # Each line is parsed on its own, so that a stray quote in a title cannot hide the header.
         parsed = [row_at(lines, i, separator) for i in range(len(lines))]
         rows = [_without_hash(fields, separator, wanted) for fields, _ in parsed]
@@ -84,15 +84,15 @@ class _Split:
         return cls(separator, parsed, rows, header, fit)
 
 
-def _best_split(lines: Sequence[str], wanted: Sequence[Field], separators: str) -> _Split:
+def _best_split(lines: Sequence[str], wanted: Sequence[Field], separators: str) -> _SplitLines:
     first, others = separators[0], separators[1:]
     occurring = [mark for mark in others if mark != SPACES and any(mark in line for line in lines)]
-    splits = (_Split.of(lines, separator, wanted) for separator in (first, *occurring))
+    splits = (_SplitLines.of(lines, separator, wanted) for separator in (first, *occurring))
     best = max(splits, key=lambda split: split.fit)
     if SPACES not in others or best.fit[0] == len({folded_name(want.name) for want in wanted}):
         return best
     # Any title has spaces, so they must find more names, or the only columns that there are.
-    spaced = _Split.of(lines, SPACES, wanted)
+    spaced = _SplitLines.of(lines, SPACES, wanted)
     width, below = len(spaced.rows[spaced.header]), spaced.rows[spaced.header + 1 :]
     has_rows = lines[spaced.header][:2] == "# " or any(0 <= len(row) - width <= 1 for row in below)
     is_better = spaced.fit[0] > best.fit[0] or not any(best.fit[:2])
@@ -155,7 +155,7 @@ def _with_separator_of_rows(layout: Layout, lines: Sequence[str]) -> Layout:
 
 
 def _rows_below(
-    layout: Layout, lines: Sequence[str], split: _Split
+    layout: Layout, lines: Sequence[str], split: _SplitLines
 ) -> Iterator[tuple[str, list[str]]]:
     """The first line and the fields of each row, but not of one that may go on past the lines."""
     start = layout.first_line - 1

@@ -24,7 +24,7 @@ _PRINTED_ITEM = r"""'[^']*'|"[^"]*"|[^\s,;'"\[\]{}]+"""
 _FLAG = r"(?i)^([01](\.0*)?|true|false)$"
 
 
-class _Items(NamedTuple):
+class _ListedItems(NamedTuple):
     """Each item that a column's cells list, with its row, and the number of items in each row."""
 
     cells: Column
@@ -67,7 +67,7 @@ def label_matrices(
     return list(matrices), names
 
 
-def _items(column: Column, separator: str) -> _Items:
+def _items(column: Column, separator: str) -> _ListedItems:
     cell = pl.col("cell")
     bare = cell.str.strip_prefix("set()").str.replace(r"(?s)^\((.*)\)$", "${1}")
     printed = bare.str.extract_all(_PRINTED_ITEM)
@@ -83,10 +83,10 @@ def _items(column: Column, separator: str) -> _Items:
     frame = frame.with_columns(cell=as_names(frame["cell"], has_nulls=True)).drop_nulls()
     rows = frame["index"].to_numpy()
     items = column.take(rows).holding(frame["cell"].cast(pl.Categorical))
-    return _Items(column, items, rows, np.bincount(rows, minlength=len(column.values)))
+    return _ListedItems(column, items, rows, np.bincount(rows, minlength=len(column.values)))
 
 
-def _are_indicators(listed: Sequence[_Items]) -> bool:
+def _are_indicators(listed: Sequence[_ListedItems]) -> bool:
     """No set holds 0 or 1 twice, and no task has both of two labels in every row."""
     for column in listed:
         is_flag = column.holding(_FLAG)
@@ -96,7 +96,7 @@ def _are_indicators(listed: Sequence[_Items]) -> bool:
     return bool(listed[0].holding(_FLAG).all() and (listed[0].sizes == 2).all())
 
 
-def _indicator_matrix(column: _Items, width: int) -> Bools:
+def _indicator_matrix(column: _ListedItems, width: int) -> Bools:
     faulty = column.sizes != width
     faulty[column.rows[~column.holding(_FLAG)]] = True
     if faulty.any():
@@ -108,7 +108,7 @@ def _indicator_matrix(column: _Items, width: int) -> Bools:
     return column.holding(r"(?i)^[1t]").reshape(-1, width)
 
 
-def _refuse_other_separator(listed: Sequence[_Items], separator: str) -> None:
+def _refuse_other_separator(listed: Sequence[_ListedItems], separator: str) -> None:
     """Refuse labels such as a;b in a column whose cells the separator never splits."""
     names = [set(distinct_labels(column.items.values).cast(pl.String)) for column in listed]
     unsplit = [

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from steelyard.metrics import labels
-from steelyard.metrics.declaration import measure
+from steelyard.metrics.registry import measure
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
 from steelyard.render.plots.curves import Band, Curve, rate_grid, smallest_rate
