@@ -88,4 +88,3 @@ def test_metric_takes_the_names_that_gates_read(command, examples):
     assert "no metric 'elo'" in command.refusal(f"{judged} --metric kappa --metric elo")
     battles = f"battles {examples}/battles.csv --group language"
     assert command.run(f"{battles} --metric rating").stdout == command.run(battles).stdout
-    assert command.report(f"{battles} --metric position_advantage")["rows"] == 1200

@@ -152,7 +152,7 @@ def test_each_spelling_names_one_number():
     with pytest.raises(sy.InputError, match=r"has 'precision@1', 'precision@10'\. Name one"):
         report.check("precision_at_k >= 0.2")
     (failure,) = report.check("precision_at_k[k=*] >= 0.2")
-    assert "k 10" in failure
+    assert "precision@10 is 0.1000" in failure
     with pytest.raises(sy.InputError, match="k is given twice"):
         report.check("ndcg@5[k=3] > 0")
     with pytest.raises(sy.InputError, match="k: 0 is not a whole number"):

@@ -15,9 +15,10 @@ from steelyard.analysis.models import Model
 from steelyard.inference.direction import directed
 from steelyard.inference.functions import as_measure
 from steelyard.metrics.declaration import Measure, Metric
-from steelyard.metrics.lookup import find_metric, known_metric
+from steelyard.metrics.lookup import find_metric
 from steelyard.metrics.registry import DECLARED
 from steelyard.metrics.spelling import with_cutoff
+from steelyard.report.definitions import declared
 from steelyard.report.selectors import Selector
 from steelyard.support.errors import InputError, quoted
 
@@ -78,7 +79,7 @@ def name_taken(name: str) -> InputError:
 def _spec(given: Any, planned: Sequence[Estimand]) -> MetricSpec:
     if isinstance(given, str):
         of_task = (e for e in planned if e.key.metric == given and e.is_of_models)
-        if not known_metric(given) and (estimand := next(of_task, None)):
+        if not declared(given) and (estimand := next(of_task, None)):
             return MetricSpec(given, replace(estimand.measure.metric, name=given))
         try:
             advice = f"{given!r}: write a metric like 'mcc' or 'f_beta[beta=2]'."
@@ -95,8 +96,8 @@ def _spec(given: Any, planned: Sequence[Estimand]) -> MetricSpec:
     options: dict[str, Any] = {}
     while isinstance(inner, functools.partial) and not inner.args:
         inner, options = inner.func, {**inner.keywords, **options}
-    if declared := next((metric for public, metric in DECLARED.items() if public is inner), None):
-        return MetricSpec(declared.name, declared, options)
+    if ours := next((metric for public, metric in DECLARED.items() if public is inner), None):
+        return MetricSpec(ours.name, ours, options)
     name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
     return MetricSpec(name, as_measure(given, {}).metric, function=given)
 
