@@ -17,6 +17,7 @@ from steelyard.support.arrays import Floats, Ints, starts_of_runs
 # A term with no more totals than this is narrow.
 NARROW = 8
 _MOST_COLUMNS, _MOST_PRODUCTS = 48, 1 << 23
+_SMALL_PRODUCT = 1 << 17
 
 
 class Basis:
@@ -76,4 +77,13 @@ def column_products(
     table = table if times is None else weighed(table, np.sqrt(times))
     starts = np.zeros(1, np.intp) if groups is None else np.flatnonzero(starts_of_runs(groups))
     runs = (table[:, start:stop] for start, stop in pairwise([*starts.tolist(), table.shape[1]]))
-    return starts if groups is None else groups[starts], np.array([run @ run.T for run in runs])
+    return starts if groups is None else groups[starts], np.array(list(map(_products, runs)))
+
+
+def _products(table: Floats) -> Floats:
+    """In pieces so small that BLAS starts no threads of its own, which would crowd out ours."""
+    if table.shape[1] <= (size := _SMALL_PRODUCT // len(table) ** 2):
+        return table @ table.T
+    whole, rest = np.split(table, [table.shape[1] // size * size], axis=1)
+    pieces = whole.reshape(len(table), -1, size).swapaxes(0, 1)
+    return np.asarray((pieces @ pieces.swapaxes(1, 2)).sum(axis=0) + rest @ rest.T)
