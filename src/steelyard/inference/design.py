@@ -8,7 +8,7 @@ Rows in time are summed by period instead, and `serial.py` finds the moments of 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import combinations_with_replacement, pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -202,15 +202,20 @@ def _from_totals(influences: Sequence[Influence]) -> Moments | None:
     if key is None or key not in sample.cell_keys:
         return None
     weights, squares = (np.atleast_2d(sample.total(key, power)) for power in (1, 2))
-    # A total to which no row adds may have no derivative.
-    slopes = [
-        np.where(weights > 0, influence.gradient.get(key, 0.0), 0) for influence in influences
-    ]
-    first = np.array([sum_of_products(slope, weights) for slope in slopes])
-    second = [
-        [sum_of_products(a, b) for a in slopes] for b in (slope * squares for slope in slopes)
-    ]
-    return Moments(first, np.array(second), np.zeros(0))
+    slopes = {a: each.gradient[key] for a, each in enumerate(influences) if each.gradient}
+    first = np.zeros((len(influences), len(weights)))
+    second = np.zeros((len(influences), *first.shape))
+    for a, slope in slopes.items():
+        first[a] = sum_of_products(slope, weights)
+        if not np.isfinite(first[a]).all():
+            # A total to which no row adds may have no derivative.
+            slopes[a] = np.where(weights > 0, slope, 0)
+            first[a] = sum_of_products(slopes[a], weights)
+    for a, b in combinations_with_replacement(slopes, 2):
+        second[a, b] = second[b, a] = np.einsum(
+            "...k,...k,...k->...", slopes[a], slopes[b], squares
+        )
+    return Moments(first, second, np.zeros(0))
 
 
 @dataclass(frozen=True)
