@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
@@ -184,7 +185,7 @@ def _counts(coded: TokenCodes, edits: Array) -> NDArray[np.int64]:
 
 def _substituted(coded: TokenCodes, edits: Array) -> list[tuple[Hashable, Hashable]]:
     # Both sides hold as many substituted tokens, in the same order.
-    tokens = list(map(coded.token, coded.codes[edits == SUBSTITUTION].tolist()))
+    tokens = list(map(cache(coded.token), coded.codes[edits == SUBSTITUTION].tolist()))
     return list(zip(tokens[: len(tokens) // 2], tokens[len(tokens) // 2 :], strict=True))
 
 

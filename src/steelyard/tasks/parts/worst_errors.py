@@ -36,7 +36,8 @@ def worst_errors(data: Data, model: str, sample: Regression) -> Part:
 
 
 def _worst_of_chunk(chunk: Chunk, rows: RegressionRows) -> list[list[Any]]:
-    squares, mass = np.einsum("ro->r", rows.squared()), chunk.mass()
+    squares, mass = rows.squared(), chunk.mass()
+    squares = squares.sum(axis=1) if squares.shape[1] > 1 else squares[:, 0]
     if not np.isfinite(squares.sum()):
         rows.check_values()
     squares = squares if mass is None else weighed(squares, mass)
