@@ -8,6 +8,8 @@ from pytest import approx  # noqa: PT013
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 SCORES = "y,s,t,site,w\n1,0.9,1,n,1\n0,0.8,2,n,3\n1,0.7,3,s,1\n0,0.6,4,s,1\n"
 DETECT = "detect p.csv --truth y --score s"
 

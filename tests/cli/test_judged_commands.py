@@ -5,6 +5,8 @@ import pytest
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 
 def test_each_layout_of_human_labels_gives_the_same_scores(command, examples):
     table = pl.read_csv(examples / "judged.csv")

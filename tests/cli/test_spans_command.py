@@ -3,6 +3,8 @@ import json
 import polars as pl
 import pytest
 
+pytestmark = pytest.mark.slow
+
 # Two of the three true spans are found. Read as one sentence, the first two would be one.
 WORDS = [["#1", "Ada"], ["Lin", '"', "Rome"]]
 GOLD = [["O", "I-PER"], ["I-PER", "O", "I-LOC"]]

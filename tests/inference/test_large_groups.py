@@ -7,6 +7,8 @@ from scipy.special import expit
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 
 def test_large_groups_with_weights_and_clusters_agree_with_their_own_rows():
     rng, rows = np.random.default_rng(0), 150_000

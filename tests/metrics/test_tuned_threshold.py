@@ -11,6 +11,8 @@ from sklearn.model_selection import TunedThresholdClassifierCV, cross_val_score
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 
 def tuned(scoring):
     data = make_classification(300, weights=[0.8], flip_y=0.1, random_state=0)

@@ -40,6 +40,7 @@ def nsl_kdd(shared_data):
         ("score_lr", 0.001, 0.9939469577996954, 563, 4488, 0.05798, [0.4828, 0.0277]),
     ],
 )
+@pytest.mark.slow
 def test_nsl_kdd_budgets(nsl_kdd, model, budget, threshold, fp, tp, fpr, recalls):
     row = partial(result, nsl_kdd, model=model, max_fpr=budget)
     assert [row(name)["value"] for name in ("threshold", "fp", "tp")] == [threshold, fp, tp]

@@ -9,6 +9,8 @@ from report_lookup import result, results
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 # In the north, new is right on 90 of 100 rows and old on 60. In the south, on 50 and 70.
 TRUTH, GROUPS = np.tile([0, 1], 100), np.repeat(["north", "south"], 100)
 RIGHT = {"old": np.r_[0:60, 100:170], "new": np.r_[0:90, 100:150]}

@@ -145,6 +145,7 @@ def validated(seed, gap=1.5, shift=0.0):
     ("rate", "worse"),
     [("recall", {"gap": 1.0}), ("recall", {"shift": -1}), ("false_positive_rate", {"shift": 1})],
 )
+@pytest.mark.slow
 def test_the_luck_of_a_validation_set_is_no_loss(rate, worse):
     gate = f"{rate}[model=new, against=old] not worse"
     assert sum(bool(validated(seed).check(gate)) for seed in range(20)) <= 2

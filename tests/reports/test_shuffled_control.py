@@ -11,6 +11,8 @@ from sklearn.pipeline import make_pipeline
 
 import steelyard as sy
 
+pytestmark = pytest.mark.slow
+
 Y_TRAIN, Y_TEST = np.arange(60) % 2, np.arange(200) % 2
 X_TRAIN, X_TEST = (
     np.random.default_rng(len(y)).normal(y[:, None] * (np.arange(30) < 5), size=(len(y), 30))

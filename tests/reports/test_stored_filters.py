@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 
 from steelyard.cli.app import app
 
+pytestmark = pytest.mark.slow
+
 GATE = "--require 'accuracy[against=stored] not worse'"
 
 
