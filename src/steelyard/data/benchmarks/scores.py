@@ -22,8 +22,8 @@ from steelyard.data.benchmarks.request import Missing, ScoreOptions
 from steelyard.data.benchmarks.scales import SuitePart, by_scale
 from steelyard.data.benchmarks.sources import check_model_count, open_scores
 from steelyard.data.benchmarks.suites import BASIS, DOCUMENT, FILTER, TASK, ScoreTables
-from steelyard.data.tables.cells import complete_rows
 from steelyard.data.tables.columns import Column, Table
+from steelyard.data.tables.incomplete_rows import complete_rows
 from steelyard.data.tables.pairing import KEY, split_by_model, split_by_run
 from steelyard.data.tables.predictions import Predictions, name_models
 from steelyard.data.tables.reading import OpenTable, refuse_absent_values, refuse_other_sizes

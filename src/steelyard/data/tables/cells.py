@@ -1,6 +1,6 @@
 """Raw cells to checked columns. Works on a whole file or on any chunk of its rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
@@ -24,7 +24,7 @@ from steelyard.data.tables.stored_types import (
     without_fixed_offset,
 )
 from steelyard.data.tables.stray_rows import refuse_second_header, refuse_sums, sum_and_terms
-from steelyard.support.arrays import Bools, Ints
+from steelyard.support.arrays import Bools
 from steelyard.support.errors import InputError, quoted
 from steelyard.support.limits import MAX_CLASSES, MAX_GROUPS
 
@@ -43,8 +43,6 @@ _SMALL_NUMBERS = 10_000
 # A feature with no more different whole numbers than this may be one of codes.
 _MOST_CODES = 1000
 ISO_DAY = r"^\d{4}-\d\d-\d\d"
-# Even an ignored row must be paired.
-_PAIRING_FLAGS = ("--id", "--model", "--run")
 
 
 @dataclass(frozen=True)
@@ -178,26 +176,6 @@ def equal_to(column: Column, values: Sequence[str]) -> Iterator[Bools]:
         yield (cells == value).to_numpy()
 
 
-def fill_ignored(table: Table, truth: Column, label: str) -> Table:
-    """Fill the gaps in the rows that --ignore-index leaves out. Nothing reads those values."""
-    gaps = [w for w, c in table.items() if c.values.has_nulls() and w.flag not in _PAIRING_FLAGS]
-    if not gaps:
-        return table
-    (ignored,) = equal_to(truth, [label])
-    filled = dict(table)
-    for want in gaps:
-        values = table[want].values
-        if want.kind is Kind.NUMBER:
-            filler = pl.Series([1]).cast(values.dtype)
-        elif not len(filler := values.drop_nulls().head(1)):
-            # Any other name would add a class or a group.
-            values = values.cast(pl.Categorical if want.kind is Kind.LABEL else pl.String)
-            filler = pl.Series([label]).cast(values.dtype)
-        rows = np.where(ignored & values.is_null().to_numpy(), len(values), np.arange(len(values)))
-        filled[want] = table[want].holding(pl.concat([values, filler]).gather(rows))
-    return filled
-
-
 def distinct_labels(labels: pl.Series) -> pl.Series:
     """The labels that occur in an Enum or Categorical series."""
     if isinstance(labels.dtype, pl.Enum) and len(labels.dtype.categories) <= _FEW_LABELS:
@@ -218,34 +196,6 @@ def recode(labels: pl.Series, distinct: pl.Series, replacements: pl.Series) -> p
     slots = np.zeros(codes.max(initial=0) + 1, dtype=np.uint32)
     slots[codes] = np.arange(len(codes))
     return replacements.gather(slots).gather(labels.to_physical())
-
-
-def complete_rows(
-    columns: Sequence[Column], drop_missing: bool, *, whole: bool = True
-) -> Ints | None:
-    """The rows with a value in every column, or None if all rows have."""
-    gaps = [(column, column.values.is_null()) for column in columns if column.values.has_nulls()]
-    if not gaps:
-        return None
-    missing = np.logical_or.reduce([mask.to_numpy() for _, mask in gaps])
-    if drop_missing and not (whole and missing.all()):
-        return np.flatnonzero(~missing)
-    row = int(missing.argmax())
-    column = next(column for column, mask in gaps if mask[row])
-    if whole and missing.all():
-        raise column.error("a value is missing here and in every row. Name another column.", row)
-    share = f" ({missing.sum():,} of {len(missing):,})" if whole else ""
-    raise column.error(
-        "the value is missing. Fill it in, or pass --drop-missing to leave out the rows that "
-        f"lack a value{share}.",
-        row,
-    )
-
-
-def count_incomplete(columns: Iterable[Column]) -> int:
-    """How many rows lack a value in any of the columns."""
-    gaps = [column.values.is_null().to_numpy() for column in columns if column.values.has_nulls()]
-    return int(np.count_nonzero(np.logical_or.reduce(gaps)))
 
 
 def nan_among_numbers(names: pl.Series) -> tuple[bool, bool]:

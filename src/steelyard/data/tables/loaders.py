@@ -13,10 +13,7 @@ from steelyard.data.tables.cells import (
     MOST_LABELS,
     Settled,
     check_cells,
-    complete_rows,
-    count_incomplete,
     distinct_labels,
-    fill_ignored,
     mark_evidence,
     nan_among_numbers,
     scalars,
@@ -24,6 +21,7 @@ from steelyard.data.tables.cells import (
 )
 from steelyard.data.tables.columns import Table, stack, take
 from steelyard.data.tables.files import OpenFile
+from steelyard.data.tables.incomplete_rows import complete_rows, count_incomplete, fill_ignored
 from steelyard.data.tables.numbers import decimal_marks, may_have_decimal_commas
 from steelyard.data.tables.pieces import Piece, Stamp
 from steelyard.data.tables.reading import OpenTable, may_be_empty

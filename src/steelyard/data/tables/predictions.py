@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from steelyard.data.join import ABSENT, Join
-from steelyard.data.tables.cells import complete_rows, count_incomplete, fill_ignored
 from steelyard.data.tables.columns import Column, RowNames, Table, stack, take
+from steelyard.data.tables.incomplete_rows import complete_rows, count_incomplete, fill_ignored
 from steelyard.data.tables.pairing import KEY, agreed, compound_key, pair, split_by_model
 from steelyard.data.tables.reading import (
     OpenTable,
