@@ -60,7 +60,8 @@ def _rest(whole: Estimates, groups: Estimates, value: Floats) -> Spread:
 def _at_least_pooled(*sides: Spread) -> list[Spread]:
     """Few scores with no known range may all miss the rare high ones, and look low and steady.
 
-    So each side varies at least as it would if its units were drawn from both.
+    So each side varies at least as it would if its units were drawn from both. That takes the
+    place of the correction for skewness.
     """
     squares = np.nansum([side.variance * np.square(side.units) for side in sides], axis=0)
     pooled = squares / sum(side.units for side in sides)
@@ -68,6 +69,7 @@ def _at_least_pooled(*sides: Spread) -> list[Spread]:
         replace(
             side,
             variance=np.maximum(side.variance, pooled / side.units),
+            skew=np.zeros_like(side.skew),
             form=np.where((side.form == Form.FLAT) & (pooled > 0), Form.SKEW_T, side.form),
         )
         for side in sides
