@@ -19,8 +19,10 @@ test: $(VENV)/with-test
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
+# Files of slow tests are not even collected, since their imports are slow too.
 test-quick: $(VENV)/with-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow"
+	@$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m "not slow" \
+	    $(addprefix --ignore=,$(shell grep -rl --include='*.py' '^pytestmark = pytest.mark.slow' tests))
 
 # The page's tests in browsers do not depend on the libraries' versions.
 test-lowest:
