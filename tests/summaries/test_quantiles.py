@@ -26,3 +26,9 @@ def test_the_baseline_predicts_numpys_quantile(truth, share, weights):
     )
     expected = mean_pinball_loss(truth, constant, alpha=share, sample_weight=weights)
     assert report["pinball_loss"].baseline == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_large_fold_without_weight_leaves_the_mean_undefined():
+    fold = np.arange(40_000) % 2
+    report = sy.regression_report(NORMAL, NORMAL + 1, folds=fold, sample_weight=fold)
+    assert isinstance(report["mae"].value, sy.Undefined)

@@ -119,8 +119,8 @@ def _weighed_by_size(truth: Callable[[Chunk], Array], output: int, chunk: Chunk)
 def _quantile(values: Array, mass: Floats | None, share: float) -> float:
     """A sample shows where to look, which is quicker than sorting all."""
     wanted = share * _weight(values, mass)
-    while len(values) > _SAMPLED:
-        total, few = _weight(values, mass), slice(None, None, len(values) // _SAMPLED + 1)
+    while len(values) > _SAMPLED and (total := _weight(values, mass)):
+        few = slice(None, None, len(values) // _SAMPLED + 1)
         sample = values[few], None if mass is None else mass[few]
         shares = wanted / total + np.array([-_MARGIN, _MARGIN])
         low, high = _reaching(*sample, shares * _weight(*sample))
