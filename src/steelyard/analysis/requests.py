@@ -9,7 +9,7 @@ from steelyard.analysis.plan import Derived, Fact, Part, Plan, Section, by_group
 from steelyard.analysis.user_metrics import ARGUMENT, MetricSpec, name_taken
 from steelyard.content.keys import THRESHOLD_FROM, Key
 from steelyard.content.results import Results
-from steelyard.report.definitions import declared
+from steelyard.metrics.lookup import declared
 from steelyard.report.gates import Gate, refusing
 from steelyard.report.selectors import BASELINE, REST, NotInReport, Selector, known_as
 from steelyard.support.errors import InputError

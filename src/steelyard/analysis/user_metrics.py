@@ -15,10 +15,9 @@ from steelyard.analysis.models import Model
 from steelyard.inference.direction import directed
 from steelyard.inference.functions import as_measure
 from steelyard.metrics.declaration import Measure, Metric
-from steelyard.metrics.lookup import find_metric
+from steelyard.metrics.lookup import declared, find_metric
 from steelyard.metrics.registry import DECLARED
 from steelyard.metrics.spelling import with_cutoff
-from steelyard.report.definitions import declared
 from steelyard.report.selectors import Selector
 from steelyard.support.errors import InputError, quoted
 

@@ -84,7 +84,8 @@ def over_folds(
     if count is None:
         each = fold_values(request, folds)
         means = _means(each, _fold_baselines(request, folds), pooled, source.splits)
-        if request.against_baseline:
+        baseline = request.measure.metric.baseline
+        if request.against_baseline and baseline and baseline.held_out:
             constant = _fold_baselines(request, folds, held_out=False)
             means = replace(
                 means, beside_one_constant=_means(each, constant, pooled, source.splits)

@@ -23,25 +23,29 @@ def _called(name: str) -> list[Metric]:
     return sorted(matches, key=lambda m: (name != m.name, name not in m.aliases))
 
 
+def declared(name: str) -> Metric | None:
+    """The metric whose function has this very name."""
+    return next((metric for metric in DECLARED.values() if metric.name == name), None)
+
+
 def known_metric(name: str, preferred: Collection[str] = ()) -> Metric | None:
     """A metric by any of its names. Fields share some: a detector's hit rate is its recall."""
     return min(_called(name), key=lambda m: m.name not in preferred, default=None)
 
 
 def find_metric(name: str) -> Metric:
-    exact = next((metric for metric in DECLARED.values() if metric.name == name), None)
-    if (declared := exact or known_metric(name)) is None:
+    if (metric := declared(name) or known_metric(name)) is None:
         raise InputError(f"there is no metric {name!r}.{metric_hint(name, _by_every_name())}")
-    return declared
+    return metric
 
 
 def find_at_cutoff(name: str) -> tuple[Metric, str] | None:
     """The metric and the k of a name such as P@10."""
     if parts := split_cutoff(name):
         for spelled in (f"{parts[0]}@k", parts[0]):
-            for declared in _called(spelled):
-                if "k" in declared.defaults:
-                    return declared, parts[1]
+            for metric in _called(spelled):
+                if "k" in metric.defaults:
+                    return metric, parts[1]
     return None
 
 

@@ -9,7 +9,7 @@ from steelyard.content.findings import BLOCKING, Finding, some
 from steelyard.content.keys import Key
 from steelyard.content.rows import COUNT, Result
 from steelyard.data.tables.conditions import parse_conditions
-from steelyard.report.definitions import declared
+from steelyard.metrics.lookup import declared
 from steelyard.support.errors import InputError
 
 # A setting defines every number of a report, unless it is listed here. These change nothing:

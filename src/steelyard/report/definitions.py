@@ -4,18 +4,13 @@ import math
 from collections.abc import Iterable
 
 from steelyard.content.rows import COUNT, Definition, Result
-from steelyard.metrics.declaration import Measure, Metric
-from steelyard.metrics.registry import DECLARED
+from steelyard.metrics.declaration import Measure
+from steelyard.metrics.lookup import declared
 
 # Their declarations say which way is better only so that they can be sorted.
 WITHOUT_DIRECTION = "prevalence", "share_flagged", "share_covered", "mean_error", "threshold"
 # Shares of something that may pass 1.
 _RATES = "error_rate", "ape", "loss_rate"
-
-
-def declared(name: str) -> Metric | None:
-    """The metric whose function has this very name."""
-    return next((metric for metric in DECLARED.values() if metric.name == name), None)
 
 
 def definition_of(label: str, measure: Measure | None, results: Iterable[Result]) -> Definition:

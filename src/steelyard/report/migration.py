@@ -8,7 +8,8 @@ from steelyard.content.content import Block
 from steelyard.content.keys import Key
 from steelyard.content.points import at_point, point_names
 from steelyard.content.rows import Definition, Listing, Result
-from steelyard.report.definitions import declared, definition_of
+from steelyard.metrics.lookup import declared
+from steelyard.report.definitions import definition_of
 from steelyard.support.display import exact_percent, percent
 
 _POINT = "max_fpr", "max_alerts", "min_recall", "cost_fp", "cost_fn", "thresholds", "threshold"

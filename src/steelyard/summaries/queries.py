@@ -24,10 +24,7 @@ class Hits:
         relevant = run.grade >= relevant_from
         top = relevant & (run.rank <= self.cutoff)
         self.query, self.rank, self.grade = run.query[top], run.rank[top], run.grade[top]
-        judged = run.judgments.table
-        self.relevant = self.total(
-            judged["query"].to_numpy(), judged["relevance"].to_numpy() >= relevant_from
-        )
+        self.relevant = _relevant_counts(run, relevant_from)
         self.at_any_rank, self.in_top = self.total(run.query, relevant), self.total(self.query)
 
     def total(self, query: Ints, values: Array | None = None) -> Floats:
@@ -111,11 +108,7 @@ def share_of_top(hits: Hits) -> QueryScores:
 
 def best_share_of_top(run: JudgedRun, k: int | None, relevant_from: float) -> float:
     """With one relevant document a query, no run has a precision@10 above 0.1."""
-    judged = run.judgments.table
-    relevant = np.bincount(
-        judged["query"].to_numpy(), judged["relevance"].to_numpy() >= relevant_from
-    )
-    return 1.0 if k is None else float(relevant.max(initial=1)) / k
+    return 1.0 if k is None else float(_relevant_counts(run, relevant_from).max(initial=1)) / k
 
 
 def any_hit(hits: Hits) -> QueryScores:
@@ -123,6 +116,13 @@ def any_hit(hits: Hits) -> QueryScores:
     is_certain = hits.depth > hits.retrieved - hits.at_any_rank
     shuffled = np.where(is_certain, 1, hits.mean_at_first_hit(np.ones_like))
     return QueryScores(np.sign(hits.in_top), shuffled)
+
+
+def _relevant_counts(run: JudgedRun, relevant_from: float) -> Floats:
+    """How many relevant documents each query has, retrieved or not."""
+    judged = run.judgments.table
+    is_relevant = judged["relevance"].to_numpy() >= relevant_from
+    return np.bincount(judged["query"].to_numpy(), is_relevant, len(run)).astype(np.float64)
 
 
 def _places(query: Ints) -> Ints:
