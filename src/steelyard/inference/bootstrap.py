@@ -15,7 +15,7 @@ from steelyard.inputs.times import TIME
 from steelyard.metrics.declaration import AnySample
 from steelyard.sources.chunk import CLUSTERS, Chunk
 from steelyard.sources.hashing import mixed
-from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.source import Source, out_of_core
 from steelyard.sources.timeline import MAX_PERIODS
 from steelyard.summaries.sample import Tally, Units
 from steelyard.summaries.terms import CLASSES, unlike_forms
@@ -179,7 +179,6 @@ def _places(sample: AnySample, chunk: Chunk) -> Ints:
 
 
 def _class_of_unit(sample: AnySample, units: Units) -> Ints:
-    assert isinstance(sample.source, MemorySource)
     chunk = sample.source.chunk
     of_row, unit_of_row = sample.rows(chunk).term(CLASSES).slots, units.of_rows(chunk)
     of_unit = np.empty(units.size, of_row.dtype)
@@ -193,7 +192,6 @@ def _class_of_unit(sample: AnySample, units: Units) -> Ints:
 
 def swap_plan(a: AnySample, b: AnySample) -> Resampler:
     """Swap two models' predictions at random, for each observation or each cluster."""
-    assert isinstance(a.source, MemorySource)
     if type(a) is not type(b):
         raise unlike_forms()
     units, sizes = _units(a, None)

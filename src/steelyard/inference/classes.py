@@ -1,17 +1,16 @@
 """Estimates of each class against the rest."""
 
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from steelyard.inference.choose import Facts
-from steelyard.inference.estimates import Estimates, Joint, Request
+from steelyard.inference.estimates import Estimates, Joint, Request, merged
 from steelyard.inference.estimation import estimate
 from steelyard.inference.runs import over_runs
 from steelyard.inference.settings import Settings
-from steelyard.inference.spread import Spread
 from steelyard.support.arrays import Label
 
 
@@ -27,7 +26,7 @@ def estimate_labels(request: Request, labels: Sequence[Label], settings: Setting
     """The measure with each label as its only one. The labels take the place of groups."""
     requests = [replace(request, measure=request.measure.but(labels=[label])) for label in labels]
     each = [replace(one, between=None, with_baseline=None) for one in estimate(requests, settings)]
-    stacked: Estimates = _stacked(each, axis=-1)
+    stacked: Estimates = merged(each, partial(np.concatenate, axis=-1))
     # A label's size is what its ratio is out of, and weight is never counted as observations.
     sizes = stacked.observations if request.samples[0].source.weighted else stacked.support
     return replace(stacked, n=stacked.support, observations=sizes)
@@ -57,18 +56,8 @@ def _mean(runs: Sequence[Estimates]) -> Estimates:
     """
     if len(runs) == 1:
         return runs[0]
-    stacked: Estimates = _stacked(runs)
+    stacked: Estimates = merged(runs, partial(np.concatenate, axis=-2))
     error = np.sqrt(np.nan_to_num(stacked.spread.variance))
-    second = error[:, None] * error
-    between = Joint(second, np.zeros_like(second), *np.zeros((2, *second.shape), bool))
+    between = Joint.of_covariance(error[:, None] * error)
     with np.errstate(all="ignore"):
         return over_runs(replace(stacked, between=between, with_baseline=None), [len(runs)])
-
-
-def _stacked(each: Sequence[Any], axis: int = -2) -> Any:
-    """Like structures of one model each (axis -1: one group), as one with an entry for each."""
-    first = each[0]
-    if isinstance(first, Spread | Facts | Estimates):
-        parts = {field.name: [getattr(one, field.name) for one in each] for field in fields(first)}
-        return replace(first, **{name: _stacked(part, axis) for name, part in parts.items()})
-    return np.concatenate(each, axis=axis) if isinstance(first, np.ndarray) else first

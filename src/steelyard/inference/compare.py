@@ -69,12 +69,8 @@ class Differences:
             *columns, strict=True
         ):
             if why is not None:
-                gap = why if gap != gap else gap
-                low = why
-                high = why
-                p = why
-                error = why
-                caveat = None
+                gap, caveat = why if gap != gap else gap, None
+                low = high = p = error = why
             made.append(
                 Comparison(
                     gap,

@@ -34,6 +34,7 @@ from steelyard.support.arrays import (
     Floats,
     Ints,
     bin_sums,
+    diagonal,
     sorted_keys,
     starts_of_runs,
 )
@@ -71,8 +72,7 @@ class Moments(NamedTuple):
         """How many equal units would vary as little: Kish's (ΣU)² / ΣU²."""
         if self.serial is not None:
             return self.serial.effective
-        squares: Floats = np.einsum("aag->ag", self.second)
-        return np.nan_to_num(np.square(self.first) / squares)
+        return np.nan_to_num(np.square(self.first) / diagonal(self.second))
 
 
 class Design:

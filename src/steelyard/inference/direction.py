@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from steelyard.metrics.declaration import Measure
-from steelyard.sources.source import MemorySource, Source
+from steelyard.sources.source import Source
 from steelyard.support.errors import InputError
 
 
@@ -24,7 +24,7 @@ def directed(
 
     `argument` holds some model's predictions, and `options` say how to read them.
     """
-    if isinstance(source, MemorySource) and "y_true" not in source.chunk.columns:
+    if source.in_memory and "y_true" not in source.chunk.columns:
         problem = "a plain function takes the truth and the predictions, and this task has no"
         raise InputError(f"{problem} truth. Use one of steelyard's metrics.", "metrics")
     if source.weighted and not _takes_weights(function):

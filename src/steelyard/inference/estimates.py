@@ -14,7 +14,7 @@ from steelyard.inference.settings import Settings
 from steelyard.inference.spread import Spread
 from steelyard.metrics.declaration import AnySample, Measure
 from steelyard.results import Estimate, Undefined
-from steelyard.support.arrays import Array, Bools, Floats, Ints
+from steelyard.support.arrays import Array, Bools, Floats, Ints, diagonal
 from steelyard.support.lazy import cached_property
 
 
@@ -42,9 +42,13 @@ class Joint(NamedTuple):
     # Whether every row counts alike in both.
     identical: Bools
 
+    @classmethod
+    def of_covariance(cls, second: Floats) -> Self:
+        return cls(second, np.zeros_like(second), *np.zeros((2, *second.shape), bool))
+
     def of_differences(self) -> tuple[Floats, Floats]:
         """The second and third moments of a − b, for every a and b."""
-        second, third = (np.einsum("aag->ag", moments) for moments in (self.second, self.third))
+        second, third = diagonal(self.second), diagonal(self.third)
         mixed = self.third - self.third.swapaxes(0, 1)
         variance = np.maximum(second[:, None] + second - 2 * self.second, 0)
         return variance, third[:, None] - third - 3 * mixed
@@ -142,7 +146,7 @@ class Estimates:
         )
 
     def of_groups(self, members: Ints) -> Self:
-        chosen: Self = _merged([self], lambda each: each[0][..., members])
+        chosen: Self = merged([self], lambda each: each[0][..., members])
         return chosen
 
     @classmethod
@@ -155,7 +159,7 @@ class Estimates:
                 values[..., members] = part
             return values
 
-        assembled: Self = parts[0][1] if len(parts) == 1 else _merged([e for _, e in parts], whole)
+        assembled: Self = parts[0][1] if len(parts) == 1 else merged([e for _, e in parts], whole)
         return assembled
 
 
@@ -164,12 +168,12 @@ def share_of(variance: Floats, standard_error: Floats) -> Floats:
         return np.where(variance > 0, variance / np.square(standard_error), 0.0)
 
 
-def _merged(each: Sequence[Any], merge: Callable[[list[Array]], Array]) -> Any:
+def merged(each: Sequence[Any], merge: Callable[[list[Array]], Array]) -> Any:
     """The first of some like structures, with each of its arrays merged with the others'."""
     first = each[0]
     if isinstance(first, Joint):
         return Joint(*(merge(list(moments)) for moments in zip(*each, strict=True)))
     if isinstance(first, Spread | Facts | Estimates):
         names = [field.name for field in fields(first)]
-        return replace(first, **{n: _merged([getattr(o, n) for o in each], merge) for n in names})
+        return replace(first, **{n: merged([getattr(o, n) for o in each], merge) for n in names})
     return merge(list(each)) if isinstance(first, np.ndarray) else first

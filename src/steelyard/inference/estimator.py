@@ -21,7 +21,7 @@ from steelyard.metrics.declaration import AnySample, Measure, Shape
 from steelyard.metrics.formula import PLAIN
 from steelyard.summaries.rules import Chosen
 from steelyard.summaries.scores import Scores
-from steelyard.support.arrays import Array, Bools, Floats, Ints
+from steelyard.support.arrays import Array, Bools, Floats, Ints, diagonal
 from steelyard.support.parallel import in_threads
 
 RESAMPLED = "bootstrap", "percentile"
@@ -227,7 +227,7 @@ class Estimator:
             correction = np.ones_like(centre)
         if self.source.timed:
             correction = 1 + 1 / (self._serial()[0] - 1)
-        variance = np.maximum(_diagonal(second), 0)
+        variance = np.maximum(diagonal(second), 0)
         flat = variance * np.maximum(count, 1) <= np.square(1e-12 * centre)
         slope = slope_of(self.measure.metric.scale.back, centre)
         slope = np.where(flat & ~np.isfinite(slope), 0, slope)
@@ -365,8 +365,8 @@ class Estimator:
         same_rows |= self.facts.has_any_unit and self.facts.is_ratio and self.source.independent
         if self._wholes is not None:
             wholes = self._wholes().second
-            same_rows = _diagonal(wholes)[:, None] + _diagonal(wholes) == 2 * wholes
-        each = _diagonal(noise.second)
+            same_rows = diagonal(wholes)[:, None] + diagonal(wholes) == 2 * wholes
+        each = diagonal(noise.second)
         tied = ~(each[:, None] + each - 2 * noise.second > 1e-12 * each).any(axis=-1)
         for a, b in np.argwhere(np.triu(tied, 1)).tolist():
             identical[a, b] = identical[b, a] = self.models[a].is_identical(self.models[b])
@@ -386,10 +386,5 @@ def _rescaled(second: Floats, third: Floats, slopes: Floats) -> tuple[Floats, Fl
     return second * slopes[:, None] * slopes, third * np.square(slopes)[:, None] * slopes
 
 
-def _diagonal(moments: Floats) -> Floats:
-    """Each model's own moments, from a matrix of them or from a single line."""
-    return np.asarray(moments[0] if len(moments) == 1 else np.einsum("aag->ag", moments))
-
-
 def _skew(second: Floats, third: Floats) -> Floats:
-    return _diagonal(third) / _diagonal(second) ** 1.5
+    return diagonal(third) / diagonal(second) ** 1.5

@@ -14,7 +14,7 @@ from steelyard.metrics.declaration import AnySample
 from steelyard.results import Caveat, Undefined
 from steelyard.sources.source import MemorySource, Source
 from steelyard.sources.splits import Splits
-from steelyard.support.arrays import Array, Floats, sorted_keys
+from steelyard.support.arrays import Array, Floats, diagonal, sorted_keys
 from steelyard.support.errors import InputError
 
 CORRECTED_T = "corrected-t"
@@ -23,7 +23,6 @@ _OF_POOLED_ROWS = "unusable-resamples", "one-run"
 
 
 def fold_sources(source: Source) -> list[MemorySource]:
-    assert isinstance(source, MemorySource)
     assert source.splits is not None
     order, ordered = sorted_keys(source.splits.codes)
     edges = np.searchsorted(ordered, np.arange(len(source.splits.names) + 1))
@@ -48,7 +47,6 @@ def _fold_baselines(request: Request, folds: list[MemorySource], held_out: bool 
     A constant is fitted where a model would be trained or, unless `held_out`, on all the rows.
     """
     measure, source = request.measure, request.samples[0].source
-    assert isinstance(source, MemorySource)
     assert source.splits is not None
     is_fitted = measure.metric.baseline and measure.metric.baseline.held_out
     models = [request.samples[first] for first in np.cumsum([0, *(request.runs or ())[:-1]])]
@@ -113,13 +111,12 @@ def _means(each: Array, baselines: Floats, pooled: Estimates, splits: Splits) ->
     factor = (1 / count + 1 / (splits.folds - 1)) * (count - 1) / count
 
     def joint(rows: Floats) -> Joint:
-        second = factor * np.atleast_2d(np.cov(rows))[..., None]
-        return Joint(second, np.zeros_like(second), *np.zeros((2, *second.shape), bool))
+        return Joint.of_covariance(factor * np.atleast_2d(np.cov(rows))[..., None])
 
     between = joint(numbers)
     if pooled.between is not None:
         between = between._replace(identical=pooled.between.identical)
-    variance = np.einsum("aag->ag", between.second)
+    variance = diagonal(between.second)
     pairs = [joint(np.array(pair)) for pair in zip(numbers, baselines, strict=True)]
     old, zero = pooled.spread, np.zeros_like(value)
     # Where every fold scores alike, rows that none of them held may still score otherwise.

@@ -16,8 +16,7 @@ from steelyard.metrics.declaration import Family, Keywords, Measure, Metric
 from steelyard.metrics.formula import NoValue
 from steelyard.metrics.registry import measure_of
 from steelyard.results import reason_of
-from steelyard.sources.chunk import Chunk
-from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.source import Source
 from steelyard.summaries.sample import Sample, Summary, Tally, Units
 from steelyard.summaries.terms import Rows, Term, Totals
 from steelyard.support.arrays import Array, Column
@@ -39,30 +38,22 @@ class _Calls(Sample[_Arguments, Any]):
     """The summary is the rows themselves, or a list of them with one for each resample."""
 
     # Nothing says that a user's function may run on several threads.
-    has_influence = thread_safe = False
-
-    @property
-    def _chunk(self) -> Chunk:
-        assert isinstance(self.source, MemorySource)
-        return self.source.chunk
+    has_influence = thread_safe = adds_by_group = False
 
     def _repeated(self, times: Array | None) -> _Arguments:
-        rows = self.rows(self._chunk)
+        rows = self.rows(self.source.chunk)
         return (
             rows if times is None else rows[np.repeat(np.arange(len(rows)), times.astype(np.intp))]
         )
 
     def _summarise(self) -> _Arguments:
-        return self._repeated(self._chunk.counts)
+        return self._repeated(self.source.chunk.counts)
 
     def summary_from(self, totals: Totals) -> Any:
         raise TypeError("a plain function reads rows, and no totals.")
 
-    def by_group(self, source: Source, others: Sequence[Any]) -> None:
-        return None
-
     def tally(self, units: Units) -> tuple[Tally, int]:
-        unit_of_row, counts = units.of_rows(self._chunk), self._chunk.counts
+        unit_of_row, counts = units.of_rows(self.source.chunk), self.source.chunk.counts
         each = counts if units.with_counts and counts is not None else 1
         size = self.source.observations
         return lambda drawn: [self._repeated(times[unit_of_row] * each) for times in drawn], size
@@ -109,14 +100,12 @@ def _drawable(values: Column, keyword: str) -> Array:
 
 
 def _read(name: str, source: Source, arguments: Sequence[str], options: Keywords) -> list[_Calls]:
-    if not isinstance(source, MemorySource):
-        raise out_of_core(name, "metric")
+    chunk = source.in_one_chunk(name, "metric")
     if source.counted and source.observations > _MOST_REPEATED_ROWS:
         problem = (
             f"a plain function needs the rows repeated, and the limit is {_MOST_REPEATED_ROWS:,}."
         )
         raise InputError(f"{problem} Use one of steelyard's metrics.", "counts")
-    chunk = source.chunk
     by_row = {k: v for k, v in options["keywords"].items() if _has_entry_a_row(k, v, len(chunk))}
     check_same_rows({"y_true": chunk["y_true"], **by_row})
     shared = {key: _drawable(values, key) for key, values in by_row.items()}

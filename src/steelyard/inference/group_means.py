@@ -10,22 +10,13 @@ from steelyard.metrics.formula import Outcome, Ratio
 from steelyard.metrics.item_scores import term_of
 from steelyard.results import reason_of
 from steelyard.sources.chunk import Chunk
-from steelyard.sources.source import MemorySource, Source
-from steelyard.summaries.item_scores import ItemSums
-from steelyard.summaries.sums import TermRows, Terms
-from steelyard.support.arrays import Array, Floats, Ints, distinct
+from steelyard.sources.source import Source
+from steelyard.summaries.item_scores import ItemRows, ItemSums
+from steelyard.summaries.sums import Terms
+from steelyard.support.arrays import Floats, Ints, distinct
 
 # A smaller group's own spread is too poorly known to stand alone.
 _ITEMS_OF_A_STRATUM, _CLUSTERS_OF_A_STRATUM = 20, 5
-
-
-class _EvenRows(TermRows[ItemSums]):
-    """Items with a share that gives each group the same total."""
-
-    summary_type = ItemSums
-
-    def column(self, name: str) -> Array:
-        return self.columns[name]
 
 
 def mean_over_groups(
@@ -39,8 +30,6 @@ def mean_over_groups(
     """
     every = [run for runs in samples.values() for run in runs]
     source = every[0].source
-    assert isinstance(grouped, MemorySource)
-    assert isinstance(source, MemorySource)
     chunk, group, count = source.chunk, grouped.chunk.groups, len(grouped.groups or ())
     mass, key = chunk.mass(), term_of(measure)
     weights = np.bincount(group, mass, count).astype(np.float64)
@@ -59,7 +48,7 @@ def mean_over_groups(
         levels = np.where(is_stratum, means[is_stratum].sum() / max(is_stratum.sum(), 1), means)
         moved = levels[group] + stretch[group] * (values - means[group])
         settings = {"undefined": reason_of(measure.value(sample.summary))}
-        return Terms(source, chunk.hold(_EvenRows(settings, part=share * moved, whole=share)), ())
+        return Terms(source, chunk.hold(ItemRows(settings, part=share * moved, whole=share)), ())
 
     narrowed = measure.metric.family.narrowed(measure, every)
     family = replace(narrowed.metric.family, apply=_even_mean, narrowed=lambda even, _: even)
@@ -84,4 +73,4 @@ def _even_mean(measure: Measure, sums: ItemSums) -> Outcome:
     reason = sums.settings["undefined"]
     if reason is not None:
         return Ratio(sums.weight, 0 * sums.weight, reason)
-    return Ratio(sums.scalar("column", "part"), sums.scalar("column", "whole"), "no items")
+    return Ratio(sums.scalar("part"), sums.scalar("whole"), "no items")

@@ -100,7 +100,7 @@ def estimate_in_batches(
 
 def _unfolded(source: Source) -> Source | None:
     """The rows as one sample, if no group has some in every fold, as when each fold is a site."""
-    if not isinstance(source, MemorySource) or source.splits is None or source.splits.is_repeated:
+    if not source.in_memory or source.splits is None or source.splits.is_repeated:
         return None
     folds = len(source.splits.names)
     cells = np.unique(source.chunk.groups.astype(np.intp) * folds + source.splits.codes)
@@ -208,7 +208,6 @@ def _rest_of_pairs(request: Request, source: Source, parts: Sequence[Part]) -> F
     A row's influence gives the sum over its pairs. Those of a group's rows are taken out, and
     the pairs within the group, which that takes out twice, are put back.
     """
-    assert isinstance(source, MemorySource)
     measure, chunk, count = request.measure, source.chunk, len(source.groups or ())
     mass = chunk.mass()
 
@@ -233,7 +232,7 @@ def _rest_of_pairs(request: Request, source: Source, parts: Sequence[Part]) -> F
 
 def _rest_by_rows(request: Request, source: Source) -> Floats | None:
     count = len(source.groups or ())
-    if not isinstance(source, MemorySource) or count > _MOST_RESTS:
+    if not source.in_memory or count > _MOST_RESTS:
         return None
     chunk = source.chunk
 

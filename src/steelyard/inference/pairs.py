@@ -9,9 +9,11 @@ import numpy as np
 from steelyard.inference import bounds
 from steelyard.inference.spread import Spread
 from steelyard.support.arrays import Floats, Ints
+from steelyard.support.parallel import in_threads, thread_count
 
 # Past this skewness of a difference, Student's interval is stretched towards the long tail.
 _SKEWED = 0.25
+_WORTH_A_THREAD = 2000
 
 # From the tail left outside each bound, for some of the entries, to the margins below and above.
 Margins = Callable[[Floats, Ints], tuple[Floats, Floats]]
@@ -158,6 +160,14 @@ def agreeing(
 
 def inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> Tested:
     """An interval, and as its p-value twice the tail at which it would just reach 0."""
+    parts = np.array_split(at, min(len(at) // _WORTH_A_THREAD + 1, thread_count()))
+    each = in_threads(lambda part: _inverted(margins, both, part, tail), parts)
+    low, high, p_value = np.hstack(list(each))
+    return low, high, p_value
+
+
+@np.errstate(all="ignore")
+def _inverted(margins: Margins, both: Pairs, at: Ints, tail: float) -> Tested:
     gap = both.difference[at]
     down, up = margins(np.full(len(at), tail), at)
     size, z = np.abs(gap), np.zeros(len(at))

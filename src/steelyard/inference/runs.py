@@ -11,7 +11,7 @@ from steelyard.inference.estimates import Estimates, Joint
 from steelyard.inference.spread import Form
 from steelyard.inputs.runs import mean_of_runs
 from steelyard.results import Caveat
-from steelyard.support.arrays import Array, Floats
+from steelyard.support.arrays import Array, Floats, diagonal
 
 RUNS_T = "runs-t"
 _ONE_RUN = Caveat({"one-run": "a model has only one run, so the luck of its training is unknown"})
@@ -49,8 +49,8 @@ def over_runs(each: Estimates, runs: Sequence[int]) -> Estimates:
     seed_variance = np.nan_to_num(squares / freedom, posinf=0)
     between = _joint_of_means(each.between, runs)
     # The mean influence varies less than one run's does, by this factor.
-    alone = mean(np.einsum("aag->ag", each.between.second))
-    kept = np.where(alone > 0, np.einsum("aag->ag", between.second) / alone, 1.0).clip(0, 1)
+    alone = mean(diagonal(each.between.second))
+    kept = np.where(alone > 0, diagonal(between.second) / alone, 1.0).clip(0, 1)
     drawn = old.form == Form.PERCENTILE
     variance = np.where(drawn, np.square(each.standard_error), old.variance)
     form = np.stack([part.max(axis=0) for part in of_runs(old.form, runs)])

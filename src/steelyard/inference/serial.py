@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from steelyard.support.arrays import Bools, Floats, Ints, bin_sums, starts_of_runs
+from steelyard.support.arrays import Bools, Floats, Ints, bin_sums, diagonal, starts_of_runs
 from steelyard.support.parallel import spans
 
 # With fewer degrees of freedom an interval is of little use. More than the most would narrow it by
@@ -85,9 +85,9 @@ class Clock:
     def third_moments(self, totals: Floats, second: Floats) -> Floats:
         """Such that each value and each difference keeps the skewness that it has over periods."""
         plain, third = self.products(totals, totals), self.products(np.square(totals), totals)
-        growth = np.nan_to_num(np.abs(_diagonal(second) / _diagonal(plain)) ** 0.75, posinf=0)
+        growth = np.nan_to_num(np.abs(diagonal(second) / diagonal(plain)) ** 0.75, posinf=0)
         of_pairs = np.nan_to_num(np.abs(_apart(second) / _apart(plain)) ** 1.5, posinf=0)
-        each, mirrored = _diagonal(third), third.swapaxes(0, 1)
+        each, mirrored = diagonal(third), third.swapaxes(0, 1)
         cubed = (each[:, None] - each - 3 * (third - mirrored)) * of_pairs
         each = each * np.square(growth)
         shared = (third + mirrored) / 2 * growth[:, None] * growth
@@ -101,19 +101,15 @@ class Clock:
         plain = np.einsum("ags,bgs->abg", sums, sums)
         lagged = np.einsum("ags,bgs->abg", sums[..., 1:], sums[..., :-1])
         limit = np.maximum(_PERSISTENT, _ERRORS / np.sqrt(count))
-        of_pairs = _apart(lagged) > limit * _apart(plain) + 1e-12 * _diagonal(plain)
-        alone = _diagonal(lagged) > limit * _diagonal(plain)
+        of_pairs = _apart(lagged) > limit * _apart(plain) + 1e-12 * diagonal(plain)
+        alone = diagonal(lagged) > limit * diagonal(plain)
         # A difference has the caveats of both its sides.
         return np.asarray(alone | (of_pairs & ~alone).any(axis=1))
 
 
-def _diagonal(moments: Floats) -> Floats:
-    return np.asarray(np.einsum("aag->ag", moments))
-
-
 def _apart(moments: Floats) -> Floats:
     """The same moment of a − b, for every a and b."""
-    each = _diagonal(moments)
+    each = diagonal(moments)
     return np.asarray(each[:, None] + each - moments - moments.swapaxes(0, 1))
 
 

@@ -141,10 +141,13 @@ def _spread(edits: dict[str, Any], log_probs: dict[str, Any]) -> Iterator[Figure
         weights, xlabel, rows = next(iter(edits.values())).weights, "Errors", "Utterances"
     elif log_probs:
         first = next(iter(log_probs.values()))
-        tokens = np.array([rows.tokens() for rows in log_probs.values()])
+        tokens = np.array([rows.columns["tokens"] for rows in log_probs.values()])
         if not (filled := tokens.all(axis=0)).any():
             return
-        losses = {m: s.surprise()[filled] / s.tokens()[filled] for m, s in log_probs.items()}
+        losses = {
+            m: s.columns["surprise"][filled] / s.columns["tokens"][filled]
+            for m, s in log_probs.items()
+        }
         weights = None if first.weights is None else first.weights[filled]
         xlabel = "Loss (nats per token)"
         rows = "Tokens" if tokens.max() == 1 else "Sequences"

@@ -9,6 +9,8 @@ from steelyard.sources.runner import Runner
 from steelyard.support.arrays import Column
 from steelyard.support.errors import InputError
 
+Picks = Mapping[str, tuple[int, Callable[[Any], Column]]]
+
 
 class ChunkLoader(Protocol):
     def parts(self, fields: Sequence[Any]) -> Sequence[Any]:
@@ -32,6 +34,17 @@ class _Partitions:
 
     def parts(self, fields: Sequence[Any]) -> Sequence[Any]:
         return self.delayed
+
+
+def loads_of(columns: Mapping[str, ChunkedColumn]) -> tuple[Picks, list[tuple[Any, ...]]]:
+    """For each chunk, the tasks that load it; and how each column is picked from their results."""
+    sources = list(dict.fromkeys(column.source for column in columns.values()))
+    parts = [
+        source.parts([f for c in columns.values() if c.source is source for f in c.fields])
+        for source in sources
+    ]
+    picks = {name: (sources.index(c.source), c.pick) for name, c in columns.items()}
+    return picks, list(zip(*parts, strict=True))
 
 
 def any_chunked(*columns: Column) -> bool:

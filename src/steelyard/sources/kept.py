@@ -10,12 +10,10 @@ import numpy as np
 
 from steelyard.inputs.columns import check_same_rows, shape_of
 from steelyard.inputs.positions import at_positions, check_ignore_index, kept_positions
-from steelyard.sources.columns import ChunkedColumn, any_chunked, chunked_columns
+from steelyard.sources.columns import ChunkedColumn, Picks, any_chunked, chunked_columns, loads_of
 from steelyard.sources.runner import Task
 from steelyard.support.arrays import Bools, Column, Label
 from steelyard.support.errors import InputError
-
-Picks = Mapping[str, tuple[int, Callable[[Any], Column]]]
 
 
 class Kept:
@@ -63,15 +61,9 @@ class Kept:
         )
 
     def _tasks(self, function: Callable[..., Any], names: Sequence[str]) -> list[Task]:
-        columns = {name: self._chunked[name] for name in ("y_true", *names)}
-        sources = list(dict.fromkeys(column.source for column in columns.values()))
-        parts = [
-            source.parts([f for c in columns.values() if c.source is source for f in c.fields])
-            for source in sources
-        ]
-        picks = {name: (sources.index(c.source), c.pick) for name, c in columns.items()}
+        picks, loads = loads_of({name: self._chunked[name] for name in ("y_true", *names)})
         visit = partial(function, picks, self._ignore_index, self._sequences)
-        return [Task(visit, *loads) for loads in zip(*parts, strict=True)]
+        return [Task(visit, *of_chunk) for of_chunk in loads]
 
     def parts(self, fields: Sequence[str]) -> list[Task]:
         return self._tasks(partial(_kept_of_chunk, self._models), fields)

@@ -48,6 +48,8 @@ class Source(ABC):
     """Checked rows in chunks: one in memory, or many on disk or on Dask."""
 
     in_memory: bool
+    # All the rows. Only a source in memory has it.
+    chunk: Chunk
     # The rows of the table, and the observations that they stand for once counts are applied.
     size: int
     observations: int
@@ -72,6 +74,12 @@ class Source(ABC):
     @property
     def correlated(self) -> bool:
         return self.clustered or self.timed
+
+    def in_one_chunk(self, what: str, argument: str) -> Chunk:
+        """All the rows, for something that cannot be done a chunk at a time."""
+        if not self.in_memory:
+            raise out_of_core(what, argument)
+        return self.chunk
 
     @abstractmethod
     def each(self, function: Callable[[Chunk], T], names: Iterable[str]) -> Iterator[T]:

@@ -15,7 +15,7 @@ from steelyard.inputs.columns import check_same_rows
 from steelyard.inputs.labels import Coded, check_limit, in_order
 from steelyard.inputs.times import TIME, readings
 from steelyard.sources.chunk import CLUSTERS, COUNTS, GROUPS, WEIGHTS, Chunk, is_groups
-from steelyard.sources.columns import any_chunked, chunked_columns
+from steelyard.sources.columns import Picks, any_chunked, chunked_columns, loads_of
 from steelyard.sources.runner import Arrays, Task
 from steelyard.sources.shuffle import Shuffle, as_arrays, as_chunk
 from steelyard.sources.source import (
@@ -133,21 +133,12 @@ class StreamedSource(Source):
     ) -> list[Task]:
         if self._closed.is_set():
             raise out_of_core("adding to a finished report")
-        columns = {name: self._columns[name] for name in self._loaded(names)}
-        sources = list(dict.fromkeys(column.source for column in columns.values()))
-        parts = [
-            source.parts([f for c in columns.values() if c.source is source for f in c.fields])
-            for source in sources
-        ]
-        picks = {name: (sources.index(c.source), c.pick) for name, c in columns.items()}
-        labels = {name: values for name, values in self._labels.items() if name in columns}
-        places: Sequence[tuple[int, int] | None] = self._places or [None] * len(parts[0])
+        picks, loads = loads_of({name: self._columns[name] for name in self._loaded(names)})
+        labels = {name: values for name, values in self._labels.items() if name in picks}
+        places: Sequence[tuple[int, int] | None] = self._places or [None] * len(loads)
         if only is None:
             only = [index for index, place in enumerate(places) if place is None or place[1]]
-        return [
-            Task(partial(_visit, function, picks, labels, places[i]), *(part[i] for part in parts))
-            for i in only
-        ]
+        return [Task(partial(_visit, function, picks, labels, places[i]), *loads[i]) for i in only]
 
     def tasks(self, function: Callable[[Chunk], Any], names: Iterable[str]) -> list[Task]:
         """A task for each chunk that has rows."""
@@ -252,7 +243,7 @@ def _moved(error: InputError, start: int) -> InputError:
 
 def _visit(
     function: Callable[[Chunk], T],
-    picks: Mapping[str, tuple[int, Callable[[Any], Column]]],
+    picks: Picks,
     labels: Mapping[str, tuple[Label, ...]],
     place: tuple[int, int] | None,
     *loaded: Any,

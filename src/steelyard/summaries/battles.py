@@ -1,7 +1,6 @@
 """Battles as one sample for each model. They all read the same rows, totals and fit."""
 
 import copy
-from collections.abc import Sequence
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -51,6 +50,8 @@ class BattleRows(Rows):
 class Battles(Sample[BattleRows, BattleSums]):
     slow_to_resample = has_sparse_terms = True
     scores_every_row = False
+    # Each group has a fit of its own.
+    adds_by_group = False
 
     def __init__(self, source: Source, chunk: Chunk, met: Meetings) -> None:
         super().__init__(source, chunk.hold(BattleRows(met)), ())
@@ -68,9 +69,6 @@ class Battles(Sample[BattleRows, BattleSums]):
         sample = super().on(source)
         sample._totals = self._totals_on.setdefault(source, {})
         return sample
-
-    def by_group(self, source: Source, others: Sequence[Any]) -> None:
-        """Each group has a fit of its own."""
 
     def outcomes(self, power: int) -> Floats:
         return self.total(_OUTCOMES, power).reshape(self._models, self._models, 3)

@@ -10,7 +10,7 @@ import numpy as np
 from steelyard.inputs.columns import numbers, shape_of
 from steelyard.inputs.probabilities import truth_by_column
 from steelyard.sources.chunk import Chunk
-from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.source import Source
 from steelyard.summaries.drawn_steps import table_tally
 from steelyard.summaries.ranking import place, rank, weigh
 from steelyard.summaries.sample import Sample, Tally, Units, twice
@@ -84,12 +84,13 @@ class _PlacedClasses(Sample[_PlacedClassRows, Steps | ClassSteps]):
 class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
     """As `pooled`, every score counts in one ranking. The rows must be in memory."""
 
+    adds_by_group = False
+
     def __init__(
         self, source: Source, read: Callable[[Chunk], ClassScoreRows], pooled: bool = False
     ) -> None:
-        if not isinstance(source, MemorySource):
-            raise out_of_core("ranking a column of scores for each class", "y_pred")
-        if (ignored := source.ignored_label) in source.chunk.read(read).labels:
+        self._chunk = source.in_one_chunk("ranking a column of scores for each class", "y_pred")
+        if (ignored := source.ignored_label) in self._chunk.read(read).labels:
             read = partial(_without_class, read, ignored)
         super().__init__(source, read, ())
         self.pooled, self.classes = pooled, self.rows(source.chunk).labels
@@ -98,11 +99,6 @@ class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
     @classmethod
     def of(cls, source: Source, argument: str, labels: Column, pooled: bool) -> Self:
         return cls(source, partial(_read, argument, labels), pooled)
-
-    @property
-    def _chunk(self) -> Chunk:
-        assert isinstance(self.source, MemorySource)
-        return self.source.chunk
 
     def _summarise(self) -> Steps | ClassSteps:
         rankings, mass = self.rows(self._chunk).rankings(self.pooled), self._chunk.mass()
@@ -127,9 +123,6 @@ class ClassScores(Sample[ClassScoreRows, Steps | ClassSteps]):
 
     def on(self, source: Source, *, by_group: bool = False) -> Self:
         return type(self)(source, self.read, self.pooled)
-
-    def by_group(self, source: Source, others: Sequence[Any]) -> None:
-        return None
 
     def joined(self, other: Self) -> Sample[Any, Steps | ClassSteps]:
         both = twice(self._chunk)

@@ -7,9 +7,8 @@ from steelyard.alignment.edits import count_edits
 from steelyard.inputs.normalization import Normalizer
 from steelyard.inputs.scripts import UNSPACED, lacks_spaces
 from steelyard.inputs.text import as_transcripts
-from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.source import Source
 from steelyard.summaries.sums import Sums, TermRows, Terms
-from steelyard.summaries.terms import Key, Term
 from steelyard.support.arrays import Numbers
 from steelyard.support.display import count
 from steelyard.support.errors import InputError
@@ -63,27 +62,22 @@ class EditCounts(Sums):
 class EditRows(TermRows[EditCounts]):
     summary_type = EditCounts
 
-    def term(self, key: Key) -> Term:
-        is_column = key[0] in COUNTS
-        return Term(1, None, 1.0 * self.columns[key[0]][None]) if is_column else super().term(key)
-
 
 Edits = Terms[EditRows, EditCounts]
 
 
 def edits_of(source: Source, argument: str, settings: Mapping[str, Any]) -> Edits:
     """The settings are the keywords of `count_edits`."""
-    if not isinstance(source, MemorySource):
-        raise out_of_core("aligning transcripts", argument)
+    chunk = source.in_one_chunk("aligning transcripts", argument)
     try:
-        counts = count_edits(source.chunk["y_true"], source.chunk[argument], **settings)
+        counts = count_edits(chunk["y_true"], chunk[argument], **settings)
     except InputError as error:
         named = argument if error.argument == "y_pred" else error.argument
         raise InputError(error.problem, named, error.row) from None
     if settings["unit"] == "word":
-        _refuse_unspaced(as_transcripts(source.chunk["y_true"], "y_true"), settings)
+        _refuse_unspaced(as_transcripts(chunk["y_true"], "y_true"), settings)
     rows = EditRows(plain_settings(settings), **dict(zip(COUNTS, counts, strict=True)))
-    return Terms(source, source.chunk.hold(rows), ())
+    return Terms(source, chunk.hold(rows), ())
 
 
 def _refuse_unspaced(references: list[str], settings: Mapping[str, Any]) -> None:

@@ -78,14 +78,13 @@ class SetConfusion(Confusion):
 
 
 class LabelSets(Sample[SetRows, SetConfusion]):
-    def __init__(self, source: MemorySource, rows: SetRows, labels: tuple[Label, ...]) -> None:
+    def __init__(self, source: Source, rows: SetRows, labels: tuple[Label, ...]) -> None:
         super().__init__(source, source.chunk.hold(rows), ())
         self.labels, self.width, self._chunk = labels, 3 * len(labels), source.chunk
 
     @classmethod
     def of(cls, source: Source, argument: str, chosen: Column = None, names: Column = None) -> Self:
         """`chosen` picks labels by name or by position, and `names` names every column."""
-        assert isinstance(source, MemorySource)
         columns = {name: source.chunk[name] for name in ("y_true", argument)}
         true, predicted = (_indicators(values, name) for name, values in columns.items())
         if true.shape != predicted.shape:
@@ -158,7 +157,7 @@ def dense(values: Column) -> Column:
 
 def holds_sets(source: Source, arguments: Sequence[str]) -> bool:
     """Whether the truth and the predictions are matrices."""
-    if not isinstance(source, MemorySource):
+    if not source.in_memory:
         return False
     shapes = (shape_of(source.chunk.columns[name]) for name in ("y_true", *arguments))
     return all(len(shape) == 2 and shape[1] > 1 for shape in shapes)

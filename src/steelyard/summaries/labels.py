@@ -49,7 +49,12 @@ class LabelRows(Rows):
     @classmethod
     def of(cls, truth: Coded, guesses: Coded, labels: tuple[Label, ...] | None = None) -> Self:
         labels = labels or in_order(truth.values + guesses.values)
-        return cls(labels, truth.recoded(labels), guesses.recoded(labels))
+        # Narrow codes stay in the cache when they are gathered by cluster or group.
+        kind = np.min_scalar_type(len(labels))
+        true, predicted = (
+            each.recoded(labels).astype(kind, copy=False) for each in (truth, guesses)
+        )
+        return cls(labels, true, predicted)
 
     @property
     def right(self) -> Bools:
@@ -63,14 +68,14 @@ class LabelRows(Rows):
 
     def by_truth(self) -> Term:
         size = len(self.labels)
-        slots = np.multiply(self.right, size, dtype=np.uint8 if size <= 2 else np.intp)
+        slots = np.multiply(self.right, size, dtype=np.min_scalar_type(2 * size))
         return Term(2 * size, np.add(slots, self.columns["true"], out=slots, casting="unsafe"))
 
     def by_prediction(self) -> Term:
         size = len(self.labels)
         # Right rows go in the last slot. Choosing by `where` would take twice as long.
-        slots = np.multiply(self.right, size, dtype=np.intp)
-        return Term(size + 1, np.maximum(slots, self.columns["predicted"], out=slots))
+        slots = np.multiply(self.right, size, dtype=np.min_scalar_type(size))
+        return Term(size + 1, np.maximum(slots, self.columns["predicted"]))
 
     def steps_apart(self, order: tuple[Label, ...], power: int) -> Floats:
         """A power of how far the predicted class is from the true one in this order."""
@@ -91,6 +96,7 @@ class LabelRows(Rows):
 
 class Labels(Sample[LabelRows, Confusion]):
     cell_keys = *Sample.cell_keys, HITS, BY_TRUTH, BY_PREDICTION
+    of_own_rows = "summary", "matrix"
 
     def __init__(
         self,
@@ -213,11 +219,6 @@ class Labels(Sample[LabelRows, Confusion]):
         codes = positions(classes, self.classes)
         source = self.source.regrouped(classes, partial(_in_classes, self, codes), self.names)
         return _OneClass(source, self, codes)
-
-    def on(self, source: Source, *, by_group: bool = False) -> Self:
-        sample = super().on(source, by_group=by_group)
-        vars(sample).pop("matrix", None)
-        return sample
 
 
 class _OneClass(Labels):

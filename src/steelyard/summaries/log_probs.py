@@ -57,26 +57,10 @@ class LogProbRows(TermRows[LogProbSums]):
             **more,
         )
 
-    def surprise(self) -> Array:
-        return self.columns["surprise"]
-
-    def tokens(self) -> Array:
-        return self.columns["tokens"]
-
-    def byte_counts(self) -> Array:
-        return self.columns["byte_counts"]
-
-    def padding(self) -> Array:
-        return self.columns["padding"]
-
-    def doubtful(self) -> Array:
-        return self.columns["doubtful"]
-
     def unlikely(self) -> Array:
         """Rows of one token whose loss is more like that of a whole document."""
-        return np.asarray(
-            (self.tokens() == 1) & (self.surprise() > _WORST_LOSS) & ~self.impossible()
-        )
+        is_large = (self.columns["surprise"] > _WORST_LOSS) & ~self.impossible()
+        return np.asarray(is_large & (self.columns["tokens"] == 1))
 
     def impossible(self) -> Array:
         return np.isinf(self.columns["surprise"])
@@ -103,5 +87,6 @@ def share_tokens(first: LogProbSample, other: LogProbSample) -> bool:
 
 
 def _share_tokens(other: LogProbSample, chunk: Chunk, rows: LogProbRows) -> bool:
-    same, observations = rows.tokens() == other.rows(chunk).tokens(), chunk.mass(0)
+    same = rows.columns["tokens"] == other.rows(chunk).columns["tokens"]
+    observations = chunk.mass(0)
     return bool(np.all(same if observations is None else same | (observations == 0)))

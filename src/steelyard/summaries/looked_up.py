@@ -5,7 +5,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from steelyard.sources.source import MemorySource, Source
+from steelyard.sources.source import Source
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.summaries.terms import Key, Term
 from steelyard.support.arrays import Floats
@@ -38,5 +38,4 @@ class LookedUpRows(TermRows[S]):
 
 
 def looked_up(source: Source, summary_type: type[S], whole: Sized) -> Terms[LookedUpRows[S], S]:
-    assert isinstance(source, MemorySource)
     return Terms(source, source.chunk.hold(LookedUpRows(summary_type, whole)), ())

@@ -1,14 +1,13 @@
 """Counts of matching n-grams, summed over segments: what BLEU and chrF read."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from steelyard.alignment.ngrams import ngram_totals, overlap
 from steelyard.inputs.text import as_transcripts
 from steelyard.inputs.translations import References, Tokenizer, as_references, refuse_tokens
-from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.source import Source
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.support.arrays import Array, Numbers
 
@@ -26,25 +25,15 @@ class NgramRows(TermRows[NgramCounts]):
 
     summary_type = NgramCounts
 
-    def matches(self) -> Array:
-        return self.columns["matches"]
-
-    def proposed(self) -> Array:
-        return self.columns["proposed"]
-
-    def expected(self) -> Array:
-        return self.columns["expected"]
-
 
 Ngrams = Terms[NgramRows, NgramCounts]
 
 
 def texts_of(source: Source, arguments: Sequence[str]) -> tuple[References, list[list[str]]]:
     """The references and each system's translations, checked."""
-    if not isinstance(source, MemorySource):
-        raise out_of_core("scoring translations", arguments[0])
-    references = as_references(source.chunk["y_true"])
-    systems = [as_transcripts(source.chunk[argument], argument) for argument in arguments]
+    chunk = source.in_one_chunk("scoring translations", arguments[0])
+    references = as_references(chunk["y_true"])
+    systems = [as_transcripts(chunk[argument], argument) for argument in arguments]
     for translations in systems:
         refuse_tokens(references, translations)
     return references, systems
@@ -95,6 +84,6 @@ def _unspaced(text: str) -> str:
     return "".join(text.split())
 
 
-def _sample(source: Any, matches: Array, proposed: Array, expected: Array) -> Ngrams:
+def _sample(source: Source, matches: Array, proposed: Array, expected: Array) -> Ngrams:
     rows = NgramRows({}, matches=matches, proposed=proposed, expected=expected)
     return Terms(source, source.chunk.hold(rows), ())

@@ -102,7 +102,7 @@ class Placed(Sample[PlacedRows, Steps]):
         return table_tally(table), max(len(table.amounts), units.size)
 
 
-def placed_by_group(source: MemorySource, models: Sequence[Placed]) -> list[Part]:
+def placed_by_group(source: Source, models: Sequence[Placed]) -> list[Part]:
     """Each group has steps of its own. Groups with about as many are padded to one array."""
     chunk, names = source.chunk, source.groups or ()
     groups = chunk.groups.astype(np.intp, copy=False)

@@ -1,7 +1,7 @@
 """Forecasts that give a lower and an upper bound for each row."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from steelyard.inputs.columns import check_finite, numbers, refuse_where
 from steelyard.sources.chunk import Chunk
-from steelyard.sources.source import MemorySource, Source
+from steelyard.sources.source import Source
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.summaries.terms import Totals
 from steelyard.support.arrays import Array, Floats
@@ -59,6 +59,10 @@ class IntervalRows(TermRows[IntervalSums]):
 
 
 class Intervals(Terms[IntervalRows, IntervalSums]):
+    # Each group has constants of its own.
+    adds_by_group = False
+    of_own_rows = "summary", "_constants"
+
     def __init__(self, source: Source, argument: str) -> None:
         read, keys = partial(IntervalRows.read, argument), [("covered",), ("widths",)]
         super().__init__(source, read, ["y_true", argument], keys)
@@ -68,18 +72,9 @@ class Intervals(Terms[IntervalRows, IntervalSums]):
         sums.constants = partial(getattr, self, "_constants")
         return sums
 
-    def on(self, source: Source, *, by_group: bool = False) -> Self:
-        sample = super().on(source, by_group=by_group)
-        vars(sample).pop("_constants", None)
-        return sample
-
-    def by_group(self, source: Source, others: Sequence[Any]) -> None:
-        # Each group has constants of its own.
-        return None
-
     @cached_property
     def _constants(self) -> ConstantIntervals | None:
-        if not isinstance(self.source, MemorySource) or not self.summary.weight:
+        if not self.source.in_memory or not self.summary.weight:
             return None
         truth, mass = self.rows(self.source.chunk).columns["truth"], self.source.chunk.mass()
         values, codes = np.unique(truth.astype(np.float64), return_inverse=True)

@@ -28,7 +28,7 @@ from steelyard.inputs.probabilities import (
     truth_by_column,
 )
 from steelyard.sources.chunk import Chunk
-from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.source import Source
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.summaries.terms import Key, Term
 from steelyard.summaries.vocabulary import row_statistics
@@ -217,14 +217,12 @@ Probabilities = Terms[ProbabilityRows, ProbabilitySums]
 
 def in_quantile_bins(sample: Probabilities, n_bins: int) -> Probabilities:
     """The same model, with `n_bins` calibration bins that hold about as many rows each."""
-    source = sample.source
-    if not isinstance(source, MemorySource):
-        raise out_of_core("a calibration bin at a quantile", "strategy")
-    rows = copy.copy(sample.rows(source.chunk))
+    chunk = sample.source.in_one_chunk("a calibration bin at a quantile", "strategy")
+    rows = copy.copy(sample.rows(chunk))
     stated = rows.confidence()
-    edges = _quantiles(stated, np.linspace(0, 1, n_bins + 1)[1:-1], source.chunk)
+    edges = _quantiles(stated, np.linspace(0, 1, n_bins + 1)[1:-1], chunk)
     rows.columns = {**rows.columns, "bins": np.searchsorted(edges, stated)}
-    return Terms(source, source.chunk.hold(rows), ())
+    return Terms(sample.source, chunk.hold(rows), ())
 
 
 def _quantiles(values: Floats, shares: Floats, chunk: Chunk) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from steelyard.sources.chunk import Chunk
-from steelyard.sources.source import MemorySource, Source
+from steelyard.sources.source import Source
 from steelyard.sources.streamed import StreamedSource
 from steelyard.summaries.ranges import Range, Ranges
 from steelyard.summaries.terms import Term
@@ -42,14 +42,13 @@ class Quantiles:
         source = self._source
         if isinstance(source, StreamedSource):
             return self._by_ranges(source, share, relative, output)
-        assert isinstance(source, MemorySource)
         values = widened(source.chunk.read(self._truth)[:, output])
         return _quantile(values, _mass(values, source.chunk.mass(), relative), share)
 
     def losses_by_group(self, share: float, relative: bool, outputs: int) -> Floats:
         """Each group's total loss of predicting its own quantile. NaN for streamed rows."""
         source, count = self._source, len(self._source.groups or ())
-        if not isinstance(source, MemorySource):
+        if not source.in_memory:
             return np.full((count, outputs), np.nan)
         if (share, relative) not in self._group_losses:
             chunk = source.chunk

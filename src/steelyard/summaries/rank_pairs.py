@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from steelyard.sources.chunk import Chunk
-from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.source import Source
 from steelyard.summaries.regression import RegressionRows
 from steelyard.summaries.sample import Sample, twice
 from steelyard.summaries.terms import Rows, Term, Totals
@@ -62,8 +62,9 @@ class _NumberedRows(Rows):
 class Ranked(Sample[_NumberedRows, RankPairs]):
     """Every row's rank depends on all the others, so the rows must be in memory."""
 
+    adds_by_group = False
+
     def __init__(self, source: Source, read: Callable[[Chunk], RegressionRows]) -> None:
-        assert isinstance(source, MemorySource)
         super().__init__(source, source.chunk.hold(_NumberedRows(source.size)), ())
         self._read_values, self._chunk, self.width = read, source.chunk, source.size
         rows = source.chunk.read(read)
@@ -73,8 +74,7 @@ class Ranked(Sample[_NumberedRows, RankPairs]):
 
     @classmethod
     def of(cls, source: Source, argument: str) -> Self:
-        if not source.in_memory:
-            raise out_of_core("a rank correlation", argument)
+        source.in_one_chunk("a rank correlation", argument)
         return cls(source, partial(RegressionRows.read, argument))
 
     def summary_from(self, totals: Totals) -> RankPairs:
@@ -82,9 +82,6 @@ class Ranked(Sample[_NumberedRows, RankPairs]):
 
     def on(self, source: Source, *, by_group: bool = False) -> Self:
         return type(self)(source, self._read_values)
-
-    def by_group(self, source: Source, others: Sequence[Any]) -> None:
-        return None
 
     def joined(self, other: Self) -> Sample[Any, RankPairs]:
         # Two models' predictions may be on different scales, and their ranks are not.

@@ -13,6 +13,7 @@ from steelyard.summaries.scores import flagged
 from steelyard.summaries.sums import Sums, TermRows, Terms
 from steelyard.summaries.terms import CLASSES, Key, Term, Totals
 from steelyard.support.arrays import Floats, Numbers
+from steelyard.support.lazy import cached_property
 
 _MOST_STEPS = 200
 # The squared size, in logits, of a step that no longer matters.
@@ -85,22 +86,19 @@ class RiskRows(TermRows[RiskSums]):
 
 
 class Risks(Terms[RiskRows, RiskSums]):
+    of_own_rows = "summary", "_logit_extent"
+
     def __init__(self, source: Source, argument: str, keys: Sequence[Key], **settings: Any) -> None:
         """The settings are those of `ProbabilityRows.read`."""
         stated = probabilities_of(source, argument, (), binary=True, **settings)
         super().__init__(source, partial(_read, stated.read), stated.names, keys)
         self._starts: dict[_Regression, Fit | str] = {}
-        self._forget()
-
-    def _forget(self) -> None:
         self._fits: dict[_Regression, Fit | str] = {}
-        self._extent: Floats | None = None
 
     def on(self, source: Source, *, by_group: bool = False) -> Self:
         sample = super().on(source, by_group=by_group)
         # The regression on some of the rows is near that on all.
-        sample._starts = self._starts | self._fits
-        sample._forget()
+        sample._starts, sample._fits = self._starts | self._fits, {}
         return sample
 
     def summary_from(self, totals: Totals) -> RiskSums:
@@ -117,18 +115,17 @@ class Risks(Terms[RiskRows, RiskSums]):
                 )
         return self._fits[key]
 
+    @cached_property
     def _logit_extent(self) -> Floats:
         """The least and the greatest logit (rows) of the negatives and the positives (columns)."""
-        if self._extent is None:
-            each = np.array(list(self.each(_extent)))
-            self._extent = np.array([each[:, 0].min(axis=0), each[:, 1].max(axis=0)])
-        return self._extent
+        each = np.array(list(self.each(_extent)))
+        return np.array([each[:, 0].min(axis=0), each[:, 1].max(axis=0)])
 
     def _why_no_fit(self, free_slope: bool) -> str | None:
         negatives, positives = self.total(CLASSES)
         if not (negatives and positives):
             return "no positives" if negatives else "no negatives"
-        least, greatest = extent = self._logit_extent()
+        least, greatest = extent = self._logit_extent
         if np.isinf(extent).any():
             return "a probability is exactly 0 or 1, so its logit is infinite"
         if free_slope and least.min() == greatest.max():
@@ -142,7 +139,7 @@ class Risks(Terms[RiskRows, RiskSums]):
         negatives, positives = sums.sum(*CLASSES)
         if not (negatives and positives):
             return "the base rate leaves one class only"
-        least, greatest = self._logit_extent()
+        least, greatest = self._logit_extent
         log_odds = float(np.log(positives / negatives))
         fit = Fit(log_odds, 0, float(least.max() + greatest.min()) / 2) if free_slope else Fit(0, 1)
         # With a slope of 1, the level puts the overall log odds among those of the rows.
@@ -176,8 +173,7 @@ class Risks(Terms[RiskRows, RiskSums]):
 class FittedRisks(Risks):
     """Risks for a metric that reads their regression. Each group needs one of its own."""
 
-    def by_group(self, source: Source, others: Sequence[Any]) -> None:
-        return None
+    adds_by_group = False
 
 
 def _read(read: Callable[[Chunk], ProbabilityRows], chunk: Chunk) -> RiskRows:

@@ -3,7 +3,9 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -103,6 +105,10 @@ class Sample(ABC, Generic[R, S]):
     has_sparse_terms = False
     # False where a row says something of some models and nothing of the others.
     scores_every_row = True
+    # Whether every group's summary can be made at once, from totals with an axis of groups.
+    adds_by_group = True
+    # The cached work that does not hold for a view of the rows.
+    of_own_rows: Sequence[str] = ("summary",)
 
     def __init__(self, source: Source, read: Callable[[Chunk], R], names: Sequence[str]) -> None:
         self.source, self.read, self.names = source, read, tuple(names)
@@ -121,7 +127,7 @@ class Sample(ABC, Generic[R, S]):
 
     @property
     def rows_in_memory(self) -> R | None:
-        return self.rows(self.source.chunk) if isinstance(self.source, MemorySource) else None
+        return self.rows(self.source.chunk) if self.source.in_memory else None
 
     def lasting(self) -> Any:
         """What a report may keep of it for its plots: itself, unless the rows will be gone."""
@@ -129,7 +135,7 @@ class Sample(ABC, Generic[R, S]):
 
     def kept_rows(self) -> R | None:
         """The rows with their weights, for a report to keep. None if they will be gone."""
-        if not isinstance(self.source, MemorySource):
+        if not self.source.in_memory:
             return None
         rows = copy.copy(self.rows(self.source.chunk))
         vars(rows)["weights"] = self.source.chunk.mass()
@@ -220,13 +226,16 @@ class Sample(ABC, Generic[R, S]):
     def on(self, source: Source, *, by_group: bool = False) -> Self:
         """The same model on a view of the source. By group, totals get a leading axis."""
         sample = copy.copy(self)
-        vars(sample).pop("summary", None)
+        for name in self.of_own_rows:
+            vars(sample).pop(name, None)
         sample.source, sample._totals = source, {}
         sample.group_count = len(source.groups or ()) if by_group else None
         return sample
 
     def by_group(self, source: Source, others: Sequence[Any]) -> "list[Part] | None":
         """This model and the others by the groups of a view of their source, if that can be."""
+        if not self.adds_by_group:
+            return None
         samples = [sample.on(source, by_group=True) for sample in (self, *others)]
         return [(np.arange(len(source.groups or ())), samples)]
 
@@ -272,7 +281,6 @@ class Sample(ABC, Generic[R, S]):
 
     def joined(self, other: Self) -> "Sample[Any, S]":
         """This model's rows and then the other's, both in memory."""
-        assert isinstance(self.source, MemorySource)
         chunk = self.source.chunk
         sample = self.on(both := twice(chunk))
         sample.read = both.chunk.hold(self.rows(chunk).joined(other.rows(chunk)))
@@ -323,14 +331,14 @@ def _totals_of(
 
     def of_run(run: slice) -> list[Floats]:
         part, run_totals = rows[run], []
-        term_of = lru_cache(1)(partial(sample.term, part))
-        for key, power in wanted:
-            term, mass = term_of(key), masses[power]
-            mass = None if mass is None else mass[run]
-            if groups is None or count is None:
-                run_totals.append(term.totals(mass, len(part)))
-            else:
-                run_totals.append(term.totals_by(groups[run], count, mass))
+        for key, powers in groupby(wanted, itemgetter(0)):
+            term = sample.term(part, key)
+            for mass in (masses[power] for _, power in powers):
+                mass = None if mass is None else mass[run]
+                if groups is None or count is None:
+                    run_totals.append(term.totals(mass, len(part)))
+                else:
+                    run_totals.append(term.totals_by(groups[run], count, mass))
         return run_totals
 
     def added(parts: Iterator[list[Floats]]) -> list[Floats]:

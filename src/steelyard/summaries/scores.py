@@ -40,8 +40,6 @@ ReadScores = Callable[[Chunk], "ScoreRows"]
 
 # Streamed rows are resampled on about twice this many steps, and drawn on twice as many as this.
 _RESAMPLED_MARKS, _OUTLINE_MARKS = 128, 2000
-# What a sample keeps of the work on its own rows.
-_KEPT = "_places", "placed", "_ranges"
 
 
 class ScoreRows(Rows):
@@ -66,6 +64,7 @@ class Scores(Sample[ScoreRows, Steps]):
 
     classes = False, True
     is_ranking = True
+    of_own_rows = "summary", "_places", "placed", "_ranges"
 
     def __init__(
         self,
@@ -84,8 +83,6 @@ class Scores(Sample[ScoreRows, Steps]):
         self._rules: set[Rule] = set()
         self._flagging: dict[float | None, Labels] = {}
         self._chosen: dict[Rule, Chosen] = {}
-        for name in ("summary", *_KEPT):
-            vars(self).pop(name, None)
 
     @classmethod
     def of(
@@ -120,7 +117,7 @@ class Scores(Sample[ScoreRows, Steps]):
         return sample
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {k: v for k, v in super().__getstate__().items() if k not in _KEPT}
+        state = {k: v for k, v in super().__getstate__().items() if k not in self.of_own_rows}
         return {**state, "_questions": {}, "_flagging": {}, "_chosen": {}}
 
     @cached_property
@@ -132,7 +129,7 @@ class Scores(Sample[ScoreRows, Steps]):
         return self.placed.summary_from(totals)
 
     def _summarise(self) -> Steps:
-        if isinstance(self.source, MemorySource):
+        if self.source.in_memory:
             pair, mass = self.rows(self.source.chunk).pair, self.source.chunk.mass()
             return rank(*pair) if mass is None else weigh(*pair, mass, 0, lambda: self._places)
         self.know(CLASSES, 1, self._ranges.totals[::-1])
@@ -150,12 +147,11 @@ class Scores(Sample[ScoreRows, Steps]):
 
     @cached_property
     def _places(self) -> tuple[Array, Ints]:
-        assert isinstance(self.source, MemorySource)
         return place(*self.rows(self.source.chunk).pair)
 
     @cached_property
     def placed(self) -> Placed:
-        if isinstance(self.source, MemorySource):
+        if self.source.in_memory:
             levels, cells = self._places
             read = self.source.chunk.hold(PlacedRows(len(levels), cells))
             return Placed(self.source, read, (), len(levels))
@@ -196,13 +192,12 @@ class Scores(Sample[ScoreRows, Steps]):
         return None if rows is None else rows.columns["cells"]
 
     def joined(self, other: Self) -> Sample[Any, Steps]:
-        assert isinstance(self.source, MemorySource)
         chunk = self.source.chunk
         both = twice(chunk)
         return Scores(both, both.chunk.hold(self.rows(chunk).joined(other.rows(chunk))), ())
 
     def by_group(self, source: Source, others: Sequence[Any]) -> list[Part] | None:
-        if not isinstance(source, MemorySource):
+        if not source.in_memory:
             return None
         return placed_by_group(source, [model.placed for model in (self, *others)])
 

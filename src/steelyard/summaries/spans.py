@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from steelyard.inputs.spans import Spans, spans_of
-from steelyard.sources.source import MemorySource, Source, out_of_core
+from steelyard.sources.source import Source
 from steelyard.summaries.sums import Sums
 from steelyard.support.arrays import Bools, Ints
 
@@ -50,10 +50,9 @@ class Matching:
 
 
 def matchings(source: Source, arguments: Sequence[str], strict: bool) -> list[Matching]:
-    if not isinstance(source, MemorySource):
-        raise out_of_core("matching spans", arguments[0])
-    true = spans_of(source.chunk["y_true"], "y_true", strict)
-    each = (spans_of(source.chunk[argument], argument, strict, true) for argument in arguments)
+    chunk = source.in_one_chunk("matching spans", arguments[0])
+    true = spans_of(chunk["y_true"], "y_true", strict)
+    each = (spans_of(chunk[argument], argument, strict, true) for argument in arguments)
     return [Matching.of(source.size, true, predicted) for predicted in each]
 
 

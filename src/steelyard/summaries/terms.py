@@ -10,7 +10,7 @@ from steelyard.support.arrays import Array, Floats, Ints, Numbers, bin_sums, dis
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
 
-# The name of a method of `Rows`, or a function of them, and then its arguments.
+# The name of a method or a column of `Rows`, or a function of them, and then its arguments.
 Key = tuple[Any, ...]
 # The totals under a key, on the last axis. Groups or resamples may make a leading one.
 Totals = Callable[[Key], Numbers]
@@ -87,7 +87,7 @@ def class_factors(negatives: Numbers, positives: Numbers, base_rate: float) -> l
 
 
 class Rows:
-    """One model's rows of one chunk, checked and encoded. A key names the method of its term."""
+    """One model's rows of one chunk, checked and encoded."""
 
     def __init__(self, **columns: Array) -> None:
         self.columns = columns
@@ -115,10 +115,11 @@ class Rows:
         )
 
     def term(self, key: Key) -> Term:
-        """A method may give a `Term`, or a value or a vector of outputs for each row."""
+        """A method may give a `Term` or, as a column does, a value or a vector for each row."""
         name, *arguments = key
         with np.errstate(all="ignore"):
-            term = name(self, *arguments) if callable(name) else getattr(self, name)(*arguments)
+            method = name if callable(name) else getattr(type(self), name, None)
+            term = self.columns[name] if method is None else method(self, *arguments)
         if isinstance(term, Term):
             return term
         values = np.atleast_2d(term.T).astype(np.float64, copy=False)
@@ -173,8 +174,11 @@ class UnitTable:
         """Of the finite amounts; and for each other value, of where it stands."""
         from scipy.sparse import csr_array
 
+        slots, units = self.entries
+        starts = slots.searchsorted(np.arange(self.width + 1))
+
         def matrix(amounts: Array) -> Any:
-            return csr_array((amounts, self.entries), (self.width, self.units), np.float64)
+            return csr_array((amounts, units, starts), (self.width, self.units), np.float64)
 
         finite = np.isfinite(self.amounts)
         others = [

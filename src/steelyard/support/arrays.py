@@ -53,6 +53,11 @@ def sorted_keys(keys: Ints, stable: bool = True) -> tuple[Ints, Ints]:
     return packed & ((1 << bits) - 1), (packed >> bits).astype(keys.dtype, copy=False)
 
 
+def diagonal(moments: Floats) -> Floats:
+    """Each line's moment with itself, from a matrix of them or from one line that holds them."""
+    return np.asarray(moments[0] if len(moments) == 1 else np.einsum("aag->ag", moments))
+
+
 def widened(values: Array) -> Array:
     """Half precision as single. NumPy's AVX-512 sort puts tied negative halves out of order."""
     return values.astype(np.float32) if values.dtype == np.float16 else values
@@ -88,7 +93,6 @@ def starts_of_runs(ordered: Array) -> Bools:
 
 def rows_of(values: Any, rows: Ints | slice) -> Any:
     """`values[rows]`, by `take` where that is quicker."""
-    is_quick = (
-        isinstance(values, np.ndarray) and isinstance(rows, np.ndarray) and rows.dtype != bool
-    )
-    return values.take(rows, axis=0) if is_quick and values.ndim == 1 else values[rows]
+    is_whole = isinstance(values, np.ndarray) and values.flags.c_contiguous
+    is_quick = is_whole and isinstance(rows, np.ndarray) and rows.dtype != bool
+    return values.take(rows, axis=0) if is_quick else values[rows]

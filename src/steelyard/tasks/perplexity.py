@@ -141,7 +141,7 @@ def _total(sample: LogProbSample, *key: str) -> int:
 
 
 def _has_a_row_for_each_token(sample: Any) -> bool:
-    return bool(sample.kept_rows().tokens().max() == 1)
+    return bool(sample.kept_rows().columns["tokens"].max() == 1)
 
 
 def _per_byte(bits: Estimand) -> Part:
