@@ -104,14 +104,21 @@ def outcomes(population, truth, rng, rows, samples, settled):
             if paired or (COVERS, name) not in settled:
                 requests.append(Request(measure, models[: 1 + paired], paired))
         each = estimate_groups(requests, source, settings) if requests else ()
-        for request, (found, _) in zip(requests, each, strict=True):
+        for request, (estimates, _) in zip(requests, each, strict=True):
             name, value = title(kind, request.measure), truth[request.measure]
-            low, high = (own[0] for own in found.numeric_bounds)
+            low, high = (bound[0] for bound in estimates.numeric_bounds)
             covered = (low <= value) & (value <= high)
             if not np.isnan(value):
-                yield COVERS, name, ~np.isnan(low), covered, found.caveats[0], found.names[0]
+                yield (
+                    COVERS,
+                    name,
+                    ~np.isnan(low),
+                    covered,
+                    estimates.caveats[0],
+                    estimates.names[0],
+                )
             if request.paired:
-                tests = between(found, [(0, 1)])
+                tests = between(estimates, [(0, 1)])
                 known, alarms = ~np.isnan(tests.p_value), tests.p_value < 0.05
                 yield FALSE_ALARM, name, known, alarms, tests.caveats, tests.methods
 
@@ -170,8 +177,8 @@ def play(module, name, trials):
                 seen[label, kind].append(happened)
     situation = module.removeprefix("trials_")
     return [
-        Cell(situation, name, None, label, kind, len(own), np.mean(own))
-        for (label, kind), own in seen.items()
+        Cell(situation, name, None, label, kind, len(outcomes), np.mean(outcomes))
+        for (label, kind), outcomes in seen.items()
     ]
 
 
@@ -198,8 +205,8 @@ def print_results(cells):
             + "|---" * 8
             + "|"
         )
-        for name, own in (*by_situation.items(), ("All", grid)):
-            print(situation_row(name, own))
+        for name, members in (*by_situation.items(), ("All", grid)):
+            print(situation_row(name, members))
     if len(grid) < len(cells):
         print("\n| Scenario | Claim | Kind | Trials | Rate |\n|---|---|---|---|---|")
     for cell in cells[len(grid) :]:
@@ -228,10 +235,10 @@ def main():
             pool.submit(
                 simulate_population, options.seed, index, options.trials, options.all_trials
             )
-            for index, own in enumerate(populations(options.seed))
-            if wanted(own.name, own.situation)
+            for index, case in enumerate(populations(options.seed))
+            if wanted(case.name, case.situation)
         ]
-        jobs += [pool.submit(play, *own, options.trials) for own in scenarios() if wanted(*own)]
+        jobs += [pool.submit(play, *case, options.trials) for case in scenarios() if wanted(*case)]
         real = [
             pool.submit(power.measure_population, index, options.trials)
             for index, population in enumerate(real_populations())

@@ -38,7 +38,7 @@ class Population:
     def measures(self, kind, rows):
         """Ranking metrics that no report shows are slow, so they get fewer cells."""
         if self.only:
-            return [own for own in MEASURES[kind] if own.metric.name in self.only]
+            return [measure for measure in MEASURES[kind] if measure.metric.name in self.only]
         thorough = "10% positive" in self.name and (rows < 10_000 or "weak" in self.name)
         return MEASURES[kind][: 3 if kind == "scores" and not thorough else None]
 
@@ -60,10 +60,10 @@ def noise(rng, clusters, columns=()):
     """Standard normal noise for two models: half is shared, and half is any cluster's."""
 
     def one():
-        own = rng.normal(size=(len(clusters), *columns))
+        noise = rng.normal(size=(len(clusters), *columns))
         if clusters[-1] + 1 == len(clusters):
-            return own
-        return (own + rng.normal(size=(clusters[-1] + 1, *columns))[clusters]) / 2**0.5
+            return noise
+        return (noise + rng.normal(size=(clusters[-1] + 1, *columns))[clusters]) / 2**0.5
 
     shared = one()
     return [(shared + one()) / 2**0.5 for _ in "ab"]
@@ -157,7 +157,7 @@ def samples_in(kind, source):
         return MEASURES[kind][0].samples_in(source, ["a", "b"])
     chunk, words = source.chunk, source.chunk["y_true"]
     counts = (zip(COUNTS, (chunk[m], 0 * words, 0 * words, words), strict=True) for m in "ab")
-    return [Terms(source, chunk.hold(EditRows({}, **dict(own))), ()) for own in counts]
+    return [Terms(source, chunk.hold(EditRows({}, **dict(edits))), ()) for edits in counts]
 
 
 def _fixed():
@@ -219,17 +219,20 @@ def _at_random(seed):
             design = {"cluster_rows": round(between(3, 20)), "unevenness": between(0.3, 1.2)}
         design["weight_spread"] = perhaps(between(0.3, 1), 0.25, 0)
         if task is detector:
-            own = {"area": 1 - between(0.005, 0.35), "share": between(0.02, 0.5)}
-            own |= {"step": perhaps(between(0.1, 1), 0.3), "tails": perhaps(between(3, 10), 0.5)}
-            own["negative_weight"] = perhaps(between(3, 100), 0.4, 1)
+            settings = {"area": 1 - between(0.005, 0.35), "share": between(0.02, 0.5)}
+            settings |= {
+                "step": perhaps(between(0.1, 1), 0.3),
+                "tails": perhaps(between(3, 10), 0.5),
+            }
+            settings["negative_weight"] = perhaps(between(3, 100), 0.4, 1)
         elif task is classifier:
             sizes = between(0.35, 0.95) ** np.arange(5)
-            own = {"gap": between(1, 4), "sizes": sizes / sizes.sum()}
+            settings = {"gap": between(1, 4), "sizes": sizes / sizes.sum()}
         else:
-            own = {"skew": perhaps(between(0.2, 1), 0.5, 0), "tails": between(5, 30)}
-        said = (f"{k} {np.round(v, 3)}" for k, v in (own | design).items() if np.any(v))
+            settings = {"skew": perhaps(between(0.2, 1), 0.5, 0), "tails": between(5, 30)}
+        said = (f"{k} {np.round(v, 3)}" for k, v in (settings | design).items() if np.any(v))
         name, rows = f"{task.__name__}: {', '.join(said)}", round(between(200, 5000))
-        yield Population("Drawn at random", name, partial(task, **own), (rows,), **design)
+        yield Population("Drawn at random", name, partial(task, **settings), (rows,), **design)
 
 
 def populations(seed):

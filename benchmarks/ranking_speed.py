@@ -16,8 +16,8 @@ SHARES = 0.01, 0.3, 0.5
 
 
 def avx512_paths():
-    found = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
-    return [name for name in found if name.startswith(("AVX512", "X86_V4"))]
+    paths = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
+    return [name for name in paths if name.startswith(("AVX512", "X86_V4"))]
 
 
 def awkward_scores():

@@ -90,10 +90,10 @@ def streamed_roc_auc(files):
     """ROC AUC alone, from files read as the command reads them."""
     label, score = Field("label", Kind.LABEL, "--truth"), Field("score", Kind.NUMBER, "--score")
     with Runner(MEMORY) as runner:
-        found = stream_predictions(
+        table = stream_predictions(
             ReadRequest(files, [label], {"score": [score]}, [], ReadOptions()), runner
         )
-        columns = (found.stream.whole([found.stream.digest[want]]) for want in (label, score))
+        columns = (table.stream.whole([table.stream.digest[want]]) for want in (label, score))
         return sy.roc_auc(*columns, pos_label="1")
 
 

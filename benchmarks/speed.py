@@ -325,11 +325,11 @@ def reading():
     label, score = Field("label", Kind.LABEL, "--truth"), Field("score", Kind.NUMBER, "--score")
 
     def read(path):
-        found = read_predictions(
+        table = read_predictions(
             ReadRequest([path], [label], {"model": [score]}, [], ReadOptions())
         )
-        unify([found.shared[label]])
-        return found.models["model"][score].to_numpy()
+        unify([table.shared[label]])
+        return table.models["model"][score].to_numpy()
 
     with tempfile.TemporaryDirectory() as folder:
         path = os.path.join(folder, "scores.csv")

@@ -18,10 +18,10 @@ def time_ratio(first, second):
     results = first(), second()
     times = [], []
     while len(times[0]) < 2 or (len(times[0]) < RUNS and sum(map(sum, times)) < 3):
-        for work, own in zip((first, second), times, strict=True):
+        for work, taken in zip((first, second), times, strict=True):
             start = time.process_time()
             work()
-            own.append(time.process_time() - start)
+            taken.append(time.process_time() - start)
     return min(times[0]) / min(times[1]), *results
 
 

@@ -11,8 +11,8 @@ import steelyard as sy
 Outcomes = dict[str, tuple[str, bool]]
 
 
-def covers(found: Any, truth: float) -> tuple[str, bool]:
-    return "covers", bool(found["caveat"]) or found["low"] <= truth <= found["high"]
+def covers(estimate: Any, truth: float) -> tuple[str, bool]:
+    return "covers", bool(estimate["caveat"]) or estimate["low"] <= truth <= estimate["high"]
 
 
 def mean_scores(rng: np.random.Generator) -> Outcomes:

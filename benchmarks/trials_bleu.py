@@ -32,7 +32,9 @@ def translations(rng, documents, segments_each, error_rates, words_each=8):
     hardness = np.repeat(rng.uniform(0.4, 1.6, documents), segments_each)
     references = [words(3 + int(size)) for size in rng.gamma(3, words_each / 3, len(hardness))]
     systems = [map(translated, references, rate * hardness) for rate in error_rates]
-    return [np.array([" ".join(own) + "." for own in side]) for side in (references, *systems)]
+    return [
+        np.array([" ".join(tokens) + "." for tokens in side]) for side in (references, *systems)
+    ]
 
 
 @cache
@@ -42,7 +44,7 @@ def population():
         np.random.default_rng(0), DOCUMENTS, SEGMENTS_EACH, (0.35, 0.38)
     )
     truths = {
-        name: [score(own.tolist(), [references.tolist()]).score for own in systems]
+        name: [score(texts.tolist(), [references.tolist()]).score for texts in systems]
         for name, (_, score) in METRICS.items()
     }
     return references, *systems, truths
@@ -55,8 +57,8 @@ def draw(rng, units, by_document):
     return rows.ravel(), np.repeat(np.arange(units), SEGMENTS_EACH)
 
 
-def covers(found, truth):
-    return "covers", bool(found.low <= truth <= found.high or found.caveat)
+def covers(estimate, truth):
+    return "covers", bool(estimate.low <= truth <= estimate.high or estimate.caveat)
 
 
 def intervals(units, by_document, rng):
@@ -77,12 +79,12 @@ def comparisons(units, by_document, alike, rng):
         # Two systems that toss a coin for each other's translations are equally good.
         swapped = rng.random(len(rows)) < 0.5
         a, b = np.where(swapped, b, a), np.where(swapped, a, b)
-    found = {}
+    outcomes = {}
     for name, (metric, _) in METRICS.items():
         test = sy.compare(metric, references[rows], a, b, clusters=clusters, reps=400)
         gap = truths[name][0] - truths[name][1]
-        found[name] = ("false alarm", test.p_value < 0.05) if alike else covers(test, gap)
-    return found
+        outcomes[name] = ("false alarm", test.p_value < 0.05) if alike else covers(test, gap)
+    return outcomes
 
 
 SCENARIOS: dict[str, Callable[[np.random.Generator], dict[str, tuple[str, bool]]]] = {

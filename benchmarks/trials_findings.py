@@ -147,15 +147,15 @@ def budget_not_spent(rng):
     scores = rng.normal(size=700) + gap * truth
     rows = sy.detection_report(truth, scores, max_fpr=budget, reps=REPS).to_dict()["results"]
     precision = next(row for row in rows if row["metric"] == "precision")
-    found = share * ndtr(gap + ndtri(budget))
-    true = found / (found + (1 - share) * budget)
+    caught = share * ndtr(gap + ndtri(budget))
+    true = caught / (caught + (1 - share) * budget)
     return {"precision": ("covers", precision["low"] <= true <= precision["high"])}
 
 
 def no_false_alarm_allowed(rng):
     truth = rng.random(500) < 0.5
-    found = sy.interval(sy.recall_at_fpr, truth, rng.normal(size=500) + 3 * truth, max_fpr=0.001)
-    return {"recall": covers(found, ndtr(3 + ndtri(0.001)))}
+    estimate = sy.interval(sy.recall_at_fpr, truth, rng.normal(size=500) + 3 * truth, max_fpr=0.001)
+    return {"recall": covers(estimate, ndtr(3 + ndtri(0.001)))}
 
 
 SCENARIOS = {

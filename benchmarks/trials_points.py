@@ -14,8 +14,8 @@ PRICES = {"cost_fp": 1, "cost_fn": 20}
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(60)
 
 
-def covers(found, truth):
-    return "covers", bool(found.low <= truth <= found.high or found.caveat)
+def covers(estimate, truth):
+    return "covers", bool(estimate.low <= truth <= estimate.high or estimate.caveat)
 
 
 def scored(rng, rows, prevalence, shift):
@@ -50,7 +50,7 @@ def limits(rng, rows, prevalence, shift, share, floor):
 def small_study(rng):
     """About 40 positives, with a strict and a lenient test, so that cells are often empty."""
     truth, scores = scored(rng, 200, 0.2, 2.5)
-    found = {}
+    outcomes = {}
     for name, cut in (("strict", 2.4), ("lenient", 0.6)):
         recall, fpr, flags = ndtr(2.5 - cut), ndtr(-cut), scores >= cut
         for label, metric, value in (
@@ -58,8 +58,8 @@ def small_study(rng):
             ("LR−", sy.negative_likelihood_ratio, (1 - recall) / (1 - fpr)),
             ("expected cost", partial(sy.expected_cost, **PRICES), 0.8 * fpr + 4 * (1 - recall)),
         ):
-            found[f"{label}, {name} test"] = covers(interval(metric, truth, flags), value)
-    return found
+            outcomes[f"{label}, {name} test"] = covers(interval(metric, truth, flags), value)
+    return outcomes
 
 
 def money(rng):

@@ -68,7 +68,7 @@ def runs(rng: np.random.Generator) -> Outcomes:
 
     def recipe(count: int) -> sy.Runs:
         errors = (0.8 * hard + 0.6 * rng.normal(size=2000) for _ in range(count))
-        return sy.Runs([truth + np.sqrt(rng.normal(1, 0.15)) * own for own in errors])
+        return sy.Runs([truth + np.sqrt(rng.normal(1, 0.15)) * error for error in errors])
 
     a, b = recipe(5), recipe(5)
     test = sy.compare(sy.mse, truth, a, b, reps=REPS)
@@ -99,8 +99,8 @@ def calibration_by_folds(rng: np.random.Generator) -> Outcomes:
     risk = rng.uniform(low, 0.9, rows)
     truth, design = rng.random(rows) < risk, {"folds": np.arange(rows) % rng.choice([5, 10])}
     right, off = (
-        sy.interval(sy.expected_calibration_error, truth, own, **design, reps=REPS)
-        for own in (risk, risk / 2)
+        sy.interval(sy.expected_calibration_error, truth, stated, **design, reps=REPS)
+        for stated in (risk, risk / 2)
     )
     return {
         "no calibration error, by folds": ("covers", right.low <= 0),

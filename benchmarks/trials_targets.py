@@ -17,8 +17,8 @@ REPS = 400
 SHARES, SLIPS = np.array([0.5, 0.3, 0.15, 0.08]), (0.04, 0.3)
 
 
-def covers(found, truth):
-    return "covers", bool(found.low <= truth <= found.high or found.caveat)
+def covers(estimate, truth):
+    return "covers", bool(estimate.low <= truth <= estimate.high or estimate.caveat)
 
 
 @cache
@@ -72,24 +72,24 @@ def quantile_forecasts(rng):
     # Two models each know one half of a truth of variance 2, and forecast its 0.9 quantile.
     halves, z = rng.normal(size=(2, 200)), ndtri(0.9)
     truth, loss = halves.sum(axis=0), partial(sy.pinball_loss, alpha=0.9)
-    found = sy.interval(loss, truth, halves[0] + z, reps=REPS)
+    estimate = sy.interval(loss, truth, halves[0] + z, reps=REPS)
     test = sy.compare(loss, truth, *(halves + z), reps=REPS)
     return {
-        "pinball loss": covers(found, np.exp(-z * z / 2) / np.sqrt(2 * np.pi)),
+        "pinball loss": covers(estimate, np.exp(-z * z / 2) / np.sqrt(2 * np.pi)),
         "pinball loss, equal models": ("false alarm", bool(test.p_value < 0.05)),
     }
 
 
 def rare_outcome(rng):
     # The outcome is as likely as stated, or half as likely again, so the gap is 0 or half of 1/31.
-    stated, found = rng.beta(1, 30, 400), {}
+    stated, outcomes = rng.beta(1, 30, 400), {}
     for label, factor in (("calibrated", 1), ("too low", 1.5)):
         truth = rng.random(len(stated)) < factor * stated
         error = sy.interval(
             sy.expected_calibration_error, truth, stated, strategy="quantile", reps=REPS
         )
-        found[f"calibration error in quantile bins, {label}"] = covers(error, (factor - 1) / 31)
-    return found
+        outcomes[f"calibration error in quantile bins, {label}"] = covers(error, (factor - 1) / 31)
+    return outcomes
 
 
 SCENARIOS: dict[str, Callable[[np.random.Generator], Outcomes]] = {

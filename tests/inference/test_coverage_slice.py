@@ -30,7 +30,9 @@ def simulation(monkeypatch):
 
 
 def cells_of(simulation, name, rows, trials, *metrics):
-    population = next(own for own in simulation.populations(1) if name in own.name)
+    population = next(
+        candidate for candidate in simulation.populations(1) if name in candidate.name
+    )
     simulation.populations = lambda seed: [replace(population, only=metrics)]
     cells = simulation.simulate(1, 0, rows, trials, every_trial=True)
     assert cells

@@ -25,12 +25,14 @@ pytestmark = pytest.mark.slow
 def test_bounds_are_in_range_with_weights_and_clusters(case, estimate):
     rows, (least, most) = case.rows(), case.declared.bounds
     for design in designs(120):
-        found = estimate(case.metric, *case.inputs(rows), reps=100, **design)
-        assert found.value == pytest.approx(case.value(rows, sample_weight=design["sample_weight"]))
-        assert least <= found.low < found.high <= most
-        assert found.low <= found.value <= found.high or estimate is sy.bootstrap
-        assert pickle.loads(pickle.dumps(found)) == found
-        assert found.reps == 100 * (found.method == "percentile" or "bootstrap" in found.method)
+        result = estimate(case.metric, *case.inputs(rows), reps=100, **design)
+        assert result.value == pytest.approx(
+            case.value(rows, sample_weight=design["sample_weight"])
+        )
+        assert least <= result.low < result.high <= most
+        assert result.low <= result.value <= result.high or estimate is sy.bootstrap
+        assert pickle.loads(pickle.dumps(result)) == result
+        assert result.reps == 100 * (result.method == "percentile" or "bootstrap" in result.method)
 
 
 @over(CASES)
@@ -38,16 +40,16 @@ def test_bounds_are_in_range_with_weights_and_clusters(case, estimate):
 def test_comparison_runs_with_weights_and_clusters(case, method):
     rows = case.rows(60)
     for design in designs(60):
-        found = sy.compare(
+        comparison = sy.compare(
             case.metric, rows.truth, rows.a, rows.b, method=method, reps=60, **design
         )
         a, b = (case.value(rows, model, sample_weight=design["sample_weight"]) for model in "ab")
-        assert found.difference == pytest.approx(a - b)
-        assert found.low <= found.difference <= found.high
-        assert 0 < found.p_value <= 1
-        assert (found.p_value < 0.05) == (found.low > 0 or found.high < 0)
-        assert found.method != "auto"
-        assert pickle.loads(pickle.dumps(found)) == found
+        assert comparison.difference == pytest.approx(a - b)
+        assert comparison.low <= comparison.difference <= comparison.high
+        assert 0 < comparison.p_value <= 1
+        assert (comparison.p_value < 0.05) == (comparison.low > 0 or comparison.high < 0)
+        assert comparison.method != "auto"
+        assert pickle.loads(pickle.dumps(comparison)) == comparison
 
 
 @over(PLAIN)
@@ -55,10 +57,10 @@ def test_a_model_against_itself_differs_by_nothing(case):
     rows = case.rows(60)
     for design in designs(60):
         for method in ("auto", "bootstrap", "permutation"):
-            found = sy.compare(
+            comparison = sy.compare(
                 case.metric, rows.truth, rows.a, rows.a, method=method, reps=10, **design
             )
-            assert (found.difference, found.p_value) == (0, 1)
+            assert (comparison.difference, comparison.p_value) == (0, 1)
 
 
 # The closed-form tests that each metric must take. It must refuse the others.
@@ -109,15 +111,15 @@ def test_influence_gives_the_standard_error_of_a_bootstrap(case):
         {"sample_weight": weights},
         {"sample_weight": weights, "clusters": np.arange(1500) // 5},
     ):
-        found = sy.interval(case.metric, *case.inputs(rows), method="influence", **design)
+        estimate = sy.interval(case.metric, *case.inputs(rows), method="influence", **design)
         drawn = sy.bootstrap(case.metric, *case.inputs(rows), reps=600, **design)
-        assert (found.method, found.reps) == ("influence", 0)
+        assert (estimate.method, estimate.reps) == ("influence", 0)
         expected = drawn.standard_error
         if case.declared.name == "sse" and design:
             # Its interval is that of the mean at this total weight, which a resample does not keep.
             mean = sy.bootstrap(sy.mse, *case.inputs(rows), reps=600, **design, **case.options)
             expected = mean.standard_error * weights.sum()
-        assert found.standard_error == pytest.approx(expected, rel=0.45 if rough else 0.13)
+        assert estimate.standard_error == pytest.approx(expected, rel=0.45 if rough else 0.13)
 
 
 @over(CASES)
@@ -126,13 +128,13 @@ def test_counts_give_the_result_of_repeated_rows(case):
     repeated = np.repeat(np.arange(120), counts)
     for design in designs(120):
         long = {name: None if each is None else each[repeated] for name, each in design.items()}
-        found, expected = (
+        actual, expected = (
             sy.compare(case.metric, each.truth, each.a, each.b, method="influence", **options)
             for each, options in ((rows, {**design, "counts": counts}), (rows.take(repeated), long))
         )
-        assert found.difference == pytest.approx(expected.difference)
+        assert actual.difference == pytest.approx(expected.difference)
         if case.declared.shape is not Shape.ROUGH:
-            assert (found.low, found.high, found.p_value) == pytest.approx(
+            assert (actual.low, actual.high, actual.p_value) == pytest.approx(
                 (expected.low, expected.high, expected.p_value)
             )
 
@@ -141,9 +143,9 @@ def test_counts_give_the_result_of_repeated_rows(case):
 def test_a_perfect_score_on_twenty_rows_keeps_some_width(case):
     rows, (least, most) = case.rows(20), case.declared.bounds
     for design in designs(20):
-        found = sy.interval(case.metric, *case.inputs(rows, "perfect"), reps=100, **design)
-        assert least <= found.low <= found.value <= found.high <= most
-        assert found.high - found.low > 1e-3
+        estimate = sy.interval(case.metric, *case.inputs(rows, "perfect"), reps=100, **design)
+        assert least <= estimate.low <= estimate.value <= estimate.high <= most
+        assert estimate.high - estimate.low > 1e-3
 
 
 @over(CASES)
@@ -155,11 +157,11 @@ def test_a_group_reads_as_its_subset_does(case):
         ((estimates, _),) = estimate_groups(
             [Request(chosen, [sample])], sample.source, Settings(50)
         )
-        found = estimates.estimate(0, 1)
+        estimate = estimates.estimate(0, 1)
         members = np.flatnonzero(groups == 1)
-        own = {name: None if each is None else each[members] for name, each in design.items()}
-        alone = sy.interval(case.metric, *case.inputs(rows.take(members)), reps=50, **own)
-        assert vars(found) == pytest.approx(vars(alone))
+        in_group = {name: None if each is None else each[members] for name, each in design.items()}
+        alone = sy.interval(case.metric, *case.inputs(rows.take(members)), reps=50, **in_group)
+        assert vars(estimate) == pytest.approx(vars(alone))
 
 
 @over(PLAIN)
@@ -195,14 +197,14 @@ def test_results_do_not_depend_on_the_threads(case, monkeypatch):
     results = []
     for threads in ("1", "3"):
         monkeypatch.setenv("STEELYARD_THREADS", threads)
-        own = []
+        alone = []
         for method in ("influence", "bootstrap"):
             pools.clear()
-            own.append(
+            alone.append(
                 sy.compare(case.metric, rows.truth, rows.a, rows.b, method=method, **options)
             )
             assert bool(pools) == (threads == "3")
-        results.append(own)
+        results.append(alone)
     assert results[0] == results[1]
 
 

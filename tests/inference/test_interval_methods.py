@@ -20,19 +20,19 @@ def width(estimate):
 def test_proportions(ours, theirs, k, n):
     expected = pytest.approx(proportion_confint(k, n, alpha=0.1, method=theirs), abs=1e-12)
     matrix = sy.ConfusionMatrix.from_counts(tp=k, fn=n - k, fp=4, tn=5)
-    for found in (
+    for estimate in (
         sy.proportion_interval(k, n, method=ours, level=0.9),
         sy.interval(sy.recall, matrix, method=ours, level=0.9),
     ):
-        assert (found.low, found.high) == expected
-        assert (found.value, found.level, found.method) == (k / n, 0.9, ours)
+        assert (estimate.low, estimate.high) == expected
+        assert (estimate.value, estimate.level, estimate.method) == (k / n, 0.9, ours)
 
 
 def test_t_interval_of_a_mean():
     rows = numbers(np.random.default_rng(0), 30)
     expected = stats.ttest_1samp(np.abs(rows.a - rows.truth), 0).confidence_interval()
-    found = sy.interval(sy.mae, rows.truth, rows.a, method="t")
-    assert (found.low, found.high) == pytest.approx(tuple(expected))
+    estimate = sy.interval(sy.mae, rows.truth, rows.a, method="t")
+    assert (estimate.low, estimate.high) == pytest.approx(tuple(expected))
 
 
 def test_a_binary_brier_score_is_bounded_by_one():
@@ -46,9 +46,9 @@ def test_percentile_interpolates_and_clamps(p):
 
 
 def test_the_bootstrap_of_accuracy_is_binomial():
-    found = sy.bootstrap(sy.accuracy, [1] * 400, [1] * 300 + [0] * 100, reps=20_000)
+    estimate = sy.bootstrap(sy.accuracy, [1] * 400, [1] * 300 + [0] * 100, reps=20_000)
     expected = np.array(stats.binom.interval(0.95, 400, 0.75)) / 400
-    assert (found.low, found.high) == pytest.approx(expected, abs=0.003)
+    assert (estimate.low, estimate.high) == pytest.approx(expected, abs=0.003)
 
 
 def test_the_seed_fixes_the_result():
@@ -65,8 +65,8 @@ def test_stratified_resamples_keep_the_class_balance():
     # Flagging everything scores the prevalence, and so does the plain function.
     for prevalence in (sy.accuracy, lambda y, _: y.mean()):
         for design in ({}, {"clusters": [0, 1, 1, 2, 2]}):
-            found = sy.bootstrap(prevalence, truth, [1] * 5, stratified=True, reps=100, **design)
-            assert (found.low, found.high) == (0.2, 0.2)
+            estimate = sy.bootstrap(prevalence, truth, [1] * 5, stratified=True, reps=100, **design)
+            assert (estimate.low, estimate.high) == (0.2, 0.2)
         assert width(sy.bootstrap(prevalence, truth, [1] * 5, reps=100)) > 0.3
 
 

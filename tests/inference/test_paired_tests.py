@@ -28,9 +28,9 @@ def test_delong_on_tied_scores(size, decimals):
     a, b = np.round([rows.a, rows.b], decimals)
     areas, covariance = delong_by_pairs(rows.truth, a, b)
     gap = stats.norm(areas[0] - areas[1], np.sqrt([1, -1] @ covariance @ [1, -1]))
-    found = sy.compare(sy.roc_auc, rows.truth, a, b, method="delong", level=0.9)
-    assert (found.low, found.high) == pytest.approx(gap.interval(0.9))
-    assert found.p_value == pytest.approx(2 * min(gap.cdf(0), gap.sf(0)))
+    comparison = sy.compare(sy.roc_auc, rows.truth, a, b, method="delong", level=0.9)
+    assert (comparison.low, comparison.high) == pytest.approx(gap.interval(0.9))
+    assert comparison.p_value == pytest.approx(2 * min(gap.cdf(0), gap.sf(0)))
     alone = sy.interval(sy.roc_auc, rows.truth, a, method="delong")
     expected = stats.norm.interval(0.95, areas[0], np.sqrt(covariance[0, 0]))
     assert (alone.low, alone.high) == pytest.approx(np.clip(expected, 0, 1))
@@ -43,18 +43,22 @@ def test_delong_on_tied_scores(size, decimals):
 def test_mcnemar(metric, only_a, only_b):
     sizes = [30, only_a, only_b, 7]
     a, b = np.repeat([1, 1, 0, 0], sizes), np.repeat([1, 0, 1, 0], sizes)
-    found = sy.compare(metric, np.ones(len(a)), a, b, method="mcnemar")
-    assert found.p_value == pytest.approx(mcnemar(np.reshape(sizes, (2, 2)), exact=True).pvalue)
-    assert -1 <= found.low < found.high <= 1
+    comparison = sy.compare(metric, np.ones(len(a)), a, b, method="mcnemar")
+    assert comparison.p_value == pytest.approx(
+        mcnemar(np.reshape(sizes, (2, 2)), exact=True).pvalue
+    )
+    assert -1 <= comparison.low < comparison.high <= 1
 
 
 @pytest.mark.parametrize(("metric", "loss"), [(sy.mse, np.square), (sy.mae, np.abs)])
 def test_paired_t(metric, loss):
     rows = numbers(np.random.default_rng(0), 25)
     expected = stats.ttest_rel(loss(rows.a - rows.truth), loss(rows.b - rows.truth))
-    found = sy.compare(metric, rows.truth, rows.a, rows.b, method="t", level=0.99)
-    assert found.p_value == pytest.approx(expected.pvalue)
-    assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval(0.99)))
+    comparison = sy.compare(metric, rows.truth, rows.a, rows.b, method="t", level=0.99)
+    assert comparison.p_value == pytest.approx(expected.pvalue)
+    assert (comparison.low, comparison.high) == pytest.approx(
+        tuple(expected.confidence_interval(0.99))
+    )
 
 
 @pytest.mark.parametrize("rows_in_a_unit", [1, 3])
@@ -74,17 +78,17 @@ def test_permutation_against_every_swap(metric, make, rows_in_a_unit):
         ]
     )
     clusters = units if rows_in_a_unit > 1 else None
-    found = sy.compare(
+    comparison = sy.compare(
         metric, rows.truth, rows.a, rows.b, method="permutation", reps=20_000, clusters=clusters
     )
-    assert found.p_value == pytest.approx(np.mean(gaps >= gaps[0] - 1e-12), abs=0.012)
+    assert comparison.p_value == pytest.approx(np.mean(gaps >= gaps[0] - 1e-12), abs=0.012)
 
 
 @pytest.mark.parametrize("method", ["bootstrap", "permutation"])
 def test_a_resampled_p_value_is_never_zero(method):
     truth = np.arange(200) % 2
-    found = sy.compare(sy.accuracy, truth, truth, 1 - truth, method=method, reps=999)
-    assert 1 / 1000 <= found.p_value < 0.01
+    comparison = sy.compare(sy.accuracy, truth, truth, 1 - truth, method=method, reps=999)
+    assert 1 / 1000 <= comparison.p_value < 0.01
 
 
 def test_both_models_share_each_resample():
@@ -109,8 +113,8 @@ def test_both_models_share_each_resample():
 def test_auto_names_its_choice(metric, make, size, plain, clustered):
     rows = make(np.random.default_rng(0), size)
     for clusters, method in ((None, plain), (np.arange(size) // 2, clustered)):
-        found = sy.compare(metric, rows.truth, rows.a, rows.b, clusters=clusters)
-        assert (found.method, found.reps) == (method, 2000 * ("bootstrap" in method))
+        comparison = sy.compare(metric, rows.truth, rows.a, rows.b, clusters=clusters)
+        assert (comparison.method, comparison.reps) == (method, 2000 * ("bootstrap" in method))
 
 
 def test_three_rows_with_the_same_gap_are_not_certainty():
@@ -119,9 +123,9 @@ def test_three_rows_with_the_same_gap_are_not_certainty():
 
 def test_a_plain_function_is_compared_too():
     rows = labels(np.random.default_rng(0), 60)
-    found = sy.compare(f1_score, rows.truth, rows.perfect, rows.b, reps=50, average="macro")
-    assert found.difference == pytest.approx(1 - f1_score(rows.truth, rows.b, average="macro"))
-    assert found.low > 0
+    comparison = sy.compare(f1_score, rows.truth, rows.perfect, rows.b, reps=50, average="macro")
+    assert comparison.difference == pytest.approx(1 - f1_score(rows.truth, rows.b, average="macro"))
+    assert comparison.low > 0
 
 
 @pytest.mark.parametrize("metric", [sy.brier_score, sy.roc_auc])
@@ -149,5 +153,5 @@ def test_rounding_noise_is_no_evidence():
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_two_perplexities_that_overflow_have_no_difference():
     a, b = [-800.0, -900.0, -850.0], [-820.0, -950.0, -800.0]
-    found = sy.compare(sy.perplexity_from_log_probs, None, a, b)
-    assert found.p_value.reason == "both values are infinite"
+    comparison = sy.compare(sy.perplexity_from_log_probs, None, a, b)
+    assert comparison.p_value.reason == "both values are infinite"

@@ -22,7 +22,7 @@ def trained(rng, truth, runs, error=1.0):
 
 def welch(rows, *runs):
     """The standard error and freedom, from the rows' mean terms and each model's run means."""
-    parts = [(np.var(own, ddof=1) / len(own), len(own) - 1) for own in (rows, *runs)]
+    parts = [(np.var(values, ddof=1) / len(values), len(values) - 1) for values in (rows, *runs)]
     total = sum(variance for variance, _ in parts)
     return math.sqrt(total), total**2 / sum(v**2 / freedom for v, freedom in parts)
 
@@ -52,7 +52,9 @@ def test_identical_runs_change_nothing(metric):
     truth = rng.random(600) < 0.4
     scores = truth + rng.normal(size=600)
     predicted = scores > 0.5 if metric in (sy.accuracy, sy.f1) else scores
-    one, three = (sy.interval(metric, truth, own) for own in (predicted, sy.Runs([predicted] * 3)))
+    one, three = (
+        sy.interval(metric, truth, given) for given in (predicted, sy.Runs([predicted] * 3))
+    )
     assert (three.value, three.low, three.high) == pytest.approx((one.value, one.low, one.high))
 
 
@@ -72,9 +74,9 @@ def test_runs_of_a_plain_function():
     rng = np.random.default_rng(4)
     truth = rng.normal(size=500)
     runs = sy.Runs(trained(rng, truth, 4))
-    own = sy.interval(lambda y, p: np.abs(y - p).mean(), truth, runs, reps=500)
+    of_function = sy.interval(lambda y, p: np.abs(y - p).mean(), truth, runs, reps=500)
     declared = sy.interval(sy.mae, truth, runs)
-    assert (own.value, own.low, own.high) == pytest.approx(
+    assert (of_function.value, of_function.low, of_function.high) == pytest.approx(
         (declared.value, declared.low, declared.high), 0.02
     )
 
@@ -103,8 +105,8 @@ def test_folds_follow_nadeau_and_bengio():
     truth, a, b, design = stacked(6)
     key = design["repeats"] * 5 + design["folds"]
     each_a, each_b = (
-        np.array([sk.roc_auc_score(truth[key == k], own[key == k]) for k in range(50)])
-        for own in (a, b)
+        np.array([sk.roc_auc_score(truth[key == k], given[key == k]) for k in range(50)])
+        for given in (a, b)
     )
     factor, t = 1 / 50 + 1 / 4, stats.t.ppf(0.975, 49)
 
@@ -178,10 +180,10 @@ def test_rows_needed_allows_for_few_folds():
 def test_folds_that_score_alike_are_no_surer_than_their_rows():
     truth = np.arange(100) % 2
     guess = np.where(np.arange(100) % 20 < 2, 1 - truth, truth)
-    found = sy.interval(sy.accuracy, truth, guess, folds=np.arange(100) // 20)
+    estimate = sy.interval(sy.accuracy, truth, guess, folds=np.arange(100) // 20)
     # Wilson's interval for 90 of 100 is 0.826 to 0.945.
-    assert found.low < 0.835
-    assert found.high > 0.94
+    assert estimate.low < 0.835
+    assert estimate.high > 0.94
 
 
 def test_perfect_folds_are_no_surer_than_the_exact_bounds_of_their_rows():
@@ -196,7 +198,9 @@ def test_perfect_folds_are_no_surer_than_the_exact_bounds_of_their_rows():
 
 def test_a_perfect_model_is_compared_over_folds_alike_from_either_side():
     a, b, folds = np.ones(30), np.arange(30) > 5, np.arange(30) % 5
-    one, other = (sy.compare(sy.mean_score, None, *own, folds=folds) for own in [(a, b), (b, a)])
+    one, other = (
+        sy.compare(sy.mean_score, None, *models, folds=folds) for models in [(a, b), (b, a)]
+    )
     assert (one.low, one.p_value) == pytest.approx((-other.high, other.p_value))
 
 
@@ -207,8 +211,8 @@ def test_the_noise_of_small_folds_is_not_taken_for_miscalibration(power, is_off)
     truth, folds = rng.random(2000) < risk, np.arange(2000) % 10
     report = sy.detection_report(truth, risk**power, probabilities=True, folds=folds)
     assert any(finding.code == "miscalibrated" for finding in report.findings) == is_off
-    found = sy.interval(sy.expected_calibration_error, truth, risk**power, folds=folds)
-    assert found.low <= np.mean(risk - risk**power) <= found.high
+    estimate = sy.interval(sy.expected_calibration_error, truth, risk**power, folds=folds)
+    assert estimate.low <= np.mean(risk - risk**power) <= estimate.high
 
 
 def test_a_threshold_chosen_on_all_the_folds_keeps_its_caveat():

@@ -58,7 +58,11 @@ def callables():
     for name, kind in [pair for pair in named.items() if inspect.isclass(pair[1])]:
         fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
         named |= {f"{name}.{field.name}": None for field in fields}
-        named |= {f"{name}.{own}": getattr(kind, own) for own in vars(kind) if own[0] != "_"}
+        named |= {
+            f"{name}.{attribute}": getattr(kind, attribute)
+            for attribute in vars(kind)
+            if attribute[0] != "_"
+        }
     return {
         name: parameters(value)
         if callable(value) and (inspect.isroutine(value) or dataclasses.is_dataclass(value))
@@ -69,21 +73,21 @@ def callables():
 
 def flags():
     """Each command's options, from the parameters that Typer turns into them."""
-    found = {}
+    signatures = {}
     for command in app.registered_commands:
         for parameter in inspect.signature(command.callback).parameters.values():
             kind, declared = get_args(parameter.annotation)
             kinds = [kind, *get_args(kind)]
             choices = [each for each in kinds if inspect.isclass(each) and issubclass(each, Enum)]
             if str(declared.default).startswith("--"):
-                found[f"{command.callback.__name__} {declared.default}"] = {
+                signatures[f"{command.callback.__name__} {declared.default}"] = {
                     "default": None
                     if parameter.default is parameter.empty
                     else f"{parameter.default}",
                     "repeatable": list in map(get_origin, kinds),
                     "choices": [str(choice) for each in choices for choice in each],
                 }
-    return found
+    return signatures
 
 
 def report(line):

@@ -46,23 +46,23 @@ def spill(tmp_path, monkeypatch):
     return folder
 
 
-def _differences(found, expected, skip, path):
+def _differences(actual, expected, skip, path):
     if isinstance(expected, dict):
-        for key in (found.keys() | expected.keys()) - skip:
-            yield from _differences(found[key], expected[key], skip, f"{path}.{key}")
-    elif isinstance(expected, list) and len(found) == len(expected):
-        for index, pair in enumerate(zip(found, expected, strict=True)):
+        for key in (actual.keys() | expected.keys()) - skip:
+            yield from _differences(actual[key], expected[key], skip, f"{path}.{key}")
+    elif isinstance(expected, list) and len(actual) == len(expected):
+        for index, pair in enumerate(zip(actual, expected, strict=True)):
             name = pair[1].get("metric", index) if isinstance(pair[1], dict) else index
             yield from _differences(*pair, skip, f"{path}[{name}]")
-    elif isinstance(expected, float) and isinstance(found, float):
+    elif isinstance(expected, float) and isinstance(actual, float):
         tolerance = 1e-12 if path.endswith((".value", ".difference", ".baseline")) else 1e-7
-        if not math.isclose(found, expected, rel_tol=tolerance, abs_tol=1e-13):
-            yield path, found, expected
-    elif found != expected:
-        yield path, found, expected
+        if not math.isclose(actual, expected, rel_tol=tolerance, abs_tol=1e-13):
+            yield path, actual, expected
+    elif actual != expected:
+        yield path, actual, expected
 
 
 @pytest.fixture(scope="session")
 def differences():
     """Where two reports' data differ, apart from the keys in `skip`."""
-    return lambda found, expected, skip=(): list(_differences(found, expected, set(skip), ""))
+    return lambda actual, expected, skip=(): list(_differences(actual, expected, set(skip), ""))

@@ -67,9 +67,9 @@ def detections(draw):
     return truth[order], scores[order], weights, cuts, draw(st.sampled_from([6000, 10**9]))
 
 
-def assert_close(found, expected):
-    assert getattr(found, "reason", None) == getattr(expected, "reason", None)
-    np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-14)
+def assert_close(actual, expected):
+    assert getattr(actual, "reason", None) == getattr(expected, "reason", None)
+    np.testing.assert_allclose(actual, expected, rtol=1e-12, atol=1e-14)
 
 
 @given(detections())
@@ -77,8 +77,8 @@ def test_ranking_metrics(splitter, case):
     truth, scores, weights, cuts, memory = case
     split = splitter(cuts, len(truth), memory)
     for metric, options in RANKING:
-        found = metric(split(truth), split(scores), sample_weight=split(weights), **options)
-        assert_close(found, metric(truth, scores, sample_weight=weights, **options))
+        actual = metric(split(truth), split(scores), sample_weight=split(weights), **options)
+        assert_close(actual, metric(truth, scores, sample_weight=weights, **options))
 
 
 @pytest.mark.parametrize("span", [1, 7, 64])
@@ -110,22 +110,22 @@ def test_thresholds_and_counts(splitter, case, budget):
         (sy.best_threshold, {"metric": sy.accuracy}),
         (sy.recall_by_group, {"threshold": 0.5, "groups": -np.arange(len(truth)) % 3}),
     ]:
-        found = function(
+        actual = function(
             split(truth), split(scores), sample_weight=split(weights), **split(options)
         )
-        assert repr(found) == repr(function(truth, scores, sample_weight=weights, **options))
+        assert repr(actual) == repr(function(truth, scores, sample_weight=weights, **options))
 
 
 @given(detections())
 def test_operating_points_and_delong(splitter, case):
     truth, scores, _, cuts, memory = case
     split = splitter(cuts, len(truth), memory)
-    found, expected = (sy.operating_points(f(truth), f(scores)) for f in (split, np.asarray))
+    actual, expected = (sy.operating_points(f(truth), f(scores)) for f in (split, np.asarray))
     for column in ("thresholds", "tp", "fp"):
-        assert getattr(found, column).tolist() == getattr(expected, column).tolist()
-    found, expected = (sy.interval(sy.roc_auc, f(truth), f(scores)) for f in (split, np.asarray))
-    assert found.method == expected.method
-    np.testing.assert_allclose([found.low, found.high], [expected.low, expected.high], rtol=1e-9)
+        assert getattr(actual, column).tolist() == getattr(expected, column).tolist()
+    actual, expected = (sy.interval(sy.roc_auc, f(truth), f(scores)) for f in (split, np.asarray))
+    assert actual.method == expected.method
+    np.testing.assert_allclose([actual.low, actual.high], [expected.low, expected.high], rtol=1e-9)
 
 
 @given(layouts(), st.booleans())
@@ -134,8 +134,8 @@ def test_label_metrics(splitter, layout, by_label):
     truth, guesses = rng.choice(["a", "b", "c"], rows), rng.choice(["b", "c", "d"], rows)
     truth, split = np.sort(truth) if by_label else truth, splitter(cuts, rows)
     for metric, options in [(sy.mcc, {}), (sy.f1, {"average": "macro"}), (sy.accuracy, {})]:
-        found = metric(split(truth), split(guesses), sample_weight=split(weights), **options)
-        assert_close(found, metric(truth, guesses, sample_weight=weights, **options))
+        actual = metric(split(truth), split(guesses), sample_weight=split(weights), **options)
+        assert_close(actual, metric(truth, guesses, sample_weight=weights, **options))
     assert sy.confusion_matrix(split(truth), split(guesses)) == sy.confusion_matrix(truth, guesses)
 
 
@@ -145,8 +145,8 @@ def test_regression_metrics(splitter, layout, offset):
     truth = np.sort(rng.normal(size=(rows, 2)), axis=0) + offset
     guesses, split = truth + rng.normal(size=truth.shape), splitter(cuts, rows)
     for metric in (sy.rmse, sy.mae, sy.mape, sy.r2, sy.explained_variance):
-        found = metric(split(truth), split(guesses), sample_weight=split(weights))
-        assert_close(found, metric(truth, guesses, sample_weight=weights))
+        actual = metric(split(truth), split(guesses), sample_weight=split(weights))
+        assert_close(actual, metric(truth, guesses, sample_weight=weights))
 
 
 @given(layouts())
@@ -161,8 +161,8 @@ def test_probability_metrics(splitter, layout):
         (sy.expected_calibration_error, {"n_bins": 3}),
     ]:
         options = {"labels": [2, 0, 1], "sample_weight": weights, **options}
-        found = metric(split(truth), split(stated), **split(options))
-        assert_close(found, metric(truth, stated, **options))
+        actual = metric(split(truth), split(stated), **split(options))
+        assert_close(actual, metric(truth, stated, **options))
     logs = np.log(stated[:, 0])
     assert_close(sy.perplexity_from_log_probs(split(logs)), np.exp(-logs.mean()))
 

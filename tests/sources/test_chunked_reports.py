@@ -32,9 +32,9 @@ def both(splitter):
 
     def run(function, *inputs, memory=10**8, reps=100, **options):
         split = splitter(CUTS, ROWS, memory)
-        found = function(*map(split, inputs), reps=reps, **split(options))
+        report = function(*map(split, inputs), reps=reps, **split(options))
         expected = function(*inputs, reps=reps, **options)
-        return [r.to_dict() if hasattr(r, "to_dict") else r for r in (found, expected)]
+        return [r.to_dict() if hasattr(r, "to_dict") else r for r in (report, expected)]
 
     return run
 
@@ -60,18 +60,20 @@ TASKS = {
 @pytest.mark.parametrize("design", DESIGNS)
 @pytest.mark.parametrize("task", TASKS)
 def test_it_is_the_same_report(both, differences, task, design):
-    found, expected = both(*TASKS[task], groups=GROUPS, **DESIGNS[design])
-    assert differences(found, expected) == []
+    actual, expected = both(*TASKS[task], groups=GROUPS, **DESIGNS[design])
+    assert differences(actual, expected) == []
 
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_merged_steps_keep_values_and_standard_errors(both, differences, design):
     options = {"max_fpr": 0.05, "memory": 10**6, **DESIGNS[design]}
-    found, expected = both(sy.detection_report, TRUTH, SCORES, **options)
-    assert not left_out(found)
+    actual, expected = both(sy.detection_report, TRUTH, SCORES, **options)
+    assert not left_out(actual)
     for key in ("results", "comparisons"):
-        assert differences(found[key], expected[key], SPREAD) == []
-        errors = [[row["standard_error"] or 0 for row in own[key]] for own in (found, expected)]
+        assert differences(actual[key], expected[key], SPREAD) == []
+        errors = [
+            [row["standard_error"] or 0 for row in report[key]] for report in (actual, expected)
+        ]
         np.testing.assert_allclose(*errors, rtol=0.01)
 
 
@@ -80,9 +82,9 @@ def test_a_cluster_too_large_for_memory_is_added_up_in_pieces(splitter):
     clusters = np.maximum(rng.integers(-3000, 3000, 60_000), 0)
     truth, guesses = rng.normal(size=(2, len(clusters)))
     split = splitter(range(5000, len(truth), 5000), len(truth), 10**6)
-    found = sy.interval(sy.mae, split(truth), split(guesses), clusters=split(clusters))
+    estimate = sy.interval(sy.mae, split(truth), split(guesses), clusters=split(clusters))
     expected = sy.interval(sy.mae, truth, guesses, clusters=clusters)
-    assert found.standard_error == pytest.approx(expected.standard_error, rel=1e-9)
+    assert estimate.standard_error == pytest.approx(expected.standard_error, rel=1e-9)
 
 
 def test_threads_change_no_bound(both, monkeypatch):
@@ -95,12 +97,12 @@ def test_threads_change_no_bound(both, monkeypatch):
 
 def test_validation_and_paired_tests(splitter, differences):
     split = splitter(CUTS, ROWS)
-    held_out = TRUTH[::-1], {model: own[::-1] + 0.1 for model, own in SCORES.items()}
+    held_out = TRUTH[::-1], {model: scores[::-1] + 0.1 for model, scores in SCORES.items()}
     options = {"max_fpr": 0.01, "confidence": 0.9, "reps": 100}
     validation = tuple(map(splitter([50], ROWS, 10**6), held_out))
-    found = sy.detection_report(split(TRUTH), split(SCORES), validation=validation, **options)
+    report = sy.detection_report(split(TRUTH), split(SCORES), validation=validation, **options)
     expected = sy.detection_report(TRUTH, SCORES, validation=held_out, **options)
-    assert differences(found.to_dict(), expected.to_dict()) == []
+    assert differences(report.to_dict(), expected.to_dict()) == []
 
 
 def test_calibration_of_a_detector(both, differences):
@@ -110,13 +112,13 @@ def test_calibration_of_a_detector(both, differences):
 
 def test_class_probabilities_leave_out_only_the_rankings(both, differences):
     stated = np.random.default_rng(1).dirichlet([1, 1, 1], ROWS)
-    found, expected = both(
+    actual, expected = both(
         sy.classification_report, CLASSES, y_prob=stated, labels=["eel", "cat", "dog"], reps=20
     )
     rankings = "roc_auc", "average_precision"
     kept = [row for row in expected["results"] if row["metric"] not in rankings]
-    assert differences(found["results"], kept) == []
-    assert "ROC AUC and average precision" in left_out(found)[0]
+    assert differences(actual["results"], kept) == []
+    assert "ROC AUC and average precision" in left_out(actual)[0]
 
 
 def test_the_worst_rows_keep_their_names(both, differences):
@@ -137,18 +139,18 @@ def test_the_worst_rows_keep_their_names(both, differences):
 )
 def test_degenerate_rows(both, differences, report, truth, model, weights):
     options = {"groups": GROUPS, "sample_weight": weights, "reps": 10, "memory": 10**7}
-    found, expected = (each["results"] for each in both(report, truth, model, **options))
-    assert differences(found, expected, {"baseline"}) == []
+    actual, expected = (each["results"] for each in both(report, truth, model, **options))
+    assert differences(actual, expected, {"baseline"}) == []
 
 
 def test_intervals_and_comparisons(both, differences):
-    for found, expected in [
+    for actual, expected in [
         both(sy.interval, sy.mae, VALUES, FORECASTS["a"], method="t"),
         both(sy.bootstrap, sy.mcc, CLASSES, GUESSES["a"]),
         both(sy.compare, sy.accuracy, CLASSES, *GUESSES.values()),
         both(sy.interval, sy.perplexity_from_log_probs, -np.abs(VALUES) / VALUES.max()),
     ]:
-        assert differences(vars(found), vars(expected)) == []
+        assert differences(vars(actual), vars(expected)) == []
 
 
 @pytest.mark.parametrize(
@@ -191,9 +193,9 @@ def test_errors_name_the_same_row(splitter, function, inputs, options):
     split = splitter(CUTS, ROWS)
     with pytest.raises(sy.InputError) as expected:
         function(*inputs, **options)
-    with pytest.raises(sy.InputError) as found:
+    with pytest.raises(sy.InputError) as raised:
         function(*map(split, inputs), **split(options))
-    assert str(found.value) == str(expected.value)
+    assert str(raised.value) == str(expected.value)
 
 
 def test_the_page_is_drawn_from_real_operating_points(splitter, tmp_path):

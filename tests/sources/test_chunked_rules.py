@@ -34,9 +34,9 @@ def test_merged_steps_give_the_values_and_nearly_the_bounds(splitter, validated)
         validation = (form(TRUTH[::-1]), form({k: v[::-1] * 0.98 for k, v in RISKS.items()}))
         options = {**form(OPTIONS), "validation": validation if validated else None}
         reports.append(sy.detection_report(form(TRUTH), form(RISKS), **options).to_dict())
-    for found, expected in zip(*(report["results"] for report in reports), strict=True):
-        assert (found["metric"], found["at"]) == (expected["metric"], expected["at"])
-        assert found["value"] == pytest.approx(expected["value"], rel=1e-10)
+    for actual, expected in zip(*(report["results"] for report in reports), strict=True):
+        assert (actual["metric"], actual["at"]) == (expected["metric"], expected["at"])
+        assert actual["value"] == pytest.approx(expected["value"], rel=1e-10)
         if "bootstrap" not in (expected["method"] or "") and isinstance(expected["high"], float):
             width = expected["high"] - expected["low"]
-            assert found["low"] == pytest.approx(expected["low"], abs=0.02 * width)
+            assert actual["low"] == pytest.approx(expected["low"], abs=0.02 * width)

@@ -71,8 +71,8 @@ def test_series_and_arrays(frame, spill):
     assert sy.roc_auc(truth, da.from_array(scores, 2500)) == expected
     assert list(spill.glob("steelyard-*")) == []
     pairs = TABLE[["score", "value"]].to_numpy()
-    found = sy.mse(frame[["score", "value"]], da.from_array(pairs + 1, (1500, 1)))
-    assert found == pytest.approx(2)
+    actual = sy.mse(frame[["score", "value"]], da.from_array(pairs + 1, (1500, 1)))
+    assert actual == pytest.approx(2)
 
 
 def test_a_collection_is_never_computed_whole(frame):
@@ -110,7 +110,7 @@ def test_columns_of_a_merged_frame_stay_paired(method):
 
 def test_two_merges_of_the_same_frames_are_not_paired():
     rows = TABLE.assign(id=np.arange(len(TABLE)))
-    left, right = (dd.from_pandas(own, 3) for own in (rows[["id", "y"]], rows[["id", "score"]]))
+    left, right = (dd.from_pandas(side, 3) for side in (rows[["id", "y"]], rows[["id", "score"]]))
     one, other = (a.merge(b, on="id", broadcast=False) for a, b in ((left, right), (right, left)))
     with pytest.raises(sy.InputError, match="shuffled apart"):
         sy.roc_auc(one.y, other.score)
@@ -198,8 +198,8 @@ class TestCluster:
             (sy.classification_report, "y", "guess"),
             (sy.regression_report, "value", "score"),
         ]:
-            found, expected = (report(t[truth], t[guess], reps=50) for t in (frame, TABLE))
-            assert differences(found.to_dict(), expected.to_dict(), INEXACT) == []
+            actual, expected = (report(t[truth], t[guess], reps=50) for t in (frame, TABLE))
+            assert differences(actual.to_dict(), expected.to_dict(), INEXACT) == []
 
     def test_a_merged_frame(self):
         both = merged("p2p")
@@ -221,11 +221,11 @@ class TestCluster:
         TABLE.to_parquet(tmp_path / "t.parquet")
         line = ["regress", str(tmp_path / "t.parquet"), "--truth=value", "--pred=score", "--json"]
         on_cluster = ["--scheduler", client.scheduler.address, "--memory", "1MB"]
-        found, expected = (
+        actual, expected = (
             json.loads(CliRunner().invoke(app, line + more, catch_exceptions=False).stdout)
             for more in (on_cluster, [])
         )
-        assert differences(found, expected, INEXACT) == []
+        assert differences(actual, expected, INEXACT) == []
 
     def test_a_worker_is_killed_part_way(self, client, frame, differences):
         killed = []
@@ -239,7 +239,7 @@ class TestCluster:
                 os.kill(killed[0], signal.SIGKILL)
 
         with listening(kill_a_worker):
-            found = detection(frame)
+            report = detection(frame)
         assert killed
         assert killed[0] not in client.run(os.getpid).values()
-        assert differences(found, detection(TABLE), INEXACT) == []
+        assert differences(report, detection(TABLE), INEXACT) == []

@@ -95,9 +95,9 @@ def test_spellings_missing_values_and_decimal_commas(frame, differences):
     ).write_csv("t.csv", separator=";", decimal_comma=True)
     line = f"detect t.csv {DETECT} --drop-missing"
     assert refusal(f"{line} {SMALL}") == refusal(line)
-    found = report(f"{line} --letter-case ignore {SMALL}")
-    assert differences(found, report(f"{line} --letter-case ignore")) == []
-    assert found["settings"]["dropped_rows"] == 1301
+    streamed = report(f"{line} --letter-case ignore {SMALL}")
+    assert differences(streamed, report(f"{line} --letter-case ignore")) == []
+    assert streamed["settings"]["dropped_rows"] == 1301
 
 
 @pytest.mark.parametrize(
@@ -106,23 +106,25 @@ def test_spellings_missing_values_and_decimal_commas(frame, differences):
 def test_the_whole_column_decides_whether_nan_is_a_class(frame, differences, yes, no, rows):
     Path("t.csv").write_text("y,p\n" + f"{yes},{yes}\n{no},{yes}\n" * 2000 + f"{yes},nan\n" * 2000)
     line = "classify t.csv --truth y --pred p --drop-missing"
-    found = report(f"{line} {SMALL}")
-    assert found["rows"] == rows
-    assert differences(found, report(line)) == []
+    streamed = report(f"{line} {SMALL}")
+    assert streamed["rows"] == rows
+    assert differences(streamed, report(line)) == []
 
 
 def test_a_baseline_that_is_left_out_is_named(frame):
     pl.concat([frame] * 6).write_parquet("t.parquet")
-    found = report(f"regress t.parquet --truth score --truth y --pred p,z --group kind {SMALL}")
-    assert any("MAE" in said["message"] for said in found["findings"] if said["code"] == "left-out")
+    streamed = report(f"regress t.parquet --truth score --truth y --pred p,z --group kind {SMALL}")
+    assert any(
+        "MAE" in said["message"] for said in streamed["findings"] if said["code"] == "left-out"
+    )
 
 
 def test_one_column_of_probabilities_and_weights(frame, differences):
     frame.write_parquet("t.parquet")
     line = "classify t.parquet --truth label --prob attack=p --weight p"
-    found, expected = report(f"{line} {SMALL}"), report(line)
+    actual, expected = report(f"{line} {SMALL}"), report(line)
     kept = [r for r in expected["results"] if r["metric"] not in ("roc_auc", "average_precision")]
-    assert differences(found["results"], kept, {"low", "high"}) == []
+    assert differences(actual["results"], kept, {"low", "high"}) == []
 
 
 @pytest.mark.parametrize("file", ["t.csv", "t.parquet"])
