@@ -37,18 +37,18 @@ def rows(command):
 
 def stacked(runs, **constant):
     fixed = {name: pl.lit(value) for name, value in constant.items()}
-    parts = [ROWS.with_columns(p=pl.Series(own), seed=k, **fixed) for k, own in enumerate(runs)]
+    parts = [ROWS.with_columns(p=pl.Series(run), seed=k, **fixed) for k, run in enumerate(runs)]
     return pl.concat(parts)
 
 
 def whole(report, metric="mse"):
-    rows = (own for own in report["results"] if (own["metric"], own["group"]) == (metric, None))
+    rows = (row for row in report["results"] if (row["metric"], row["group"]) == (metric, None))
     return {row["model"]: pytest.approx([row["value"], row["low"], row["high"]]) for row in rows}
 
 
 def expected(models, **options):
-    each = {name: sy.interval(sy.mse, TRUTH, own, **options) for name, own in models.items()}
-    return {name: [own.value, own.low, own.high] for name, own in each.items()}
+    each = {name: sy.interval(sy.mse, TRUTH, y_pred, **options) for name, y_pred in models.items()}
+    return {name: [mse.value, mse.low, mse.high] for name, mse in each.items()}
 
 
 def test_metrics(command):
@@ -65,10 +65,10 @@ def test_groups_go_by_their_columns_in_memory_and_in_chunks(command):
     assert {row["group_by"] for row in report["results"]} == {None, "sex", "site", "sex × site"}
     references = {gap["group_by"]: gap["reference_group"] for gap in report["gaps"]}
     assert references == {"sex": None, "site": "n", "sex × site": None}
-    for own in (report, streamed):
+    for each in (report, streamed):
         part = ROWS.filter(sex="f", site="w")
         value = sy.jaccard(part["y"], part["new"] >= 0.5)
-        assert own.values_of("jaccard", "f × w")["new"] == pytest.approx(value)
+        assert each.values_of("jaccard", "f × w")["new"] == pytest.approx(value)
     assert "cross-validation needs" in command.refusal(f"{DETECT} --fold fold --memory 1MB")
     assert "--run pairs rows in memory" in command.refusal(f"{DETECT} --run fold --memory 1MB")
 
@@ -83,6 +83,7 @@ def test_groups_go_by_their_columns_in_memory_and_in_chunks(command):
         ("--against p.csv", "--against: p.csv: "),
         ("--run site", "Every run must predict the same rows"),
         ("--run id", "the limit is"),
+        ("--run ''", "there is no column '' for --run"),
     ],
 )
 def test_mistakes(command, options, message):
@@ -138,6 +139,27 @@ def test_models_may_have_different_numbers_of_runs(command):
         assert whole(command.report(f"regress {files} --truth y --pred p --run seed")) == wanted
 
 
+def test_files_of_one_run_each_are_one_model(command):
+    for (seed,), table in stacked(RUNS[:2]).group_by("seed"):
+        table.write_csv(f"r{seed}.csv")
+    line, wanted = "regress 'r?.csv' --truth y --pred p --run seed", {"p": sy.Runs(RUNS[:2])}
+    for pairing in ("", "--id id", "--by-row"):
+        assert whole(command.report(f"{line} {pairing}")) == expected(wanted)
+
+
+@pytest.mark.parametrize("truth_rows", [SIZE, 2 * SIZE])
+def test_every_file_of_runs_beside_a_file_of_the_truth_is_a_model(command, truth_rows):
+    for name, runs in {"a": RUNS[:2], "b": RUNS[2:4]}.items():
+        stacked(runs).drop("y").write_csv(f"{name}.csv")
+    truth = stacked(RUNS[:2]).head(truth_rows).drop("p")
+    truth.drop(["seed"] * (truth_rows == SIZE)).write_csv("t.csv")
+    line = "regress t.csv a.csv b.csv --truth y --pred p --run seed"
+    wanted = expected({"a": sy.Runs(RUNS[:2]), "b": sy.Runs(RUNS[2:4])})
+    for pairing in ("--id id", "--by-row"):
+        assert whole(command.report(f"{line} {pairing}")) == wanted
+    assert "pass --id COL to pair their rows" in command.refusal(line)
+
+
 def test_a_missing_value_drops_its_row_from_every_run(command):
     table = stacked(RUNS[:2])
     table[SIZE, "p"] = None
@@ -155,17 +177,17 @@ def test_classes_and_validation_rows_take_runs(command):
         np.mean((np.array(RUNS[:2]) > 0.5) == TRUTH)
     )
     line = "detect r.csv --truth y --score p --run seed --validation v.csv --max-fpr 0.1"
-    recalls = [sy.recall_at_fpr(TRUTH, own, max_fpr=0.1) for own in RUNS[:2]]
+    recalls = [sy.recall_at_fpr(TRUTH, scores, max_fpr=0.1) for scores in RUNS[:2]]
     assert command.report(line).value_of("recall") == pytest.approx(np.mean(recalls))
 
 
 def test_folds_and_repeats(command):
     table = stacked(RUNS[:2])
     table.write_csv("r.csv")
-    own = sy.interval(sy.mse, table["y"], table["p"], folds=table["fold"], repeats=table["seed"])
+    mse = sy.interval(sy.mse, table["y"], table["p"], folds=table["fold"], repeats=table["seed"])
     line = "regress r.csv --truth y --pred p --fold fold --repeat seed"
     for ids in ("", "--id id"):
-        assert whole(command.report(f"{line} {ids}")) == {"p": [own.value, own.low, own.high]}
+        assert whole(command.report(f"{line} {ids}")) == {"p": [mse.value, mse.low, mse.high]}
 
 
 def test_a_stored_report_of_another_truth_column_is_refused(command):

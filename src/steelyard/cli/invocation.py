@@ -17,11 +17,10 @@ from steelyard.content.findings import Finding, if_cut_short, some
 from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.files import TooLarge, can_stream
 from steelyard.data.tables.labels import group_names
-from steelyard.data.tables.pairing import compound_key
+from steelyard.data.tables.pairing import compound_key, run_name
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.predictions import Predictions, read_predictions
 from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
-from steelyard.data.tables.stacked_runs import read_runs, run_name
 from steelyard.data.tables.stream import stream_predictions, streamed
 from steelyard.data.text import file_name
 from steelyard.inputs.runs import gathered
@@ -175,7 +174,7 @@ class Invocation:
             return stream_predictions(request, scale.runner)
 
     def _runs(self, request: ReadRequest) -> Predictions:
-        scale, run = self.scale, Field(str(self.shared.run), Kind.LABEL, "--run")
+        scale = self.scale
         refusal = InputError(
             "--run pairs rows in memory, and cannot do so in chunks. Raise --memory, and leave out "
             "--scheduler and --workers."
@@ -183,7 +182,7 @@ class Invocation:
         if scale is not None and scale.on_cluster:
             raise refusal
         try:
-            read = read_runs(_within(request, scale) if scale else request, run)
+            read = read_predictions(_within(request, scale) if scale else request)
         except TooLarge:
             raise refusal from None
         for model, runs in read.runs.items():

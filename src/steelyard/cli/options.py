@@ -206,6 +206,7 @@ class CommandOptions:
             id_columns=(*(self.id_column or ()), *repeat),
             by_row=self.by_row,
             model_column=self.model_column,
+            run_column=self.run,
             drop_missing=self.drop_missing,
         )
 

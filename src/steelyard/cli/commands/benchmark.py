@@ -58,9 +58,7 @@ def benchmark(
     refuse_repeats(human or (), "--human")
     for k in pass_at or ():
         check_whole(k, "--pass-at", 1)
-    asked = ScoreOptions(
-        score or (), samples, pass_at or (), missing, shared.run, lower_is_better, human or ()
-    )
+    asked = ScoreOptions(score or (), samples, pass_at or (), missing, lower_is_better, human or ())
     run = Invocation(shared, files)
     request = ReadRequest(files, [], {}, shared.extras(), shared.reading())
     with progress_bar():

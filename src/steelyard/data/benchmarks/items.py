@@ -66,7 +66,7 @@ def of_each_item(tables: Sequence[Table], want: Field, ids: pl.Series) -> Column
         )
     first_rows %= len(items)
     if len(items) > len(ids):
-        agreed({"first": {want: column.take(first_rows[items])}, "each": rows}, want)
+        agreed([{want: column.take(first_rows[items])}, rows], want)
     return column.take(first_rows)
 
 

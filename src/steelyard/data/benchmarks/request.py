@@ -21,7 +21,6 @@ class ScoreOptions:
     samples: bool = False
     pass_at: Sequence[int] = ()
     missing: Missing = Missing.ERROR
-    run_column: str | None = None
     lower_is_better: bool = False
     # The columns of human labels: one for each of `columns`.
     human: Sequence[str] = ()

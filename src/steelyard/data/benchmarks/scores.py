@@ -24,12 +24,18 @@ from steelyard.data.benchmarks.sources import check_model_count, open_scores
 from steelyard.data.benchmarks.suites import BASIS, DOCUMENT, FILTER, TASK, ScoreTables
 from steelyard.data.tables.columns import Column, Table
 from steelyard.data.tables.incomplete_rows import complete_rows
-from steelyard.data.tables.pairing import KEY, split_by_model, split_by_run
-from steelyard.data.tables.predictions import Predictions, name_models
+from steelyard.data.tables.pairing import (
+    KEY,
+    ByRun,
+    name_models,
+    run_name,
+    split_by_model,
+    split_by_run,
+)
+from steelyard.data.tables.predictions import Predictions
 from steelyard.data.tables.reading import OpenTable, refuse_absent_values, refuse_other_sizes
 from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.data.tables.selection import Selected
-from steelyard.data.tables.stacked_runs import run_name
 from steelyard.inputs.runs import each_run, gathered
 from steelyard.support.arrays import Bools, Floats
 from steelyard.support.errors import InputError, listing
@@ -51,9 +57,8 @@ class Benchmark(Predictions):
 
 
 def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
-    extras, options, by = request.extras, request.options, request.options.by
-    run = [Field(asked.run_column, Kind.LABEL, "--run")] if asked.run_column else []
-    humans = _human_columns(asked)
+    extras, options = request.extras, request.options
+    by, run, humans = options.by, options.run, _human_columns(asked)
     opened = open_scores(request.patterns, asked, [*by, *run, *extras, *humans], options)
     _check_pairing(bool(opened.ids), len(opened.tables), asked, options)
     if by and any(table.is_named for table in opened.tables):
@@ -65,11 +70,10 @@ def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
     rows = [selected.table for selected in read]
     ids = number_items(rows)
     refuse_other_documents(rows, DOCUMENT, ids)
-    models = _models(opened, columns, rows, by, run, asked)
     runs = {
-        run_name(model, index): (model, of_run)
-        for model, table in models.items()
-        for index, of_run in enumerate(_runs(table, run))
+        run_name(model, index): (model, table)
+        for model, of_model in _models(opened, columns, rows, asked, options).items()
+        for index, table in enumerate(of_model.values())
     }
     tasks = pl.repeat("", len(ids), eager=True)
     if TASK in opened.optional:
@@ -127,18 +131,19 @@ def _models(
     opened: ScoreTables,
     columns: Mapping[Field, Sequence[Field]],
     rows: Sequence[Table],
-    by: Sequence[Field],
-    run: Sequence[Field],
     asked: ScoreOptions,
-) -> dict[str, Table]:
+    options: ReadOptions,
+) -> ByRun:
+    by, run = options.by, options.run
     origins = {table.name: table for table in opened.tables}
     sources = dict(zip(origins, rows, strict=True))
     if by:
         sources = split_by_model(sources, by[0], MAX_BENCHMARK_MODELS)
     _refuse_metrics_as_models(sources, opened.scores)
-    for name, source in sources.items():
+    runs = split_by_run(sources, run)
+    for name in sources:
         table = origins.get(name, opened.tables[0])
-        for of_run in () if table.name in opened.sampled else _runs(source, run):
+        for of_run in () if table.name in opened.sampled else runs[name].values():
             if np.bincount(of_run[ITEM].to_numpy()).max() > 1:
                 _refuse_filters_as_samples(of_run)
                 if not (asked.samples or asked.pass_at):
@@ -146,7 +151,7 @@ def _models(
                     raise repeated_id(of_run[KEY], table, [*opened.ids, *by, *run], scores)
     by_column = len(origins) == 1 and not (by or opened.tables[0].is_named or opened.are_logs)
     by_name = {score.name: wants for score, wants in columns.items()}
-    models = name_models(sources, by_name, not by_column, [ITEM, *run])
+    models = name_models(runs, by_name, not by_column, [ITEM])
     check_model_count(len(models))
     return models
 
@@ -197,15 +202,8 @@ def _check_design(
         raise InputError(f"--weight: {main.scoring.name} has weights of its own.")
 
 
-def _runs(table: Table, run: Sequence[Field]) -> list[Table]:
-    if not run:
-        return [table]
-    complete_rows([table[run[0]]], drop_missing=False)
-    return list(split_by_run(table, run[0]).values())
-
-
 def _check_pairing(has_ids: bool, tables: int, asked: ScoreOptions, options: ReadOptions) -> None:
-    flags = {"--model": options.model_column, "--run": asked.run_column, "--samples": asked.samples}
+    flags = {"--model": options.by, "--run": options.run, "--samples": asked.samples}
     for flag, given in (flags | {"--pass-at": max(asked.pass_at, default=1) > 1}).items():
         if given and not has_ids:
             raise InputError(f"{flag}: also pass --id, the column that names each row's item.")

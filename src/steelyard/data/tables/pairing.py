@@ -1,5 +1,6 @@
-"""Rows of several tables in one order, by their ids or by their positions."""
+"""Tables split into models and runs, and their rows in one order, by id or by position."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,10 +10,13 @@ from steelyard.data.join import ABSENT, Join
 from steelyard.data.tables.columns import Column, Table, first_row, stack, take
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.arrays import Ints
+from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_MODELS, MAX_RUNS
 
 # What pairs the rows: their ids as one column, or their positions.
 KEY = Field("", Kind.KEY, "--id")
+# Tables by their file or model, and then by their training run, which is "" without --run.
+ByRun = dict[str, dict[str, Table]]
 
 
 def compound_key(columns: Sequence[Column]) -> Column:
@@ -37,10 +41,49 @@ def split_by_model(
     return ({} if by in solution else {"": solution}) | _split(table, by, "model", most)
 
 
-def split_by_run(table: Table, run: Field) -> dict[str, Table]:
-    runs = _split(table, run, "run", MAX_RUNS)
-    # Files pair their runs by name, whatever their order. Shorter first, so that 2 is before 10.
-    return {name: runs[name] for name in sorted(runs, key=lambda name: (len(name), name))}
+def split_by_run(sources: Mapping[str, Table], run: Sequence[Field]) -> ByRun:
+    """A table without the column of --run is one run."""
+    split = {}
+    for source, table in sources.items():
+        runs = _split(table, run[0], "run", MAX_RUNS) if run and run[0] in table else {"": table}
+        # Files pair their runs by name, whatever their order. Shorter first, so 2 is before 10.
+        split[source] = {name: runs[name] for name in sorted(runs, key=lambda n: (len(n), n))}
+    return split
+
+
+def run_name(model: str, index: int) -> str:
+    """The name of one run's table."""
+    return f"{model}, run {index + 1}" if index else model
+
+
+def name_models(
+    sources: ByRun,
+    models: Mapping[str, Sequence[Field]],
+    by_source: bool,
+    along: Sequence[Field] = (),
+) -> ByRun:
+    """A model is called after its column, or after its file or --model value if need be.
+
+    Its tables have its own columns, and those that go `along` with each.
+    """
+    candidates = {
+        (source, model): {run: {w: runs[run][w] for w in (*wants, *along)} for run in runs}
+        for source, runs in sources.items()
+        for model, wants in models.items()
+        if all(want in table for table in runs.values() for want in wants)
+    }
+    sources_of = Counter(model for _, model in candidates)
+    models_of = Counter(source for source, _ in candidates)
+
+    def name(source: str, model: str) -> str:
+        if sources_of[model] == 1 and not by_source:
+            return model
+        return source if models_of[source] == 1 else f"{source}:{model}"
+
+    named = {name(*origin): runs for origin, runs in candidates.items()}
+    if len(named) < len(candidates):
+        return {":".join(origin): runs for origin, runs in candidates.items()}
+    return named
 
 
 def _split(table: Table, by: Field, noun: str, most: int) -> dict[str, Table]:
@@ -61,9 +104,18 @@ def refuse_missing(column: Column, noun: str) -> None:
         raise column.error(f"the {noun} is missing. Fill it in, or delete the row.", row)
 
 
-def pair(sources: Mapping[str, Table], allow_absent: bool) -> dict[str, Table]:
+def _called(sources: ByRun) -> list[tuple[str, Table]]:
+    return [
+        (f"run {run} of {source}" if run else source, table)
+        for source, runs in sources.items()
+        for run, table in runs.items()
+    ]
+
+
+def pair(sources: ByRun, allow_absent: bool) -> None:
     """Put every table's rows in the order of the first table's ids."""
-    keys = [table[KEY] for table in sources.values()]
+    (first_name, first), *others = _called(sources)
+    keys = [first[KEY], *(table[KEY] for _, table in others)]
     join = Join([ids.values for ids in keys])
     for index, ids in enumerate(keys):
         if repeat := join.repeat(index):
@@ -75,19 +127,28 @@ def pair(sources: Mapping[str, Table], allow_absent: bool) -> dict[str, Table]:
                 "tells them apart in --where or in a second --id.",
                 row,
             )
-    (first_name, first), *others = sources.items()
-    paired = {first_name: first}
     for index, (name, table) in enumerate(others, 1):
         if not allow_absent:
             _refuse_unmatched(join.unmatched(0, index), keys[0], keys[index], name)
         _refuse_unmatched(join.unmatched(index, 0), keys[index], keys[0], first_name)
         partners = join.partners(0, index)
         rows = pl.Series(partners).set(pl.Series(partners == ABSENT), None)
-        paired[name] = {
+        table |= {
             want: Column(c.name, c.values.gather(rows), c.places.take(np.maximum(partners, 0)))
             for want, c in table.items()
         }
-    return paired
+
+
+def refuse_uneven_runs(sources: ByRun) -> None:
+    """Without ids, the rows of runs pair by their order."""
+    (first_name, first), *others = ((n, [*table.values()][-1]) for n, table in _called(sources))
+    for name, column in others:
+        if len(column.values) != len(first.values):
+            raise InputError(
+                f"{column.places.files}: {name} has {len(column.values):,} rows and {first_name} "
+                f"has {len(first.values):,}. Every run must predict the same rows; for the test "
+                "folds of a cross-validation, use --fold."
+            )
 
 
 def _refuse_unmatched(rows: Ints, ids: Column, among: Column, source: str) -> None:
@@ -101,9 +162,9 @@ def _refuse_unmatched(rows: Ints, ids: Column, among: Column, source: str) -> No
         )
 
 
-def agreed(sources: Mapping[str, Table], want: Field) -> Column:
+def agreed(tables: Sequence[Table], want: Field) -> Column:
     """A column that several models' rows repeat, which must say the same each time."""
-    first, *others = (table[want] for table in sources.values() if want in table)
+    first, *others = (table[want] for table in tables if want in table)
     for other in others:
         ours, theirs = first.values, other.values
         if want.kind is not Kind.NUMBER:

@@ -1,6 +1,5 @@
 """The truth and each model's predictions, row for row, from one file or from many."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
@@ -11,7 +10,17 @@ import polars as pl
 from steelyard.data.join import ABSENT, Join
 from steelyard.data.tables.columns import Column, RowNames, Table, stack, take
 from steelyard.data.tables.incomplete_rows import complete_rows, count_incomplete, fill_ignored
-from steelyard.data.tables.pairing import KEY, agreed, compound_key, pair, split_by_model
+from steelyard.data.tables.pairing import (
+    KEY,
+    agreed,
+    compound_key,
+    name_models,
+    pair,
+    refuse_uneven_runs,
+    run_name,
+    split_by_model,
+    split_by_run,
+)
 from steelyard.data.tables.reading import (
     OpenTable,
     open_tables,
@@ -64,58 +73,57 @@ class Predictions:
 
 
 def read_predictions(request: ReadRequest) -> Predictions:
-    return without_missing(read_with_gaps(request), request.options)
-
-
-def read_with_gaps(request: ReadRequest) -> Predictions:
-    """`read_predictions`, with the missing values left as nulls."""
+    """The files are sources, which are split by model and by run, and then paired."""
     options, wanted = request.options, request.wanted
-    ids, by = options.ids, options.by
-    if by and not ids:
+    ids, by, run = options.ids, options.by, options.run
+    if by and not (ids or run):
         raise InputError("--model: also pass --id, the column that pairs the models' rows.")
     tables = open_tables(request.patterns, wanted, options)
     is_named = any(table.is_named for table in tables)
     if by and is_named:
         raise InputError("--model and NAME=FILE both name the models. Use one of them.")
     clash = _also_the_truth(tables[0], request)
-    paired_by_row = not (ids or options.by_row) and are_apart(tables, request, bool(clash))
+    paired_by_row = not (ids or options.by_row or run) and are_apart(tables, request, bool(clash))
     if paired_by_row:
         # A blank line may now be a row.
         tables = open_tables(request.patterns, wanted, replace(options, by_row=True))
         refuse_other_order(tables, request)
     options = tables[0].options
-    can_pair = bool(ids or options.by_row) and len(tables) > 1
+    can_pair = bool(ids or options.by_row or (run and is_named)) and len(tables) > 1
     if not can_pair:
         check_one_table(tables, request)
     needed = [*wanted, *(condition.column for condition in options.where)]
-    if can_pair and (
-        clash or is_named or options.by_row or not all(table.holds(needed) for table in tables)
-    ):
-        plans = _plan_apart(tables, request, bool(clash))
-        read = _read_apart(plans, options)
+    # With --run, files that each hold every column may each be a run of the same model.
+    are_models = clash or is_named or (options.by_row and not run)
+    if can_pair and (are_models or not all(table.holds(needed) for table in tables)):
+        read = _read_apart(_plan_apart(tables, request, bool(clash)), options)
         sources, stacked_alike = {name: selected.table for name, selected in read.items()}, False
     else:
-        read = _read_alike(tables, wanted, ids)
+        read = _read_alike(tables, wanted, options)
         sources = {name: selected.table for name, selected in read.items() if selected.table}
-        stacked_alike = not ids and _share_truth(list(sources.values()), request.truth)
-        if not (ids and not by and _share_ids(list(sources.values()))):
+        stacked_alike = not (ids or run) and _share_truth(list(sources.values()), request.truth)
+        if by or run or not (ids and _share_ids(list(sources.values()))):
             sources = {tables[0].name: stack(list(sources.values()))}
     refuse_absent_values(tables, (selected.occurring for selected in read.values()))
-    if by:
-        sources = split_by_model(sources, by[0])
-    if ids or can_pair:
-        sources = pair(sources, options.missing_is_empty)
+    runs = split_by_run(split_by_model(sources, by[0]) if by else sources, run)
+    if run and not ids:
+        refuse_uneven_runs(runs)
+    elif ids or can_pair:
+        pair(runs, options.missing_is_empty)
+    paired = [table for of_source in runs.values() for table in of_source.values()]
+    models = name_models(runs, request.models, by_source=bool(by or clash or is_named))
     filtered = sum(selected.filtered for selected in read.values())
-    matched = sum(selected.size for selected in read.values()) - filtered
-    return Predictions(
-        {want: agreed(sources, want) for want in request.shared},
-        name_models(sources, request.models, by_source=bool(by or clash or is_named)),
-        next(iter(sources.values()))[KEY] if ids else None,
+    with_gaps = Predictions(
+        {want: agreed(paired, want) for want in request.shared},
+        {run_name(m, k): t for m, each in models.items() for k, t in enumerate(each.values())},
+        paired[0][KEY] if ids else None,
         stacked_alike=stacked_alike,
         paired_by_row=paired_by_row,
-        matched=matched,
+        matched=sum(selected.size for selected in read.values()) - filtered,
         filtered=filtered,
+        runs={model: list(each) for model, each in models.items()},
     )
+    return _without_missing(with_gaps, options)
 
 
 def check_one_table(tables: Sequence[OpenTable], request: ReadRequest) -> None:
@@ -163,15 +171,15 @@ def _share_truth(tables: Sequence[Table], truth: Sequence[Field]) -> bool:
 
 
 def _read_alike(
-    tables: Sequence[OpenTable], wanted: Sequence[Field], ids: Sequence[Field]
+    tables: Sequence[OpenTable], wanted: Sequence[Field], options: ReadOptions
 ) -> dict[str, Selected]:
     """Tables that all hold every column."""
-    read = {}
+    read, ids = {}, options.ids
     for table in tracked(tables, "Reading", len(tables)):
         selected = read[table.name] = table.read(wanted)
         if ids and selected.table:
             selected.table[KEY] = compound_key([selected.table[want] for want in ids])
-        elif ids and selected.filtered:
+        elif ids and selected.filtered and not options.run:
             # It may be a model, which must not vanish from the report.
             raise table.no_rows(selected.filtered)
     if not any(selected.table for selected in read.values()):
@@ -183,7 +191,7 @@ def _plan_apart(
     tables: Sequence[OpenTable], request: ReadRequest, same_names: bool
 ) -> list[tuple[OpenTable, list[Field]]]:
     """What to read from each table: the id and whatever else it holds. The truth's comes first."""
-    truth, models, extras = request.truth, request.models, request.extras
+    truth, models, extras = request.truth, request.models, [*request.extras, *request.options.run]
     ids, by = request.options.ids, request.options.by
     first_model, *_ = models.values()
     solution = next((table for table in tables if table.holds(truth)), tables[0])
@@ -209,6 +217,9 @@ def _read_apart(
     plans: Sequence[tuple[OpenTable, list[Field]]], options: ReadOptions
 ) -> dict[str, Selected]:
     """Tables with their keys. One that lacks a column of --where follows one that has it."""
+    if options.run and not options.ids:
+        # Their rows cannot be paired, and so cannot follow, until they are split by run.
+        return {table.name: table.read_keyed(wanted, ()) for table, wanted in plans}
     read, tables = {}, [table for table, _ in plans]
     for table, wanted in tracked(plans, "Reading", len(plans)):
         held = [condition for condition in options.where if table.holds([condition.column])]
@@ -232,37 +243,7 @@ def _following(selected: Selected, keys: Column) -> Selected:
     return replace(selected, table=take(selected.table, rows), kept=selected.positions[rows])
 
 
-def name_models(
-    sources: Mapping[str, Table],
-    models: Mapping[str, Sequence[Field]],
-    by_source: bool,
-    along: Sequence[Field] = (),
-) -> dict[str, Table]:
-    """A model is called after its column, or after its file or --model value if need be.
-
-    Its table has its own columns, and those that go `along` with each.
-    """
-    candidates = [
-        (source, model, {want: table[want] for want in (*wants, *along)})
-        for source, table in sources.items()
-        for model, wants in models.items()
-        if all(want in table for want in wants)
-    ]
-    sources_of = Counter(model for _, model, _ in candidates)
-    models_of = Counter(source for source, _, _ in candidates)
-
-    def name(source: str, model: str) -> str:
-        if sources_of[model] == 1 and not by_source:
-            return model
-        return source if models_of[source] == 1 else f"{source}:{model}"
-
-    named = {name(source, model): table for source, model, table in candidates}
-    if len(named) < len(candidates):
-        return {f"{source}:{model}": table for source, model, table in candidates}
-    return named
-
-
-def without_missing(read: Predictions, options: ReadOptions) -> Predictions:
+def _without_missing(read: Predictions, options: ReadOptions) -> Predictions:
     """Fill in, drop or refuse the rows that lack a value, and count those of each model."""
     shared, models = read.shared, read.models
     tables = [shared, *models.values()]

@@ -99,6 +99,7 @@ class ReadOptions:
     id_columns: tuple[str, ...] = ()
     by_row: bool = False
     model_column: str | None = None
+    run_column: str | None = None
     drop_missing: bool = False
     ignored: tuple[Field, str] | None = None  # The truth, and its label in rows to be ignored.
     missing_is_empty: bool = False  # A missing transcript has no words.
@@ -111,6 +112,11 @@ class ReadOptions:
     def by(self) -> list[Field]:
         """The column of --model, if there is one."""
         return [Field(self.model_column, Kind.LABEL, "--model")] if self.model_column else []
+
+    @property
+    def run(self) -> list[Field]:
+        """The column of --run, if there is one."""
+        return [] if self.run_column is None else [Field(self.run_column, Kind.LABEL, "--run")]
 
 
 @dataclass(frozen=True)
@@ -134,5 +140,5 @@ class ReadRequest:
 
     @property
     def wanted(self) -> list[Field]:
-        pairing = *self.options.ids, *self.options.by
+        pairing = *self.options.ids, *self.options.by, *self.options.run
         return list(dict.fromkeys([*self.truth, *self.predicted, *self.extras, *pairing]))

@@ -18,7 +18,8 @@ from steelyard.data.tables.cells import distinct_labels, recode
 from steelyard.data.tables.columns import Column, Lines, Places, RowNames, Table
 from steelyard.data.tables.files import row_bytes
 from steelyard.data.tables.loaders import Glance, Loader, surveyed
-from steelyard.data.tables.predictions import Predictions, check_one_table, name_models
+from steelyard.data.tables.pairing import name_models
+from steelyard.data.tables.predictions import Predictions, check_one_table
 from steelyard.data.tables.reading import OpenTable, open_tables, refuse_absent_values
 from steelyard.data.tables.request import Field, Kind, ReadRequest
 from steelyard.inputs.labels import Coded, encode
@@ -134,10 +135,10 @@ def stream_predictions(request: ReadRequest, runner: Runner) -> StreamedPredicti
     models, tables = request.models, open_tables(request.patterns, request.wanted, request.options)
     check_one_table(tables, request)
     stream = Stream(tables, request.wanted, list(models.values()), runner)
-    named = name_models({tables[0].name: stream.digest}, models, by_source=tables[0].is_named)
+    named = name_models({tables[0].name: {"": stream.digest}}, models, tables[0].is_named)
     return StreamedPredictions(
         {want: stream.digest[want] for want in request.shared},
-        named,
+        {model: runs[""] for model, runs in named.items()},
         None,
         stream,
         dropped=stream.dropped,
