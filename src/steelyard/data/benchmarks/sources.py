@@ -17,10 +17,11 @@ from steelyard.data.benchmarks.suites import (
     open_suite,
     opened,
 )
-from steelyard.data.tables.files import OpenFile, open_file
+from steelyard.data.tables.files import open_file
 from steelyard.data.tables.paths import file_arguments
 from steelyard.data.tables.reading import open_tables
 from steelyard.data.tables.request import Field, Kind, ReadOptions
+from steelyard.data.tables.selection import OpenFile
 from steelyard.data.text import STANDARD_INPUT, file_name, read_bytes, unpacked_name
 from steelyard.support.errors import InputError
 from steelyard.support.limits import MAX_BENCHMARK_MODELS

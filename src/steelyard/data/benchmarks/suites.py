@@ -15,10 +15,11 @@ from steelyard.data.benchmarks.logs import (
     is_allowed,
 )
 from steelyard.data.benchmarks.request import ScoreOptions
-from steelyard.data.tables.files import OpenFile, open_records
+from steelyard.data.tables.files import open_records
 from steelyard.data.tables.reading import OpenTable
 from steelyard.data.tables.records import read_decoded
 from steelyard.data.tables.request import Condition, Field, Kind, ReadOptions
+from steelyard.data.tables.selection import OpenFile
 from steelyard.support.display import number, plural
 from steelyard.support.errors import InputError, listing
 

@@ -1,23 +1,26 @@
 """Raw cells from a sheet of a workbook."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
 import polars as pl
 
+from steelyard.data.tables.cells import Notation
 from steelyard.data.tables.columns import Column, Table, numbered
 from steelyard.data.tables.headers import HEADER_SEARCH_LINES, find_header, numbered_names
 from steelyard.data.tables.layout import CLOSING_ROWS, refuse_totals
 from steelyard.data.tables.request import Field, Kind, ReadOptions, may_be_all_empty
+from steelyard.data.tables.selection import OpenFile
 from steelyard.data.tables.sheet_survey import survey_sheet
+from steelyard.data.text import file_name
 from steelyard.support.errors import InputError, listing, suggestion
 
 
-def read_sheet(
-    content: bytes, file: str, wanted: Sequence[Field], options: ReadOptions
-) -> tuple[Sequence[str], str, Callable[[Mapping[Field, int]], Table], int]:
-    """A sheet's header, its place, a function that gives the cells under it, and their rows."""
+def open_sheet(
+    content: bytes, path: str, wanted: Sequence[Field], options: ReadOptions
+) -> OpenFile:
+    file = file_name(path)
     try:
         import fastexcel
     except ImportError:
@@ -57,12 +60,12 @@ def read_sheet(
         exact = numbers[rows, position].set(typed[rows, position].is_null(), None)
         return Column(names[position], _cells(text[:, position], exact, want.kind), places)
 
-    return (
-        names,
-        f"{where}, row {max(header, 0) + 1}",
-        lambda positions: {want: column(want, i) for want, i in positions.items()},
-        text.height,
-    )
+    def read(positions: Mapping[Field, int]) -> Table:
+        return {want: column(want, i) for want, i in positions.items()}
+
+    notation = Notation(options.decimal, missing=options.missing)
+    place = f"{where}, row {max(header, 0) + 1}"
+    return OpenFile(path, names, place, read, notation, lambda: text.height)
 
 
 def _cells(text: pl.Series, numbers: pl.Series, kind: Kind) -> pl.Series:

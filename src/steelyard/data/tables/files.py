@@ -6,25 +6,21 @@ import mmap
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import polars as pl
 
 from steelyard.data.tables.arff import ARFF_START, ONLY_COMMENTS, read_arff
 from steelyard.data.tables.cells import Notation
-from steelyard.data.tables.columnar import ARROW_START, ARROW_STREAM_START, PARQUET_START, Columnar
-from steelyard.data.tables.columns import Table, locate, unknown_column
+from steelyard.data.tables.columnar import ARROW_STREAM_START, SCANNED_STARTS, open_columnar
+from steelyard.data.tables.columns import Table
 from steelyard.data.tables.delimited import read_rows
-from steelyard.data.tables.excel import read_sheet
+from steelyard.data.tables.excel import open_sheet
 from steelyard.data.tables.headers import find_layout
 from steelyard.data.tables.layout import Content
-from steelyard.data.tables.paths import partition_values
-from steelyard.data.tables.pieces import Piece, Stamp, text_pieces, text_rows
+from steelyard.data.tables.pieces import Stamp, text_pieces, text_rows
 from steelyard.data.tables.records import Records, read_records
 from steelyard.data.tables.request import DecimalMark, Field, ReadOptions
-from steelyard.data.tables.selection import Selection
+from steelyard.data.tables.selection import OpenFile
 from steelyard.data.tables.sheet_survey import unpacked_size
 from steelyard.data.text import (
     STANDARD_INPUT,
@@ -36,12 +32,10 @@ from steelyard.data.text import (
     read_unpacked,
 )
 from steelyard.support.errors import InputError
-from steelyard.support.parallel import spans
 
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])')
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _START_BYTES = 4096
-_END_ROWS = 1000
 # What a report on rows in memory takes at most: for each row, and for each cell that is read.
 _BYTES_A_ROW, _BYTES_A_CELL = 80, 40
 # A file that must be read whole is held about this many times over, and JSON twice as often.
@@ -60,65 +54,12 @@ def row_bytes(wanted: Sequence[Field]) -> int:
     return _BYTES_A_ROW + _BYTES_A_CELL * len(wanted)
 
 
-@dataclass(frozen=True)
-class OpenFile:
-    """`whole` reads all rows. A file that can be streamed also has `pieces` and a `stamp`."""
-
-    path: str
-    names: Sequence[str]
-    header_place: str
-    whole: Piece
-    notation: Notation
-    _located: dict[str, list[int]] = field(default_factory=dict, init=False)
-    # About how many rows there are, and how many bytes the open file takes.
-    rows: Callable[[], int] = lambda: 0
-    held: int = 0
-    # From the most rows and bytes that a piece may have.
-    pieces: Callable[[int, int], list[Piece]] | None = None
-    stamp: Stamp | None = None
-    # The first rows and the last, where they can be had without reading the rest.
-    ends: Callable[[], list[Piece]] | None = None
-    # The stored type of each position that is used. Without one, the cells are text.
-    types: Mapping[int, Any] = field(default_factory=dict)
-    # What to do if a column is not there.
-    advice: str = ""
-
-    def type_of(self, want: Field) -> Any:
-        return next((self.types.get(i, pl.String) for i in self.locate(want)), pl.String)
-
-    def no_rows(self) -> InputError:
-        problem = "there is a header and no rows. Save the predictions again."
-        return InputError(f"{self.header_place}: {problem}")
-
-    def locate(self, want: Field) -> list[int]:
-        if want.name not in self._located:
-            self._located[want.name] = locate(self.names, want)
-        return self._located[want.name]
-
-    def holds(self, wanted: Sequence[Field]) -> bool:
-        folders = list(partition_values(self.path))
-        return all(self.locate(want) or locate(folders, want) for want in wanted)
-
-    def select(self, wanted: Sequence[Field], options: ReadOptions) -> Selection:
-        """Find the wanted columns and those of --where, or say which is not there."""
-        folders = partition_values(self.path)
-        positions, constants = {}, {}
-        for want in (*wanted, *(condition.column for condition in options.where)):
-            if located := self.locate(want):
-                positions[want] = located
-            elif located := locate(list(folders), want):
-                constants[want] = list(folders.values())[located[0]]
-            else:
-                raise unknown_column(want, [*self.names, *folders], self.header_place, self.advice)
-        return Selection(positions, constants, options.where, self.notation)
-
-
 def can_stream(path: str, options: ReadOptions) -> bool:
     """Whether this file splits into pieces, as Parquet, Arrow and UTF-8 delimited text do."""
     if path == STANDARD_INPUT or not os.path.isfile(path):
         return False
     start = read_bytes(path, _START_BYTES)
-    if not start or start.startswith((PARQUET_START, ARROW_START)):
+    if not start or start.startswith(SCANNED_STARTS):
         return True
     is_binary = is_packed(start) or start.startswith((ARROW_STREAM_START, *_WORKBOOK_STARTS))
     may_be_arff = ARFF_START.match(start) or (start.strip() and ONLY_COMMENTS.fullmatch(start))
@@ -134,8 +75,8 @@ def open_file(
     stamp, start = Stamp.of(path), read_bytes(path, _START_BYTES)
     if len(start) < _START_BYTES and not start.strip():
         return None
-    if start.startswith((PARQUET_START, ARROW_START)):
-        file = _open_columnar(path, stamp.path, start, wanted, options)
+    if start.startswith(SCANNED_STARTS):
+        file = open_columnar(path, stamp.path, start[:8], options)
     else:
         file = _open_text(path, partial(_mapped, path), stamp.path, wanted, options)
     return replace(file, stamp=stamp)
@@ -155,11 +96,9 @@ def _open_whole(
         return None
     if content.startswith(_WORKBOOK_STARTS):
         held = within_room(_COPIES * unpacked_size(content))
-        names, place, read, rows = read_sheet(content, name, wanted, options)
-        notation = Notation(options.decimal, missing=options.missing)
-        return OpenFile(path, names, place, read, notation, lambda: rows, held)
-    if content.startswith((PARQUET_START, ARROW_START, ARROW_STREAM_START)):
-        return replace(_open_columnar(path, content, content[:8], wanted, options), held=held)
+        return replace(open_sheet(content, path, wanted, options), held=held)
+    if content.startswith((*SCANNED_STARTS, ARROW_STREAM_START)):
+        return replace(open_columnar(path, content, content[:8], options), held=held)
     content = as_utf8(content, path, options.encoding)
     is_arff = ARFF_START.match(content)
     if not (is_arff or _JSON_START.match(content)):
@@ -214,26 +153,4 @@ def _open_text(
         lambda: text_rows(content(), layout),
         pieces=lambda rows, memory: text_pieces(content(), layout, stored_at or path, rows, memory),
         advice="" if options.no_header else advice,
-    )
-
-
-def _open_columnar(
-    path: str, source: str | bytes, start: bytes, wanted: Sequence[Field], options: ReadOptions
-) -> OpenFile:
-    file = Columnar(file_name(path), source, start[:8])
-    names, used = file.fields(wanted)
-    read = partial(file.read, used)
-    return OpenFile(
-        path,
-        names,
-        file_name(path),
-        partial(read, slice(0, None)),
-        Notation(has_nulls=True, missing=options.missing),
-        file.rows,
-        pieces=lambda rows, memory: [partial(read, span) for span in spans(file.rows(), rows)],
-        ends=lambda: [
-            partial(read, slice(start, start + _END_ROWS))
-            for start in (0, max(file.rows() - _END_ROWS, 0))
-        ],
-        types={i: field.dtype for i, field in used.items()},
     )

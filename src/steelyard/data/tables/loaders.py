@@ -20,13 +20,12 @@ from steelyard.data.tables.cells import (
     too_many_labels,
 )
 from steelyard.data.tables.columns import Table, stack, take
-from steelyard.data.tables.files import OpenFile
 from steelyard.data.tables.incomplete_rows import complete_rows, count_incomplete, fill_ignored
 from steelyard.data.tables.numbers import decimal_marks, may_have_decimal_commas
 from steelyard.data.tables.pieces import Piece, Stamp
 from steelyard.data.tables.reading import OpenTable, may_be_empty
 from steelyard.data.tables.request import Condition, DecimalMark, Field, Kind, ReadOptions
-from steelyard.data.tables.selection import Selected, Selection
+from steelyard.data.tables.selection import OpenFile, Selected, Selection
 from steelyard.data.tables.stray_rows import refuse_sums, sum_and_terms
 from steelyard.sources.runner import Runner, Task
 
@@ -182,7 +181,7 @@ def _loaders(
     rows: int,
     memory: int,
 ) -> Iterator[Loader]:
-    files = [(t, file, file.select(wanted, t.options)) for t in tables for file in t.files]
+    files = [(t, file, file.select(wanted, t.options.where)) for t in tables for file in t.files]
     types = {w: {f.type_of(w) for _, f, _ in files} for w in wanted if w.kind is Kind.NUMBER}
     widened = frozenset(w for w in types if len(types[w]) > 1 or types[w] == {pl.String})
     for table, file, selection in files:

@@ -10,11 +10,11 @@ import polars as pl
 
 from steelyard.data.tables.cells import cell_names, check_cells
 from steelyard.data.tables.columns import Column, stack
-from steelyard.data.tables.files import OpenFile, TooLarge, open_file, row_bytes
+from steelyard.data.tables.files import TooLarge, open_file, row_bytes
 from steelyard.data.tables.pairing import KEY, compound_key
 from steelyard.data.tables.paths import file_arguments, is_part, model_names
 from steelyard.data.tables.request import Condition, Field, Kind, ReadOptions
-from steelyard.data.tables.selection import Selected
+from steelyard.data.tables.selection import OpenFile, Selected
 from steelyard.data.text import file_name
 from steelyard.support.errors import InputError, listing
 
@@ -38,7 +38,7 @@ class OpenTable:
 
     def require(self, wanted: Sequence[Field]) -> None:
         for file in self.files:
-            file.select(wanted, replace(self.options, where=()))
+            file.select(wanted)
 
     def under(self, conditions: Sequence[Condition]) -> "OpenTable":
         return replace(self, options=replace(self.options, where=tuple(conditions)))
@@ -47,7 +47,7 @@ class OpenTable:
         """The checked rows that --where keeps. If there are none, the table has no columns."""
         tables, kept, size, occurring = [], [], 0, frozenset[Condition]()
         for file in self.files:
-            selected = file.select(wanted, self.options).read(file.whole, wanted)
+            selected = file.select(wanted, self.options.where).read(file.whole, wanted)
             if not selected.size and not may_be_empty(file.path, self.path):
                 raise file.no_rows()
             if selected.size > selected.filtered:
@@ -100,8 +100,7 @@ class OpenTable:
         columns, seen = [condition.column for condition in conditions], []
         for file in self.files[:_EXAMPLE_FILES]:
             pieces = file.stamp and file.pieces and file.pieces(_EXAMPLE_ROWS, _EXAMPLE_BYTES)
-            selection = file.select(columns, replace(self.options, where=()))
-            cells = selection.read(pieces[0] if pieces else file.whole, columns).table
+            cells = file.select(columns).read(pieces[0] if pieces else file.whole, columns).table
             seen.append({want: c.holding(cell_names(c)) for want, c in cells.items()})
         held = "; ".join(
             f"{column.name!r} holds {listing(column.values.unique(maintain_order=True).to_list())}"

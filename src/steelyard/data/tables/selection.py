@@ -1,8 +1,9 @@
-"""The raw cells that a command asks of one file, whole or a piece at a time."""
+"""An open file of any format, and the raw cells that a command asks of it, whole or in pieces."""
 
 import operator
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,8 +16,9 @@ from steelyard.data.tables.cells import (
     cell_names,
     equal_to,
 )
-from steelyard.data.tables.columns import Column, Table, first_row
-from steelyard.data.tables.pieces import Piece
+from steelyard.data.tables.columns import Column, Table, first_row, locate, unknown_column
+from steelyard.data.tables.paths import partition_values
+from steelyard.data.tables.pieces import Piece, Stamp
 from steelyard.data.tables.request import Condition, Field, Kind
 from steelyard.support.arrays import Bools, Ints
 from steelyard.support.errors import InputError, listing
@@ -108,6 +110,59 @@ class Selection:
             values = pl.repeat(self.constants[want], len(some.values), dtype=pl.String, eager=True)
             table[want] = Column(want.name, values, some.places)
         return table
+
+
+@dataclass(frozen=True)
+class OpenFile:
+    """`whole` reads all rows. A file that can be streamed also has `pieces` and a `stamp`."""
+
+    path: str
+    names: Sequence[str]
+    header_place: str
+    whole: Piece
+    notation: Notation
+    _located: dict[str, list[int]] = field(default_factory=dict, init=False)
+    # About how many rows there are, and how many bytes the open file takes.
+    rows: Callable[[], int] = lambda: 0
+    held: int = 0
+    # From the most rows and bytes that a piece may have.
+    pieces: Callable[[int, int], list[Piece]] | None = None
+    stamp: Stamp | None = None
+    # The first rows and the last, where they can be had without reading the rest.
+    ends: Callable[[], list[Piece]] | None = None
+    # The stored type of each column. Without them, the cells are text.
+    types: Sequence[Any] = ()
+    # What to do if a column is not there.
+    advice: str = ""
+
+    def type_of(self, want: Field) -> Any:
+        return next((self.types[i] for i in self.locate(want) if self.types), pl.String)
+
+    def no_rows(self) -> InputError:
+        problem = "there is a header and no rows. Save the predictions again."
+        return InputError(f"{self.header_place}: {problem}")
+
+    def locate(self, want: Field) -> list[int]:
+        if want.name not in self._located:
+            self._located[want.name] = locate(self.names, want)
+        return self._located[want.name]
+
+    def holds(self, wanted: Sequence[Field]) -> bool:
+        folders = list(partition_values(self.path))
+        return all(self.locate(want) or locate(folders, want) for want in wanted)
+
+    def select(self, wanted: Sequence[Field], where: Sequence[Condition] = ()) -> Selection:
+        """Find the wanted columns and those of --where, or say which is not there."""
+        folders = partition_values(self.path)
+        positions, constants = {}, {}
+        for want in (*wanted, *(condition.column for condition in where)):
+            if located := self.locate(want):
+                positions[want] = located
+            elif located := locate(list(folders), want):
+                constants[want] = list(folders.values())[located[0]]
+            else:
+                raise unknown_column(want, [*self.names, *folders], self.header_place, self.advice)
+        return Selection(positions, constants, where, self.notation)
 
 
 def _copy(want: Field, number: int) -> Field:
