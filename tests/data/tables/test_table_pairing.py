@@ -5,6 +5,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from steelyard.data.tables.conditions import parse_conditions
 from steelyard.data.tables.predictions import read_predictions
 from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.support.errors import InputError
@@ -21,7 +22,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 def read(files, predicted=("p",), extras=(), **options):
     for name, text in files.items():
         Path(f"{name}.csv").write_text(text)
-    found = read_predictions(
+    predictions = read_predictions(
         ReadRequest(
             [f"{name}.csv" for name in files],
             [Field("y", Kind.NUMBER, "--truth")],
@@ -30,8 +31,8 @@ def read(files, predicted=("p",), extras=(), **options):
             ReadOptions(**{"id_columns": ("id",)} | options),
         )
     )
-    columns = {want.name: column.values.to_list() for want, column in found.shared.items()}
-    for model, table in found.models.items():
+    columns = {want.name: column.values.to_list() for want, column in predictions.shared.items()}
+    for model, table in predictions.models.items():
         (column,) = table.values()
         columns[model] = column.values.to_list()
     return columns
@@ -89,10 +90,10 @@ def test_typed_ids_meet_written_ones():
     Path("solution.csv").write_text("id,y\n1,1\n2,2\n")
     y, p = Field("y", Kind.NUMBER, "--truth"), Field("p", Kind.NUMBER, "--pred")
     paths = ["solution.csv", "entry.parquet"]
-    found = read_predictions(
+    predictions = read_predictions(
         ReadRequest(paths, [y], {"p": [p]}, [], ReadOptions(id_columns=("id",)))
     )
-    assert found.models["p"][p].values.to_list() == [10, 20]
+    assert predictions.models["p"][p].values.to_list() == [10, 20]
 
 
 def test_long_file():
@@ -120,3 +121,13 @@ def test_a_missing_value_drops_the_row_for_every_model():
 def test_a_fault_in_a_long_file_is_named(text, options, message):
     with pytest.raises(InputError, match=message):
         read({"long": text}, **{"model_column": "arm"} | options)
+
+
+def test_a_fault_keeps_its_line_when_filtered_long_files_are_stacked():
+    files = {
+        "truth": "id,y,site\n1,1,n\n2,2,s\n",
+        "a": "id,arm,p\n1,a,10\n2,a,20\n",
+        "b": "id,arm,p\n1,b,11\n2,b,\n",
+    }
+    with pytest.raises(InputError, match=r"b\.csv, line 3, column 'p': a value is missing"):
+        read(files, model_column="arm", where=parse_conditions(["site=s"]))

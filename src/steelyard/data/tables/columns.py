@@ -96,7 +96,7 @@ class Column:
         return Column(self.name, self.values.gather(rows), self.places.take(rows))
 
     def only(self, rows: Ints) -> "Column":
-        """`take` for a column of one file, which is then small to send and fit to `stack`."""
+        """`take` for a column of one file, which is then small to send."""
         return Column(self.name, self.values.gather(rows), self.places.only(rows))
 
     def to_numpy(self) -> Array:
@@ -141,10 +141,20 @@ def stack(tables: Sequence[Table]) -> Table:
         wanted: Column(
             column.name,
             _concatenate([table[wanted].values for table in tables]),
-            Places(tuple(part for table in tables for part in table[wanted].places.parts)),
+            _stacked([table[wanted].places for table in tables]),
         )
         for wanted, column in tables[0].items()
     }
+
+
+def _stacked(every: Sequence[Places]) -> Places:
+    parts = tuple(part for places in every for part in places.parts)
+    if all(places.rows is None for places in every):
+        return Places(parts)
+    sizes = [sum(len(part.numbers) for part in places.parts) for places in every]
+    rows = np.split(np.arange(sum(sizes)), np.cumsum(sizes[:-1]))
+    kept = (r if p.rows is None else r[p.rows] for r, p in zip(rows, every, strict=True))
+    return Places(parts, np.concatenate(list(kept)))
 
 
 def _concatenate(parts: Sequence[pl.Series]) -> pl.Series:
