@@ -20,6 +20,7 @@ from steelyard.sources.chunk import Chunk
 from steelyard.sources.source import Source
 from steelyard.sources.streamed import source_of
 from steelyard.support.arrays import Column
+from steelyard.support.lazy import cached_property
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -67,7 +68,7 @@ class Data:
         breakdowns = breakdowns_of(source, groups, options.cross, options.reference_group)
         return cls(options, settings, asked, stored, models, source, breakdowns)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return list(dict.fromkeys(model.name for model in self.models))
 
@@ -89,10 +90,6 @@ class Data:
     def samples(self, measure: Measure, models: Sequence[Model] | None = None) -> Samples:
         """Each model's rows, as this measure reads them."""
         return self.together(lambda arguments: measure.samples_in(self.source, arguments), models)
-
-    def titled(self, title: str, model: str | None) -> str:
-        """A table's title, with the model where there are several."""
-        return f"{title}: {model}" if len(self.names) > 1 and model is not None else title
 
 
 def by_run(function: Callable[[T], U], runs: ByRun[T]) -> dict[Any, list[U]]:

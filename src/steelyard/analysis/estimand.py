@@ -103,6 +103,9 @@ class Estimand:
             return self
         return replace(self, samples=self.group_samples, group_samples=None)
 
+    def of_models(self, models: Sequence[str]) -> "Estimand":
+        return replace(self, samples={model: self.samples[model] for model in models})
+
     def request(self, *, paired: bool = False, against_baseline: bool = False) -> Request:
         samples = [sample for runs in self.samples.values() for sample in runs]
         runs = tuple(map(len, self.samples.values())) if len(samples) > len(self.samples) else None

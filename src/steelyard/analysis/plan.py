@@ -13,6 +13,7 @@ from steelyard.analysis.evaluator import Evaluator
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.content.findings import Finding
 from steelyard.content.rows import Listing, Result, counted
+from steelyard.support.lazy import cached_property
 
 MOST_RESAMPLED_GROUPS = 100
 
@@ -83,7 +84,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Case:
-    """A table of rows that are worth looking at."""
+    """A table of rows that are worth looking at. Among several models, its title names its own."""
 
     title: str
     listing: Listing
@@ -110,19 +111,30 @@ class Part:
     # What the plots are drawn from, by kind and then by model. None where the rows will be gone.
     plot_data: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
-    def plus(self, *parts: "Part") -> Self:
+    def plus(self, *pieces: "Piece") -> Self:
         joined: dict[str, Any] = {}
-        every: list[Part] = [self, *parts]
+        every = [self, *map(_as_part, pieces)]
         for name in (each.name for each in fields(Part)):
-            pieces = [getattr(part, name) for part in every]
-            if isinstance(pieces[0], Mapping):
-                joined[name] = {key: value for piece in pieces for key, value in piece.items()}
+            values = [getattr(part, name) for part in every]
+            if isinstance(values[0], Mapping):
+                joined[name] = dict(chain.from_iterable(value.items() for value in values))
             else:
-                joined[name] = [item for piece in pieces for item in piece]
+                joined[name] = list(chain.from_iterable(values))
         for kind in joined["plot_data"]:
             each = (part.plot_data.get(kind, {}).items() for part in every)
             joined["plot_data"][kind] = dict(chain.from_iterable(each))
         return replace(self, **joined)
+
+
+Piece = Part | Section | Case | Remark | Check
+
+
+def _as_part(piece: Piece) -> Part:
+    if isinstance(piece, Part):
+        return piece
+    if isinstance(piece, Remark):
+        return Part(remarks=[piece])
+    return Part(checks=[piece]) if callable(piece) else Part(sections=[piece])
 
 
 @dataclass(frozen=True)
@@ -144,11 +156,11 @@ class Plan(Part):
     # Within this, an error names its row as the caller counts it.
     naming_rows: Callable[[], AbstractContextManager[None]] = nullcontext
 
-    @property
+    @cached_property
     def tables(self) -> list[Section]:
         return [section for section in self.sections if isinstance(section, Section)]
 
-    @property
+    @cached_property
     def estimands(self) -> list[Estimand]:
         """Those that are shown for the whole sample."""
         return [e for section in self.tables if section.by is None for e in section.estimands]

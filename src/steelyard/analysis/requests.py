@@ -134,7 +134,7 @@ def _with_estimands(
         estimands = (spec and _estimands(plan, spec)) or []
         new = [estimand for estimand in estimands if estimand not in plan.estimands]
         section = Section("For the requirements", new, long_labels=True)
-        return plan.plus(Part(sections=[section])) if new else plan, estimands
+        return plan.plus(section) if new else plan, estimands
     estimands = [estimand for estimand in plan.estimands if estimand.key in keys]
     if selector.is_by_group or selector.against in (*plan.data.names, BASELINE):
         planned = {estimand.key for estimand in estimands}

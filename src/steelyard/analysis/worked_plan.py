@@ -70,7 +70,8 @@ class WorkedPlan:
         layout, results, cases, shown = [], list[Result](), list[Listing](), set[Key]()
         for section in (*self.plan.sections, *uncertainty_case(self.plan, self.evaluator)):
             if isinstance(section, Case):
-                layout.append(Block(section.title, note=section.note, case=len(cases)))
+                title = self._titled(section.title, section.listing.model)
+                layout.append(Block(title, note=section.note, case=len(cases)))
                 cases.append(section.listing)
                 continue
             kind = section.by.kind if section.by else None
@@ -80,6 +81,9 @@ class WorkedPlan:
                     layout.append(Block(title, cells, section.note, kind))
                     results += (result for _, result in rows)
         return layout, results, cases
+
+    def _titled(self, title: str, model: str | None) -> str:
+        return f"{title}: {model}" if model and len(self.plan.data.names) > 1 else title
 
     def _whole(self, section: Section, shown: set[Key]) -> Iterator[tuple[str, Labelled]]:
         """A result that an earlier table has is not given again."""
@@ -112,7 +116,7 @@ class WorkedPlan:
                 sets = top[0].breakdown
                 order = [place for place, name in enumerate(sets.groups) if name in sets.tags]
                 rows[:0] = self._lines(section, top, model, order, index == 0)
-            tables.append((self.plan.data.titled(section.title, model), rows))
+            tables.append((self._titled(section.title, model), rows))
         return tables
 
     @staticmethod

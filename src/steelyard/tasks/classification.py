@@ -11,12 +11,14 @@ from steelyard.analysis.data import ByRun, Data, any_run, by_run, first_runs
 from steelyard.analysis.estimand import Estimand, estimands_of
 from steelyard.analysis.models import Model, columns_of, models_of, named_like
 from steelyard.analysis.options import Options
-from steelyard.analysis.plan import Derived, Part, Plan, Section, by_group, left_out
+from steelyard.analysis.plan import Derived, Part, Piece, Plan, Remark, Section, by_group, left_out
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
+from steelyard.content.findings import SPAN_TAGS
 from steelyard.content.rows import Result
 from steelyard.inputs.frames import as_models
 from steelyard.inputs.labels import plain
+from steelyard.inputs.spans import is_tag
 from steelyard.metrics.label_family import refuse_padding
 from steelyard.metrics.lookup import named
 from steelyard.metrics.options import check_options
@@ -36,14 +38,7 @@ from steelyard.summaries.probabilities import (
 from steelyard.support.arrays import Column, Label
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
-from steelyard.tasks.parts.classes import (
-    averaged,
-    averages_of,
-    class_part,
-    confusions,
-    rare_classes,
-    span_tags,
-)
+from steelyard.tasks.parts.classes import averaged, averages_of, by_class, confusions, rare_classes
 from steelyard.tasks.parts.multilabel import multilabel_plan
 from steelyard.tasks.parts.probabilities import probability_part
 
@@ -168,12 +163,12 @@ def _plan(
     accuracy, macro_f1 = overall[0], averages["f1", "macro"]
     rows = [_as_accuracy(e, accuracy) if key in _ACCURACY else e for key, e in averages.items()]
     note = "The baseline of accuracy and of the averages always guesses the largest class."
-    parts, losses = [], []
+    pieces, losses = list[Piece](), []
     if first:
         part, loss = _probabilities(probable, base, _top_ranks(k, len(first.classes)))
-        parts, losses = [part], [loss]
+        pieces, losses = [part], [loss]
     for model, runs in samples.items():
-        parts += [class_part(data, model, runs, "By class"), confusions(data, model, runs[0])]
+        pieces += [*by_class(data, model, runs, "By class"), *confusions(model, runs[0])]
     # A group's macro F1 follows which classes it holds, whatever the model does.
     groups = by_group(
         data, [accuracy, macro_f1, *losses], watched=[accuracy, *losses], slow=[macro_f1]
@@ -188,7 +183,7 @@ def _plan(
         sections=[Section("Overall", overall), Section("Class averages", rows, note)],
         compared=[overall[1], macro_f1],
         against_baseline={accuracy: "always guessing the largest class"},
-        remarks=[*span_tags(truth.classes), *rare_classes(truth.classes, sizes)],
+        remarks=[*_span_tags(truth.classes), *rare_classes(truth.classes, sizes)],
         resolvers=[
             MetricResolver(ConfusionMatrix, samples, {"pos_label": positive}),
             MetricResolver((), guessed),
@@ -199,7 +194,19 @@ def _plan(
             "Each class is scored against the rest, and macro F1 is the mean of the classes' F1."
         ],
         plot_data={"labels": {model: rows.matrix for model, rows in first_runs(samples).items()}},
-    ).plus(*parts, Part(sections=groups))
+    ).plus(*pieces, *groups)
+
+
+def _span_tags(classes: Sequence[Label]) -> Iterator[Remark]:
+    """Single letters may be anything, such as sizes or blood groups, unless they are B, I and O."""
+    has_types = any(len(str(label)) > 2 for label in classes) or set(classes) == set("BIO")
+    if has_types and "O" in classes and all(map(is_tag, classes)):
+        sentence = (
+            "these labels are the tags of spans, so use `steelyard spans` (sy.span_report in "
+            "Python). Scores of single tags look far better than the spans are, since most tags "
+            "are O."
+        )
+        yield Remark(SPAN_TAGS, None, sentence)
 
 
 def _as_accuracy(average: Estimand, accuracy: Estimand) -> Estimand | Derived:

@@ -9,7 +9,7 @@ from steelyard.analysis.data import Data, any_run, by_run, first_runs
 from steelyard.analysis.estimand import Estimand, estimands_of
 from steelyard.analysis.evaluator import Evaluator
 from steelyard.analysis.models import models_of
-from steelyard.analysis.plan import Part, Plan, Remark, Section, counts
+from steelyard.analysis.plan import Piece, Plan, Remark, Section, counts
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.inputs.frames import as_models
@@ -124,7 +124,7 @@ def detection_report(
     with in_validation(scores, chosen_on):
         points = operating_points(scores, settings)
     prevalence = Estimand(PREVALENCE.under(), {None: [truth.flagging(None)]})
-    parts, calibration, stated = [], [], {}
+    pieces, calibration, stated = list[Piece](), [], {}
     if probabilities:
         keys = probability_keys(None, (), N_BINS)
         stated = data.each(
@@ -133,12 +133,13 @@ def detection_report(
         losses, _, error = probability_part(stated, base=None)
         given = [target.at["threshold"] for target in targets if "threshold" in target.at]
         risks, slopes = risk_part(data, pos_label, given, base_rate)
-        parts, calibration = [losses, risks], [error, *slopes]
+        pieces, calibration = [losses, risks], [error, *slopes]
     if base_rate is not None:
-        parts.append(base_rate_part(base_rate, scores, stated, points))
-    for index, breakdown in enumerate(data.breakdowns):
-        parts.append(_by_group(breakdown, points, truth, seen_groups if index == 0 else None))
-        parts.append(_ranking_by_group(breakdown, area, prevalence, calibration))
+        pieces.append(base_rate_part(base_rate, scores, stated, points))
+    for index, by in enumerate(data.breakdowns):
+        pieces += _by_group(by, points, truth, seen_groups if index == 0 else None)
+        title, items = f"By {by.name}, without a threshold", [area, prevalence, *calibration]
+        pieces.append(Section(title, items, by=by, watched=[area], is_minor=True, slow=calibration))
     measured = [point for point in points if point.estimands]
     savings = [p.estimands[COST] for p in measured if p.target.is_cheapest and p.is_validated]
 
@@ -167,7 +168,7 @@ def detection_report(
         ],
         plot_data={"scores": {model: rows.lasting() for model, rows in first_runs(scores).items()}},
         at_stored=list(at_stored_thresholds(data, scores)),
-    ).plus(*parts)
+    ).plus(*pieces)
 
 
 def _ranking(truth: Scores, estimands: Sequence[Estimand]) -> Section:
@@ -184,28 +185,18 @@ def _by_group(
     points: Sequence[ReportedPoint],
     truth: Scores,
     seen_groups: Iterable[Label] | None,
-) -> Part:
+) -> Iterator[Piece]:
     """A table for each operating point."""
-    sections, checks = [], []
     if seen_groups is not None:
         breakdown = with_seen(breakdown, seen_names(seen_groups), truth)
-        checks.append(partial(unseen_groups, breakdown, points))
+        yield partial(unseen_groups, breakdown, points)
     for point in points:
         note = "n counts the positives."
         if point.is_on_same_rows:
             note += " The intervals hold for this very threshold."
         title = f"By {breakdown.name} at {point.target}, worst recall first"
         # Precision and cost follow a group's prevalence, whatever the model does.
-        sections.append(Section(title, point.by_group, note, breakdown, watched=point.by_group[:2]))
-    return Part(sections=sections, checks=checks)
-
-
-def _ranking_by_group(
-    by: Breakdown, area: Estimand, prevalence: Estimand, calibration: Sequence[Estimand]
-) -> Part:
-    title, items = f"By {by.name}, without a threshold", [area, prevalence, *calibration]
-    section = Section(title, items, by=by, watched=[area], is_minor=True, slow=calibration)
-    return Part(sections=[section])
+        yield Section(title, point.by_group, note, breakdown, watched=point.by_group[:2])
 
 
 def _one_class(truth: Scores) -> Iterator[Remark]:

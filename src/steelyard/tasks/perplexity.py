@@ -114,7 +114,7 @@ def perplexity_report(
         remarks=remarks,
         resolvers=[MetricResolver(LogProbSums, partial(_asked_for, comparable, per_byte, refusal))],
         settings={"unit": "nats", "base": math.e if base is None else base},
-    ).plus(*parts, Part(sections=[s for table in tables for s in by_group(data, table)]))
+    ).plus(*parts, *(section for table in tables for section in by_group(data, table)))
 
 
 def _for_each_run(

@@ -131,7 +131,7 @@ def _of_each_output(metric: Metric, samples: ByRun[Regression]) -> list[Estimand
 
 
 def _errors(data: Data, samples: ByRun[Regression], multioutput: str) -> tuple[Estimand, Part]:
-    worst = [worst_errors(data, model, rows) for model, rows in first_runs(samples).items()]
+    worst = [p for m, rows in first_runs(samples).items() for p in worst_errors(data, m, rows)]
     errors = dict(zip(ERRORS, estimands_of(ERRORS, samples, multioutput=multioutput), strict=True))
     errors["rmse"] = replace(errors["rmse"], compared_as="mse")
     offsets = _of_each_output(MEAN_ERROR, samples)
@@ -144,7 +144,7 @@ def _errors(data: Data, samples: ByRun[Regression], multioutput: str) -> tuple[E
         compared=[errors["mae"]],
         against_baseline={errors["mse"]: "always predicting the mean"},
         checks=[partial(_biased, offsets)],
-    ).plus(*worst, Part(sections=by_group(data, [errors["rmse"], errors["mae"]])))
+    ).plus(*worst, *by_group(data, [errors["rmse"], errors["mae"]]))
 
 
 def _quantile_forecasts(

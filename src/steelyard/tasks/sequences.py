@@ -1,5 +1,6 @@
 """The report on transcripts."""
 
+from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -9,7 +10,7 @@ from steelyard.alignment.edits import align, commonest_substitutions
 from steelyard.analysis.data import Data, by_run, first_runs, row_name
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.models import models_of
-from steelyard.analysis.plan import Case, Part, Plan, Remark, Section, by_group, counts
+from steelyard.analysis.plan import Case, Part, Piece, Plan, Remark, Section, by_group, counts
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.content.rows import Listing
@@ -72,7 +73,7 @@ def sequence_report(
         counts(label, name, by_run(attrgetter(name), summaries))
         for label, name in zip(labels, (*EDITS, "reference_length"), strict=True)
     ]
-    cases = [_cases(data, model, edits[model], said, heard[model][0], settings) for model in heard]
+    cases = [p for m in heard for p in _cases(data, m, edits[m], said, heard[m][0], settings)]
     return Plan(
         data,
         f"Transcripts of {plural(data.source.observations, 'utterance')}",
@@ -100,26 +101,25 @@ def _excerpt(transcript: Any) -> str:
 
 def _cases(
     data: Data, model: str, edits: Any, said: list[Any], heard: list[Any], settings: dict[str, Any]
-) -> Part:
+) -> Iterator[Piece]:
     """One model's remarks, worst utterances and commonest substitutions."""
     each = np.array([edits.columns[name] for name in COUNTS])
-    findings = model_findings(said, heard, each, settings)
-    remarks = [Remark(code, model, sentence) for code, sentence in findings]
+    for code, sentence in model_findings(said, heard, each, settings):
+        yield Remark(code, model, sentence)
     errors, length = each[:-1].sum(axis=0), each[-1]
     order = np.lexsort((length, -errors))[:_WORST].tolist()
     worst = [(row_name(data.options.row_names, row), row) for row in order if errors[row]]
     if not worst:
-        return Part(remarks=remarks)
+        return
     rows = [
         [name, int(errors[row]), int(length[row]), _excerpt(said[row]), _excerpt(heard[row])]
         for name, row in worst
     ]
     columns = ["utterance", "errors", "N", "reference", "hypothesis"]
-    listing = Listing("worst_utterances", model, columns, rows)
-    cases = [Case(data.titled("Worst utterances", model), listing)]
+    yield Case("Worst utterances", Listing("worst_utterances", model, columns, rows))
     if commonest := commonest_substitutions(said, heard, **settings):
         rows = [[str(reference), str(hypothesis), n] for reference, hypothesis, n in commonest]
         listing = Listing("substitutions", model, ["reference", "hypothesis", "times"], rows)
-        cases.append(Case(data.titled("Commonest substitutions", model), listing))
+        yield Case("Commonest substitutions", listing)
     aligned = [(name, align(said[row], heard[row], **settings)) for name, row in worst]
-    return Part(sections=cases, remarks=remarks, plot_data={"alignments": {model: aligned}})
+    yield Part(plot_data={"alignments": {model: aligned}})

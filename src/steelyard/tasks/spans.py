@@ -1,7 +1,6 @@
 """The report on entities and other spans."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,10 +10,9 @@ from steelyard.analysis.breakdowns import LabelBreakdown
 from steelyard.analysis.data import Data, any_run, by_run
 from steelyard.analysis.estimand import Estimand, estimands_of
 from steelyard.analysis.models import models_of
-from steelyard.analysis.plan import Plan, Remark, Section, by_group, counts
+from steelyard.analysis.plan import Piece, Plan, Remark, Section, by_group, counts
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver
-from steelyard.content.findings import some
 from steelyard.inputs.labels import check_limit
 from steelyard.inputs.spans import Spans
 from steelyard.metrics.declaration import Measure
@@ -25,6 +23,7 @@ from steelyard.summaries.spans import Matching, SpanCounts, matchings
 from steelyard.support.arrays import Column
 from steelyard.support.display import count, plural
 from steelyard.support.limits import MAX_SPAN_TYPES
+from steelyard.tasks.parts.classes import unmatched_classes
 
 _ERRORS = (
     "Wrong type has the right boundaries, wrong boundary only overlaps a prediction, and missed "
@@ -73,23 +72,14 @@ def span_report(y_true: Column, y_pred: Column, *, strict: bool = False, **optio
     for kind in any_run(errors):
         amounts = {model: [size(run[kind]) for run in runs] for model, runs in errors.items()}
         tallies.append(counts(kind, kind.replace(" ", "_"), amounts))
-    sections = [Section("Overall", scores), Section("Errors", tallies, _ERRORS)]
-    remarks = list(_invalid_tags(None, [true], strict))
+    pieces: list[Piece] = [*_invalid_tags(None, [true], strict)]
     for model, runs in matched.items():
-        predicted = {name for run in runs for name in _types(run.predicted)}
-        types = sorted({*_types(true), *predicted})
-        check_limit(len(types), MAX_SPAN_TYPES, "types of span", "y_pred")
-        remarks += _type_remarks(model, set(_types(true)), predicted)
-        remarks += _invalid_tags(model, [run.predicted for run in runs], strict)
+        pieces += _by_type(data, model, runs, scores)
+        pieces += _invalid_tags(model, [run.predicted for run in runs], strict)
         if len(runs) == 1 and any(split := [size(spans) for spans in errors[model][0].values()]):
             kinds = (f"{kind} {count(n)}" for kind, n in zip(errors[model][0], split, strict=True))
             sentence = f"the errors on {plural(size(true), 'true span')}: {', '.join(kinds)}."
-            remarks.append(Remark("span-errors", model, sentence))
-        of_model = [replace(scores[i], samples={model: samples[model]}) for i in (2, 1, 0)]
-        by = LabelBreakdown("type", data.source, types)
-        title = "By type, worst F1 first"
-        if types:
-            sections += [Section(title, of_model, by=by, sorted_by=of_model[2])]
+            pieces.append(Remark("span-errors", model, sentence))
 
     def measured(measure: Measure) -> list[Estimand]:
         is_alike = measure.options["strict"] == strict
@@ -100,10 +90,9 @@ def span_report(y_true: Column, y_pred: Column, *, strict: bool = False, **optio
         data,
         f"Spans in {plural(data.source.observations, 'sentence')}",
         scores[0],
-        sections=[*sections, *by_group(data, scores, watched=scores[:1])],
+        sections=[Section("Overall", scores), Section("Errors", tallies, _ERRORS)],
         compared=scores,
         by_row=Estimand(SPAN_ERRORS.under(), samples),
-        remarks=remarks,
         resolvers=[MetricResolver(SpanCounts, measured, {"strict": strict})],
         settings={"strict": strict},
         method_notes=[
@@ -111,19 +100,23 @@ def span_report(y_true: Column, y_pred: Column, *, strict: bool = False, **optio
             *[f"The tags are {true.scheme}. Spans that break this scheme {rule}."]
             * bool(true.scheme),
         ],
-    )
+    ).plus(*pieces, *by_group(data, scores, watched=scores[:1]))
 
 
-def _types(spans: Spans) -> Sequence[str]:
-    return [spans.types[number] for number in np.unique(spans.type)]
+def _types(spans: Spans) -> set[str]:
+    return {spans.types[number] for number in np.unique(spans.type)}
 
 
-def _type_remarks(model: str, true: set[str], predicted: set[str]) -> Iterator[Remark]:
-    if names := sorted(true - predicted):
-        yield Remark("class-never-predicted", model, f"the model never finds {some(names)}.", names)
-    if names := sorted(predicted - true):
-        sentence = f"the model predicts {some(names)}, which the truth never has."
-        yield Remark("class-not-in-truth", model, sentence, names)
+def _by_type(
+    data: Data, model: str, runs: Sequence[Matching], scores: Sequence[Estimand]
+) -> Iterator[Piece]:
+    true, predicted = _types(runs[0].true), set().union(*(_types(run.predicted) for run in runs))
+    if types := sorted(true | predicted):
+        check_limit(len(types), MAX_SPAN_TYPES, "types of span", "y_pred")
+        f1, precision, recall = (each.of_models([model]) for each in scores)
+        by = LabelBreakdown("type", data.source, types)
+        yield Section("By type, worst F1 first", [recall, precision, f1], by=by, sorted_by=f1)
+    yield from unmatched_classes(model, "finds", sorted(true - predicted), sorted(predicted - true))
 
 
 def _invalid_tags(model: str | None, runs: Sequence[Spans], strict: bool) -> Iterator[Remark]:

@@ -1,13 +1,13 @@
 """The report on scores that were read from files, in which tasks are the usual groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from steelyard.analysis.data import Data
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.models import columns_of, models_of
-from steelyard.analysis.plan import Part, Plan, Remark, Section
+from steelyard.analysis.plan import Part, Piece, Plan, Remark, Section
 from steelyard.analysis.task import task
 from steelyard.data.benchmarks.scales import SuitePart
 from steelyard.metrics.registry import measure
@@ -50,8 +50,8 @@ def suite_report(
         for s in plan.sections
     ]
     recorded = Part(settings={"tasks": tasks, "score": str(main.scoring)})
-    others = _apart(apart, len(tasks) + len(apart), options) if apart else Part()
-    return replace(plan, title=title, sections=sections).plus(recorded, others)
+    others = _apart(apart, len(tasks) + len(apart), options) if apart else ()
+    return replace(plan, title=title, sections=sections).plus(recorded, *others)
 
 
 def _measured(part: SuitePart, options: dict[str, Any]) -> tuple[Data, Estimand]:
@@ -65,17 +65,16 @@ def _measured(part: SuitePart, options: dict[str, Any]) -> tuple[Data, Estimand]
     return data, Estimand(asked, data.samples(asked), title=scoring.name, name=scoring.name)
 
 
-def _apart(parts: Sequence[SuitePart], tasks: int, options: dict[str, Any]) -> Part:
+def _apart(parts: Sequence[SuitePart], tasks: int, options: dict[str, Any]) -> Iterator[Piece]:
     """Each task's p-values are adjusted as if they were the least among all the tasks."""
-    sections, names = [], [str(part.tasks and part.tasks[0]) for part in parts]
+    names = [str(part.tasks and part.tasks[0]) for part in parts]
     for name, part in zip(names, parts, strict=True):
         alone = {"groups": {TASK: part.tasks}, "provenance": options.get("provenance")}
         data, estimand = _measured(part, alone)
         by = replace(data.breakdowns[0], beside=tasks - 1)
-        title = f"{name}, where {part.scoring.better} is better"
-        sections.append(Section(title, [estimand], by=by))
+        yield Section(f"{name}, where {part.scoring.better} is better", [estimand], by=by)
     sentence = (
         f"the overall values leave out {listing(names)}, on another scale or with another "
         "direction. Each is reported under its own metric."
     )
-    return Part(sections=sections, remarks=[Remark("tasks-not-averaged", None, sentence, names)])
+    yield Remark("tasks-not-averaged", None, sentence, names)

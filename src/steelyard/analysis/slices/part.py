@@ -61,7 +61,7 @@ def slice_part(plan: Plan) -> tuple[Part, list[Slice]]:
     }
     usable = [feature for feature in features.values() if feature]
     models = _best_models(estimand, rows)
-    estimand = _of_models(estimand, models)
+    estimand = estimand.of_models(models)
     both = halves(rows, settings.seed)
     candidates = list(_candidates(estimand, usable, *both, settings)) if both and usable else []
     p_values = holm(np.array([c.test.p_value if c.test else 1.0 for c in candidates]))
@@ -90,10 +90,6 @@ def _searched_on(plan: Plan) -> Estimand:
         if sample.is_ranking or not isinstance(measure.outcome(Tracer(sample).summary), Total):
             return estimand.in_groups
     raise InputError("the models have no metric in common. Search one at a time.", _ARGUMENT)
-
-
-def _of_models(estimand: Estimand, models: Sequence[str]) -> Estimand:
-    return replace(estimand, samples={model: estimand.samples[model] for model in models})
 
 
 def _best_models(estimand: Estimand, rows: MemorySource) -> list[str]:
@@ -125,7 +121,7 @@ def _candidates(
     unseen = by_run(lambda run: run.on(held_out.source), estimand.samples)
     estimand, chunk = replace(estimand, samples=unseen), searched.source.chunk
     for models in [*((model,) for model in merits), *permutations(merits, 2)]:
-        of_models, earlier = _of_models(estimand, models), np.zeros(len(held_out.rows), bool)
+        of_models, earlier = estimand.of_models(models), np.zeros(len(held_out.rows), bool)
         leads = merits[models[0]] - (merits[models[1]] if len(models) > 1 else 0)
         for runs in search.rules(leads, true_classes(any_run(of_models.samples), chunk)):
             inside = np.logical_and.reduce([features[f].rows(*ends) for f, *ends in runs])
@@ -145,7 +141,7 @@ def _on_all_rows(candidate: _Candidate, p_adjusted: float, rows: MemorySource) -
         for side in (candidate.inside, ~candidate.inside)
     )
     value, *other = value_on(estimand.request(), inside).tolist()
-    (rest,) = value_on(_of_models(estimand, estimand.models[:1]).request(), outside).tolist()
+    (rest,) = value_on(estimand.of_models(estimand.models[:1]).request(), outside).tolist()
     gap = value - (other[0] if other else rest)
     if not gap * test.difference > 0:
         return None

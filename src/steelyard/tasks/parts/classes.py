@@ -1,17 +1,16 @@
 """The parts of a classification report that are about each class or label."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from steelyard.analysis.breakdowns import ClassBreakdown
 from steelyard.analysis.data import Data, Samples
 from steelyard.analysis.estimand import Estimand, estimands_of
-from steelyard.analysis.plan import Case, Part, Remark, Section
-from steelyard.content.findings import SPAN_TAGS, some
+from steelyard.analysis.plan import Case, Piece, Remark, Section
+from steelyard.content.findings import some
 from steelyard.content.rows import Listing
 from steelyard.inference.caveats import FEW_ROWS
-from steelyard.inputs.spans import is_tag
 from steelyard.metrics.declaration import AnySample
 from steelyard.metrics.lookup import named
 from steelyard.summaries.confusion import cells_of
@@ -33,7 +32,7 @@ def averages_of(kinds: Sequence[str], samples: Samples) -> dict[tuple[str, str],
     return {(name, how): averaged(name, how, samples) for how in kinds for name in names}
 
 
-def class_part(data: Data, model: str, runs: Sequence[AnySample], title: str) -> Part:
+def by_class(data: Data, model: str, runs: Sequence[AnySample], title: str) -> Iterator[Piece]:
     """One model's table by class. A class that only some runs invent is left to the remark."""
     never, invented = dict[Label, None](), dict[Label, None]()
     for summary in (run.summary for run in runs):
@@ -45,50 +44,38 @@ def class_part(data: Data, model: str, runs: Sequence[AnySample], title: str) ->
     classes = [label for label in runs[0].summary.scored_classes if label in shared]
     estimands = estimands_of(["recall", "precision", "f1"], {model: runs})
     by = ClassBreakdown("class", data.source, classes)
-    remarks = []
-    if names := list(never):
-        sentence = f"the model never predicts {some(names)}."
-        remarks.append(Remark("class-never-predicted", model, sentence, names))
-    if names := list(invented):
-        sentence = f"the model predicts {some(names)}, which the truth never has."
-        remarks.append(Remark("class-not-in-truth", model, sentence, names))
-    section = Section(f"{title}, worst F1 first", estimands, by=by, sorted_by=estimands[2])
-    return Part(sections=[section], remarks=remarks)
+    yield Section(f"{title}, worst F1 first", estimands, by=by, sorted_by=estimands[2])
+    yield from unmatched_classes(model, "predicts", list(never), list(invented))
 
 
-def confusions(data: Data, model: str, sample: Labels) -> Part:
-    matrix, cases = sample.matrix, []
+def unmatched_classes(
+    model: str, verb: str, never: Sequence[Label], invented: Sequence[Label]
+) -> Iterator[Remark]:
+    if never:
+        sentence = f"the model never {verb} {some(never)}."
+        yield Remark("class-never-predicted", model, sentence, never)
+    if invented:
+        sentence = f"the model predicts {some(invented)}, which the truth never has."
+        yield Remark("class-not-in-truth", model, sentence, invented)
+
+
+def confusions(model: str, sample: Labels) -> Iterator[Case]:
+    matrix = sample.matrix
     if len(sample.classes) <= _MOST_CLASSES_IN_MATRIX:
         names = [str(label) for label in matrix.labels]
         rows = [[name, *line] for name, line in zip(names, matrix.matrix.tolist(), strict=True)]
         listing = Listing("confusion_matrix", model, ["truth", *names], rows)
-        note = "Rows are the truth, columns the prediction."
-        cases.append(Case(data.titled("Confusion matrix", model), listing, note))
+        yield Case("Confusion matrix", listing, "Rows are the truth, columns the prediction.")
     classes, true, predicted, counts, *_ = cells_of(matrix)
     wrong = np.flatnonzero(true != predicted)
     if len(wrong) and len(classes) > 2:
         most = wrong[np.argsort(-counts[wrong], kind="stable")[:_MOST_CONFUSIONS]]
         rows = [[str(classes[true[i]]), str(classes[predicted[i]]), counts[i].item()] for i in most]
         listing = Listing("confusions", model, ["truth", "predicted", "rows"], rows)
-        cases.append(Case(data.titled("Most frequent confusions", model), listing))
-    return Part(sections=cases)
+        yield Case("Most frequent confusions", listing)
 
 
-def rare_classes(classes: Sequence[Label], sizes: Floats) -> list[Remark]:
-    rare = [c for c, size in zip(classes, sizes.tolist(), strict=True) if 0 < size < FEW_ROWS]
-    if not rare:
-        return []
-    few = f"fewer than {FEW_ROWS} rows are of class {some(rare)}"
-    return [Remark("rare-classes", None, f"{few}, so class averages are rough.", rare)]
-
-
-def span_tags(classes: Sequence[Label]) -> list[Remark]:
-    """Single letters may be anything, such as sizes or blood groups, unless they are B, I and O."""
-    has_types = any(len(str(label)) > 2 for label in classes) or set(classes) == set("BIO")
-    if not (has_types and "O" in classes and all(map(is_tag, classes))):
-        return []
-    sentence = (
-        "these labels are the tags of spans, so use `steelyard spans` (sy.span_report in Python). "
-        "Scores of single tags look far better than the spans are, since most tags are O."
-    )
-    return [Remark(SPAN_TAGS, None, sentence)]
+def rare_classes(classes: Sequence[Label], sizes: Floats) -> Iterator[Remark]:
+    if rare := [c for c, size in zip(classes, sizes.tolist(), strict=True) if 0 < size < FEW_ROWS]:
+        few = f"fewer than {FEW_ROWS} rows are of class {some(rare)}"
+        yield Remark("rare-classes", None, f"{few}, so class averages are rough.", rare)

@@ -2,14 +2,14 @@
 
 from steelyard.analysis.data import Data, any_run
 from steelyard.analysis.estimand import estimands_of
-from steelyard.analysis.plan import Part, Plan, Section, by_group
+from steelyard.analysis.plan import Plan, Section, by_group
 from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.label_sets import LabelSets
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError
-from steelyard.tasks.parts.classes import averages_of, class_part, rare_classes
+from steelyard.tasks.parts.classes import averages_of, by_class, rare_classes
 
 _EXACT = "Accuracy is the exact match: every label of a row must be right."
 _AVERAGES = (
@@ -28,6 +28,7 @@ def multilabel_plan(data: Data, labels: Column) -> Plan:
     exact, hamming = overall = estimands_of(["accuracy", "hamming_loss"], samples)
     averages = averages_of(("macro", "weighted", "micro", "samples"), samples)
     micro_f1, rows = averages["f1", "micro"], plural(data.source.observations, "row")
+    labelled = (p for m, runs in samples.items() for p in by_class(data, m, runs, "By label"))
     return Plan(
         data,
         f"Multilabel classification of {rows} with {plural(len(sizes), 'label')}",
@@ -39,11 +40,8 @@ def multilabel_plan(data: Data, labels: Column) -> Plan:
         by_row=exact,
         compared=[averages["f1", "macro"], exact, hamming],
         against_baseline={hamming: "always giving the commoner answer for each label"},
-        remarks=rare_classes(truth.labels, sizes),
+        remarks=list(rare_classes(truth.labels, sizes)),
         resolvers=[MetricResolver(ConfusionMatrix, samples), MetricResolver((), data.models)],
         settings={"multilabel": True},
         method_notes=["A row, with all of its labels, is the unit of every interval."],
-    ).plus(
-        *(class_part(data, model, runs, "By label") for model, runs in samples.items()),
-        Part(sections=by_group(data, [hamming, micro_f1], slow=[micro_f1])),
-    )
+    ).plus(*labelled, *by_group(data, [hamming, micro_f1], slow=[micro_f1]))

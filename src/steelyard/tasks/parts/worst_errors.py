@@ -1,12 +1,13 @@
 """The rows on which a regressor errs most."""
 
 import heapq
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from steelyard.analysis.data import Data, names_in
-from steelyard.analysis.plan import Case, Part, Remark
+from steelyard.analysis.plan import Case, Remark
 from steelyard.content.findings import some
 from steelyard.content.rows import Listing
 from steelyard.metrics.lookup import named
@@ -18,21 +19,19 @@ from steelyard.support.display import number, percent, plural
 WORST_ROWS = 5
 
 
-def worst_errors(data: Data, model: str, sample: Regression) -> Part:
+def worst_errors(data: Data, model: str, sample: Regression) -> Iterator[Case | Remark]:
     candidates = (row for rows in sample.each(_worst_of_chunk, ["row_names"]) for row in rows)
     if not (rows := heapq.nlargest(WORST_ROWS, candidates, key=lambda row: row[-1])):
-        return Part()
+        return
     listing = Listing("worst_rows", model, ["row", "truth", "prediction", "squared error"], rows)
+    yield Case("Largest errors", listing)
     shares = np.cumsum([row[-1] for row in rows]) / named("sse").value(sample.summary)
-    few, remarks = int(np.searchsorted(shares, 0.5, "right")) + 1, []
+    few = int(np.searchsorted(shares, 0.5, "right")) + 1
     # Among normal errors, the largest tenth makes under half.
     if few <= len(rows) and few * 15 <= data.source.size and not data.source.counted:
         names, share = some([row[0] for row in rows[:few]], WORST_ROWS), min(shares[few - 1], 1)
-        sentence = (
-            f"{percent(share)} of the squared error comes from {plural(few, 'row')}: {names}."
-        )
-        remarks.append(Remark("few-rows-dominate", model, sentence))
-    return Part(sections=[Case(data.titled("Largest errors", model), listing)], remarks=remarks)
+        sentence = f"{percent(share)} of the squared error comes from {plural(few, 'row')}"
+        yield Remark("few-rows-dominate", model, f"{sentence}: {names}.")
 
 
 def _worst_of_chunk(chunk: Chunk, rows: RegressionRows) -> list[list[Any]]:
