@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from steelyard.analysis.breakdowns import Breakdown
 from steelyard.analysis.data import Samples
 from steelyard.content.keys import At, Key
 from steelyard.content.rows import ComparisonRow, Result
@@ -65,17 +66,18 @@ class Estimand:
     def key_of(self, model: str | None, against: Any = None) -> Key:
         return Key(self.key.metric, self.key.at, model, against)
 
-    @property
+    @cached_property
     def models(self) -> list[Any]:
         return list(self.samples)
 
-    @property
+    @cached_property
     def pairs(self) -> list[tuple[int, int]]:
         return list(combinations(range(len(self.samples)), 2))
 
     @property
     def pair_keys(self) -> list[Key]:
-        return [self.key_of(a, b) for a, b in combinations(self.samples, 2)]
+        metric, at, *_ = self.key
+        return [Key(metric, at, a, b) for a, b in combinations(self.samples, 2)]
 
     @property
     def is_of_models(self) -> bool:
@@ -112,27 +114,23 @@ class Estimand:
         paired = paired and len(samples) > 1
         return Request(self.measure, samples, paired, against_baseline, self.method, runs)
 
-    def results(
-        self,
-        estimates: Estimates,
-        model: str | None,
-        keys: Sequence[Key],
-        group_tags: Sequence[Mapping[str, Any]] = (),
-    ) -> list[Result]:
-        """One model's result in each group, which has these keys."""
-        index, tags = self.models.index(model), self.tags.get(str(model), _NO_TAGS)
+    def results(self, estimates: Estimates, by: Breakdown | None = None) -> list[Result]:
+        """Each model's result on the whole sample, or else its results in each group in turn."""
+        keys = [self.key_of(model) for model in self.samples]
+        tags = [self.tags.get(model, _NO_TAGS) for model in self.samples]
+        if by is not None:
+            keys = [part for key in keys for part in by.keys(key)]
+            tags = [{**t, **by.tags[g]} if g in by.tags else t for t in tags for g in by.groups]
         arrays = [estimates.values, *estimates.bounds, estimates.names, estimates.n]
         arrays += [estimates.baseline, estimates.standard_error, estimates.caveats]
-        columns = [column[index].tolist() for column in arrays]
-        rows = np.nan_to_num(estimates.observations[index]).round().astype(np.int64).tolist()
-        each = [{**tags, **more} for more in group_tags] if group_tags else [tags] * len(keys)
+        arrays += [np.nan_to_num(estimates.observations).round().astype(np.int64)]
         return [
             Result(
                 key, value, low, high, method, n, baseline if baseline == baseline else None,
                 low if low != low else error, None if low != low else caveat, count, told,
             )
-            for key, count, told, value, low, high, method, n, baseline, error, caveat in zip(
-                keys, rows, each, *columns, strict=True
+            for key, told, value, low, high, method, n, baseline, error, caveat, count in zip(
+                keys, tags, *(array.ravel().tolist() for array in arrays), strict=True
             )
         ]  # fmt: skip
 

@@ -1,17 +1,20 @@
 """Estimates and comparisons of estimands. Each is worked out once, however often it is read."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from steelyard.analysis.breakdowns import Breakdown
 from steelyard.analysis.estimand import Estimand, comparison_rows
 from steelyard.analysis.split import Split, ThresholdNoise
 from steelyard.content.rows import ComparisonRow, Result
-from steelyard.inference.compare import against_baseline, between
+from steelyard.inference.compare import against_baseline, against_constant, between, holm
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.estimation import estimate
 from steelyard.inference.groups import estimate_unfolded
 from steelyard.inference.settings import Settings
+from steelyard.results import Comparison
 from steelyard.sources.source import Source
 
 _MOST_GROUP_COMPARISONS = 200_000
@@ -51,14 +54,11 @@ class Evaluator:
             self.prepare([estimand])
         return self._estimates[estimand]
 
-    def result(self, estimand: Estimand, model: str | None) -> Result:
-        (result,) = estimand.results(self.estimates(estimand), model, [estimand.key_of(model)])
-        if estimand.baselines is None:
-            return result
-        return result._replace(baseline=estimand.baselines[str(model)])
-
     def results(self, estimand: Estimand) -> list[Result]:
-        return [self.result(estimand, model) for model in estimand.samples]
+        results, baselines = estimand.results(self.estimates(estimand)), estimand.baselines
+        if baselines is None:
+            return results
+        return [result._replace(baseline=baselines[str(result.model)]) for result in results]
 
     def comparisons(self, estimand: Estimand) -> list[ComparisonRow]:
         """Each pair of models. A lead that is bought with another operating point is no win."""
@@ -82,6 +82,16 @@ class Evaluator:
             keys = map(estimand.key_of, estimand.models)
             self._baseline_tests[estimand] = comparison_rows(tests, list(keys))
         return self._baseline_tests[estimand]
+
+    def off_constant(
+        self, estimands: Sequence[Estimand], constant: float
+    ) -> Iterator[tuple[str, int, Comparison]]:
+        """Each model, estimand's position and test where the value is clearly not the constant."""
+        tests = [against_constant(self.estimates(estimand), constant) for estimand in estimands]
+        adjusted = holm(np.concatenate([test.p_value for test in tests])).reshape(len(tests), -1)
+        each = [test.comparisons() for test in tests]
+        for model, index in np.argwhere(1 - self.settings.level > adjusted.T).tolist():
+            yield estimands[index].models[model], index, each[index][model]
 
     def splits(self, breakdown: Breakdown, estimands: Sequence[Estimand]) -> list[Split | None]:
         """Each estimand in each group, or None where that needs more than the rows allow."""

@@ -47,8 +47,8 @@ def with_flips(results: Results, plan: Plan) -> Results:
         return replace(results, flips=flips.pairs(counts), flipped_rows=flips.table(listed))
     return replace(
         results,
-        flips=Deferred([lambda: flips.pairs(list(flips.each(_counted)))]),
-        flipped_rows=Deferred([lambda: flips.table(list(flips.each(_listed)))]),
+        flips=Deferred(lambda: flips.pairs(list(flips.each(_counted)))),
+        flipped_rows=Deferred(lambda: flips.table(list(flips.each(_listed)))),
     )
 
 

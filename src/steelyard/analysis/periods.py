@@ -53,7 +53,7 @@ class Periods:
         if self._breakdown is None:
             return results
         is_lasting = any_run(self._worked.plan.estimands[0].samples).lasting() is not None
-        periods = Deferred([self._results]) if is_lasting else self._results()
+        periods = Deferred(self._results) if is_lasting else self._results()
         return replace(results, periods=periods, change_points=[c for c, _ in self._changes])
 
     @cached_property

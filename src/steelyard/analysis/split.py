@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 
@@ -68,12 +68,8 @@ class Split:
     @cached_property
     def results(self) -> dict[str | None, list[Result]]:
         """Each model's result in each group."""
-        estimand, tags = self.estimand, self.breakdown.tags
-        told = [tags.get(group, {}) for group in self.breakdown.groups] if tags else ()
-        return {
-            m: estimand.results(self.estimates, m, self.breakdown.keys(estimand.key_of(m)), told)
-            for m in estimand.samples
-        }
+        every = iter(self.estimand.results(self.estimates, self.breakdown))
+        return {m: list(islice(every, len(self.breakdown.groups))) for m in self.estimand.samples}
 
     @property
     def merit(self) -> Floats:

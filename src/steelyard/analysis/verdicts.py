@@ -9,7 +9,7 @@ from steelyard.analysis.plan import Remark
 from steelyard.analysis.worked_plan import WorkedPlan
 from steelyard.content.findings import Finding, some
 from steelyard.content.rows import ComparisonRow
-from steelyard.results import AtMost, detectable_gap, p_text, reason_of
+from steelyard.results import AtMost, Comparison, detectable_gap, p_text, reason_of
 from steelyard.support.display import number
 
 _OF_THE_SAMPLE = "few-clusters", "few-periods"
@@ -20,17 +20,20 @@ _AGAINST_BASELINE = {
 }
 
 
-def _lead(row: ComparisonRow) -> tuple[float, float, float]:
+def _lead(test: Comparison) -> tuple[float, float, float]:
     """The size of the difference, and its bounds in the same direction."""
-    test = row.test
     flipped = -test.difference, -test.high, -test.low
     return flipped if test.difference < 0 else (test.difference, test.low, test.high)
 
 
+def gap_in_words(test: Comparison, more: str = "") -> str:
+    gap, low, high = map(number, _lead(test))
+    return f"{gap} ({low} to {high}{more})"
+
+
 def _gap(row: ComparisonRow, adjusted: bool) -> str:
-    gap, low, high = map(number, _lead(row))
     holm = " after Holm's adjustment" if adjusted else ""
-    return f"{gap} ({low} to {high}, {p_text(row.p_adjusted)}{holm})"
+    return gap_in_words(row.test, f", {p_text(row.p_adjusted)}{holm}")
 
 
 def winners(worked: WorkedPlan) -> Iterator[Finding]:
@@ -72,7 +75,7 @@ def _why_no_winner(headline: Estimand, row: ComparisonRow, adjusted: bool) -> st
             f"{lead} in all {test.reps_used:,} resamples, which are too few to name a winner. "
             "Draw more with --reps (reps= in Python)."
         )
-    gap, low, high = _lead(row)
+    gap, low, high = _lead(test)
     lead = f"{ahead} is ahead on {label} by {_gap(row, adjusted)}"
     allowed = f"The interval allows {ahead} a lead of up to {number(high)}"
     if not gap:

@@ -60,13 +60,9 @@ class WorkedPlan:
         return [split for split in every if split.breakdown.has_gaps]
 
     @cached_property
+    @collector_paused()
     def _laid_out(self) -> tuple[list[Block], list[Result], list[Listing]]:
         """Each table's place, and the results and the cases in the order of their tables."""
-        self._prepare()
-        return self._lay_out()
-
-    @collector_paused()
-    def _lay_out(self) -> tuple[list[Block], list[Result], list[Listing]]:
         layout, results, cases, shown = [], list[Result](), list[Listing](), set[Key]()
         for section in (*self.plan.sections, *uncertainty_case(self.plan, self.evaluator)):
             if isinstance(section, Case):
@@ -147,19 +143,19 @@ class WorkedPlan:
                 )
                 function = measure.metric.name if is_renamed else None
                 definitions[estimand.key] = definition._replace(function=function)
-        for section in plan.tables:
-            for item in section.items:
-                if isinstance(item, Estimand):
-                    definition = definition_of(item.long_label, item.measure, ())
-                    definitions.setdefault(item.key, definition)
-                elif results := self._results_of(item):
-                    definition = definition_of(item.long_title or item.label, None, results)
-                    definitions.setdefault(results[0].key.estimand, definition)
+        for item in (item for section in plan.tables for item in section.items):
+            if isinstance(item, Estimand):
+                if item.key not in definitions:
+                    definitions[item.key] = definition_of(item.long_label, item.measure, ())
+            elif results := self._results_of(item):
+                definition = definition_of(item.long_title or item.label, None, results)
+                definitions.setdefault(results[0].key.estimand, definition)
         return definitions
 
     @cached_property
     def results(self) -> Results:
         plan, evaluator = self.plan, self.evaluator
+        self._prepare()
         _, estimates, cases = self._laid_out
         pairs = [row for estimand in self.compared for row in evaluator.comparisons(estimand)]
         tested = sorted(plan.against_baseline, key=lambda estimand: estimand is not plan.headline)
@@ -168,15 +164,15 @@ class WorkedPlan:
         splits = self.group_splits
         with_reference = (split for split in splits if split.breakdown.reference is not None)
         more = [split for split in with_reference if split.estimand.key in to_rest]
-        ranks = ranks_of(plan.headline, evaluator) if plan.headline else []
+        each_gaps = [*(s.gaps for s in splits), *(partial(s.gaps, to_rest=True) for s in more)]
         return Results(
             estimates,
             self._definitions(),
             leads if is_alone else pairs,
             () if is_alone else leads,
-            Deferred([lambda: [row for split in splits for row in split.comparisons]]),
-            Deferred([*(s.gaps for s in splits), *(partial(s.gaps, to_rest=True) for s in more)]),
-            ranks,
+            Deferred(lambda: (row for split in splits for row in split.comparisons)),
+            Deferred(lambda: (row for gaps in each_gaps for row in gaps())),
+            ranks_of(plan.headline, evaluator) if plan.headline else [],
             best_result(plan.headline, evaluator) if plan.headline else None,
             cases,
         )

@@ -26,12 +26,12 @@ T = TypeVar("T")
 class Deferred(Generic[T]):
     """Rows that are worked out when they are first read, since few readers want them all."""
 
-    def __init__(self, makers: Sequence[Callable[[], Sequence[T]]]) -> None:
-        self._makers = makers
+    def __init__(self, make: Callable[[], Iterable[T]]) -> None:
+        self._make = make
 
     @cached_property
     def _rows(self) -> list[T]:
-        return [row for make in self._makers for row in make()]
+        return list(self._make())
 
     def __iter__(self) -> Iterator[T]:
         return iter(self._rows)

@@ -14,16 +14,16 @@ from steelyard.analysis.evaluator import Evaluator
 from steelyard.analysis.models import Model
 from steelyard.analysis.plan import Case, Plan, Remark, Section, by_group, counts
 from steelyard.analysis.task import task
+from steelyard.analysis.verdicts import gap_in_words
 from steelyard.content.findings import some
 from steelyard.content.rows import Listing
-from steelyard.inference.compare import against_constant
 from steelyard.inputs.battles import meetings
 from steelyard.inputs.columns import refuse_chunked
 from steelyard.metrics.battles import CENTRE, FEWEST_DECIDED, POSITION_ADVANTAGE, RATING
 from steelyard.summaries.battles import Battles
 from steelyard.summaries.bradley_terry import BradleyTerry
 from steelyard.support.arrays import Column, Floats
-from steelyard.support.display import number, plural
+from steelyard.support.display import plural
 from steelyard.support.errors import InputError
 
 
@@ -132,12 +132,10 @@ def _unrated(
 
 
 def _position_bias(position: Estimand, evaluator: Evaluator) -> Iterator[Remark]:
-    test = against_constant(evaluator.estimates(position), 0)
-    if test.p_value[0] < 1 - evaluator.settings.level:
-        gain, (low, high) = test.difference[0], sorted(np.abs([test.low[0], test.high[0]]))
+    for _, _, test in evaluator.off_constant([position], 0):
         sentence = (
-            f"the answer that is shown {'first' if gain > 0 else 'second'} has an advantage: its "
-            f"chance to win is {number(abs(gain))} ({number(low)} to {number(high)}) more than the "
-            "ratings predict. Unless the order was random, that biases the ratings."
+            f"the answer that is shown {'first' if test.difference > 0 else 'second'} has an "
+            f"advantage: its chance to win is {gap_in_words(test)} more than the ratings predict. "
+            "Unless the order was random, that biases the ratings."
         )
         yield Remark("position-bias", None, sentence)

@@ -14,7 +14,6 @@ from steelyard.analysis.models import models_of
 from steelyard.analysis.plan import Part, Plan, Remark, Section, by_group
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver, metric_specs
-from steelyard.inference.compare import against_constant, holm
 from steelyard.inputs.columns import check_between
 from steelyard.inputs.frames import as_models
 from steelyard.metrics.declaration import Metric
@@ -171,20 +170,10 @@ def _exact_hits(rows: RegressionRows) -> Floats:
     return np.asarray(rows.columns["truth"] == rows.columns["guess"], np.float64)
 
 
-def _clear_gaps(
-    by_output: Sequence[Estimand], constant: float, evaluator: Evaluator
-) -> Iterator[tuple[str, int, str, float]]:
-    """The model, the output, its name and the gap, wherever a value is clearly off a constant."""
-    tests = [against_constant(evaluator.estimates(estimand), constant) for estimand in by_output]
-    adjusted = holm(np.concatenate([test.p_value for test in tests])).reshape(len(tests), -1)
-    for index, output in np.argwhere(1 - evaluator.settings.level > adjusted.T).tolist():
-        which = f" of output {output}" if len(tests) > 1 else ""
-        yield by_output[0].models[index], output, which, tests[output].difference[index]
-
-
 def _biased(offsets: Sequence[Estimand], evaluator: Evaluator) -> Iterator[Remark]:
     rmse = named("rmse", multioutput="raw_values")
-    for model, output, which, bias in _clear_gaps(offsets, 0, evaluator):
+    for model, output, test in evaluator.off_constant(offsets, 0):
+        bias, which = test.difference, f" of output {output}" * (len(offsets) > 1)
         typical = np.mean([rmse.value(run.summary)[output] for run in offsets[0].samples[model]])
         if abs(bias) > _NOTABLE_BIAS * typical:
             how = f"{number(abs(bias))} too {'high' if bias > 0 else 'low'} on average"
@@ -194,7 +183,8 @@ def _biased(offsets: Sequence[Estimand], evaluator: Evaluator) -> Iterator[Remar
 def _wrong_quantile(
     shares: Sequence[Estimand], quantile: float, ties: ByRun[Floats], evaluator: Evaluator
 ) -> Iterator[Remark]:
-    for model, output, which, gap in _clear_gaps(shares, quantile, evaluator):
+    for model, output, test in evaluator.off_constant(shares, quantile):
+        gap, which = test.difference, f" of output {output}" * (len(shares) > 1)
         # A truth that equals its forecast may count on either side of it.
         excess = gap - np.mean(ties[model], axis=0)[output] if gap > 0 else -gap
         if excess > _NOTABLE_MISS * min(quantile, 1 - quantile):

@@ -10,6 +10,7 @@ from steelyard.analysis.data import ByRun
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.evaluator import Evaluator
 from steelyard.analysis.plan import Remark
+from steelyard.analysis.verdicts import gap_in_words
 from steelyard.content.findings import some
 from steelyard.content.keys import Key
 from steelyard.content.rows import Result, counted
@@ -33,26 +34,21 @@ def biases(
     bias: Estimand, judge: Estimand, corrected: Estimand, evaluator: Evaluator
 ) -> Iterator[Remark]:
     evaluator.prepare([bias], [bias])
-    tests, risk = against_constant(evaluator.estimates(bias), 0), 1 - evaluator.settings.level
-    for index in np.flatnonzero(holm(tests.p_value) < risk).tolist():
-        model, gap = bias.models[index], tests.difference[index]
-        says, people = (number(evaluator.result(e, model).value) for e in (judge, corrected))
-        low, high = sorted(abs(end[index]) for end in (tests.low, tests.high))
+    says, people = ({r.model: r.value for r in evaluator.results(e)} for e in (judge, corrected))
+    for model, _, test in evaluator.off_constant([bias], 0):
         sentence = (
-            f"the judge says {says} where people would say {people}: it is too "
-            f"{'high' if gap > 0 else 'low'} by {number(abs(gap))} ({number(low)} to "
-            f"{number(high)}). The corrected score allows for this."
+            f"the judge says {number(says[model])} where people would say {number(people[model])}: "
+            f"it is too {'high' if test.difference > 0 else 'low'} by {gap_in_words(test)}. The "
+            "corrected score allows for this."
         )
         yield Remark("biased-judge", model, sentence)
     for row in evaluator.comparisons(bias):
-        if row.p_adjusted < risk:
+        if row.p_adjusted < 1 - evaluator.settings.level:
             test, is_higher = row.test, corrected.measure.metric.better == "higher"
             liked, other = (row.a, row.b) if (test.difference > 0) == is_higher else (row.b, row.a)
-            low, high = sorted([abs(test.low), abs(test.high)])
             sentence = (
-                f"the judge favours {liked} over {other} by {number(abs(test.difference))} "
-                f"({number(low)} to {number(high)}) more than people do, so its scores alone may "
-                "name the wrong winner."
+                f"the judge favours {liked} over {other} by {gap_in_words(test)} more than people "
+                "do, so its scores alone may name the wrong winner."
             )
             yield Remark("judge-bias-differs", None, sentence)
 
@@ -141,11 +137,10 @@ def _width(result: Result) -> float:
 def label_needs(
     corrected: Estimand, judge: Estimand, alone: Estimand, width: float | None, evaluator: Evaluator
 ) -> Iterator[Remark]:
-    for model, (sample, *_) in corrected.samples.items():
+    each = zip(corrected.models, *map(evaluator.results, (corrected, judge, alone)), strict=True)
+    for model, result, of_judge, of_labels in each:
+        sample = corrected.samples[model][0]
         labels, rows = sample.summary.labels, sample.source.observations
-        result, of_judge, of_labels = (
-            evaluator.result(e, model) for e in (corrected, judge, alone)
-        )
         as_good = worth({model: [labels]}, result, of_labels).value
         if math.isnan(as_good) or labels == rows:
             continue

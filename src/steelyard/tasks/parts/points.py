@@ -148,10 +148,6 @@ class ReportedPoint:
         return by_run(lambda sample: sample.chosen(rule), self.samples)
 
     @cached_property
-    def _amounts(self) -> ByRun[Any]:
-        return by_run(amounts_of, self.flagged)
-
-    @cached_property
     def measures(self) -> dict[str, Measure]:
         is_clinical = self.settings.is_clinical or "min_recall" in self.target.at
         measures = [named(name) for name in (*_RATES, *RATIOS * is_clinical, *_SUMMARIES)]
@@ -169,14 +165,15 @@ class ReportedPoint:
         for name in (*self.held, FPR):
             estimands[name] = replace(estimands[name], baselines=dict.fromkeys(self.samples))
         if self.settings.has_amounts:
-            measure = self._with_caveat(amount_caught(largest_stake(any_run(self._amounts))))
+            amounts = by_run(amounts_of, self.flagged)
+            measure = self._with_caveat(amount_caught(largest_stake(any_run(amounts))))
             # Flagging at random catches the same share of the money as of the positives.
             recall = self.measures["recall"]
             baselines = estimands["recall"].baselines or {
                 model: float(np.mean([recall.baseline(run.summary) for run in runs]))
                 for model, runs in self.flagged.items()
             }
-            fixed = replace(self._fixed(measure, self._amounts), baselines=baselines)
+            fixed = replace(self._fixed(measure, amounts), baselines=baselines)
             estimands[AMOUNT] = self._matched(fixed)
         return estimands
 
@@ -290,16 +287,9 @@ class ReportedPoint:
         """Groups are measured at the thresholds of the whole sample."""
         if not (usual := self.estimands):
             return []
-
-        def in_groups(name: str) -> Estimand:
-            samples = self._amounts if name == AMOUNT else self.flagged
-            if name not in usual:
-                return self._fixed(SHARE_FLAGGED.under(), samples)
-            is_fixed = usual[name].samples is samples
-            return usual[name] if is_fixed else self._fixed(usual[name].measure, samples)
-
-        names = *_RATES[:3], SHARE_FLAGGED.name, *(name for name in (COST, AMOUNT) if name in usual)
-        return list(map(in_groups, names))
+        flagged = usual.get(SHARE_FLAGGED.name) or self._fixed(SHARE_FLAGGED.under(), self.flagged)
+        shown = *map(usual.get, _RATES[:3]), flagged, usual.get(COST), usual.get(AMOUNT)
+        return [estimand.in_groups for estimand in shown if estimand]
 
 
 def _limit_on(samples: ByRun[Scores], target: Target) -> float:
