@@ -1,6 +1,5 @@
 """The metrics that a user or a gate asks for, and how a task turns them into estimands."""
 
-import functools
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +15,7 @@ from steelyard.inference.direction import directed
 from steelyard.inference.functions import as_measure
 from steelyard.metrics.declaration import Measure, Metric
 from steelyard.metrics.lookup import declared, find_metric
-from steelyard.metrics.registry import DECLARED
+from steelyard.metrics.registry import unwrapped
 from steelyard.metrics.spelling import with_cutoff
 from steelyard.report.selectors import Selector
 from steelyard.support.errors import InputError, quoted
@@ -91,11 +90,8 @@ def _spec(given: Any, planned: Sequence[Estimand]) -> MetricSpec:
         return MetricSpec(metric.name, metric, selector.options())
     if not callable(given):
         raise InputError(f"{quoted(given)} is not a metric's name or a function.", ARGUMENT)
-    inner: Any = given
-    options: dict[str, Any] = {}
-    while isinstance(inner, functools.partial) and not inner.args:
-        inner, options = inner.func, {**inner.keywords, **options}
-    if ours := next((metric for public, metric in DECLARED.items() if public is inner), None):
+    inner, ours, options = unwrapped(given)
+    if ours:
         return MetricSpec(ours.name, ours, options)
     name = getattr(inner, "__name__", type(inner).__name__).strip("<>")
     return MetricSpec(name, as_measure(given, {}).metric, function=given)

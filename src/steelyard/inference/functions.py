@@ -159,6 +159,6 @@ def as_measure(function: Callable[..., Any], options: Mapping[str, Any]) -> Meas
         return value
 
     name = getattr(function, "__name__", "the function")
-    family = Family("Functions", {"keywords": keywords}, partial(_read, name), Summary, _no_summary)  # type: ignore[type-abstract]
+    family = Family("Functions", Summary, partial(_read, name), {"keywords": keywords}, _no_summary)  # type: ignore[type-abstract]
     metric = Metric(name, name, family, formula, (-math.inf, math.inf), "higher")
     return metric.under(sample_weight=options.get("sample_weight"))

@@ -1,13 +1,11 @@
 """Measures of battles. A fit gives their values, and its equations give their gradients."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from steelyard.metrics.declaration import Measure, Metric
+from steelyard.metrics.declaration import Family, Measure, Metric
 from steelyard.metrics.formula import Outcome, only_where
-from steelyard.metrics.item_scores import ITEMS
 from steelyard.summaries.battles import SIDES, BattleSums
 from steelyard.summaries.bradley_terry import BradleyTerry
 from steelyard.support.arrays import Floats, Numbers
@@ -63,14 +61,7 @@ def _battles(measure: Measure, sums: BattleSums) -> list[Numbers]:
     return [(a + b)[..., sums.settings["model"]] if measure.metric is RATING.metric else a.sum(-1)]
 
 
-_BATTLES = replace(
-    ITEMS,
-    title="Battles",
-    summary_type=BattleSums,
-    supports=_battles,
-    apply=lambda measure, sums: measure.formula(sums),
-    narrowed=lambda measure, _: measure,
-)
+_BATTLES = Family("Battles", BattleSums, supports=_battles)
 _ANY = -math.inf, math.inf
 RATING = Metric("rating", "rating", _BATTLES, rating, _ANY, "higher").under()
 POSITION_ADVANTAGE = Metric(

@@ -22,7 +22,7 @@ from steelyard.metrics.label_family import MATRIX, MatrixOptions
 from steelyard.metrics.registry import metric
 from steelyard.sources.source import Source
 from steelyard.summaries.confusion import Confusion, Counts
-from steelyard.summaries.sums import Sums, stored
+from steelyard.summaries.sums import Sums
 from steelyard.support.arrays import Numbers
 
 
@@ -150,7 +150,7 @@ def _amount_caught(sums: Sums, *, largest: float) -> Outcome:
     return Ratio(part, whole, "the positives have no amount")
 
 
-_AMOUNTS = Family("Amounts", {}, lambda source, arguments, options: (), Sums, stored)
+_AMOUNTS = Family("Amounts", Sums)
 _CAUGHT = Metric("amount_caught", "amount caught", _AMOUNTS, _amount_caught, (0, 1), "higher")
 
 

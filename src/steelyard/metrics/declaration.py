@@ -27,6 +27,7 @@ from steelyard.sources.streamed import source_of
 from steelyard.summaries.label_sets import refuse_streamed_sets
 from steelyard.summaries.rules import Rule
 from steelyard.summaries.sample import Sample, Summary
+from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column, Floats, Numbers
 from steelyard.support.errors import InputError, check_keywords
 
@@ -43,12 +44,12 @@ class Family:
     """How a set of metrics reads its input, and how a formula meets the summary."""
 
     title: str
-    defaults: Keywords
-    # A sample for each argument that holds a model's predictions.
-    read: Callable[[Source, Sequence[str], Keywords], Sequence[AnySample]]
-    # The public summary that may stand in for the rows, and its sample.
     summary_type: type[Summary]
-    read_summary: Callable[[Any, Keywords], AnySample]
+    # A sample for each argument that holds a model's predictions. By default only a task reads any.
+    read: Callable[[Source, Sequence[str], Keywords], Sequence[AnySample]] = lambda *_: ()
+    defaults: Keywords = field(default_factory=dict)
+    # The sample of a public summary that stands in for the rows.
+    read_summary: Callable[[Any, Keywords], AnySample] = stored
     # The weights of the sets of rows that a value rests on, the set that matters most first.
     supports: Callable[["Measure", Any], list[Numbers]] = total_weight
     apply: Callable[["Measure", Any], Outcome] = lambda measure, summary: measure.formula(summary)

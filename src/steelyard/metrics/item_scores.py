@@ -11,7 +11,6 @@ from steelyard.metrics.formula import Outcome, Ratio, Share, only_where
 from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.sources.source import Source
 from steelyard.summaries.item_scores import MEAN, ItemSums, items_of
-from steelyard.summaries.sums import stored
 from steelyard.summaries.terms import Key
 
 # An option that only `_narrowed` sets: every item's value is 0 or 1.
@@ -42,9 +41,7 @@ def _narrowed(measure: Measure, samples: Sequence[AnySample]) -> Measure:
     return bounded.but(**{_IS_SHARE: not is_graded})
 
 
-ITEMS = Family(
-    "Benchmarks", {}, _read, ItemSums, stored, apply=_apply, narrowed=_narrowed, inputs=("scores",)
-)
+ITEMS = Family("Benchmarks", ItemSums, _read, apply=_apply, narrowed=_narrowed, inputs=("scores",))
 
 
 @metric(ITEMS, "mean score", (-math.inf, math.inf), "higher")

@@ -1,14 +1,12 @@
 """Measures of a model judge's scores, given human labels of some of the items."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
-from steelyard.metrics.declaration import Measure, Metric
+from steelyard.metrics.declaration import Family, Measure, Metric
 from steelyard.metrics.formula import Outcome, Share, divide, only_where
-from steelyard.metrics.item_scores import ITEMS
 from steelyard.summaries.judged import JudgedSums
 from steelyard.support.arrays import Numbers
 from steelyard.support.traced import untraced
@@ -22,13 +20,7 @@ def _labels(measure: Measure | None, sums: JudgedSums) -> list[Numbers]:
     return [sums.of("drawn") * sums.per_label()]
 
 
-_JUDGED = replace(
-    ITEMS,
-    summary_type=JudgedSums,
-    supports=_labels,
-    apply=lambda measure, sums: measure.formula(sums),
-    narrowed=lambda measure, _: measure,
-)
+_JUDGED = Family("Judges", JudgedSums, supports=_labels)
 
 
 def judged_measure(

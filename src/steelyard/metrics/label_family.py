@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from operator import methodcaller
 from typing import Any, Literal, TypeAlias
@@ -209,25 +210,24 @@ def _macro_sizes(measure: Measure, matrix: Confusion) -> Numbers | None:
     return _classes_counted(measure, matrix)[1].positives if is_macro else None
 
 
-_DEFAULTS = {"pos_label": None, "ignore_index": None}
-_family = partial(
-    Family,
+MATRIX = Family(
     "Labels",
-    read=_read,
+    ConfusionMatrix,
+    _read,
+    {"pos_label": None, "ignore_index": None},
+    _read_matrix,
     apply=_of_one_label_a_row,
     as_column=dense,
-    summary_type=ConfusionMatrix,
-    read_summary=_read_matrix,
     supports=_matrix_supports,
     class_inputs=("y_true", "y_pred"),
     at_base_rate=lambda matrix, rate, options: matrix.at_base_rate(rate, options["pos_label"]),
 )
-MATRIX = _family(_DEFAULTS)
-EVEN_MATRIX = _family(_DEFAULTS, averaged=lambda measure, matrix: matrix.by_class.positives)
+EVEN_MATRIX = replace(MATRIX, averaged=lambda measure, matrix: matrix.by_class.positives)
 # These two also take multilabel matrices.
-ROWS_RIGHT = _family(_DEFAULTS, apply=lambda measure, matrix: measure.formula(matrix))
-CLASSES = _family(
-    {**_DEFAULTS, "labels": None, "average": "binary"},
+ROWS_RIGHT = replace(MATRIX, apply=lambda measure, matrix: measure.formula(matrix))
+CLASSES = replace(
+    MATRIX,
+    defaults={**MATRIX.defaults, "labels": None, "average": "binary"},
     supports=_class_supports,
     apply=_apply_to_classes,
     averaged=_macro_sizes,

@@ -27,7 +27,6 @@ from steelyard.summaries.log_probs import (
     share_tokens,
 )
 from steelyard.summaries.probabilities import LogProbSums
-from steelyard.summaries.sums import stored
 from steelyard.summaries.terms import Key
 from steelyard.support.arrays import Column
 from steelyard.support.display import plural
@@ -124,10 +123,9 @@ def why_no_tokens(sample: AnySample) -> tuple[str, str] | None:
 
 _PER_TOKEN = Family(
     "Probabilities",
-    {"base": None, MASK: None, TOKENS: None},
-    _per_token,
     LogProbSums,
-    stored,
+    _per_token,
+    {"base": None, MASK: None, TOKENS: None},
     inputs=("log_probs",),
     row_keywords=_BY_ROW,
 )

@@ -4,28 +4,20 @@ from collections.abc import Collection
 from typing import Any
 
 from steelyard.metrics.declaration import Measure, Metric
-from steelyard.metrics.registry import DECLARED
+from steelyard.metrics.registry import BY_SPELLING, DECLARED
 from steelyard.metrics.spelling import metric_hint, spelling, split_cutoff
 from steelyard.support.errors import InputError
 
 
-def _by_every_name() -> dict[str, Metric]:
-    return {name: m for m in DECLARED.values() for name in (m.name, m.title, *m.aliases)}
-
-
 def _called(name: str) -> list[Metric]:
     """The metrics that have this name, in any case and with any separators; the likeliest first."""
-    matches = (
-        m
-        for m in DECLARED.values()
-        if spelling(name) in map(spelling, (m.name, m.title, *m.aliases))
-    )
+    matches = BY_SPELLING.get(spelling(name), ())
     return sorted(matches, key=lambda m: (name != m.name, name not in m.aliases))
 
 
 def declared(name: str) -> Metric | None:
     """The metric whose function has this very name."""
-    return next((metric for metric in DECLARED.values() if metric.name == name), None)
+    return next((metric for metric in _called(name) if metric.name == name), None)
 
 
 def known_metric(name: str, preferred: Collection[str] = ()) -> Metric | None:
@@ -34,8 +26,9 @@ def known_metric(name: str, preferred: Collection[str] = ()) -> Metric | None:
 
 
 def find_metric(name: str) -> Metric:
-    if (metric := declared(name) or known_metric(name)) is None:
-        raise InputError(f"there is no metric {name!r}.{metric_hint(name, _by_every_name())}")
+    if (metric := known_metric(name)) is None:
+        known = [each for m in DECLARED.values() for each in (m.name, m.title, *m.aliases)]
+        raise InputError(f"there is no metric {name!r}.{metric_hint(name, known)}")
     return metric
 
 

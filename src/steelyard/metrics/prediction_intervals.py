@@ -13,10 +13,9 @@ from steelyard.support.traced import untraced
 
 INTERVALS = Family(
     "Regression",
-    {},
-    lambda source, arguments, options: [Intervals(source, name) for name in arguments],
     IntervalSums,
-    refuse_summary,
+    lambda source, arguments, options: [Intervals(source, name) for name in arguments],
+    read_summary=refuse_summary,
 )
 
 

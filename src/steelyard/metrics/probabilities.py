@@ -72,9 +72,9 @@ def _read_sums(sums: ProbabilitySums, options: Keywords) -> AnySample:
 
 PROBABILITIES = Family(
     "Probabilities",
-    {**_READING, "ignore_index": None},
-    _read,
     ProbabilitySums,
+    _read,
+    {**_READING, "ignore_index": None},
     _read_sums,
     class_inputs=("y_true",),
     at_base_rate=lambda sums, rate, options: sums.at_base_rate(rate),

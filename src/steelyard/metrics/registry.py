@@ -10,9 +10,8 @@ import numpy as np
 
 from steelyard.inputs.runs import each_run, mean_of_runs
 from steelyard.metrics.declaration import Baseline, Family, Measure, Metric
-from steelyard.metrics.formula import (
-    Outcome,
-)
+from steelyard.metrics.formula import Outcome
+from steelyard.metrics.spelling import spelling
 from steelyard.results import Undefined
 from steelyard.support import docstrings
 from steelyard.support.arrays import Column
@@ -39,6 +38,8 @@ class MetricFunction(Protocol[P]):
 
 # Every declared metric, by its public function.
 DECLARED: dict[Callable[..., Any], Metric] = {}
+# The same by the spelling of each of their names, some of which are shared.
+BY_SPELLING: dict[str, list[Metric]] = {}
 
 
 def metric(
@@ -72,6 +73,8 @@ def metric(
         function.__signature__ = signature  # type: ignore[attr-defined]
         docstrings.complete(function, family.title)
         DECLARED[function] = declared
+        for spelled in set(map(spelling, (name, title, *aliases))):
+            BY_SPELLING.setdefault(spelled, []).append(declared)
         return cast(MetricFunction[P], function)
 
     return declare
@@ -107,15 +110,20 @@ def _announced(declared: Metric, value: Any) -> Any:
     return np.array(value) if each is value else value
 
 
+def unwrapped(function: Any) -> tuple[Any, Metric | None, dict[str, Any]]:
+    """The function inside any `functools.partial`, its declared metric, and the keywords."""
+    keywords: dict[str, Any] = {}
+    while isinstance(function, functools.partial) and not function.args:
+        function, keywords = function.func, function.keywords | keywords
+    return function, DECLARED.get(function) if inspect.isfunction(function) else None, keywords
+
+
 def measure_of(function: Callable[..., Any], **options: Any) -> Measure | None:
-    """The measure behind a declared metric, also inside `functools.partial`."""
-    if isinstance(function, functools.partial) and not function.args:
-        return measure_of(function.func, **{**function.keywords, **options})
+    """The measure behind a declared metric."""
     if not callable(function):
         raise InputError(f"{function!r} is not a function. Pass one such as sy.f1.", "metric")
-    matches = (declared for public, declared in DECLARED.items() if public is function)
-    declared = next(matches, None)
-    return None if declared is None else declared.under(**options)
+    _, declared, keywords = unwrapped(function)
+    return declared and declared.under(**keywords | options)
 
 
 def measure(function: Callable[..., Any], **options: Any) -> Measure:

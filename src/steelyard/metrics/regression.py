@@ -28,7 +28,6 @@ from steelyard.summaries.regression import (
     RegressionSums,
     regressions_of,
 )
-from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column, Floats
 
 _NON_NEGATIVE = 0, math.inf
@@ -98,10 +97,9 @@ def _apply(measure: Measure, sums: RegressionSums, of_constant: bool = False) ->
 
 REGRESSION = Family(
     "Regression",
-    {"multioutput": "sum"},
-    lambda source, arguments, options: regressions_of(source, arguments),
     RegressionSums,
-    stored,
+    lambda source, arguments, options: regressions_of(source, arguments),
+    {"multioutput": "sum"},
     apply=_apply,
 )
 

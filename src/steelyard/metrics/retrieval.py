@@ -11,7 +11,6 @@ from steelyard.sources.source import MemorySource, Source
 from steelyard.summaries import queries
 from steelyard.summaries.looked_up import looked_up
 from steelyard.summaries.queries import Hits, QueryScores, QuerySums, query_scores
-from steelyard.summaries.sums import stored
 
 RANDOM_ORDER = "a random order of the same documents"
 _Scores = Callable[[Hits], QueryScores]
@@ -22,7 +21,7 @@ def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[A
     return [looked_up(source, QuerySums, source.chunk[argument]) for argument in arguments]
 
 
-QUERIES = Family("Retrieval", {}, _read, QuerySums, stored, paired=paired_queries)
+QUERIES = Family("Retrieval", QuerySums, _read, paired=paired_queries)
 
 
 def _mean(sums: QuerySums, scores: _Scores, *settings: float | None) -> Ratio:

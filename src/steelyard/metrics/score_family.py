@@ -125,9 +125,9 @@ def _macro_sizes(measure: Measure, summary: Ranking) -> Numbers | None:
 
 SCORES = Family(
     "Scores",
-    {"pos_label": None},
-    _read,
     OperatingPoints,
+    _read,
+    {"pos_label": None},
     read_points,
     _supports,
     _apply,

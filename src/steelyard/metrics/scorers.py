@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from steelyard.metrics.registry import DECLARED, measure_of
+from steelyard.metrics.registry import DECLARED, measure_of, unwrapped
 from steelyard.support.errors import InputError
 
 # What an estimator is asked for, by the family of the metric.
@@ -58,22 +58,18 @@ def scorer(metric: Callable[..., Any], **metric_args: Any) -> Any:
     """
     from sklearn.metrics import make_scorer
 
-    measure = measure_of(metric, **metric_args)
-    if (
-        measure is None
-        or "y_true" not in measure.metric.family.inputs
-        or (measure.metric.family.title not in _RESPONSES)
-    ):
+    measure, (function, _, keywords) = measure_of(metric, **metric_args), unwrapped(metric)
+    family = measure and measure.metric.family
+    if not (measure and family and "y_true" in family.inputs and family.title in _RESPONSES):
         problem = "pass one of steelyard's metrics of labels, scores, probabilities or numbers."
         raise InputError(problem, "metric")
     declared, is_loss = measure.metric, measure.metric.better == "lower"
-    function = next(public for public, known in DECLARED.items() if known is declared)
-    options = {**getattr(metric, "keywords", {}), **metric_args}
-    if declared.family.title == "Labels" and options.get("if_undefined") is None:
+    options = keywords | metric_args
+    if family.title == "Labels" and options.get("if_undefined") is None:
         options["if_undefined"] = float(is_loss)
     return make_scorer(
         _Nearness(function) if declared.better == "nearer" else function,
-        response_method=_RESPONSES[declared.family.title],
+        response_method=_RESPONSES[family.title],
         greater_is_better=not is_loss,
         **options,
     )

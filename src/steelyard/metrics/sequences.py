@@ -45,7 +45,7 @@ def _family(unit: str) -> Family:
                 raise InputError(f"{problem} Count again with {asked!r}.", "y_true")
         return stored(counts)
 
-    return Family("Sequences", DEFAULTS, read, EditCounts, read_counts, as_column=as_utterances)
+    return Family("Sequences", EditCounts, read, DEFAULTS, read_counts, as_column=as_utterances)
 
 
 def edit_counts(

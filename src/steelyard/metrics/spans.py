@@ -10,7 +10,6 @@ from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.sources.source import Source
 from steelyard.summaries.looked_up import looked_up
 from steelyard.summaries.spans import SpanCounts, matchings, span_counts
-from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Numbers
 
 _NOTHING = constant(0, "no spans")
@@ -26,7 +25,7 @@ def _read(source: Source, arguments: Sequence[str], options: Keywords) -> list[A
     return [looked_up(source, SpanCounts, matching) for matching in each]
 
 
-SPANS = Family("Spans", {"strict": False}, _read, SpanCounts, stored)
+SPANS = Family("Spans", SpanCounts, _read, {"strict": False})
 
 
 def _count(counts: SpanCounts, side: str, labels: _Types) -> Numbers:

@@ -1,6 +1,7 @@
 """BLEU and chrF of translations, as sacreBLEU computes them by default."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -12,7 +13,6 @@ from steelyard.metrics.registry import MetricOptions, metric
 from steelyard.metrics.sequences import as_utterances
 from steelyard.sources.source import Source
 from steelyard.summaries.ngrams import NgramCounts, character_ngrams, f_score, texts_of, word_ngrams
-from steelyard.summaries.sums import stored
 
 _NOTHING = constant(0, "an empty translation")
 _NO_REFERENCE = "no reference tokens"
@@ -34,10 +34,8 @@ def _characters(source: Source, arguments: Sequence[str], options: Keywords) -> 
     return character_ngrams(source, *texts_of(source, arguments))
 
 
-_WORDS, _CHARACTERS = (
-    Family("Translation", defaults, read, NgramCounts, stored, as_column=as_utterances)
-    for defaults, read in (({"tokenize": DEFAULT_TOKENIZER}, _words), ({}, _characters))
-)
+_CHARACTERS = Family("Translation", NgramCounts, _characters, as_column=as_utterances)
+_WORDS = replace(_CHARACTERS, read=_words, defaults={"tokenize": DEFAULT_TOKENIZER})
 
 
 @metric(_WORDS, "BLEU", (0, 100), "higher", _NOTHING, ("sacreBLEU", "corpus BLEU"))

@@ -71,17 +71,6 @@ def benchmark_report(
     []
     """
     check_choice(better, ("higher", "lower"), "better")
-    return mean_scores(scores, k, better, options, human, width)
-
-
-def mean_scores(
-    scores: Column,
-    k: int | Iterable[int] | None,
-    better: Literal["higher", "lower"],
-    options: dict[str, Any],
-    human: Column = None,
-    width: float | None = None,
-) -> Plan:
     each_k = [] if k is None else list(k) if isinstance(k, Iterable) else [k]
     passes = {each.options["k"]: each for each in (measure(pass_at_k, k=k) for k in each_k)}
     models = models_of(scores if passes else as_models(scores), "scores", MAX_BENCHMARK_MODELS)

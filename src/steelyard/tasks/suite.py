@@ -1,5 +1,6 @@
 """The report on scores that were read from files, in which tasks are the usual groups."""
 
+import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from steelyard.metrics.registry import measure
 from steelyard.support.display import plural
 from steelyard.support.errors import listing
 from steelyard.support.limits import MAX_BENCHMARK_MODELS
-from steelyard.tasks.benchmark import mean_scores
+from steelyard.tasks.benchmark import benchmark_report
 
 TASK = "task"
 
@@ -32,7 +33,8 @@ def suite_report(
     if main.tasks is not None and not options.get("groups"):
         options["groups"] = {TASK: main.tasks}
     if main.scoring.is_mean:
-        plan = mean_scores(main.scores, k, main.scoring.better, options, human, width)
+        asked = {"k": k, "better": main.scoring.better, "human": human, "width": width}
+        plan: Plan = inspect.unwrap(benchmark_report)(main.scores, **asked, **options)
     else:
         data, estimand = _measured(main, options)
         title = f"Benchmark of {plural(data.source.observations, 'item')}"
