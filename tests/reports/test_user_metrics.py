@@ -48,9 +48,9 @@ def test_in_detection_a_label_metric_is_measured_at_each_operating_point():
     rows = results(report, "jaccard", model="new")
     assert len(rows) == 2 * 4
     for row in rows:
-        own = (row["group"] == GROUPS) | (row["group"] is None)
-        flags = SCORES["new"][own] >= row["threshold"]
-        assert row["value"] == pytest.approx(sk.jaccard_score(TRUTH[own], flags))
+        in_group = (row["group"] == GROUPS) | (row["group"] is None)
+        flags = SCORES["new"][in_group] >= row["threshold"]
+        assert row["value"] == pytest.approx(sk.jaccard_score(TRUTH[in_group], flags))
 
 
 def test_without_a_positive_class_the_average_is_macro():
@@ -79,6 +79,36 @@ def test_a_metric_that_the_report_has_becomes_the_headline_and_is_not_repeated()
     report = sy.regression_report(TRUTH, SCORES, metrics=["RMSE"], reps=50)
     assert len(results(report, "rmse")) == 2
     assert report.to_dict()["comparisons"][0]["metric"] == "rmse"
+
+
+# Of 100 positives and 900 negatives, the first model finds 90 with 200 false alarms, and the second
+# 15 with none. Flagging nothing has an accuracy of 0.9, and flagging everything an F2 of 5 / 14.
+RARE = np.repeat([1, 0], [100, 900])
+EAGER, TIMID = np.repeat([1, 0, 1, 0], [90, 10, 200, 700]), np.repeat([1, 0], [15, 985])
+
+
+def test_the_finding_about_the_baseline_is_on_the_headline():
+    assert said(sy.classification_report(RARE, EAGER), "worse-than-baseline")
+    eager = sy.classification_report(RARE, EAGER, metrics="balanced_accuracy")
+    assert "on balanced accuracy by 0.3389" in said(eager, "beats-baseline")
+    assert not said(eager, "worse-than-baseline")
+    assert compared(eager, "accuracy")[0]["difference"] == pytest.approx(0.79 - 0.9)
+
+    assert said(sy.classification_report(RARE, TIMID), "beats-baseline")
+    timid = sy.classification_report(RARE, TIMID, metrics="f_beta[beta=2]")
+    assert f"(beta 2) by {5 / 14 - 75 / 415:.4f}" in said(timid, "worse-than-baseline")
+    assert not said(timid, "beats-baseline")
+
+
+def test_each_of_several_models_meets_the_baseline_on_the_headline():
+    models = {"eager": EAGER, "timid": TIMID}
+    report = sy.classification_report(RARE, models, metrics="f_beta[beta=2]")
+    assert [f.model for f in report.findings if "baseline" in f.code] == ["timid"]
+
+
+def test_a_headline_without_a_baseline_leaves_that_finding_to_the_tasks_metric():
+    report = sy.regression_report(SCORES["new"], TRUTH, metrics=worst_error, reps=20)
+    assert "always predicting the mean on MSE" in said(report, "beats-baseline")
 
 
 def test_a_plain_function_knows_which_way_is_better():

@@ -46,18 +46,21 @@ def with_metrics(plan: Plan, specs: Sequence[MetricSpec], evaluator: Evaluator) 
     new = [estimand for estimand in chosen if estimand not in plan.estimands]
     yours = [Section("Your metrics", new, long_labels=True)] if new else []
     alone = [e for e in chosen if len(e.models) == 1 and e.has_paired_baseline]
+    tested = {**dict.fromkeys(alone, ""), **plan.against_baseline}
+    if any(tested.values()) and chosen[0].has_paired_baseline:
+        tested[chosen[0]] = tested.get(chosen[0]) or "the baseline"
     plan = replace(
         plan,
         headline=chosen[0],
         asked_for=chosen,
         sections=[*yours, *plan.sections],
         compared=[*filter(None, [plan.headline]), *plan.compared, *chosen],
-        against_baseline={**dict.fromkeys(alone, ""), **plan.against_baseline},
+        against_baseline=tested,
         method_notes=[*plan.method_notes, *notes],
     )
     if not plan.data.breakdowns:
         return plan
-    evaluator.prepare(chosen, chosen, alone)
+    evaluator.prepare(chosen, chosen, [e for e in chosen if e in tested])
     slow = [estimand for estimand in chosen if evaluator.estimates(estimand).reps.any()]
     return _in_groups(plan, chosen, slow, watched=chosen[:1])
 

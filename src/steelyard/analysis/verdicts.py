@@ -92,11 +92,18 @@ def _why_no_winner(headline: Estimand, row: ComparisonRow, adjusted: bool) -> st
 
 
 def baselines(worked: WorkedPlan) -> Iterator[Remark]:
-    """Each model against doing nothing. Among several, only bad news is worth a finding."""
-    for estimand, baseline in worked.plan.against_baseline.items():
-        label, several = estimand.long_label, len(worked.plan.data.names) > 1
+    """Each model against doing nothing, on the headline or else on the task's own metric.
+
+    Among several, only bad news is worth a finding.
+    """
+    several, judged = len(worked.plan.data.names) > 1, set()
+    for estimand in worked.against_baseline:
+        label, baseline = estimand.long_label, worked.plan.against_baseline[estimand]
         for row in worked.evaluator.baseline_tests(estimand) if baseline else ():
-            if math.isnan(row.p_adjusted) or (several and row.winner == "a"):
+            if math.isnan(row.p_adjusted) or row.a in judged:
+                continue
+            judged.add(row.a)
+            if several and row.winner == "a":
                 continue
             gap, difference = _gap(row, several), row.test.difference
             if row.winner:

@@ -31,6 +31,11 @@ class WorkedPlan:
         """The headline comes first."""
         return list(dict.fromkeys(filter(None, [self.plan.headline, *self.plan.compared])))
 
+    @cached_property
+    def against_baseline(self) -> list[Estimand]:
+        """The headline comes first."""
+        return sorted(self.plan.against_baseline, key=lambda e: e is not self.plan.headline)
+
     def _prepare(self) -> None:
         """Ask for all at once, so that they share their passes over the rows."""
         plan = self.plan
@@ -158,8 +163,9 @@ class WorkedPlan:
         self._prepare()
         _, estimates, cases = self._laid_out
         pairs = [row for estimand in self.compared for row in evaluator.comparisons(estimand)]
-        tested = sorted(plan.against_baseline, key=lambda estimand: estimand is not plan.headline)
-        leads = [row for estimand in tested for row in evaluator.baseline_tests(estimand)]
+        leads = [
+            row for estimand in self.against_baseline for row in evaluator.baseline_tests(estimand)
+        ]
         is_alone, to_rest = len(plan.data.names) == 1, {e.key for e in plan.gaps_to_rest}
         splits = self.group_splits
         with_reference = (split for split in splits if split.breakdown.reference is not None)
