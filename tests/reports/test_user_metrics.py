@@ -129,6 +129,13 @@ def test_a_plain_function_knows_which_way_is_better():
     assert pickle.loads(pickle.dumps(report)).to_dict() == report.to_dict()
 
 
+def test_metrics_and_ranks_may_come_from_an_iterator():
+    report = sy.regression_report([1, 2, 3], [1, 2, 6], metrics=iter(["wape"]), reps=20)
+    assert result(report, "wape")["value"] == pytest.approx(3 / 6)
+    report = sy.classification_report([0, 1, 2], y_prob=np.eye(3), k=iter([1]), reps=20)
+    assert result(report, "top_k_accuracy", k=1)["value"] == 1
+
+
 def test_metrics_that_agree_make_no_finding():
     assert not said(sy.regression_report(TRUTH, SCORES, metrics="r2", reps=50), "metrics-disagree")
 

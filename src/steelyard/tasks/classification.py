@@ -146,9 +146,10 @@ def _plan(
     k: int | Sequence[int] | None,
 ) -> Plan:
     """For one label a row."""
-    for rank in _top_ranks(k, 0):
+    ranks = [] if k is None else list(dict.fromkeys(k)) if isinstance(k, Iterable) else [k]
+    for rank in ranks:
         check_options({"k": rank})
-    source, keys = data.source, probability_keys(None, _top_ranks(k, 0) or (2, 5), N_BINS)
+    source, keys = data.source, probability_keys(None, ranks or (2, 5), N_BINS)
     probable = data.each(
         lambda name: probabilities_of(source, name, keys, ranked=True, **reading), stated
     )
@@ -165,7 +166,8 @@ def _plan(
     note = "The baseline of accuracy and of the averages always guesses the largest class."
     pieces, losses = list[Piece](), []
     if first:
-        part, loss = _probabilities(probable, base, _top_ranks(k, len(first.classes)))
+        usual = [5] if len(first.classes) > 10 else [2] if len(first.classes) > 2 else []
+        part, loss = _probabilities(probable, base, usual if k is None else ranks)
         pieces, losses = [part], [loss]
     for model, runs in samples.items():
         pieces += [*by_class(data, model, runs, "By class"), *confusions(model, runs[0])]
@@ -250,9 +252,3 @@ def _rankings(ranked: ByRun[Any]) -> Iterator[Estimand]:
             each = by_run(partial(derived_labels.ranking_of_class, code), ranked)
             title = f"average precision, class {label}"
             yield Estimand(named("average_precision"), each, {"class": label}, title)
-
-
-def _top_ranks(k: int | Sequence[int] | None, classes: int) -> Sequence[int]:
-    if k is None:
-        return [5] if classes > 10 else [2] if classes > 2 else []
-    return list(dict.fromkeys(k)) if isinstance(k, Iterable) else [k]

@@ -77,6 +77,8 @@ def regression_report(
     check_choice(multioutput, ("sum", "uniform_average"), "multioutput")
     if quantile is not None:
         check_between(quantile, "quantile", ends=False)
+    if isinstance(options.get("metrics"), Iterator):
+        options["metrics"] = list(options["metrics"])
     if asks_for_intervals(options.get("metrics")):
         return _interval_forecasts(y_true, y_pred, options)
     data = Data.of(options, models_of(as_models(y_pred, y_true), "y_pred"), {"y_true": y_true})
