@@ -113,7 +113,7 @@ class Part:
 
     def plus(self, *pieces: "Piece") -> Self:
         joined: dict[str, Any] = {}
-        every = [self, *map(_as_part, pieces)]
+        every: list[Part] = [self, *map(_as_part, pieces)]
         for name in (each.name for each in fields(Part)):
             values = [getattr(part, name) for part in every]
             if isinstance(values[0], Mapping):

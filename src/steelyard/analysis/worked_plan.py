@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from steelyard.analysis.estimand import Estimand
 from steelyard.analysis.evaluator import Evaluator
@@ -13,7 +12,7 @@ from steelyard.analysis.training import uncertainty_case
 from steelyard.content.content import Block
 from steelyard.content.keys import Key
 from steelyard.content.results import Deferred, Results
-from steelyard.content.rows import Definition, Listing, Result
+from steelyard.content.rows import ComparisonRow, Definition, Listing, Result
 from steelyard.report.definitions import definition_of
 from steelyard.support.collector import collector_paused
 from steelyard.support.lazy import cached_property
@@ -157,6 +156,14 @@ class WorkedPlan:
                 definitions.setdefault(results[0].key.estimand, definition)
         return definitions
 
+    def _gaps(self) -> Iterator[ComparisonRow]:
+        for split in self.group_splits:
+            yield from split.gaps()
+        to_rest = {estimand.key for estimand in self.plan.gaps_to_rest}
+        for split in self.group_splits:
+            if split.breakdown.reference is not None and split.estimand.key in to_rest:
+                yield from split.gaps(to_rest=True)
+
     @cached_property
     def results(self) -> Results:
         plan, evaluator = self.plan, self.evaluator
@@ -166,18 +173,14 @@ class WorkedPlan:
         leads = [
             row for estimand in self.against_baseline for row in evaluator.baseline_tests(estimand)
         ]
-        is_alone, to_rest = len(plan.data.names) == 1, {e.key for e in plan.gaps_to_rest}
-        splits = self.group_splits
-        with_reference = (split for split in splits if split.breakdown.reference is not None)
-        more = [split for split in with_reference if split.estimand.key in to_rest]
-        each_gaps = [*(s.gaps for s in splits), *(partial(s.gaps, to_rest=True) for s in more)]
+        is_alone, splits = len(plan.data.names) == 1, self.group_splits
         return Results(
             estimates,
             self._definitions(),
             leads if is_alone else pairs,
             () if is_alone else leads,
             Deferred(lambda: (row for split in splits for row in split.comparisons)),
-            Deferred(lambda: (row for gaps in each_gaps for row in gaps())),
+            Deferred(self._gaps),
             ranks_of(plan.headline, evaluator) if plan.headline else [],
             best_result(plan.headline, evaluator) if plan.headline else None,
             cases,

@@ -123,7 +123,7 @@ def measure_of(function: Callable[..., Any], **options: Any) -> Measure | None:
     if not callable(function):
         raise InputError(f"{function!r} is not a function. Pass one such as sy.f1.", "metric")
     _, declared, keywords = unwrapped(function)
-    return declared and declared.under(**keywords | options)
+    return None if declared is None else declared.under(**keywords | options)
 
 
 def measure(function: Callable[..., Any], **options: Any) -> Measure:
