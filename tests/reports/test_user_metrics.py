@@ -111,6 +111,14 @@ def test_a_headline_without_a_baseline_leaves_that_finding_to_the_tasks_metric()
     assert "always predicting the mean on MSE" in said(report, "beats-baseline")
 
 
+@pytest.mark.parametrize("metric", ["f1", "precision[average=weighted]"])
+def test_guessing_at_random_does_not_beat_the_baseline_by_a_class_average(metric):
+    truth, guess = np.repeat(range(4), 200), np.tile(range(4), 200)
+    report = sy.classification_report(truth, guess, metrics=metric, reps=200)
+    assert not said(report, "beats-baseline")
+    assert "level on accuracy" in said(report, "no-better-than-baseline")
+
+
 def test_a_plain_function_knows_which_way_is_better():
     def hits(y_true, y_pred):
         return np.mean(np.abs(y_true - y_pred) < 0.5)

@@ -9,6 +9,8 @@ from steelyard.analysis.plan import Derived, Fact, Part, Plan, Section, by_group
 from steelyard.analysis.user_metrics import ARGUMENT, MetricSpec, name_taken
 from steelyard.content.keys import THRESHOLD_FROM, Key
 from steelyard.content.results import Results
+from steelyard.metrics.declaration import Shape
+from steelyard.metrics.label_family import CLASSES
 from steelyard.metrics.lookup import declared
 from steelyard.report.gates import Gate, refusing
 from steelyard.report.selectors import BASELINE, REST, NotInReport, Selector, known_as
@@ -47,7 +49,7 @@ def with_metrics(plan: Plan, specs: Sequence[MetricSpec], evaluator: Evaluator) 
     yours = [Section("Your metrics", new, long_labels=True)] if new else []
     alone = [e for e in chosen if len(e.models) == 1 and e.has_paired_baseline]
     tested = {**dict.fromkeys(alone, ""), **plan.against_baseline}
-    if any(tested.values()) and chosen[0].has_paired_baseline:
+    if any(tested.values()) and _shows_skill(chosen[0]):
         tested[chosen[0]] = tested.get(chosen[0]) or "the baseline"
     plan = replace(
         plan,
@@ -63,6 +65,16 @@ def with_metrics(plan: Plan, specs: Sequence[MetricSpec], evaluator: Evaluator) 
     evaluator.prepare(chosen, chosen, [e for e in chosen if e in tested])
     slow = [estimand for estimand in chosen if evaluator.estimates(estimand).reps.any()]
     return _in_groups(plan, chosen, slow, watched=chosen[:1])
+
+
+def _shows_skill(estimand: Estimand) -> bool:
+    """Whether a lead over the baseline takes more than guessing at random.
+
+    That beats any constant on a class average such as macro F1, and noise lifts a maximum.
+    """
+    metric = estimand.measure.metric
+    is_average = metric.family is CLASSES and "average" in estimand.at
+    return estimand.has_paired_baseline and not is_average and metric.shape is not Shape.ROUGH
 
 
 def _estimands(plan: Plan, spec: MetricSpec) -> list[Estimand] | None:
