@@ -193,3 +193,10 @@ def test_bounds_of_a_nearly_perfect_area_stay_in_range(method):
     truth, scores = [0] * 20 + [1] * 10, [*range(20), 18.5, *range(21, 30)]
     found = sy.interval(sy.roc_auc, truth, scores, method=method)
     assert 0 < found.low < found.value == 0.995 < found.high <= 1
+
+
+@pytest.mark.parametrize("zeros", [(0.0, -0.0), (-0.0, 0.0), (-0.0, -0.0)])
+def test_a_threshold_of_zero_has_no_sign(zeros):
+    truth, scores = [1, 1, 0], [*zeros, -1.0]
+    assert repr(sy.threshold_at_fpr(truth, scores, max_fpr=0)) == "0.0"
+    assert repr(sy.best_threshold(truth, scores, metric=sy.accuracy)) == "0.0"

@@ -261,7 +261,7 @@ def _best_point(
     # Rounding must not break a tie.
     top = np.nanmax(merits)
     best = int(np.argmax(merits >= top - 1e-14 * abs(top)))
-    threshold = points.thresholds[best - 1].item() if best else math.inf
+    threshold = points.thresholds[best - 1].item() + 0 if best else math.inf
     return _point(threshold, Counts(*(part[best] for part in counts)), scores.source.weighted)
 
 

@@ -218,7 +218,8 @@ class Scores(Sample[ScoreRows, Steps]):
         with np.errstate(all="ignore"):
             step = int(rule.step(self.summary)[0])
         assert self.summary.scores is not None
-        threshold: float | None = self.summary.scores[step - 1].item() if step else None
+        # -0.0 ties with 0.0, and which of them stands for both depends on the order of the rows.
+        threshold: float | None = self.summary.scores[step - 1].item() + 0 if step else None
         return threshold
 
     def chosen(self, rule: Rule) -> Chosen:
