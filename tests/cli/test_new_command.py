@@ -8,8 +8,6 @@ from typer.testing import CliRunner
 from steelyard.cli import app, commands, options
 
 MODULE = """
-from typing import Annotated
-
 from steelyard.cli.options import CommandOptions, Files, option
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
@@ -18,7 +16,7 @@ from steelyard.support.errors import InputError
 def forecast(
     files: Files,
     shared: CommandOptions,
-    days_ahead: Annotated[int, option("--days", "N", "How far ahead.")] = 1,
+    days_ahead: int = option("--days", "N", "How far ahead.", default=1),
 ):
     "How good forecasts are."
     from steelyard.cli.invocation import Invocation, one_column_each

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import get_args, get_origin
 
 import polars as pl
+from typer.models import OptionInfo
 from typer.testing import CliRunner
 
 import steelyard as sy
@@ -73,21 +74,19 @@ def callables():
 
 def flags():
     """Each command's options, from the parameters that Typer turns into them."""
-    signatures = {}
+    options = {}
     for command in app.registered_commands:
         for parameter in inspect.signature(command.callback).parameters.values():
-            kind, declared = get_args(parameter.annotation)
+            kind, declared = parameter.annotation, parameter.default
             kinds = [kind, *get_args(kind)]
             choices = [each for each in kinds if inspect.isclass(each) and issubclass(each, Enum)]
-            if str(declared.default).startswith("--"):
-                signatures[f"{command.callback.__name__} {declared.default}"] = {
-                    "default": None
-                    if parameter.default is parameter.empty
-                    else f"{parameter.default}",
+            if isinstance(declared, OptionInfo):
+                options[f"{command.callback.__name__} {declared.param_decls[0]}"] = {
+                    "default": None if declared.default is ... else f"{declared.default}",
                     "repeatable": list in map(get_origin, kinds),
                     "choices": [str(choice) for each in choices for choice in each],
                 }
-    return signatures
+    return options
 
 
 def report(line):

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -54,13 +54,11 @@ def _use_as_defaults(ctx: typer.Context, path: str | None) -> None:
     ctx.default_map = defaults
 
 
-Config = Annotated[
-    str | None,
-    typer.Option(
-        "--config",
-        metavar="FILE",
-        help='Read options from TOML, as in truth = "label". Flags win.',
-        callback=_use_as_defaults,
-        is_eager=True,
-    ),
-]
+CONFIG = typer.Option(
+    None,
+    "--config",
+    metavar="FILE",
+    help='Read options from TOML, as in truth = "label". Flags win.',
+    callback=_use_as_defaults,
+    is_eager=True,
+)

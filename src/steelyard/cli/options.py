@@ -5,32 +5,32 @@ import inspect
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self
 
 import typer
-from typer.models import OptionInfo
 
 from steelyard.analysis.options import FLAGS, Flag, Options
 from steelyard.cli.bins import parse_bins
-from steelyard.cli.config import Config
+from steelyard.cli.config import CONFIG
 from steelyard.data.tables.conditions import parse_conditions
 from steelyard.data.tables.request import DecimalMark, Field, Kind, LetterCase, ReadOptions
 from steelyard.support.errors import InputError
 
 # Much less than this is lost when it is taken from 1.
 _SMALLEST_RATE = 1e-15
-
+# The default of an option that must be given.
+REQUIRED = ...
 
 PAIRING_FLAGS = "--run", "--id", "--model", "--by-row"
 # The flag of each keyword of the reports. A task's command adds its own when it is declared.
 FLAG_OF = {keyword: flag.name for keyword, flag in FLAGS.items() if flag.name}
 
 
-def option(flag: str, metavar: str, text: str, **more: Any) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, **more)
+def option(flag: str, metavar: str | None, text: str, default: Any = None, **more: Any) -> Any:
+    return typer.Option(default, flag, metavar=metavar, help=text, **more)
 
 
-def rate(flag: str, metavar: str, text: str) -> Any:
+def rate(flag: str, metavar: str | None, text: str, default: float | None = None) -> Any:
     """An option for a share. The reports check its range."""
 
     def check(given: Any) -> Any:
@@ -39,11 +39,16 @@ def rate(flag: str, metavar: str, text: str) -> Any:
                 raise InputError(f"{flag}: {value} is too small. The limit is {_SMALLEST_RATE}.")
         return given
 
-    return option(flag, metavar, text, callback=check)
+    return option(flag, metavar, text, default, callback=check)
 
 
 def switch(flag: str, text: str) -> Any:
-    return typer.Option(flag, help=text)
+    return option(flag, None, text, default=False)
+
+
+def choice(flag: str, text: str, default: Any = None) -> Any:
+    """Its type lists the choices."""
+    return option(flag, None, text, default)
 
 
 Files = Annotated[
@@ -56,38 +61,27 @@ Files = Annotated[
 ]
 
 
-def _flag_in(annotation: Any) -> str | None:
-    """None for an argument. In `Annotated`, Typer keeps an option's flag as its default."""
-    _, declared = get_args(annotation)
-    return str(declared.default) if isinstance(declared, OptionInfo) else None
+def _flag_in(default: Any) -> str | None:
+    """None unless this is an option."""
+    return next(iter(getattr(default, "param_decls", ())), None)
 
 
-def _declared(flag: Flag) -> Any:
-    """The annotation by which Typer knows one of the reports' options."""
-    text = flag.help + " Repeatable." * (flag.kind == list[str])
-    if flag.kind is bool:
-        return Annotated[bool, switch(flag.name, text)]
-    declare = rate if flag.kind is float else option
-    return Annotated[flag.kind | None, declare(flag.name, flag.metavar, text)]
+def _declared(keyword: str, flag: Flag) -> inspect.Parameter:
+    """One of the reports' options, as Typer takes it."""
+    if flag.kind == list[str]:
+        declared = option(flag.name, flag.metavar, f"{flag.help} Repeatable.")
+    else:
+        declare = rate if flag.kind is float else option
+        declared = declare(flag.name, flag.metavar or None, flag.help, getattr(Options, keyword))
+    return _keyword(keyword, default=declared, annotation=flag.kind | None)
 
 
 _keyword = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
-_OF_REPORTS = {
-    keyword: _keyword(
-        keyword,
-        default=None if flag.kind == list[str] else getattr(Options, keyword),
-        annotation=_declared(flag),
-    )
-    for keyword, flag in FLAGS.items()
-    if flag.name
-}
-Require, Against = _declared(FLAGS["require"]), _declared(FLAGS["against"])
-Full = Annotated[bool, switch("--full", "Print every finding and table, not only the main ones.")]
-Json = Annotated[bool, switch("--json", "Print JSON instead of text.")]
-Output = Annotated[
-    list[str] | None,
-    option("--output", "FILE", "Also save as .html, .md, .csv, .json or .tex. Repeatable."),
-]
+_OF_REPORTS = {keyword: _declared(keyword, flag) for keyword, flag in FLAGS.items() if flag.name}
+REQUIRE, AGAINST = _OF_REPORTS["require"].default, _OF_REPORTS["against"].default
+FULL = switch("--full", "Print every finding and table, not only the main ones.")
+JSON = switch("--json", "Print JSON instead of text.")
+OUTPUT = option("--output", "FILE", "Also save as .html, .md, .csv, .json or .tex. Repeatable.")
 
 
 @dataclass(frozen=True)
@@ -96,57 +90,39 @@ class CommandOptions:
 
     # Those of the reports' `Options`, by keyword. A column is given by its name.
     report: Mapping[str, Any]
-    bins: Annotated[
-        list[str] | None,
-        option("--bins", "COL=EDGES", "Groups from numbers: age=30,50,70, or age=4 for quartiles."),
-    ] = None
-    run: Annotated[
-        str | None, option("--run", "COL", "Which training run made each row of a stacked file.")
-    ] = None
-    id_column: Annotated[
-        list[str] | None,
-        option(
-            "--id", "COL", "Pair the rows of files or models by this id. Repeat for a compound key."
-        ),
-    ] = None
-    by_row: Annotated[
-        bool, switch("--by-row", "Pair the rows of several files by their order.")
-    ] = False
-    model_column: Annotated[
-        str | None, option("--model", "COL", "Which model made each row of a long file.")
-    ] = None
-    where: Annotated[
-        list[str] | None,
-        option("--where", "COL=VALUE", "Keep the rows that match, or as in 'age>=65'. Repeatable."),
-    ] = None
-    na: Annotated[
-        list[str] | None, option("--na", "TEXT", "Also take this for a missing value. Repeatable.")
-    ] = None
-    drop_missing: Annotated[
-        bool, switch("--drop-missing", "Leave out rows that lack a value, for all models.")
-    ] = False
-    no_header: Annotated[
-        bool, switch("--no-header", "The files have no header. The columns are 1, 2 and so on.")
-    ] = False
-    records: Annotated[
-        str | None,
-        option(
-            "--records",
-            "PATH",
-            "Where the rows are in a JSON document: a.b, or a dot for all of it.",
-        ),
-    ] = None
-    sheet: Annotated[str | None, option("--sheet", "NAME", "The workbook's sheet.")] = None
-    encoding: Annotated[str, option("--encoding", "NAME", "The files' encoding.")] = "utf-8"
-    decimal: Annotated[
-        DecimalMark | None, switch("--decimal", "The decimal mark, where 1,234 leaves it open.")
-    ] = None
-    letter_case: Annotated[
-        LetterCase | None, switch("--letter-case", "Whether Spam and spam are one label or two.")
-    ] = None
-    full: Full = False
-    json: Json = False
-    output: Output = None
+    bins: list[str] | None = option(
+        "--bins", "COL=EDGES", "Groups from numbers: age=30,50,70, or age=4 for quartiles."
+    )
+    run: str | None = option("--run", "COL", "Which training run made each row of a stacked file.")
+    id_column: list[str] | None = option(
+        "--id", "COL", "Pair the rows of files or models by this id. Repeat for a compound key."
+    )
+    by_row: bool = switch("--by-row", "Pair the rows of several files by their order.")
+    model_column: str | None = option("--model", "COL", "Which model made each row of a long file.")
+    where: list[str] | None = option(
+        "--where", "COL=VALUE", "Keep the rows that match, or as in 'age>=65'. Repeatable."
+    )
+    na: list[str] | None = option("--na", "TEXT", "Also take this for a missing value. Repeatable.")
+    drop_missing: bool = switch(
+        "--drop-missing", "Leave out rows that lack a value, for all models."
+    )
+    no_header: bool = switch(
+        "--no-header", "The files have no header. The columns are 1, 2 and so on."
+    )
+    records: str | None = option(
+        "--records", "PATH", "Where the rows are in a JSON document: a.b, or a dot for all of it."
+    )
+    sheet: str | None = option("--sheet", "NAME", "The workbook's sheet.")
+    encoding: str = option("--encoding", "NAME", "The files' encoding.", default="utf-8")
+    decimal: DecimalMark | None = choice(
+        "--decimal", "The decimal mark, where 1,234 leaves it open."
+    )
+    letter_case: LetterCase | None = choice(
+        "--letter-case", "Whether Spam and spam are one label or two."
+    )
+    full: bool = FULL
+    json: bool = JSON
+    output: list[str] | None = OUTPUT
 
     @property
     def groups(self) -> list[str]:
@@ -162,7 +138,7 @@ class CommandOptions:
 
     def given(self, *flags: str) -> list[str]:
         """Those of these flags that the user gave a value."""
-        values = {_flag_in(each.type): getattr(self, each.name) for each in fields(self)[1:]}
+        values = {_flag_in(each.default): getattr(self, each.name) for each in fields(self)[1:]}
         return [flag for flag in flags if values[flag]]
 
     def refuse_row_options(self, why: str) -> None:
@@ -221,11 +197,11 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     # The task's own options come first.
     for name in sorted(parameters, key=lambda name: name in ("shared", "scale")):
         if name == "shared":
-            FLAG_OF.update({n: flag for n, p in every.items() if (flag := _flag_in(p.annotation))})
+            FLAG_OF.update({n: flag for n, p in every.items() if (flag := _flag_in(p.default))})
             del members[name]["report"]
             every |= _OF_REPORTS
         every |= members.get(name, {name: parameters[name]})
-    every["config"] = _keyword("config", default=None, annotation=Config)
+    every["config"] = _keyword("config", default=CONFIG, annotation=str | None)
 
     @functools.wraps(function)
     def run(config: str | None, **given: Any) -> None:

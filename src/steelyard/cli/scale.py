@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from steelyard.cli.options import option
 from steelyard.sources.runner import MEMORY, Runner
@@ -24,16 +24,16 @@ _MOST_WORKERS = 256
 class Scale(ExitStack):
     """Each field is an option. Leaving it as a context closes the runner."""
 
-    memory: Annotated[
-        str, option("--memory", "SIZE", "Stream input that needs more than this.")
-    ] = f"{MEMORY // 10**9}GB"
-    scheduler: Annotated[
-        str | None, option("--scheduler", "ADDRESS", "Work on this running Dask cluster.")
-    ] = None
-    workers: Annotated[
-        int | None,
-        option("--workers", "N", "Start a Dask cluster on this machine.", min=1, max=_MOST_WORKERS),
-    ] = None
+    memory: str = option(
+        "--memory",
+        "SIZE",
+        "Stream input that needs more than this.",
+        default=f"{MEMORY // 10**9}GB",
+    )
+    scheduler: str | None = option("--scheduler", "ADDRESS", "Work on this running Dask cluster.")
+    workers: int | None = option(
+        "--workers", "N", "Start a Dask cluster on this machine.", min=1, max=_MOST_WORKERS
+    )
 
     def __post_init__(self) -> None:
         size = _SIZE.fullmatch(self.memory.strip())

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, option, switch
+from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, choice, option, switch
 from steelyard.content.findings import Finding
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
@@ -32,15 +32,14 @@ TextFiles = Annotated[
 
 @dataclass(frozen=True)
 class TextOptions:
-    truth: Annotated[str | None, option("--truth", "COL", "A table's references.")] = None
-    pred: Annotated[
-        list[str] | None, option("--pred", "COL", "A table's hypotheses. Repeat to compare models.")
-    ] = None
-    ids: Annotated[bool, switch("--ids", "Each line starts with an id.")] = False
-    missing: Annotated[
-        Literal["error", "empty"],
-        switch("--missing", "empty scores a missing hypothesis as one of no words."),
-    ] = "error"
+    truth: str | None = option("--truth", "COL", "A table's references.")
+    pred: list[str] | None = option(
+        "--pred", "COL", "A table's hypotheses. Repeat to compare models."
+    )
+    ids: bool = switch("--ids", "Each line starts with an id.")
+    missing: Literal["error", "empty"] = choice(
+        "--missing", "empty scores a missing hypothesis as one of no words.", default="error"
+    )
 
 
 @dataclass(frozen=True)

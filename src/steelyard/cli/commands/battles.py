@@ -1,7 +1,5 @@
 """steelyard battles"""
 
-from typing import Annotated
-
 from steelyard.cli.options import PAIRING_FLAGS, CommandOptions, Files, option
 from steelyard.data.tables.request import Field, Kind, LetterCase
 from steelyard.support.errors import InputError
@@ -10,11 +8,11 @@ from steelyard.support.errors import InputError
 def battles(
     files: Files,
     shared: CommandOptions,
-    a: Annotated[str, option("--a", "COL", "The model whose answer was shown first.")] = "model_a",
-    b: Annotated[str, option("--b", "COL", "The other model.")] = "model_b",
-    winner: Annotated[
-        str, option("--winner", "COL", "a, b, model_a, model_b, the winner's name, or tie.")
-    ] = "winner",
+    a: str = option("--a", "COL", "The model whose answer was shown first.", default="model_a"),
+    b: str = option("--b", "COL", "The other model.", default="model_b"),
+    winner: str = option(
+        "--winner", "COL", "a, b, model_a, model_b, the winner's name, or tie.", default="winner"
+    ),
 ) -> None:
     """Ratings of models from votes between two answers, with a row for each battle.
 

@@ -1,8 +1,6 @@
 """steelyard benchmark"""
 
-from typing import Annotated
-
-from steelyard.cli.options import CommandOptions, Files, option, switch
+from steelyard.cli.options import CommandOptions, Files, choice, option, switch
 from steelyard.cli.terminal import progress_bar
 from steelyard.data.benchmarks.request import Missing, ScoreOptions
 from steelyard.data.tables.request import ReadRequest
@@ -12,30 +10,25 @@ from steelyard.inputs.columns import check_whole
 def benchmark(
     files: Files,
     shared: CommandOptions,
-    score: Annotated[
-        list[str] | None,
-        option("--score", "COL", "Each item's score. Repeat if each model has a column."),
-    ] = None,
-    samples: Annotated[
-        bool, switch("--samples", "Rows with the same --id are samples of one item.")
-    ] = False,
-    pass_at: Annotated[
-        list[int] | None,
-        option("--pass-at", "K", "Report pass@K, and rank by the first K. Implies --samples."),
-    ] = None,
-    missing: Annotated[
-        Missing, switch("--missing", "For items that some models lack: drop them, or score zero.")
-    ] = Missing.ERROR,
-    lower_is_better: Annotated[
-        bool, switch("--lower-is-better", "The scores are losses or errors.")
-    ] = False,
-    human: Annotated[
-        list[str] | None,
-        option("--human", "COL", "People's scores of some items, to correct a model judge's."),
-    ] = None,
-    width: Annotated[
-        float | None, option("--width", "W", "Say how many more human labels reach this width.")
-    ] = None,
+    score: list[str] | None = option(
+        "--score", "COL", "Each item's score. Repeat if each model has a column."
+    ),
+    samples: bool = switch("--samples", "Rows with the same --id are samples of one item."),
+    pass_at: list[int] | None = option(
+        "--pass-at", "K", "Report pass@K, and rank by the first K. Implies --samples."
+    ),
+    missing: Missing = choice(
+        "--missing",
+        "For items that some models lack: drop them, or score zero.",
+        default=Missing.ERROR,
+    ),
+    lower_is_better: bool = switch("--lower-is-better", "The scores are losses or errors."),
+    human: list[str] | None = option(
+        "--human", "COL", "People's scores of some items, to correct a model judge's."
+    ),
+    width: float | None = option(
+        "--width", "W", "Say how many more human labels reach this width."
+    ),
 ) -> None:
     """How well models score on a benchmark, from a row for each item or sample.
 

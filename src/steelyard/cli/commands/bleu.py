@@ -1,7 +1,6 @@
 """steelyard bleu"""
 
 from functools import partial
-from typing import Annotated
 
 from steelyard.cli.options import CommandOptions, option
 from steelyard.cli.texts import Clusters, TextFiles, TextOptions, report_on_texts
@@ -12,28 +11,24 @@ def bleu(
     files: TextFiles,
     texts: TextOptions,
     shared: CommandOptions,
-    reference: Annotated[
-        list[str] | None,
-        option(
-            "--reference", "FILE", "One more reference: a file, or a table's column. Repeatable."
-        ),
-    ] = None,
-    tokenize: Annotated[
-        str,
-        option("--tokenize", "NAME", "BLEU's tokenizer: 13a, intl, zh, ja-mecab, char, none, ..."),
-    ] = DEFAULT_TOKENIZER,
-    documents: Annotated[
-        str | None,
-        option(
-            "--documents",
-            "FILE",
-            "Each segment's document, one a line, or lines of `id document` if the segments have "
-            "ids. Documents are clusters.",
-        ),
-    ] = None,
-    document_pattern: Annotated[
-        str | None, option("--document-pattern", "REGEX", "Find the document in the id: '^[^-]+'.")
-    ] = None,
+    reference: list[str] | None = option(
+        "--reference", "FILE", "One more reference: a file, or a table's column. Repeatable."
+    ),
+    tokenize: str = option(
+        "--tokenize",
+        "NAME",
+        "BLEU's tokenizer: 13a, intl, zh, ja-mecab, char, none, ...",
+        default=DEFAULT_TOKENIZER,
+    ),
+    documents: str | None = option(
+        "--documents",
+        "FILE",
+        "Each segment's document, one a line, or lines of `id document` if the segments have "
+        "ids. Documents are clusters.",
+    ),
+    document_pattern: str | None = option(
+        "--document-pattern", "REGEX", "Find the document in the id: '^[^-]+'."
+    ),
 ) -> None:
     """How close translations are to their references, by BLEU and chrF.
 

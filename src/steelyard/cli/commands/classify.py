@@ -1,8 +1,8 @@
 """steelyard classify"""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from steelyard.cli.options import CommandOptions, Files, option, switch
+from steelyard.cli.options import REQUIRED, CommandOptions, Files, choice, option, switch
 from steelyard.cli.scale import Scale
 from steelyard.support.errors import InputError
 
@@ -11,39 +11,31 @@ _BASES = {"nats": None, "bits": 2, "hartleys": 10}
 
 def classify(
     files: Files,
-    truth: Annotated[
-        list[str], option("--truth", "COL", "The true labels. If one-hot, repeat as CLASS=COL.")
-    ],
     shared: CommandOptions,
     scale: Scale,
-    pred: Annotated[
-        list[str] | None, option("--pred", "COL", "Predicted labels. Repeat to compare models.")
-    ] = None,
-    prob: Annotated[
-        list[str] | None,
-        option(
-            "--prob",
-            "CLASS=COL",
-            "A class's probabilities. Repeat for each class; one serves for two. "
-            "For several models, write MODEL::CLASS=COL.",
-        ),
-    ] = None,
-    from_logits: Annotated[bool, switch("--from-logits", "--prob holds logits.")] = False,
-    unit: Annotated[
-        Literal["nats", "bits", "hartleys"], switch("--unit", "The unit of cross-entropy.")
-    ] = "nats",
-    top_k: Annotated[
-        list[int] | None,
-        option("--top-k", "K", "Also report top-k accuracy. Repeatable.", max=10**9),
-    ] = None,
-    ignore_index: Annotated[
-        str | None,
-        option("--ignore-index", "LABEL", "Leave out rows with this true label, such as -100."),
-    ] = None,
-    multilabel: Annotated[
-        str | None,
-        option("--multilabel", "SEP", "A cell lists labels, as in a;b with SEP ';', or is a list."),
-    ] = None,
+    truth: list[str] = option(
+        "--truth", "COL", "The true labels. If one-hot, repeat as CLASS=COL.", default=REQUIRED
+    ),
+    pred: list[str] | None = option("--pred", "COL", "Predicted labels. Repeat to compare models."),
+    prob: list[str] | None = option(
+        "--prob",
+        "CLASS=COL",
+        "A class's probabilities. Repeat for each class; one serves for two. "
+        "For several models, write MODEL::CLASS=COL.",
+    ),
+    from_logits: bool = switch("--from-logits", "--prob holds logits."),
+    unit: Literal["nats", "bits", "hartleys"] = choice(
+        "--unit", "The unit of cross-entropy.", default="nats"
+    ),
+    top_k: list[int] | None = option(
+        "--top-k", "K", "Also report top-k accuracy. Repeatable.", max=10**9
+    ),
+    ignore_index: str | None = option(
+        "--ignore-index", "LABEL", "Leave out rows with this true label, such as -100."
+    ),
+    multilabel: str | None = option(
+        "--multilabel", "SEP", "A cell lists labels, as in a;b with SEP ';', or is a list."
+    ),
 ) -> None:
     """How well labels or class probabilities match the truth.
 

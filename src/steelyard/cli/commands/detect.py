@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any
 
-from steelyard.cli.options import CommandOptions, Files, option, rate, switch
+from steelyard.cli.options import REQUIRED, CommandOptions, Files, option, rate, switch
 from steelyard.cli.scale import Scale
 from steelyard.cli.terminal import complain
 from steelyard.data.tables.request import Field, Kind, ReadRequest
@@ -14,63 +14,51 @@ from steelyard.support.errors import InputError, listing
 
 def detect(
     files: Files,
-    truth: Annotated[str, option("--truth", "COL", "The true labels: two classes.")],
-    score: Annotated[
-        list[str], option("--score", "COL", "Scores, higher if positive. Repeat to compare models.")
-    ],
     shared: CommandOptions,
     scale: Scale,
-    positive: Annotated[
-        str | None, option("--positive", "LABEL", "The class to detect, unless 1, true or yes.")
-    ] = None,
-    max_fpr: Annotated[
-        list[float] | None,
-        rate("--max-fpr", "RATE", "A false-alarm budget. Repeatable; 0.01 and 0.001 if none."),
-    ] = None,
-    max_alerts: Annotated[
-        list[float] | None,
-        rate("--max-alerts", "N", "Flag at most N rows, or that share if below 1. Repeatable."),
-    ] = None,
-    min_recall: Annotated[
-        list[float] | None,
-        rate("--min-recall", "RATE", "Find at least this share of the positives. Repeatable."),
-    ] = None,
-    cost_fp: Annotated[
-        float | None, option("--cost-fp", "PRICE", "The price of a false alarm.")
-    ] = None,
-    cost_fn: Annotated[
-        float | None,
-        option("--cost-fn", "PRICE", "The price of a miss. Adds the cheapest threshold."),
-    ] = None,
-    threshold: Annotated[
-        list[str] | None,
-        option(
-            "--threshold",
-            "SCORE",
-            "Flag scores from this up. Repeatable. NAME=SCORE gives each model its own.",
-        ),
-    ] = None,
-    amount: Annotated[
-        str | None,
-        option("--amount", "COL", "Each row's money: also give the share of it that is caught."),
-    ] = None,
-    validation: Annotated[
-        list[str] | None,
-        option("--validation", "FILE", "Choose the thresholds on these rows. Repeatable."),
-    ] = None,
-    confidence: Annotated[
-        float | None, rate("--confidence", "P", "Keep each budget or limit with this probability.")
-    ] = None,
-    base_rate: Annotated[
-        float | None, rate("--base-rate", "RATE", "Also give precision at this prevalence.")
-    ] = None,
-    seen_groups: Annotated[
-        str | None, option("--seen-groups", "FILE", "The groups seen in training, one a line.")
-    ] = None,
-    probabilities: Annotated[
-        bool,
-        switch("--probabilities", "The scores are probabilities: add calibration and net benefit."),
-    ] = False,
+    truth: str = option("--truth", "COL", "The true labels: two classes.", default=REQUIRED),
+    score: list[str] = option(
+        "--score", "COL", "Scores, higher if positive. Repeat to compare models.", default=REQUIRED
+    ),
+    positive: str | None = option(
+        "--positive", "LABEL", "The class to detect, unless 1, true or yes."
+    ),
+    max_fpr: list[float] | None = rate(
+        "--max-fpr", "RATE", "A false-alarm budget. Repeatable; 0.01 and 0.001 if none."
+    ),
+    max_alerts: list[float] | None = rate(
+        "--max-alerts", "N", "Flag at most N rows, or that share if below 1. Repeatable."
+    ),
+    min_recall: list[float] | None = rate(
+        "--min-recall", "RATE", "Find at least this share of the positives. Repeatable."
+    ),
+    cost_fp: float | None = option("--cost-fp", "PRICE", "The price of a false alarm."),
+    cost_fn: float | None = option(
+        "--cost-fn", "PRICE", "The price of a miss. Adds the cheapest threshold."
+    ),
+    threshold: list[str] | None = option(
+        "--threshold",
+        "SCORE",
+        "Flag scores from this up. Repeatable. NAME=SCORE gives each model its own.",
+    ),
+    amount: str | None = option(
+        "--amount", "COL", "Each row's money: also give the share of it that is caught."
+    ),
+    validation: list[str] | None = option(
+        "--validation", "FILE", "Choose the thresholds on these rows. Repeatable."
+    ),
+    confidence: float | None = rate(
+        "--confidence", "P", "Keep each budget or limit with this probability."
+    ),
+    base_rate: float | None = rate(
+        "--base-rate", "RATE", "Also give precision at this prevalence."
+    ),
+    seen_groups: str | None = option(
+        "--seen-groups", "FILE", "The groups seen in training, one a line."
+    ),
+    probabilities: bool = switch(
+        "--probabilities", "The scores are probabilities: add calibration and net benefit."
+    ),
 ) -> None:
     """How much a detector catches within a false-alarm budget or another limit.
 

@@ -1,35 +1,31 @@
 """steelyard perplexity"""
 
-from typing import Annotated, Any
+from typing import Any
 
-from steelyard.cli.options import CommandOptions, Files, option
+from steelyard.cli.options import REQUIRED, CommandOptions, Files, option
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
 
 
 def perplexity(
     files: Files,
-    log_prob: Annotated[
-        list[str],
-        option("--log-prob", "COL", "Each row's log-probability. Repeat to compare models."),
-    ],
     shared: CommandOptions,
-    tokens: Annotated[
-        list[str] | None,
-        option(
-            "--tokens",
-            "COL",
-            "The number of tokens that a row's log-probability is summed over. Give it once, or "
-            "once for each --log-prob.",
-        ),
-    ] = None,
-    n_bytes: Annotated[
-        str | None,
-        option("--bytes", "COL", "The length in bytes of a row's text, for bits per byte."),
-    ] = None,
-    base: Annotated[
-        float | None, option("--base", "N", "The base of the logarithms, if it is not e.")
-    ] = None,
+    log_prob: list[str] = option(
+        "--log-prob",
+        "COL",
+        "Each row's log-probability. Repeat to compare models.",
+        default=REQUIRED,
+    ),
+    tokens: list[str] | None = option(
+        "--tokens",
+        "COL",
+        "The number of tokens that a row's log-probability is summed over. Give it once, or "
+        "once for each --log-prob.",
+    ),
+    n_bytes: str | None = option(
+        "--bytes", "COL", "The length in bytes of a row's text, for bits per byte."
+    ),
+    base: float | None = option("--base", "N", "The base of the logarithms, if it is not e."),
 ) -> None:
     """How surprised a language model is, from a row for each token or each document.
 

@@ -1,8 +1,8 @@
 """steelyard regress"""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from steelyard.cli.options import CommandOptions, Files, option, rate, switch
+from steelyard.cli.options import REQUIRED, CommandOptions, Files, choice, option, rate
 from steelyard.cli.scale import Scale
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
@@ -10,22 +10,23 @@ from steelyard.support.errors import InputError
 
 def regress(
     files: Files,
-    truth: Annotated[
-        list[str], option("--truth", "COL", "The true values. Repeat for a vector target.")
-    ],
-    pred: Annotated[
-        list[str],
-        option("--pred", "COL", "Predictions; COL,COL for a vector. Repeat to compare models."),
-    ],
     shared: CommandOptions,
     scale: Scale,
-    multioutput: Annotated[
-        Literal["sum", "uniform_average"], switch("--multioutput", "How a vector's errors combine.")
-    ] = "sum",
-    quantile: Annotated[
-        float | None,
-        rate("--quantile", "Q", "Score --pred as forecasts of this quantile, such as 0.9."),
-    ] = None,
+    truth: list[str] = option(
+        "--truth", "COL", "The true values. Repeat for a vector target.", default=REQUIRED
+    ),
+    pred: list[str] = option(
+        "--pred",
+        "COL",
+        "Predictions; COL,COL for a vector. Repeat to compare models.",
+        default=REQUIRED,
+    ),
+    multioutput: Literal["sum", "uniform_average"] = choice(
+        "--multioutput", "How a vector's errors combine.", default="sum"
+    ),
+    quantile: float | None = rate(
+        "--quantile", "Q", "Score --pred as forecasts of this quantile, such as 0.9."
+    ),
 ) -> None:
     """How far predicted numbers are from the true ones.
 

@@ -18,29 +18,21 @@ def retrieve(
         typer.Argument(metavar="RUN", help="Each system's results. NAME=FILE names the system."),
     ],
     shared: CommandOptions,
-    relevant_from: Annotated[
-        float, option("--relevant-from", "GRADE", "The lowest grade that counts as relevant.")
-    ] = 1,
-    queries: Annotated[
-        str | None,
-        option(
-            "--queries",
-            "FILE",
-            "A table of the queries, with the columns for --group, --cluster and --weight. The "
-            "default is QRELS.",
-        ),
-    ] = None,
-    query: Annotated[str | None, option("--query", "COL", "The tables' query ids.")] = None,
-    document: Annotated[
-        str | None, option("--document", "COL", "The tables' document ids.")
-    ] = None,
-    relevance: Annotated[
-        str | None, option("--relevance", "COL", "The grades, if QRELS is a table.")
-    ] = None,
-    score: Annotated[
-        list[str] | None,
-        option("--score", "COL", "The scores, if RUN is a table. Repeat to compare its columns."),
-    ] = None,
+    relevant_from: float = option(
+        "--relevant-from", "GRADE", "The lowest grade that counts as relevant.", default=1
+    ),
+    queries: str | None = option(
+        "--queries",
+        "FILE",
+        "A table of the queries, with the columns for --group, --cluster and --weight. The "
+        "default is QRELS.",
+    ),
+    query: str | None = option("--query", "COL", "The tables' query ids."),
+    document: str | None = option("--document", "COL", "The tables' document ids."),
+    relevance: str | None = option("--relevance", "COL", "The grades, if QRELS is a table."),
+    score: list[str] | None = option(
+        "--score", "COL", "The scores, if RUN is a table. Repeat to compare its columns."
+    ),
 ) -> None:
     """How well search results or recommendations rank the relevant documents.
 

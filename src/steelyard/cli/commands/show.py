@@ -4,18 +4,19 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli.options import Against, Full, Json, Output, Require
+from steelyard.cli.options import AGAINST, FULL, JSON, OUTPUT, REQUIRE
+from steelyard.support.errors import InputError
 
 
 def show(
     file: Annotated[
         str, typer.Argument(metavar="FILE", help="A report's JSON, or - for standard input.")
     ],
-    against: Against = None,
-    require: Require = None,
-    full: Full = False,
-    json: Json = False,
-    output: Output = None,
+    against: str | None = AGAINST,
+    require: list[str] | None = REQUIRE,
+    full: bool = FULL,
+    json: bool = JSON,
+    output: list[str] | None = OUTPUT,
 ) -> None:
     """Print a stored report, check requirements on it, or save it in another form.
 
@@ -27,7 +28,6 @@ def show(
     from steelyard.cli.delivery import check_outputs, deliver
     from steelyard.cli.error_messages import in_command_terms
     from steelyard.report.report import reopened
-    from steelyard.support.errors import InputError
 
     check_outputs(output, [file, *filter(None, [against])])
     try:

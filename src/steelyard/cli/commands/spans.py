@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from steelyard.cli.options import CommandOptions, option, switch
+from steelyard.cli.options import REQUIRED, CommandOptions, option, switch
 from steelyard.data.tables.request import Field, Kind
 from steelyard.support.errors import InputError
 
@@ -14,20 +14,20 @@ def spans(
         list[str],
         typer.Argument(metavar="FILE", help="A table or a CoNLL file. NAME=FILE names the model."),
     ],
-    truth: Annotated[
-        str,
-        option("--truth", "COL", "The true tags. In a CoNLL file a number: 2, or -1 for the last."),
-    ],
-    pred: Annotated[
-        list[str], option("--pred", "COL", "Predicted tags. Repeat to compare models.")
-    ],
     shared: CommandOptions,
-    sentence: Annotated[
-        str | None, option("--sentence", "COL", "The sentence of each token in a table.")
-    ] = None,
-    strict: Annotated[
-        bool, switch("--strict", "Leave out spans whose tags break their scheme, as seqeval can.")
-    ] = False,
+    truth: str = option(
+        "--truth",
+        "COL",
+        "The true tags. In a CoNLL file a number: 2, or -1 for the last.",
+        default=REQUIRED,
+    ),
+    pred: list[str] = option(
+        "--pred", "COL", "Predicted tags. Repeat to compare models.", default=REQUIRED
+    ),
+    sentence: str | None = option("--sentence", "COL", "The sentence of each token in a table."),
+    strict: bool = switch(
+        "--strict", "Leave out spans whose tags break their scheme, as seqeval can."
+    ),
 ) -> None:
     """How well entities or other spans are found, from IOB, IOBES or BILOU tags.
 

@@ -1,9 +1,9 @@
 """steelyard wer"""
 
 from functools import partial
-from typing import Annotated, Literal
+from typing import Literal
 
-from steelyard.cli.options import CommandOptions, option, switch
+from steelyard.cli.options import CommandOptions, choice, option, switch
 from steelyard.cli.texts import Clusters, TextFiles, TextOptions, report_on_texts
 
 
@@ -11,30 +11,25 @@ def wer(
     files: TextFiles,
     texts: TextOptions,
     shared: CommandOptions,
-    unit: Annotated[Literal["word", "character"], switch("--unit", "What to count.")] = "word",
-    normalize: Annotated[
-        Literal["case", "basic", "nfkc", "whisper"] | None,
-        switch(
-            "--normalize",
-            "Ignore case; case and punctuation (basic); the width of characters (nfkc); "
-            "or what Whisper's rules for English ignore.",
-        ),
-    ] = None,
-    language: Annotated[
-        str | None, option("--language", "CODE", "Ignore case by this language's rules: tr.")
-    ] = None,
-    ignore_spaces: Annotated[
-        bool, switch("--ignore-spaces", "Do not count spaces, with --unit character.")
-    ] = False,
-    costs: Annotated[
-        Literal["unit", "nist"], switch("--costs", "nist splits errors as sclite does.")
-    ] = "unit",
-    utt2spk: Annotated[
-        str | None, option("--utt2spk", "FILE", "Lines of `id speaker`. Speakers are clusters.")
-    ] = None,
-    speaker_pattern: Annotated[
-        str | None, option("--speaker-pattern", "REGEX", "Find the speaker in the id: '^[^-]+'.")
-    ] = None,
+    unit: Literal["word", "character"] = choice("--unit", "What to count.", default="word"),
+    normalize: Literal["case", "basic", "nfkc", "whisper"] | None = choice(
+        "--normalize",
+        "Ignore case; case and punctuation (basic); the width of characters (nfkc); "
+        "or what Whisper's rules for English ignore.",
+    ),
+    language: str | None = option(
+        "--language", "CODE", "Ignore case by this language's rules: tr."
+    ),
+    ignore_spaces: bool = switch("--ignore-spaces", "Do not count spaces, with --unit character."),
+    costs: Literal["unit", "nist"] = choice(
+        "--costs", "nist splits errors as sclite does.", default="unit"
+    ),
+    utt2spk: str | None = option(
+        "--utt2spk", "FILE", "Lines of `id speaker`. Speakers are clusters."
+    ),
+    speaker_pattern: str | None = option(
+        "--speaker-pattern", "REGEX", "Find the speaker in the id: '^[^-]+'."
+    ),
 ) -> None:
     """How many words or characters a transcript gets wrong.
 
