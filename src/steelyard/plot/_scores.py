@@ -74,10 +74,8 @@ def _curves(y_true: Column, y_pred: Column, band: bool, options: CurveOptions) -
     return curves
 
 
-def _with_budgets(ax: "Axes", place: detection.Place, curves: Sequence[Curve]) -> "Axes":
-    budgets = {m.at["max_fpr"] for curve in curves for m in curve.marks if "max_fpr" in m.at}
-    detection.add_budgets(ax, place, sorted(budgets))
-    return ax
+def _budgets(curves: Sequence[Curve]) -> list[float]:
+    return sorted({m.at["max_fpr"] for curve in curves for m in curve.marks if "max_fpr" in m.at})
 
 
 def roc(
@@ -96,7 +94,7 @@ def roc(
     for the two arrays.
     """
     curves = _curves(y_true, y_pred, band, options)
-    return _with_budgets(detection.roc(axes(ax), curves, log_fpr), detection.roc_place, curves)
+    return detection.roc(axes(ax), curves, _budgets(curves), log_fpr)
 
 
 def pr(
@@ -122,7 +120,7 @@ def det(
 ) -> "Axes":
     """Misses against false positives on normal-deviate axes. Arguments as in `roc`."""
     curves = _curves(y_true, y_pred, band, options)
-    return _with_budgets(detection.det(axes(ax), curves), detection.det_place, curves)
+    return detection.det(axes(ax), curves, _budgets(curves))
 
 
 def thresholds(

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from steelyard.content.content import Content
+from steelyard.render.explorer import marker_track
 from steelyard.render.leaderboard import best_models
 from steelyard.render.plots import canvas, confusion, detection, dots, periods, regression, spread
 from steelyard.render.plots.calibration import calibration
@@ -32,8 +33,8 @@ class Figure:
     caption: str
     draw: Callable[[Axes], object]
     size: canvas.Size = canvas.SIZE
-    # Where the slider's operating point lies, if the plot shows it.
-    place: detection.Place | None = None
+    # Where the slider's marker goes on the drawn plot, if that shows it.
+    track: Callable[[Axes], dict[str, Any]] | None = None
 
 
 def drawn_data(content: Content, kind: str) -> dict[str, Any]:
@@ -46,20 +47,21 @@ def _any_finite(values: Iterable[float]) -> bool:
     return any(map(math.isfinite, values))
 
 
-def curve_figures(curves: Sequence[Curve]) -> Iterator[Figure]:
+def curve_figures(curves: Sequence[Curve], budgets: Sequence[float]) -> Iterator[Figure]:
     if not curves:
         return
     size = canvas.SIZE[0], canvas.SIZE[1] + 0.18 * (len(curves) - 1)
-    roc, pr, det = (partial(f, curves=curves) for f in (detection.roc, detection.pr, detection.det))
+    roc, det = (partial(f, curves=curves, budgets=budgets) for f in (detection.roc, detection.det))
+    places = detection.roc_place, detection.pr_place, detection.det_place
+    on_roc, on_pr, on_det = (partial(marker_track, place=place, curves=curves) for place in places)
     caption = "Recall against false alarms. Up and to the left is better."
-    yield Figure("ROC curve", caption, roc, size, detection.roc_place)
+    yield Figure("ROC curve", caption, roc, size, on_roc)
     caption = "The share of alerts that are right, as more of the positives are found."
-    yield Figure("Precision and recall", caption, pr, size, detection.pr_place)
+    yield Figure("Precision and recall", caption, partial(detection.pr, curves=curves), size, on_pr)
     caption = "The same curve, with its low false positive rates spread out."
-    roc = partial(roc, log_fpr=True)
-    yield Figure("ROC curve at low budgets", caption, roc, size, detection.roc_place)
+    yield Figure("ROC curve at low budgets", caption, partial(roc, log_fpr=True), size, on_roc)
     caption = "Misses against false alarms. Down and to the left is better."
-    yield Figure("DET curve", caption, det, size, detection.det_place)
+    yield Figure("DET curve", caption, det, size, on_det)
 
 
 def model_figures(content: Content, curves: Sequence[Curve]) -> Iterator[Figure]:

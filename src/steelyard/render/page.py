@@ -67,7 +67,7 @@ def _plots(content: Content) -> dict[str, Any]:
     budgets = sorted(
         {float(r.at["max_fpr"]) for r in content.results.estimates if "max_fpr" in r.at}
     )
-    on_curves = [picture(figure, curves, budgets) for figure in figures.curve_figures(curves)]
+    on_curves = [picture(figure) for figure in figures.curve_figures(curves, budgets)]
     by_model = [picture(figure) for figure in figures.model_figures(content, curves)]
     # Where each model has plots of its rows, one of its headline number would add little.
     headline = [] if on_curves or by_model else figures.headline_figures(content)

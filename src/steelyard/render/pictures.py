@@ -4,16 +4,12 @@ import base64
 import io
 import re
 import warnings
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from steelyard.render.explorer import marker_track
 from steelyard.render.figures import Figure
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
-from steelyard.render.plots.curves import Curve
-from steelyard.render.plots.detection import add_budgets
 
 _PIXELS_PER_INCH = 96
 # In points. A figure whose text a phone would shrink below this is drawn again for phones.
@@ -48,21 +44,19 @@ class Picture:
         return self.figure.size[0] > 1.3 * canvas.SIZE[0]
 
 
-def picture(figure: Figure, curves: Sequence[Curve] = (), budgets: Sequence[float] = ()) -> Picture:
-    ax, svg = _drawn(figure, figure.size, budgets)
-    if figure.place:
-        return Picture(figure, _image(ax, svg), None, marker_track(ax, figure.place, curves))
+def picture(figure: Figure) -> Picture:
+    ax, svg = _drawn(figure, figure.size)
+    if figure.track:
+        return Picture(figure, _image(ax, svg), None, figure.track(ax))
     smallest = min(map(float, _FONT_SIZE.findall(svg)))
     on_phone = None
     if smallest * canvas.PHONE_WIDTH / figure.size[0] < _SMALLEST_TEXT:
         size = canvas.PHONE_WIDTH, figure.size[1]
-        on_phone = _image(*_drawn(figure, size, budgets, canvas.PHONE))
+        on_phone = _image(*_drawn(figure, size, canvas.PHONE))
     return Picture(figure, _image(ax, svg), on_phone, None)
 
 
-def _drawn(
-    figure: Figure, size: canvas.Size, budgets: Sequence[float], gid: str | None = None
-) -> tuple[Axes, bytes]:
+def _drawn(figure: Figure, size: canvas.Size, gid: str | None = None) -> tuple[Axes, bytes]:
     from matplotlib import style
     from matplotlib.figure import Figure as Sheet
 
@@ -72,7 +66,6 @@ def _drawn(
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         ax = (sheet := Sheet(size, layout="constrained", gid=gid)).add_subplot()
         figure.draw(ax)
-        add_budgets(ax, figure.place, budgets)
         no_metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         sheet.savefig(svg, format="svg", dpi=130, metadata=no_metadata)
     return ax, svg.getvalue()

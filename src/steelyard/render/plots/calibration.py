@@ -1,13 +1,12 @@
 """The reliability diagram."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
-from steelyard.render.plots.names import short_names
 from steelyard.support.arrays import Floats
 from steelyard.support.display import percent
 
@@ -28,11 +27,10 @@ class Reliability(NamedTuple):
 
 
 def calibration(ax: Axes, curves: Mapping[str, Reliability], order: Sequence[str] = ()) -> Axes:
-    for name, (model, curve) in zip(short_names(curves), curves.items(), strict=True):
-        color, dashes, marker = canvas.looks(order, curves)[model]
-        ax.vlines(curve.predicted, curve.low, curve.high, color=color, alpha=0.55, linewidth=2)
-        style: dict[str, Any] = {"color": color, "linestyle": dashes, "marker": marker}
-        ax.plot(curve.predicted, curve.observed, lw=1, ms=5, label=name, **style)
+    for name, look, curve in canvas.series(curves, order):
+        ax.vlines(curve.predicted, curve.low, curve.high, color=look.color, alpha=0.55, linewidth=2)
+        line = look.line(with_markers=True)
+        ax.plot(curve.predicted, curve.observed, **line, lw=1, ms=5, label=name)
     ax.plot([0, 1], [0, 1], **canvas.GUIDE, label="perfect calibration")
     label = f"{percent(curve.level)} interval"
     ax.plot([], [], "|", color=canvas.INK, alpha=0.55, ms=10, mew=2, label=label)

@@ -1,10 +1,11 @@
 """What every plot shares: its axes, its colours, users' text and the legend."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from steelyard.render.plots.names import short_names
 from steelyard.support.display import percent
 from steelyard.support.errors import InputError
 
@@ -15,6 +16,7 @@ else:
     Axes = Any
 
 Size = tuple[float, float]
+T = TypeVar("T")
 
 SIZE: Size = 5.4, 4.6
 # In inches, on a screen of 360 pixels.
@@ -38,6 +40,11 @@ class Look(NamedTuple):
     dashes: str
     marker: str
 
+    def line(self, with_markers: bool = False) -> dict[str, Any]:
+        """As the keywords of `ax.plot`."""
+        marker = self.marker if with_markers else None
+        return {"color": self.color, "linestyle": self.dashes, "marker": marker}
+
 
 def look(index: int) -> Look:
     """Models differ in more than colour, so that a grey print tells them apart."""
@@ -49,6 +56,17 @@ def look(index: int) -> Look:
 def looks(order: Iterable[Any], models: Iterable[Any]) -> dict[Any, Look]:
     """Plots that share an `order` give a model the same look, whichever models they draw."""
     return {model: look(index) for index, model in enumerate(dict.fromkeys([*order, *models]))}
+
+
+def series(by_model: Mapping[str, T], order: Iterable[str] = ()) -> Iterator[tuple[str, Look, T]]:
+    """Each model's name for the legend, its look, and what is drawn of it."""
+    of_model = looks(order, by_model)
+    for name, (model, drawn) in zip(short_names(by_model), by_model.items(), strict=True):
+        yield name, of_model[model], drawn
+
+
+def band(ax: Axes, x: Any, low: Any, high: Any, color: str = INK, label: str = "") -> None:
+    ax.fill_between(x, low, high, color=color, alpha=0.18, linewidth=0, label=label)
 
 
 def check_installed(purpose: str, *modules: str) -> None:
@@ -93,7 +111,7 @@ def finish(ax: Axes, xlabel: str, ylabel: str, grid: Any = "both") -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis=grid, color="#888888", alpha=0.2, linewidth=0.6)
     _space_numbers(ax)
-    add_legend(ax)
+    _add_legend(ax)
     return ax
 
 
@@ -136,7 +154,7 @@ def _wrapped(label: str, room: int) -> str:
     return "\n".join(lines).replace("\\\n$", "\n\\$")
 
 
-def add_legend(ax: Axes) -> None:
+def _add_legend(ax: Axes) -> None:
     from matplotlib.transforms import offset_copy
 
     handles, labels = ax.get_legend_handles_labels()

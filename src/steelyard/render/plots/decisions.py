@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
-from steelyard.render.plots.names import short_names
 from steelyard.support.arrays import Floats
 from steelyard.support.display import percent
 
@@ -25,16 +24,14 @@ class Benefits(NamedTuple):
 def decision_curve(
     ax: Axes, curves: Mapping[str, Benefits], band: bool = True, order: Sequence[str] = ()
 ) -> Axes:
-    for name, (model, curve) in zip(short_names(curves), curves.items(), strict=True):
-        color, dashes, _ = canvas.looks(order, curves)[model]
-        ax.plot(curve.thresholds, curve.value, color=color, linestyle=dashes, lw=1.7, label=name)
+    for name, look, curve in canvas.series(curves, order):
+        ax.plot(curve.thresholds, curve.value, **look.line(), lw=1.7, label=name)
         if band:
-            ax.fill_between(curve.thresholds, curve.low, curve.high, color=color, alpha=0.18, lw=0)
+            canvas.band(ax, curve.thresholds, curve.low, curve.high, look.color)
     ax.plot(curve.thresholds, curve.treating_all, **canvas.GUIDE, label="treat all")
     ax.plot(curve.thresholds, 0 * curve.thresholds, color=canvas.INK, lw=0.8, label="treat none")
     if band:
-        label = f"{percent(curve.level)} pointwise band"
-        ax.fill_between([], [], color=canvas.INK, alpha=0.18, linewidth=0, label=label)
+        canvas.band(ax, [], [], [], label=f"{percent(curve.level)} pointwise band")
     # Far below 0, only that a curve is there matters.
     top = 1.25 * curve.prevalence or 0.01
     ax.set_ylim(-top / 5, top)

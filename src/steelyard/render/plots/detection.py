@@ -60,22 +60,25 @@ def _draw_curve(
     **style: Any,
 ) -> None:
     # Counting the curves already there lets calls on the same axes go on through the colours.
-    color, dashes, _ = canvas.look(sum(drawn.get_gid() == "curve" for drawn in ax.lines))
-    ax.plot(*line, color=color, linestyle=dashes, linewidth=1.7, label=label, gid="curve", **style)
+    look = canvas.look(sum(drawn.get_gid() == "curve" for drawn in ax.lines))
+    ax.plot(*line, **look.line(), linewidth=1.7, label=label, gid="curve", **style)
     if band:
-        ax.fill_between(*band, color=color, alpha=0.18, linewidth=0)
+        canvas.band(ax, *band, look.color)
     for index, mark in enumerate(curve.marks):
         x, y = place(curve, np.array([mark.tp]), np.array([mark.fp]))
-        ax.plot(x, y, canvas.look(index).marker, color=color, mec="white", ms=8, zorder=4)
+        ax.plot(x, y, canvas.look(index).marker, color=look.color, mec="white", ms=8, zorder=4)
 
 
-def _add_keys(ax: Axes, curves: Sequence[Curve]) -> None:
+def _add_keys(ax: Axes, curves: Sequence[Curve], budgets: Sequence[float] = ()) -> None:
+    """Also a line at each budget, where the x axis is the false positive rate."""
     for curve in curves:
         for index, mark in enumerate(curve.marks):
             ax.plot([], [], canvas.look(index).marker, color=canvas.INK, ms=5, label=mark.label)
     if bands := curves[0].bands:
-        label = f"{percent(bands.level)} pointwise band"
-        ax.fill_between([], [], color=canvas.INK, alpha=0.18, linewidth=0, label=label)
+        canvas.band(ax, [], [], [], label=f"{percent(bands.level)} pointwise band")
+    label = f"budget limit{'s' * (len(budgets) > 1)}: {', '.join(map(percent, budgets))}"
+    for budget in budgets:
+        ax.axvline(budget, color=canvas.INK, linewidth=0.8, label=label, gid="budget")
 
 
 def _roc_line(curve: Curve, grid: Floats | None) -> tuple[Floats, Floats]:
@@ -92,7 +95,7 @@ def _decade_below(share: float) -> float:
     return float(10.0 ** math.floor(math.log10(min(share, 0.01))))
 
 
-def roc(ax: Axes, curves: Sequence[Curve], log_fpr: bool = False) -> Axes:
+def roc(ax: Axes, curves: Sequence[Curve], budgets: Sequence[float], log_fpr: bool = False) -> Axes:
     floor = _decade_below(min(smallest_rate(curve.points.fp) for curve in curves))
     grid = rate_grid(floor, 60) if log_fpr else None
     for name, curve in _named(curves):
@@ -101,7 +104,7 @@ def roc(ax: Axes, curves: Sequence[Curve], log_fpr: bool = False) -> Axes:
         _draw_curve(ax, curve, roc_place, _roc_line(curve, grid), band, label)
     chance = [0, 1] if grid is None else grid
     ax.plot(chance, chance, **canvas.GUIDE, label="chance")
-    _add_keys(ax, curves)
+    _add_keys(ax, curves, budgets)
     if log_fpr:
         # The short linear stretch gives a place to the points without any false positive.
         ax.set_xscale("symlog", linthresh=floor, linscale=0.4)
@@ -129,7 +132,7 @@ def pr(ax: Axes, curves: Sequence[Curve]) -> Axes:
     return canvas.finish(ax, "Recall", "Precision")
 
 
-def det(ax: Axes, curves: Sequence[Curve]) -> Axes:
+def det(ax: Axes, curves: Sequence[Curve], budgets: Sequence[float]) -> Axes:
     from scipy.special import ndtr, ndtri
 
     rates = (smallest_rate(side) for c in curves for side in (c.points.fp, c.points.tp))
@@ -142,7 +145,7 @@ def det(ax: Axes, curves: Sequence[Curve]) -> Axes:
             band = Band(curve.bands.roc.x, 1 - curve.bands.roc.high, 1 - curve.bands.roc.low)
         _draw_curve(ax, curve, det_place, (fpr, 1 - tpr), band, name)
     ax.plot(grid, 1 - grid, **canvas.GUIDE, label="chance")
-    _add_keys(ax, curves)
+    _add_keys(ax, curves, budgets)
 
     def deviate(rate: Floats) -> Any:
         """Rates of 0 and 1 are infinitely far off, so they are put just outside the axes."""
@@ -155,16 +158,6 @@ def det(ax: Axes, curves: Sequence[Curve]) -> Axes:
     ax.set(xticks=ticks, yticks=ticks, xlim=(low, high), ylim=(low, high))
     canvas.in_percent(ax)
     return canvas.finish(ax, "False positive rate", "Miss rate (1 − recall)")
-
-
-def add_budgets(ax: Axes, place: Place | None, budgets: Sequence[float]) -> None:
-    """Draw a line at each budget, on a finished plot whose x axis is the false positive rate."""
-    if not budgets or place not in (roc_place, det_place):
-        return
-    label = f"budget limit{'s' * (len(budgets) > 1)}: {', '.join(map(percent, budgets))}"
-    for budget in budgets:
-        ax.axvline(budget, color=canvas.INK, linewidth=0.8, label=label, gid="budget")
-    canvas.add_legend(ax)
 
 
 def thresholds(ax: Axes, curves: Sequence[Curve]) -> Axes:

@@ -127,10 +127,8 @@ def _line_key(result: Result) -> tuple[Any, bool]:
 def groups(ax: Axes, panel: Panel, level: float, order: Sequence[str] = ()) -> Axes:
     lines, models = panel.first[:MOST_LINES], len(panel.results)
     place = {_line_key(result): line for line, result in enumerate(lines)}
-    looks = canvas.looks(order, panel.results)
-    named = zip(short_names(panel.results), panel.results.items(), strict=True)
-    for index, (name, (model, results)) in enumerate(named):
-        look, shift = looks[model], 0.75 * (index - (models - 1) / 2) / models
+    for index, (name, look, results) in enumerate(canvas.series(panel.results, order)):
+        shift = 0.75 * (index - (models - 1) / 2) / models
         for result in results:
             if (line := place.get(_line_key(result))) is not None:
                 ends = result.value, result.low, result.high

@@ -8,7 +8,6 @@ import numpy as np
 from steelyard.content.rows import ChangePoint, Result
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
-from steelyard.render.plots.names import short_names
 from steelyard.support.display import percent
 
 SIZE: canvas.Size = canvas.SIZE[0], 3.9
@@ -28,23 +27,19 @@ def over_time(
 ) -> Axes:
     from matplotlib import dates
 
-    for index, (name, (model, results)) in enumerate(
-        zip(short_names(series), series.items(), strict=True)
-    ):
-        color, dashes, marker = canvas.look(index)
+    for name, look, results in canvas.series(series):
         times = _places([result.group for result in results])
         value, low, high = np.array([(r.value, r.low, r.high) for r in results], np.float64).T
         # A value between two undefined ones has no line.
         is_sparse = len(times) <= _MOST_MARKERS or np.isnan(value).any()
-        style: dict[str, Any] = {"marker": marker if is_sparse else "", "markersize": 3, "lw": 1.3}
-        ax.plot(times, value, color=color, linestyle=dashes, label=name, **style)
-        ax.fill_between(times, low, high, color=color, alpha=0.18, lw=0)
-        for change in (change for change in changes if change.key.model == model):
+        ax.plot(times, value, **look.line(is_sparse), ms=3, lw=1.3, label=name)
+        canvas.band(ax, times, low, high, look.color)
+        for change in (change for change in changes if change.key.model == results[0].model):
             (time,) = _places([change.key.group])
             levels = np.repeat([change.before, change.after], 2)
             steps = np.array([times[0], time, time, times[-1]])
             ax.plot(steps, levels, color=canvas.INK, lw=1.1, label="before and after a change")
-    ax.fill_between([], [], color=canvas.INK, alpha=0.18, lw=0, label=f"{percent(level)} interval")
+    canvas.band(ax, [], [], [], label=f"{percent(level)} interval")
     if times.dtype.kind == "M":
         locator = dates.AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)

@@ -1,13 +1,11 @@
 """How a loss is spread over the rows."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from steelyard.render.plots import canvas
 from steelyard.render.plots.canvas import Axes
-from steelyard.render.plots.names import short_names
 from steelyard.support.arrays import Array, Floats
 
 _POINTS = 200
@@ -17,8 +15,8 @@ def exceeding(
     ax: Axes, losses: Mapping[str, Array], weights: Floats | None, xlabel: str, rows: str
 ) -> Axes:
     """The share of rows whose loss is at least each value. It shows a long tail and has no bins."""
-    least, names = 0.1, short_names(losses)
-    for index, loss in enumerate(losses.values()):
+    least = 0.1
+    for name, look, loss in canvas.series(losses):
         values, value_of_row = np.unique(loss, return_inverse=True)
         sizes = np.bincount(value_of_row, weights)
         share = np.cumsum(sizes[::-1])[::-1] / sizes.sum()
@@ -28,13 +26,8 @@ def exceeding(
             kept = np.unique(np.searchsorted(values, np.linspace(values[0], values[-1], _POINTS)))
             values, share = values[kept], share[kept]
         least = share.min(initial=least)
-        color, dashes, marker = canvas.look(index)
-        style: dict[str, Any] = {
-            "color": color,
-            "linestyle": dashes,
-            "marker": marker if len(values) < 40 else "",
-        }
-        ax.plot(values, share, drawstyle="steps-pre", ms=4, label=names[index], **style)
+        line = look.line(with_markers=len(values) < 40)
+        ax.plot(values, share, **line, drawstyle="steps-pre", ms=4, label=name)
         ax.locator_params(axis="x", integer=loss.dtype.kind == "i")
     ax.set_ylim(0.7 * least, 1.3)
     ax.set_yscale("log")
