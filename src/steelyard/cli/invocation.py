@@ -98,14 +98,15 @@ class Invocation:
 
     def describe(self, table: Table, more: Mapping[str, Field] | None = None) -> None:
         """Take the groups, clusters, weights and so on of the report's rows from this table."""
-        for keyword, want in {**self.shared.extra_columns(), **(more or {})}.items():
-            values = self.argument(keyword, self._settled(want, table[want]))
-            bins = self.shared.binned[want.name] if want.flag == "--bins" else None
-            self._keywords[keyword] = values if bins is None else binned(values, bins)
-        for keyword, names in self.shared.but(groups=self.shared.groups).report.items():
-            if FLAGS[keyword].column and isinstance(names, list):
-                columns = {name: self._keywords.pop(f"{keyword}[{name!r}]") for name in names}
-                self._keywords |= {keyword: columns} if columns else {}
+        for argument, want in {**self.shared.extra_columns(), **(more or {})}.items():
+            values = self.argument(argument, self._settled(want, table[want]))
+            if want.flag == "--bins":
+                values = binned(values, self.shared.binned[want.name])
+            # An argument such as groups['age'] is one of several columns.
+            keyword, bracket, _ = argument.partition("[")
+            if bracket:
+                values = {**self._keywords.get(keyword, {}), want.name: values}
+            self._keywords[keyword] = values
 
     def _record(self, read: Predictions, truth: Sequence[Field]) -> None:
         if names := [want.name for want in truth if want.flag == "--truth"]:

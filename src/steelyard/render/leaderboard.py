@@ -70,7 +70,6 @@ def _of_models(content: Content, models: Sequence[str]) -> list[Block]:
             blocks += [block] * content.models_in(block).isdisjoint(left_out)
             continue
         cells = [cell for cell in block.cells if cell[1].model not in left_out]
-        is_news = any(key.estimand != content.headline for _, key in cells)
-        if is_news and (models or not content.models_in(block)):
+        if any(key.estimand != content.headline for _, key in cells):
             blocks.append(replace(block, cells=cells))
     return blocks

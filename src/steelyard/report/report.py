@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from steelyard.content.content import Content
 from steelyard.content.findings import UNMET, Finding, worst_first
-from steelyard.content.rows import GateRow
 from steelyard.render import data, files
 from steelyard.render.flat import flat_numbers
 from steelyard.render.markup import notebook_html
@@ -75,16 +74,17 @@ class Report:
             Gates such as "recall.low >= 0.6" or "roc_auc[model=new, against=old] not worse".
         """
         __tracebackhide__ = True
-        rows = self._judged([gate for given in (require, *more) for gate in gates.parse(given)])
-        if failures := [row.sentence for row in rows if not row.passed]:
+        asked = [gate for given in (require, *more) for gate in gates.parse(given)]
+        if failures := self._failures(asked):
             raise GateError(failures)
 
     def check(self, require: str | Iterable[str]) -> list[str]:
         """A sentence for each result that fails these gates. In a test, use `require`."""
-        return [row.sentence for row in self._judged(gates.parse(require)) if not row.passed]
+        return self._failures(gates.parse(require))
 
-    def _judged(self, asked: Sequence[gates.Gate]) -> list[GateRow]:
-        return gates.judged(asked, self._with_all_for(asked))
+    def _failures(self, asked: Sequence[gates.Gate]) -> list[str]:
+        rows = gates.judged(asked, self._with_all_for(asked))
+        return [row.sentence for row in rows if not row.passed]
 
     def _with_all_for(self, asked: Sequence[gates.Gate]) -> Content:
         if self._extend is not None:
