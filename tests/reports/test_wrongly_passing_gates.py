@@ -161,3 +161,11 @@ def test_fewer_outputs_are_no_improvement():
     y = np.arange(90.0).reshape(30, 3)
     with pytest.raises(sy.InputError, match="number of outputs has changed"):
         sy.regression_report(y[:, :2], y[:, :2] + 1, against=sy.regression_report(y, y + 1))
+
+
+def test_groups_whose_ids_are_too_long_for_a_float():
+    good, bad = 2**60, 2**60 + 1
+    report = sy.regression_report([0] * 4, [1, 1, 9, 9], groups=[good, good, bad, bad])
+    assert report[f"mae[group={bad}]"].value == 9
+    assert report.check(f"mae[group={good}] < 2") == []
+    assert len(report.check(f"mae[group={bad}] < 2")) == 1

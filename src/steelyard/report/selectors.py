@@ -158,9 +158,10 @@ def _option(text: str) -> Any:
 
 
 def _is(actual: Any, wanted: str) -> bool:
-    if isinstance(actual, bool):
-        return wanted == "*" or wanted.lower() == str(actual).lower()
-    if isinstance(actual, int | float):
-        with suppress(ValueError):
-            return float(wanted) == actual
-    return wanted in ("*", str(actual))
+    """A number may be written in any way. Whole ones are read exactly, as ids can be long."""
+    if wanted in ("*", str(actual)):
+        return True
+    if not isinstance(actual, int | float):
+        return False
+    value = _option(wanted)
+    return isinstance(value, bool) == isinstance(actual, bool) and bool(value == actual)
