@@ -162,6 +162,19 @@ def test_metrics(command):
     assert "recall" in command.refusal("metrics recal")
 
 
+def test_metrics_has_those_of_battles_and_judges(command):
+    battles = sy.battle_report(list("xy") * 20, list("yx") * 20, list("aabba") * 8)
+    judged = sy.benchmark_report([0, 1, 1, 1] * 10, human=[0, 1, 0, 1] * 5 + [None] * 20)
+    rows = [*battles.to_dict()["results"], *judged.to_dict()["results"]]
+    for name in {row["metric"] for row in rows if row["low"] is not None}:
+        assert command.run(f"metrics {name}").exit_code == 0, name
+    listed = command.run("metrics").stdout
+    assert "  rating  " in listed
+    assert "  corrected_score  " in listed
+    assert "Bradley-Terry" in command.run("metrics Rating").stdout
+    assert "people" in command.run("metrics corrected score").stdout
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -6,6 +6,7 @@ from itertools import groupby
 from steelyard.metrics.declaration import Metric
 from steelyard.metrics.lookup import find_at_cutoff, find_metric
 from steelyard.metrics.registry import DECLARED
+from steelyard.metrics.spelling import spelling
 from steelyard.render.layout import aligned, wrapped
 
 _COLUMNS = 80
@@ -20,6 +21,19 @@ _FAMILIES = (
     "Retrieval",
     "Spans",
 )
+# Metrics that have no function, by the reports that give them.
+_OF_REPORTS = {
+    "Battles, in the report of steelyard battles": {
+        "rating": "A model's Bradley-Terry strength on the Elo scale. The models average 1000.",
+        "position_advantage": "The extra chance to win of the answer that is shown first.",
+    },
+    "Judges, in the report of steelyard benchmark with human labels": {
+        "corrected_score": "What people would have said on all the items that a judge scored.",
+        "human_score": "The mean of the human labels alone.",
+        "judge_bias": "The judge's mean score minus the corrected score.",
+        "agreement": "How often the judge gives the same score as people.",
+    },
+}
 
 
 def _by_family() -> list[tuple[str, list[Metric]]]:
@@ -47,14 +61,21 @@ def _facts(metric: Metric) -> list[list[str]]:
 
 
 def metric_list() -> str:
+    of_functions = {
+        title: {metric.name: _documentation(metric)[0][0] for metric in metrics}
+        for title, metrics in _by_family()
+    }
     lines, margin = [], 2 + max(len(metric.name) for metric in DECLARED.values())
-    for title, metrics in _by_family():
-        rows = [[f"  {metric.name}", _documentation(metric)[0][0]] for metric in metrics]
+    for title, meanings in (of_functions | _OF_REPORTS).items():
+        rows = [[f"  {name}", meaning] for name, meaning in meanings.items()]
         lines += [title, *aligned(rows, _COLUMNS, [margin, None]), ""]
     return "\n".join([*lines, "Explain one, by any of its names: steelyard metrics sensitivity"])
 
 
 def explain_metric(name: str) -> str:
+    for title, meanings in _OF_REPORTS.items():
+        for known in (known for known in meanings if spelling(known) == spelling(name)):
+            return "\n\n".join([known, meanings[known], f"{title}."])
     metric = at_cutoff[0] if (at_cutoff := find_at_cutoff(name)) else find_metric(name)
     paragraphs, example = _documentation(metric)
     facts = aligned(_facts(metric), _COLUMNS, [None, None])
@@ -74,4 +95,9 @@ def metric_reference() -> str:
             paragraphs, example = _documentation(metric)
             facts = "\n".join(f"- {name}: {fact}" for name, fact in _facts(metric))
             parts += [f"### `{metric.name}`", *paragraphs, facts, f"```pycon\n{example}\n```"]
+    for title, meanings in _OF_REPORTS.items():
+        parts += [
+            f"## {title}",
+            "\n".join(f"- `{name}`: {text}" for name, text in meanings.items()),
+        ]
     return "\n\n".join(parts) + "\n"
