@@ -32,12 +32,12 @@ def main_tables(
     title = "Leaderboard, best first" if places else "Results"
     made = [tables.results_table(Block(title), shown, level, len(content.models) > 1, **more)]
     # Among three or more, the best model is set against its nearest rivals on the headline.
+    compared, near = (metrics[:1], models[: _RIVALS + 1]) if places else (metrics, content.models)
     pairs = [
         (results.label(row.key), row)
         for row in results.comparisons
-        if row.b is not None and row.key.estimand in metrics[: 1 if places else None]
-        if not places
-        or (models[0] in (row.a, row.b) and {row.a, row.b} <= {*models[: _RIVALS + 1]})
+        if row.a in near and row.b in near and row.key.estimand in compared
+        if not places or models[0] in (row.a, row.b)
     ]
     if pairs:
         table = tables.comparisons_table(pairs, level)

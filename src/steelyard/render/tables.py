@@ -310,10 +310,10 @@ def flips_note(content: Content) -> str:
 def differences_by_group(content: Content, level: str, most_rows: int) -> Iterator[Table]:
     """Each pair's difference in each group, on the headline and on what only groups have."""
     results, by_pair = content.results, dict[tuple[Any, ...], list[ComparisonRow]]()
-    whole = {result.key.estimand for result in results.estimates if result.group is None}
+    whole = {result.key.estimand for result in results.estimates if result.key.group is None}
     for row in results.group_comparisons if len(content.models) <= _MOST_MODELS_BY_GROUP else ():
-        is_only_of_groups = row.key.estimand not in whole and not row.key.at
-        if is_only_of_groups or row.key.estimand == content.headline:
+        estimand = row.key.estimand
+        if estimand == content.headline or (not estimand.at and estimand not in whole):
             by_pair.setdefault((row.key.breakdown, row.a, row.b), []).append(row)
     for (by, a, b), every in by_pair.items():
         known = [row for row in every if not math.isnan(row.p_adjusted)]
