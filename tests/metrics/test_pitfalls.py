@@ -199,4 +199,4 @@ def test_bounds_of_a_nearly_perfect_area_stay_in_range(method):
 def test_a_threshold_of_zero_has_no_sign(zeros):
     truth, scores = [1, 1, 0], [*zeros, -1.0]
     assert repr(sy.threshold_at_fpr(truth, scores, max_fpr=0)) == "0.0"
-    assert repr(sy.best_threshold(truth, scores, metric=sy.accuracy)) == "0.0"
+    assert repr(sy.best_threshold(truth, scores, metric=sy.accuracy).threshold) == "0.0"
