@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
 
-from steelyard.content.keys import At, Key
+from steelyard.content.keys import At, Key, rows_of
 from steelyard.inference.classes import estimate_classes, estimate_labels
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.groups import Rest, estimate_groups, estimate_in_batches
@@ -52,8 +53,7 @@ class Breakdown:
 
     def keys(self, key: Key) -> list[Key]:
         """The key of each part, from that of the whole."""
-        metric, at, model, against, *_ = key
-        return [Key(metric, at, model, against, self.name, group) for group in self.groups]
+        return rows_of(Key, *map(repeat, (*key[:4], self.name)), self.groups)
 
     def merged(self, groups: Sequence[Label], merged_group: Ints, **more: Any) -> "Breakdown":
         """The groups in fewer, given the new number of each."""

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import combinations, repeat
 from typing import Any
 
 import numpy as np
 
 from steelyard.analysis.breakdowns import Breakdown
 from steelyard.analysis.data import Samples
-from steelyard.content.keys import At, Key
+from steelyard.content.keys import At, Key, rows_of
 from steelyard.content.rows import ComparisonRow, Result
 from steelyard.inference.compare import Differences, holm
 from steelyard.inference.estimates import Estimates, Request
@@ -19,7 +19,7 @@ from steelyard.metrics.lookup import named
 from steelyard.results import AtMost, Undefined
 from steelyard.support.lazy import cached_property
 
-_NO_TAGS = At()
+_NO_TAGS, _NONE = At(), np.array(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,18 +121,16 @@ class Estimand:
         if by is not None:
             keys = [part for key in keys for part in by.keys(key)]
             tags = [{**t, **by.tags[g]} if g in by.tags else t for t in tags for g in by.groups]
-        arrays = [estimates.values, *estimates.bounds, estimates.names, estimates.n]
-        arrays += [estimates.baseline, estimates.standard_error, estimates.caveats]
-        arrays += [np.nan_to_num(estimates.observations).round().astype(np.int64)]
-        return [
-            Result(
-                key, value, low, high, method, n, baseline if baseline == baseline else None,
-                low if low != low else error, None if low != low else caveat, count, told,
-            )
-            for key, told, value, low, high, method, n, baseline, error, caveat, count in zip(
-                keys, tags, *(array.ravel().tolist() for array in arrays), strict=True
-            )
-        ]  # fmt: skip
+        (low, high), baseline = estimates.bounds, estimates.baseline
+        has_no_bounds = np.isnan(low.astype(np.float64))
+        arrays = [estimates.values, low, high, estimates.names, estimates.n]
+        arrays += [
+            np.where(np.isnan(baseline), _NONE, baseline),
+            np.where(has_no_bounds, low, estimates.standard_error),
+            np.where(has_no_bounds, _NONE, estimates.caveats),
+            np.nan_to_num(estimates.observations).round().astype(np.int64),
+        ]
+        return rows_of(Result, keys, *(a.ravel().tolist() for a in arrays), tags, repeat(()))
 
 
 def comparison_rows(tests: Differences, keys: Sequence[Key], more: int = 0) -> list[ComparisonRow]:

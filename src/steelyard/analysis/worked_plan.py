@@ -79,7 +79,7 @@ class WorkedPlan:
                 if rows:
                     cells = [(label, result.key) for label, result in rows]
                     layout.append(Block(title, cells, section.note, kind))
-                    results += (result for _, result in rows)
+                    results += [result for _, result in rows]
         return layout, results, cases
 
     def _titled(self, title: str, model: str | None) -> str:

@@ -1,6 +1,8 @@
 """The one address of a number, for gates, `report[...]`, flat names and stored reports."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
 from steelyard.support.arrays import Label
 
@@ -8,6 +10,8 @@ from steelyard.support.arrays import Label
 UNNAMED = "group"
 # The setting that marks new scores which are judged at the threshold of a stored report.
 THRESHOLD_FROM = "threshold_from"
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 class At(dict[str, Any]):
@@ -48,3 +52,8 @@ class Key(NamedTuple):
 
     def reversed(self) -> "Key":
         return self._replace(model=self.against, against=self.model)
+
+
+def rows_of(kind: type[Row], *columns: Iterable[Any]) -> list[Row]:
+    """Named tuples from a column for each field, without a Python call for each of many rows."""
+    return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=False)))
