@@ -119,6 +119,16 @@ def test_guessing_at_random_does_not_beat_the_baseline_by_a_class_average(metric
     assert "level on accuracy" in said(report, "no-better-than-baseline")
 
 
+@pytest.mark.parametrize(
+    ("metric", "value"), [("expected_cost", 250 / 1000), ("amount_caught", 0.9)]
+)
+def test_a_metric_that_the_report_has_needs_its_settings_only_once(metric, value):
+    asked = {"cost_fp": 1, "cost_fn": 5, "amounts": np.full(1000, 7), "metrics": metric}
+    report = sy.detection_report(RARE, {"eager": EAGER, "timid": TIMID}, reps=20, **asked)
+    assert report.to_dict()["comparisons"][0]["metric"] == metric
+    assert result(report, metric, model="eager")["value"] == pytest.approx(value)
+
+
 def test_a_plain_function_knows_which_way_is_better():
     def hits(y_true, y_pred):
         return np.mean(np.abs(y_true - y_pred) < 0.5)

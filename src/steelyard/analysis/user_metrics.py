@@ -40,10 +40,6 @@ class MetricSpec:
         if "sample_weight" in self.options:
             problem = "weights are the same for every metric. Give them to the report."
             raise InputError(problem, ARGUMENT)
-        try:
-            self.metric.under(**self.options)
-        except (TypeError, InputError) as error:
-            raise InputError(str(error), ARGUMENT) from None
 
     @property
     def is_renamed(self) -> bool:
@@ -118,7 +114,10 @@ class MetricResolver:
     def measure(self, spec: MetricSpec) -> Measure:
         metric = spec.metric
         options = {name: value for name, value in self.options.items() if name in metric.defaults}
-        measure = metric.under(**(options | dict(spec.options)))
+        try:
+            measure = metric.under(**(options | dict(spec.options)))
+        except (TypeError, InputError) as error:
+            raise InputError(str(error), ARGUMENT) from None
         by_default = measure.options.get("average") == "binary" and "average" not in spec.options
         if by_default and isinstance(self.given, Mapping) and "pos_label" not in spec.options:
             try:
