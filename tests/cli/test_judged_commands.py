@@ -69,7 +69,9 @@ def test_an_unknown_winner_is_named_by_its_line(command):
 
 def test_a_model_in_two_letter_cases_is_not_split_silently(command):
     command.write(v_csv="model_a,model_b,winner\nx,y,X\ny,X,a\nx,y,Tie\nx,y,tie\n")
-    assert "--letter-case" in command.refusal("battles v.csv")
+    refusal = command.refusal("battles v.csv")
+    assert "--letter-case" in refusal
+    assert "line 3, column 'model_b'" in refusal
     ratings = command.report("battles v.csv --letter-case ignore").values_of("rating")
     assert list(ratings.values()) == pytest.approx([1000, 1000])
 

@@ -178,7 +178,10 @@ def test_classes_and_validation_rows_take_runs(command):
     )
     line = "detect r.csv --truth y --score p --run seed --validation v.csv --max-fpr 0.1"
     recalls = [sy.recall_at_fpr(TRUTH, scores, max_fpr=0.1) for scores in RUNS[:2]]
-    assert command.report(line).value_of("recall") == pytest.approx(np.mean(recalls))
+    for named in (line, line.replace("r.csv", "new=r.csv")):
+        assert command.report(named).value_of("recall") == pytest.approx(np.mean(recalls))
+    table.head(SIZE).write_csv("v.csv")
+    assert "Each run needs its own threshold" in command.refusal(line)
 
 
 def test_folds_and_repeats(command):

@@ -40,6 +40,9 @@ def today(name):
 def test_every_name_argument_and_default_stays(release):
     current = snapshot.callables()
     for name, released in stored(release, "callables").items():
+        # No page showed this method, and the changelog lists its removal.
+        if name == "Report.with_dropped_rows":
+            continue
         now = current[name]
         if released is None:
             continue

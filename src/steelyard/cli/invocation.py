@@ -24,7 +24,7 @@ from steelyard.data.tables.request import Field, Kind, ReadOptions, ReadRequest
 from steelyard.data.tables.stream import stream_predictions, streamed
 from steelyard.data.text import file_name
 from steelyard.inputs.runs import gathered
-from steelyard.report.report import Report, dropped_rows
+from steelyard.report.report import Report
 from steelyard.support.display import plural
 from steelyard.support.errors import InputError, listing
 
@@ -112,7 +112,10 @@ class Invocation:
         if names := [want.name for want in truth if want.flag == "--truth"]:
             self.settings["truth"] = ", ".join(names)
         self.settings["dropped_rows"] = read.dropped
-        self.findings += dropped_rows(read.dropped)
+        if read.dropped:
+            rows = f"{plural(read.dropped, 'row')} with a missing value"
+            message = f"{rows} went unused, for all models alike."
+            self.findings.append(Finding("rows-dropped", None, message))
         self.record_lacking(read.lacking)
         self.record_filled(read.filled)
         if where := self.shared.where:
@@ -146,7 +149,7 @@ class Invocation:
     def _settled(self, want: Field, column: Column) -> Column:
         if want.flag != "--group":
             return column
-        column = group_names(column, self.shared.letter_case)
+        (column,) = group_names([column], self.shared.letter_case)
         self.groups = self.groups or column.values.unique().to_list()
         return column
 

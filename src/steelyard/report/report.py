@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from steelyard.content.content import Content
-from steelyard.content.findings import UNMET, Finding, worst_first
+from steelyard.content.findings import UNMET, Finding
 from steelyard.render import data, files
 from steelyard.render.flat import flat_numbers
 from steelyard.render.markup import notebook_html
@@ -18,7 +18,7 @@ from steelyard.report.plot_data import with_plots
 from steelyard.report.readings import Reader
 from steelyard.report.selectors import NotInReport, Selector
 from steelyard.sources.source import NeedsRows
-from steelyard.support.display import for_console, plural
+from steelyard.support.display import for_console
 from steelyard.support.errors import GateError, InputError
 
 if TYPE_CHECKING:
@@ -125,13 +125,6 @@ class Report:
             return data.Row(data.result_record(result))
         return data.Row(data.difference_record(row, str(parsed.against)))
 
-    def with_dropped_rows(self, count: int) -> "Report":
-        """A copy that says how many rows were left out beforehand for missing values."""
-        content = self._content
-        findings = worst_first([*dropped_rows(count), *content.findings])
-        settings = {**content.settings, "dropped_rows": count}
-        return Report(replace(content, findings=findings, settings=settings), self._extend)
-
     def to_text(self, color: bool = False, width: int = COLUMNS, *, full: bool = False) -> str:
         """The report as it prints: the verdict, the gates and the main results.
 
@@ -192,11 +185,6 @@ class Report:
 
     def _repr_html_(self) -> str:
         return notebook_html(self._content)
-
-
-def dropped_rows(count: int) -> list[Finding]:
-    message = f"{plural(count, 'row')} with a missing value went unused, for all models alike."
-    return [Finding("rows-dropped", None, message)] if count else []
 
 
 def content_of(report: Report) -> Content:

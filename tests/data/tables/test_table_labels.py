@@ -137,6 +137,6 @@ def test_an_id_column_is_past_the_limits():
     with pytest.raises(InputError, match=f"the limit is {MAX_CLASSES:,} classes"):
         unify(ids)
     with pytest.raises(InputError, match=f"the limit is {MAX_GROUPS:,} groups"):
-        group_names(ids[0], None)
+        group_names(ids[:1], None)
     with pytest.raises(InputError, match="column 'y': it has too many different values"):
         columns(" ".join(map(str, range(3 * MAX_GROUPS))))

@@ -22,7 +22,6 @@ def battles(
       steelyard battles votes.csv --a left --b right --winner choice --cluster prompt
     """
     from steelyard.cli.invocation import Invocation, refuse_repeats
-    from steelyard.data.tables.columns import stack
     from steelyard.data.tables.labels import group_names
     from steelyard.tasks.battles import battle_report
 
@@ -36,8 +35,6 @@ def battles(
     (votes,) = run.read(files, [], {"the battles": list(wanted.values())}).models.values()
     columns = list(votes.values())
     # A model has one spelling in all columns. Tie and tie may stand side by side.
-    alike = columns[: 3 if shared.letter_case is LetterCase.IGNORE else 2]
-    key, rows = wanted["a"], len(columns[0].values)
-    names = group_names(stack([{key: column} for column in alike])[key], shared.letter_case).values
-    columns[: len(alike)] = [c.holding(names.slice(k * rows, rows)) for k, c in enumerate(alike)]
+    alike = 3 if shared.letter_case is LetterCase.IGNORE else 2
+    columns[:alike] = group_names(columns[:alike], shared.letter_case)
     run.report(battle_report, *map(run.argument, wanted, columns))

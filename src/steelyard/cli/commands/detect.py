@@ -88,10 +88,11 @@ def detect(
             reading = replace(reading, id_columns=(), by_row=False)
         valid = run.table(ReadRequest(validation, [label], models, [*extras.values()], reading))
         is_one_table = len(file_arguments(files)) == 1 and not reading.model_column
-        if is_one_table and list(valid.models) == score:
+        if is_one_table and list(valid.runs or valid.models) == score:
             # NAME=FILE on the one test file names these models too.
-            renamed = dict(zip(test.models, valid.models.values(), strict=True))
-            valid = replace(valid, models=renamed)
+            runs = dict(zip(test.runs, valid.runs.values(), strict=False))
+            renamed = dict(zip(test.models, valid.models.values(), strict=False))
+            valid = replace(valid, models=renamed, runs=runs)
         _check_same_runs(test.runs, valid.runs)
         truths.append(valid.shared[label])
     labels = unify(truths, [] if positive is None else [positive], shared.letter_case)

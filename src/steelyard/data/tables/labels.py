@@ -65,15 +65,17 @@ def unify(
     )
 
 
-def group_names(column: Column, letter_case: LetterCase | None) -> Column:
-    """Groups keep their spelling, apart from the question of letter case."""
-    distinct = _distinct(column, MAX_GROUPS, "groups")
-    texts = distinct.cast(pl.String).to_list()
-    spelling = _settle_case({text: text for text in sorted(texts)}, [column], [texts], letter_case)
-    names = pl.Series(
-        [spelling[text] for text in texts], dtype=pl.Enum(sorted({*spelling.values()}))
-    )
-    return column.holding(recode(column.values, distinct, names))
+def group_names(columns: Sequence[Column], letter_case: LetterCase | None) -> list[Column]:
+    """Groups keep their spelling, apart from the question of letter case in all the columns."""
+    distinct = [_distinct(column, MAX_GROUPS, "groups") for column in columns]
+    texts = [values.cast(pl.String).to_list() for values in distinct]
+    spelling = _settle_case({t: t for each in texts for t in each}, columns, texts, letter_case)
+    kind = pl.Enum(sorted({*spelling.values()}))
+    names = (pl.Series([spelling[text] for text in each], dtype=kind) for each in texts)
+    return [
+        column.holding(recode(column.values, *of_column))
+        for column, *of_column in zip(columns, distinct, names, strict=True)
+    ]
 
 
 def binary_positive(labels: UnifiedLabels) -> Name | None:
