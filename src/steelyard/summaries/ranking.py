@@ -4,6 +4,7 @@ NumPy sorts the rows, until the compiled loops of `ranking_buckets` repay the wa
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -52,15 +53,9 @@ def weigh(
     if is_large and _has_keys(scores) and kernels_compile():
         return ranking_buckets.steps_of(positive, scores, weights)
     levels, cells = placed() if placed else place(positive, scores)
-    size = len(levels)
-    amounts = np.bincount(cells, weights, 3 * size + 1)
-    untied, tied, gains = amounts[:size], amounts[size + 1 : 2 * size + 1], amounts[2 * size + 1 :]
-    tp, fp = np.zeros(size + 1), np.zeros(size + 1)
-    gains.cumsum(out=tp[1:])
-    (untied + tied).cumsum(out=fp[1:])
-    fp_above = np.append(0, fp[:-1] + untied) if tied.any() else fp
+    steps = Steps.of_cells(np.bincount(cells, weights, 3 * len(levels) + 1))
     infinite = weights[(scores == np.inf) > positive].sum()
-    return Steps(tp, fp, fp_above, fp[-1] + amounts[size], levels, infinite)
+    return replace(steps, scores=levels, negatives_at_infinity=infinite)
 
 
 def place(positive: Bools, scores: Array) -> tuple[Array, Ints]:
