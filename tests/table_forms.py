@@ -27,10 +27,10 @@ def save(content, name="p.csv"):
 
 
 def read(*paths, **options):
-    found = read_predictions(
+    table = read_predictions(
         ReadRequest(paths, [LABEL], {"m": [SCORE]}, [], ReadOptions(**options))
     )
-    return found.shared[LABEL].values.to_list(), found.models["m"][SCORE].values.to_list()
+    return table.shared[LABEL].values.to_list(), table.models["m"][SCORE].values.to_list()
 
 
 def refusal(*paths, **options):

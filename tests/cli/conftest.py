@@ -33,11 +33,11 @@ class Command:
 class Report(dict):
     def values_of(self, metric, group=None, **at):
         """Each model's first value of a metric."""
-        found = {}
+        values = {}
         for row in self["results"]:
             if (row["metric"], row["group"]) == (metric, group) and at.items() <= row["at"].items():
-                found.setdefault(row["model"], row["value"])
-        return found
+                values.setdefault(row["model"], row["value"])
+        return values
 
     def value_of(self, metric, group=None, **at):
         (value,) = self.values_of(metric, group, **at).values()

@@ -16,7 +16,7 @@ PAIR = "benchmark a.csv b.csv --id id --score s"
 
 
 def said(report, code):
-    return " ".join(own["message"] for own in report["findings"] if own["code"] == code)
+    return " ".join(finding["message"] for finding in report["findings"] if finding["code"] == code)
 
 
 def test_gsm8k(command, shared_data):

@@ -14,8 +14,8 @@ def lines(texts, ids=None):
 
 def assert_scores(report, *references, tokenize="13a"):
     expected = corpus_bleu(SYSTEM, references, tokenize=tokenize), corpus_chrf(SYSTEM, references)
-    found = [report.value_of(name) for name in ("bleu", "chrf")]
-    assert found == pytest.approx([each.score for each in expected], abs=1e-9)
+    actual = [report.value_of(name) for name in ("bleu", "chrf")]
+    assert actual == pytest.approx([each.score for each in expected], abs=1e-9)
 
 
 @pytest.fixture(autouse=True)

@@ -186,8 +186,8 @@ def test_an_error_quotes_a_line_at_most(cell):
 )
 def test_absurd_numbers_are_bad_input(command, flag):
     command.write(p_csv="y,s\n0,0.1\n1,0.2\n")
-    own = "classify --prob 1=s" if "top" in flag else "detect --score s"
-    message = command.refusal(f"{own} p.csv --truth y {flag}")
+    task = "classify --prob 1=s" if "top" in flag else "detect --score s"
+    message = command.refusal(f"{task} p.csv --truth y {flag}")
     assert flag.partition("=")[0] in message
     assert len(message) < 300
 

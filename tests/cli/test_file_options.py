@@ -149,8 +149,8 @@ def test_dotted_paths(command):
         "gpt-3.5.p": 1,
         "a.b": 3,
     }
-    found = command.report(f"regress p.jsonl {line} --pred gpt-3.5.all.0").values_of("mae")
-    assert found == {"gpt-3.5.p": 1, "a.b": 3, "gpt-3.5.all.0": 2}
+    actual = command.report(f"regress p.jsonl {line} --pred gpt-3.5.all.0").values_of("mae")
+    assert actual == {"gpt-3.5.p": 1, "a.b": 3, "gpt-3.5.all.0": 2}
     assert "Did you mean 'gpt-3.5.p'" in command.refusal(
         "regress p.jsonl --truth y --pred gpt-3.5.q"
     )
@@ -193,8 +193,8 @@ def test_column_numbers_that_might_count_from_1_are_refused(command):
 
 def test_a_late_decimal_mark_when_streamed(command):
     command.write(p_csv="y;p\n" + "1,100;1100\n" * 20_000 + "999.5;999\n")
-    found = command.report(f"regress p.csv {REGRESS} --memory 1MB").value_of("rmse")
-    assert found == approx(0.5 / 20_001**0.5)
+    actual = command.report(f"regress p.csv {REGRESS} --memory 1MB").value_of("rmse")
+    assert actual == approx(0.5 / 20_001**0.5)
 
 
 def test_a_small_gzip_that_unpacks_past_the_memory(command):

@@ -23,7 +23,7 @@ def test_ignored_rows_in_memory_and_in_chunks(command, memory, a, b):
     assert (report.value_of("accuracy"), report.value_of("cross_entropy")) == pytest.approx(
         (0.5, 1.5)
     )
-    assert ("left-out" in {found["code"] for found in report["findings"]}) == bool(memory)
+    assert ("left-out" in {finding["code"] for finding in report["findings"]}) == bool(memory)
     command.write(p_csv="y,g,p,q,c\n" + rows * 10_000 + f"{a},{a},0.5,0.1,1\n")
     assert "line 30002" in command.refusal(f"{line} --ignore-index -100")
 

@@ -21,8 +21,8 @@ def out_of_step(y_true, y_pred, amount):
 @pytest.mark.parametrize("design", [{}, {"clusters": ROWS // 3}, {"counts": ROWS % 3}])
 def test_a_keyword_with_an_entry_a_row_is_drawn_with_its_rows(kind, design):
     for estimate in (sy.interval, sy.bootstrap):
-        found = estimate(out_of_step, ROWS, ROWS, amount=kind(ROWS), reps=20, **design)
-        assert (found.value, found.high) == (0, 0)
+        result = estimate(out_of_step, ROWS, ROWS, amount=kind(ROWS), reps=20, **design)
+        assert (result.value, result.high) == (0, 0)
 
 
 def test_partial_keeps_a_keyword_fixed():
@@ -35,20 +35,24 @@ def test_a_keyword_follows_its_rows_in_a_comparison(method):
         assert (amount == y_true).all()
         return float(np.mean(y_pred * amount))
 
-    found = sy.compare(total, ROWS, ROWS * 0 + 1, ROWS * 0, amount=ROWS, method=method, reps=20)
-    assert found.difference == ROWS.mean()
+    comparison = sy.compare(
+        total, ROWS, ROWS * 0 + 1, ROWS * 0, amount=ROWS, method=method, reps=20
+    )
+    assert comparison.difference == ROWS.mean()
 
 
 def test_a_list_of_classes_stays_fixed_though_it_is_as_long_as_the_rows():
     truth, guess = [0, 1, 2, 2, 1], [0, 1, 1, 2, 3]
     macro, classes = partial(f1_score, average="macro", zero_division=0), [0, 1, 2, 3, 4]
-    found = sy.bootstrap(macro, truth, guess, labels=classes, reps=20)
-    assert found == sy.bootstrap(partial(macro, labels=classes), truth, guess, reps=20)
+    estimate = sy.bootstrap(macro, truth, guess, labels=classes, reps=20)
+    assert estimate == sy.bootstrap(partial(macro, labels=classes), truth, guess, reps=20)
 
 
 def test_rows_of_a_keyword_may_differ_in_length():
     def known(y_true, y_pred, options):
-        return float(np.mean([true in own for true, own in zip(y_true, options, strict=True)]))
+        return float(
+            np.mean([true in choices for true, choices in zip(y_true, options, strict=True)])
+        )
 
     options = [[row] * (1 + int(row) % 3) for row in ROWS]
     assert sy.bootstrap(known, ROWS, ROWS, options=options, reps=20).low == 1

@@ -39,9 +39,11 @@ def test_ignored_rows_are_as_if_absent(case):
     truth, rest = np.where(kept, rows.truth, -100), rows.take(np.flatnonzero(kept))
     design = {"sample_weight": np.linspace(1, 2, 120), "clusters": np.arange(120) // 2}
     assert case.metric(truth, rows.a, ignore_index=-100) == case.value(rest)
-    found = sy.compare(case.metric, truth, rows.a, rows.b, ignore_index=-100, reps=20, **design)
+    comparison = sy.compare(
+        case.metric, truth, rows.a, rows.b, ignore_index=-100, reps=20, **design
+    )
     design = {name: column[kept] for name, column in design.items()}
-    assert found == sy.compare(case.metric, rest.truth, rest.a, rest.b, reps=20, **design)
+    assert comparison == sy.compare(case.metric, rest.truth, rest.a, rest.b, reps=20, **design)
 
 
 @pytest.mark.parametrize("kind", [list, np.array, pd.Series, pl.Series, pa.array])
@@ -60,13 +62,17 @@ def test_sequences_agree_with_scikit_learn(vocabulary, from_logits):
     flat, classes = (labels[kept], stated[kept]), {"labels": np.arange(vocabulary)}
     options = {"ignore_index": -100, "from_logits": from_logits}
     hot = np.eye(vocabulary)[flat[0]]
-    for inputs, own in ((given, options), ((sy.probability_sums(*given, **options),), {})):
-        assert sy.cross_entropy(*inputs, **own) == pytest.approx(metrics.log_loss(*flat, **classes))
-        assert sy.brier_score(*inputs, **own) == pytest.approx(((hot - flat[1]) ** 2).sum(1).mean())
+    for inputs, keywords in ((given, options), ((sy.probability_sums(*given, **options),), {})):
+        assert sy.cross_entropy(*inputs, **keywords) == pytest.approx(
+            metrics.log_loss(*flat, **classes)
+        )
+        assert sy.brier_score(*inputs, **keywords) == pytest.approx(
+            ((hot - flat[1]) ** 2).sum(1).mean()
+        )
         top = metrics.top_k_accuracy_score(*flat, k=3, **classes)
-        assert sy.top_k_accuracy(*inputs, k=3, **own) == pytest.approx(top)
+        assert sy.top_k_accuracy(*inputs, k=3, **keywords) == pytest.approx(top)
         expected = sy.expected_calibration_error(flat[1].argmax(1) == flat[0], flat[1].max(1))
-        assert sy.expected_calibration_error(*inputs, **own) == pytest.approx(expected)
+        assert sy.expected_calibration_error(*inputs, **keywords) == pytest.approx(expected)
     guesses = np.nan_to_num(logits).argmax(axis=-1)
     assert sy.accuracy(labels, guesses, ignore_index=-100) == (guesses == labels)[kept].mean()
 
@@ -80,10 +86,10 @@ def test_a_large_vocabulary_is_never_copied():
         for at in zip(*kept.nonzero(), strict=True)
     ]
     tracemalloc.start()
-    found = sy.cross_entropy(labels, logits, from_logits=True, ignore_index=-100)
+    actual = sy.cross_entropy(labels, logits, from_logits=True, ignore_index=-100)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert found == pytest.approx(np.mean(expected))
+    assert actual == pytest.approx(np.mean(expected))
     assert peak < logits.nbytes / 2
 
 
@@ -100,9 +106,9 @@ def test_a_report_on_sequences_takes_a_group_and_a_cluster_for_each(vocabulary):
     report = sy.classification_report(
         labels, y_prob=logits, from_logits=True, ignore_index=-100, **design
     ).to_dict()
-    found = {(row["metric"], row["group"]): row["value"] for row in report["results"]}
+    actual = {(row["metric"], row["group"]): row["value"] for row in report["results"]}
     right = (np.nan_to_num(logits).argmax(-1) == labels)[:2][kept[:2]]
-    assert found["accuracy", "a"] == pytest.approx(right.mean())
+    assert actual["accuracy", "a"] == pytest.approx(right.mean())
     assert (report["rows"], report["settings"]["ignored_rows"]) == (kept.sum(), (~kept).sum())
     assert report["settings"]["clusters"] == 6
 
@@ -131,10 +137,10 @@ def test_chunks_give_what_memory_does():
     labels[2:4] = -100
     chunked = da.from_array(labels, (2, 9)), da.from_array(logits, (2, 9, 7))
     options = {"from_logits": True, "ignore_index": -100}
-    found, expected = (
-        sy.interval(sy.cross_entropy, *own, **options) for own in (chunked, (labels, logits))
+    actual, expected = (
+        sy.interval(sy.cross_entropy, *each, **options) for each in (chunked, (labels, logits))
     )
-    assert vars(found) == pytest.approx(vars(expected))
+    assert vars(actual) == pytest.approx(vars(expected))
 
 
 @pytest.mark.parametrize("kind", [np.array, lambda values: da.from_array(np.array(values), 2)])

@@ -229,7 +229,7 @@ def test_bfloat16():
 
 MONTHS = pd.period_range("2020-01", periods=2, freq="M").repeat(2)
 IDS = [uuid.UUID(int=number) for number in (1, 1, 2, 2)]
-ARROW_IDS = pa.array([own.bytes for own in IDS], pa.uuid())
+ARROW_IDS = pa.array([each.bytes for each in IDS], pa.uuid())
 
 
 @pytest.mark.parametrize(
@@ -247,8 +247,8 @@ def test_periods_and_uuids_name_groups_clusters_and_rows(names):
     design = dict.fromkeys(("groups", "clusters", "row_names"), names)
     report = sy.regression_report([1, 2, 3, 4], [1, 2, 3, 9], reps=10, **design).to_dict()
     last = "2020-02" if isinstance(names[0], pd.Period) else str(IDS[-1])
-    found = {row["group"]: row["value"] for row in report["results"] if row["metric"] == "mae"}
-    assert (found[last], report["settings"]["clusters"]) == (2.5, 2)
+    actual = {row["group"]: row["value"] for row in report["results"] if row["metric"] == "mae"}
+    assert (actual[last], report["settings"]["clusters"]) == (2.5, 2)
     assert report["details"][0]["rows"][0][0] == last
 
 

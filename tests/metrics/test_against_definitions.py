@@ -70,16 +70,16 @@ def both_ways(function, sample, **options):
 
 @given(samples())
 def test_operating_points(sample):
-    found = sy.operating_points(*sample[:2], sample_weight=sample[2])
+    points = sy.operating_points(*sample[:2], sample_weight=sample[2])
     expected = [point[:3] for point in every_point(*sample)[1:]]
-    assert list(zip(found.thresholds, found.tp, found.fp, strict=True)) == expected
+    assert list(zip(points.thresholds, points.tp, points.fp, strict=True)) == expected
 
 
 @given(samples(), SCORES | st.just(0.5))
 def test_at_threshold(sample, threshold):
     expected = [point for point in every_point(*sample) if point.threshold >= threshold][-1]
-    found = both_ways(sy.at_threshold, sample, threshold=threshold)
-    assert (found.tp, found.fp, found.fn, found.tn) == expected[1:]
+    actual = both_ways(sy.at_threshold, sample, threshold=threshold)
+    assert (actual.tp, actual.fp, actual.fn, actual.tn) == expected[1:]
 
 
 @given(samples(), SHARES)
@@ -134,8 +134,8 @@ def test_best_threshold_is_the_highest_of_the_best(sample, cost_fp, cost_fn):
         ({"metric": sy.f_beta, "beta": 2}, lambda p: Fraction(p.tp, 5 * p.tp + 4 * p.fn + p.fp)),
         ({"cost_fp": cost_fp, "cost_fn": cost_fn}, lambda p: -cost_fp * p.fp - cost_fn * p.fn),
     ]:
-        found = both_ways(sy.best_threshold, sample, **options)
-        assert found.threshold == max(points, key=merit).threshold, options
+        actual = both_ways(sy.best_threshold, sample, **options)
+        assert actual.threshold == max(points, key=merit).threshold, options
 
 
 def test_rounding_does_not_decide_between_equally_good_thresholds():
@@ -150,8 +150,8 @@ def test_budgets_on_more_steps_than_are_searched_one_by_one():
     scores = rng.normal(truth)
     negatives = np.sort(scores[~truth])[::-1]
     for allowed in (0, 1, 17, 400, 1234, len(negatives) - 1):
-        found = sy.recall_at_fpr(truth, scores, max_fpr=allowed / len(negatives))
-        assert found == np.mean(scores[truth] > negatives[allowed])
+        actual = sy.recall_at_fpr(truth, scores, max_fpr=allowed / len(negatives))
+        assert actual == np.mean(scores[truth] > negatives[allowed])
 
 
 @given(st.lists(st.integers(0, 2), min_size=4, max_size=4), st.integers(0, 3), st.integers(1, 4))
@@ -170,8 +170,8 @@ def test_calibration_error_with_probabilities_on_the_edges_of_bins(rows, n_bins)
     for happened, stated, weight in rows:
         gaps[max(math.ceil(stated * n_bins) - 1, 0)] += weight * (stated - happened)
     truth, stated, weights = np.array(rows, float).T
-    found = sy.expected_calibration_error(truth, stated, n_bins=n_bins, sample_weight=weights)
-    assert found == pytest.approx(sum(map(abs, gaps)) / weights.sum())
+    actual = sy.expected_calibration_error(truth, stated, n_bins=n_bins, sample_weight=weights)
+    assert actual == pytest.approx(sum(map(abs, gaps)) / weights.sum())
 
 
 def test_calibration_error_of_a_matrix_reads_the_most_probable_class():

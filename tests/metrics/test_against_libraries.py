@@ -123,8 +123,8 @@ def test_probability_matrices(rng, weights):
     loss = sk.log_loss(rows.truth, rows.a, sample_weight=weights)
     logits = np.log(rows.a) + rng.uniform(-900, 900, (SIZE, 1))
     for truth in (rows.truth, rows.perfect, np.array(["a", "b", "c"])[rows.truth]):
-        found = sy.perplexity(truth, logits, from_logits=True, sample_weight=weights)
-        assert found == close(np.exp(loss))
+        actual = sy.perplexity(truth, logits, from_logits=True, sample_weight=weights)
+        assert actual == close(np.exp(loss))
     squares = 3 * sk.mean_squared_error(rows.perfect, rows.a, sample_weight=weights)
     assert sy.brier_score(rows.truth, rows.a, sample_weight=weights) == close(squares)
 

@@ -61,9 +61,11 @@ def test_bad_scores_are_refused_by_item(scores, message):
 
 def test_right_and_wrong_get_wilson_and_tango():
     a, b = [True] * 30 + [False] * 20, [True] * 18 + [False] * 29 + [True] * 3
-    found = sy.interval(sy.mean_score, a)
-    assert found.method == "wilson"
-    assert (found.low, found.high) == pytest.approx(proportion_confint(30, 50, method="wilson"))
+    estimate = sy.interval(sy.mean_score, a)
+    assert estimate.method == "wilson"
+    assert (estimate.low, estimate.high) == pytest.approx(
+        proportion_confint(30, 50, method="wilson")
+    )
     test = sy.compare(sy.mean_score, None, a, b)
     assert test.method == "tango"
     assert test.p_value == pytest.approx(stats.chi2.sf((12 - 3) ** 2 / 15, 1))
@@ -81,8 +83,8 @@ def test_scores_from_0_to_1_keep_their_bounds_there():
 def test_other_scores_get_about_students_interval():
     scores = np.random.default_rng(0).normal(-40, 10, 400)
     expected = stats.ttest_1samp(scores, 0).confidence_interval()
-    found = sy.interval(sy.mean_score, scores)
-    assert (found.low, found.high) == pytest.approx(expected, abs=0.03)
+    estimate = sy.interval(sy.mean_score, scores)
+    assert (estimate.low, estimate.high) == pytest.approx(expected, abs=0.03)
 
 
 def test_copies_of_a_sample_do_not_narrow_the_interval():

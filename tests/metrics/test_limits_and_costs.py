@@ -46,8 +46,8 @@ def test_a_floor_takes_the_highest_threshold_that_reaches_it(seed, least):
     cut, _, fp = next(p for p in points if p[1] / weights[truth].sum() >= least)
     options = {"min_recall": least, "sample_weight": weights}
     assert sy.threshold_at_recall(truth, scores, **options) == cut
-    found = sy.specificity_at_recall(truth, scores, **options)
-    assert found == pytest.approx(1 - fp / weights[~truth].sum())
+    actual = sy.specificity_at_recall(truth, scores, **options)
+    assert actual == pytest.approx(1 - fp / weights[~truth].sum())
 
 
 def test_a_share_of_alerts_is_not_lost_to_rounding():
@@ -92,9 +92,9 @@ def test_too_few_positives_give_no_guarantee():
 def test_the_interval_at_a_floor_reaches_past_the_last_positive():
     # All 40 positives lie above the population's 5th percentile one time in eight.
     truth, scores = np.arange(440) < 40, -np.arange(440)
-    found = sy.interval(sy.specificity_at_recall, truth, scores, min_recall=0.95)
-    assert found.value == 1
-    assert found.low < 0.8
+    estimate = sy.interval(sy.specificity_at_recall, truth, scores, min_recall=0.95)
+    assert estimate.value == 1
+    assert estimate.low < 0.8
 
 
 def test_expected_cost_is_least_at_the_best_threshold():
@@ -105,16 +105,16 @@ def test_expected_cost_is_least_at_the_best_threshold():
         for _, tp, fp in every_point(truth, scores, weights)
     )
     cut = sy.best_threshold(truth, scores, sample_weight=weights, **prices).threshold
-    found = sy.expected_cost(truth, scores >= cut, sample_weight=weights, **prices)
-    assert found == pytest.approx(least)
+    actual = sy.expected_cost(truth, scores >= cut, sample_weight=weights, **prices)
+    assert actual == pytest.approx(least)
 
 
 def test_likelihood_ratios_agree_with_scikit_learn():
     truth, scores, weights = scored(2)
     expected = metrics.class_likelihood_ratios(truth, scores > 0.5, sample_weight=weights)
     ratios = sy.positive_likelihood_ratio, sy.negative_likelihood_ratio
-    found = [ratio(truth, scores > 0.5, sample_weight=weights) for ratio in ratios]
-    assert found == pytest.approx(expected)
+    actual = [ratio(truth, scores > 0.5, sample_weight=weights) for ratio in ratios]
+    assert actual == pytest.approx(expected)
 
 
 def test_likelihood_ratios_have_the_bounds_of_a_risk_ratio():
@@ -123,17 +123,23 @@ def test_likelihood_ratios_have_the_bounds_of_a_risk_ratio():
         (sy.positive_likelihood_ratio, [[800, 200], [300, 2700]]),
         (sy.negative_likelihood_ratio, [[200, 800], [2700, 300]]),
     ):
-        found = sy.interval(ratio, matrix)
-        assert (found.low, found.high) == pytest.approx(Table2x2(table).riskratio_confint(), 1e-3)
+        estimate = sy.interval(ratio, matrix)
+        assert (estimate.low, estimate.high) == pytest.approx(
+            Table2x2(table).riskratio_confint(), 1e-3
+        )
 
 
 def test_likelihood_ratios_have_bounds_with_an_empty_cell():
     matrix = sy.ConfusionMatrix.from_counts(tp=30, fn=0, fp=0, tn=50)
     recall, fpr = beta.ppf(0.025, 30, 1), beta.ppf(0.975, 1, 50)
-    found = sy.interval(sy.positive_likelihood_ratio, matrix)
-    assert (found.value, found.low, found.high) == pytest.approx((math.inf, recall / fpr, math.inf))
-    found = sy.interval(sy.negative_likelihood_ratio, matrix)
-    assert (found.value, found.low, found.high) == pytest.approx((0, 0, (1 - recall) / (1 - fpr)))
+    estimate = sy.interval(sy.positive_likelihood_ratio, matrix)
+    assert (estimate.value, estimate.low, estimate.high) == pytest.approx(
+        (math.inf, recall / fpr, math.inf)
+    )
+    estimate = sy.interval(sy.negative_likelihood_ratio, matrix)
+    assert (estimate.value, estimate.low, estimate.high) == pytest.approx(
+        (0, 0, (1 - recall) / (1 - fpr))
+    )
 
 
 @pytest.mark.parametrize(

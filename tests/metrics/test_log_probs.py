@@ -61,14 +61,14 @@ def test_a_mask_on_single_tokens_and_on_ragged_sequences():
 
 @pytest.mark.parametrize("design", DESIGNS)
 def test_masks_and_sums_give_the_intervals_of_the_sequences(design):
-    def found(a, b, **options):
+    def numbers_of(a, b, **options):
         one = sy.interval(ppl, a, **options, **design)
         gap = sy.compare(ppl, None, a, b, **options, **design)
         return one.value, one.low, one.high, gap.low, gap.high, gap.p_value
 
-    expected = pytest.approx(found(ragged(A), ragged(B)))
-    assert found(A, B, mask=MASK) == expected
-    assert found(A.sum(axis=1), B.sum(axis=1), n_tokens=LENGTHS) == expected
+    expected = pytest.approx(numbers_of(ragged(A), ragged(B)))
+    assert numbers_of(A, B, mask=MASK) == expected
+    assert numbers_of(A.sum(axis=1), B.sum(axis=1), n_tokens=LENGTHS) == expected
 
 
 @pytest.mark.parametrize("design", DESIGNS)
@@ -84,8 +84,8 @@ def test_bits_per_byte_is_a_ratio_of_sums(design, method):
 def test_the_standard_error_of_bits_per_byte_is_the_delta_methods():
     bits = -A.sum(axis=1) / math.log(2)
     residuals = (bits - bits.sum() / SIZES.sum() * SIZES).reshape(20, 3).sum(axis=1)
-    found = sy.interval(sy.bits_per_byte, ragged(A), n_bytes=SIZES, clusters=CLUSTERS)
-    assert found.standard_error == pytest.approx(residuals.std(ddof=1) * 20**0.5 / SIZES.sum())
+    estimate = sy.interval(sy.bits_per_byte, ragged(A), n_bytes=SIZES, clusters=CLUSTERS)
+    assert estimate.standard_error == pytest.approx(residuals.std(ddof=1) * 20**0.5 / SIZES.sum())
 
 
 def test_counts_are_repeated_rows():

@@ -72,10 +72,10 @@ def test_a_row_or_a_label_without_a_value_leaves_the_average_undefined():
 
 def test_the_row_is_the_unit_of_a_multilabel_interval():
     # Copies of a label tell nothing new.
-    copies = (np.tile(own[:, :1], 5) for own in (SETS, GUESSED))
+    copies = (np.tile(each[:, :1], 5) for each in (SETS, GUESSED))
     wrong = SETS[:, 0] != GUESSED[:, 0]
-    found = sy.interval(sy.hamming_loss, *copies)
-    assert found.standard_error == pytest.approx(wrong.std(ddof=1) / np.sqrt(200))
+    estimate = sy.interval(sy.hamming_loss, *copies)
+    assert estimate.standard_error == pytest.approx(wrong.std(ddof=1) / np.sqrt(200))
 
 
 def test_the_multilabel_report():
@@ -88,17 +88,17 @@ def test_the_multilabel_report():
         for row in pickle.loads(pickle.dumps(report)).to_dict()["results"]
         if row["model"] == "a"
     ]
-    found = {(row["metric"], *row["at"].values(), row["group"]): row for row in rows}
-    assert found["f1", "micro", None]["value"] == pytest.approx(
+    actual = {(row["metric"], *row["at"].values(), row["group"]): row for row in rows}
+    assert actual["f1", "micro", None]["value"] == pytest.approx(
         metrics.f1_score(truth, guess, average="micro")
     )
-    assert found["hamming_loss", 1]["value"] == pytest.approx((truth != guess)[1::2].mean())
-    assert found["recall", "x", None]["value"] == pytest.approx(guess[truth[:, 2], 2].mean())
+    assert actual["hamming_loss", 1]["value"] == pytest.approx((truth != guess)[1::2].mean())
+    assert actual["recall", "x", None]["value"] == pytest.approx(guess[truth[:, 2], 2].mean())
     shares, sets = truth.mean(axis=0), np.unique(truth, axis=0, return_counts=True)[1]
-    assert found["hamming_loss", None]["baseline"] == pytest.approx(
+    assert actual["hamming_loss", None]["baseline"] == pytest.approx(
         np.minimum(shares, 1 - shares).mean()
     )
-    assert found["accuracy", None]["baseline"] == sets.max() / 200
+    assert actual["accuracy", None]["baseline"] == sets.max() / 200
     (verdict,) = (each for each in report.findings if each.code == "better-model")
     assert verdict.message.startswith("a beats b on micro F1")
 

@@ -178,10 +178,10 @@ def test_labels_that_look_missing_are_ordinary_classes():
 
 
 def test_one_class_resamples_are_left_out_and_counted():
-    found = sy.bootstrap(sy.roc_auc, [1, 0, 0, 0, 0], [0.6, 0.9, 0.3, 0.2, 0.1], reps=20_000)
-    assert found.value == 0.75
-    assert 1 - found.reps_used / found.reps == pytest.approx(41 / 125, abs=0.012)
-    assert "resamples left out" in str(found)
+    estimate = sy.bootstrap(sy.roc_auc, [1, 0, 0, 0, 0], [0.6, 0.9, 0.3, 0.2, 0.1], reps=20_000)
+    assert estimate.value == 0.75
+    assert 1 - estimate.reps_used / estimate.reps == pytest.approx(41 / 125, abs=0.012)
+    assert "resamples left out" in str(estimate)
 
 
 def test_percentile_with_infinity():
@@ -191,8 +191,8 @@ def test_percentile_with_infinity():
 @pytest.mark.parametrize("method", ["auto", "delong", "percentile"])
 def test_bounds_of_a_nearly_perfect_area_stay_in_range(method):
     truth, scores = [0] * 20 + [1] * 10, [*range(20), 18.5, *range(21, 30)]
-    found = sy.interval(sy.roc_auc, truth, scores, method=method)
-    assert 0 < found.low < found.value == 0.995 < found.high <= 1
+    estimate = sy.interval(sy.roc_auc, truth, scores, method=method)
+    assert 0 < estimate.low < estimate.value == 0.995 < estimate.high <= 1
 
 
 @pytest.mark.parametrize("zeros", [(0.0, -0.0), (-0.0, 0.0), (-0.0, -0.0)])

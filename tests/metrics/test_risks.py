@@ -34,8 +34,8 @@ def test_values_agree_with_statsmodels(logits, weights):
 
 
 def test_huge_logits_converge():
-    found = sy.calibration_slope(TRUTH, 500 * LOGITS, from_logits=True)
-    assert 500 * found == pytest.approx(sy.calibration_slope(TRUTH, RISKS))
+    actual = sy.calibration_slope(TRUTH, 500 * LOGITS, from_logits=True)
+    assert 500 * actual == pytest.approx(sy.calibration_slope(TRUTH, RISKS))
     level = sy.calibration_intercept(TRUTH, 500 * LOGITS, from_logits=True)
     assert expit(500 * LOGITS + level).sum() == pytest.approx(TRUTH.sum())
 
@@ -45,8 +45,8 @@ def test_standard_errors_are_the_sandwich(clusters):
     groups = np.arange(800) if clusters is None else clusters
     robust = {"cov_type": "cluster", "cov_kwds": {"groups": groups}}
     for metric, fit in regressions(LOGITS, **robust):
-        found = sy.interval(metric, TRUTH, RISKS, method="influence", clusters=clusters)
-        assert found.standard_error == pytest.approx(fit.bse[-1], rel=1e-3)
+        estimate = sy.interval(metric, TRUTH, RISKS, method="influence", clusters=clusters)
+        assert estimate.standard_error == pytest.approx(fit.bse[-1], rel=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -70,10 +70,10 @@ def test_undefined_values_say_why(metric, truth, risks, reason):
 
 def test_a_row_of_weight_0_may_be_certain():
     weights = np.arange(801) < 800
-    found = sy.interval(
+    estimate = sy.interval(
         sy.calibration_slope, np.append(TRUTH, 1), np.append(RISKS, 0), sample_weight=weights * 1
     )
-    assert found.low < found.value == pytest.approx(sy.calibration_slope(TRUTH, RISKS))
+    assert estimate.low < estimate.value == pytest.approx(sy.calibration_slope(TRUTH, RISKS))
 
 
 def test_observed_over_expected():
@@ -84,9 +84,9 @@ def test_net_benefit_and_its_curve_agree_with_dcurves():
     dcurves, thresholds = pytest.importorskip("dcurves"), [0.0, 0.05, 0.2, 0.5, 0.8]
     risks = RISKS.round(2)
     table = dcurves.dca(pd.DataFrame({"y": TRUTH, "model": risks}), "y", ["model"], thresholds)
-    expected = {name: own["net_benefit"].tolist() for name, own in table.groupby("model")}
-    found = [sy.net_benefit(TRUTH, risks, threshold=own) for own in thresholds]
-    assert found == pytest.approx(expected["model"])
+    expected = {name: value["net_benefit"].tolist() for name, value in table.groupby("model")}
+    actual = [sy.net_benefit(TRUTH, risks, threshold=value) for value in thresholds]
+    assert actual == pytest.approx(expected["model"])
     ax = pytest.importorskip("matplotlib.figure").Figure().add_subplot()
     sy.plot.decision_curve(TRUTH, risks, thresholds=thresholds, ax=ax)
     drawn = {line.get_label(): line.get_ydata() for line in ax.lines}

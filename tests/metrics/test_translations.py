@@ -57,8 +57,8 @@ def test_equals_sacrebleu(ours, theirs, references):
     rng = np.random.default_rng(references)
     for size in [1, 2, 3, 30] * 25:
         streams, texts = corpus(rng, size, references)
-        found = ours(list(zip(*streams, strict=True)), texts)
-        assert found == pytest.approx(theirs(texts, streams).score, abs=1e-9), (streams, texts)
+        actual = ours(list(zip(*streams, strict=True)), texts)
+        assert actual == pytest.approx(theirs(texts, streams).score, abs=1e-9), (streams, texts)
 
 
 @PAIRS

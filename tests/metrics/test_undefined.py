@@ -44,8 +44,8 @@ class TestEachReason:
 
     def test_carries_through_inference(self, metric, truth, guess, reason):
         for estimate in (sy.bootstrap, sy.interval):
-            found = estimate(metric, truth, guess, reps=10)
-            assert found.value.reason == found.low.reason == found.high.reason == reason
+            result = estimate(metric, truth, guess, reps=10)
+            assert result.value.reason == result.low.reason == result.high.reason == reason
         assert sy.compare(metric, truth, guess, guess, reps=10).p_value.reason == reason
 
 
@@ -59,8 +59,8 @@ def test_a_total_miss_counts_as_zero_in_dice_averages_and_resamples():
     assert sy.dice([1, 0], [0, 1]) == 0
     assert sy.f1(list("aab"), list("aaa"), average="macro") == pytest.approx(0.4)
     # A third of the resamples lack the one true positive, and nearly none lack every positive.
-    found = sy.bootstrap(sy.f1, [1] * 10 + [0], [1] + [0] * 10)
-    assert (found.low, found.reps_used) == (0, 2000)
+    estimate = sy.bootstrap(sy.f1, [1] * 10 + [0], [1] + [0] * 10)
+    assert (estimate.low, estimate.reps_used) == (0, 2000)
 
 
 def test_a_chosen_value_applies_to_each_class():

@@ -49,18 +49,18 @@ class TestLabels:
         ],
     )
     def test_spam_rule_wald_intervals(self, spambase, metric, bounds):
-        found = sy.interval(metric, spambase.Class, spambase.rule, method="wald")
-        assert (round(found.low, 3), round(found.high, 3)) == bounds
+        estimate = sy.interval(metric, spambase.Class, spambase.rule, method="wald")
+        assert (round(estimate.low, 3), round(estimate.high, 3)) == bounds
 
     def test_spam_rule_f1_bootstrap(self, spambase):
-        found = sy.bootstrap(sy.f1, spambase.Class, spambase.rule)
-        assert (found.low, found.high) == pytest.approx((0.631, 0.666), abs=0.003)
+        estimate = sy.bootstrap(sy.f1, spambase.Class, spambase.rule)
+        assert (estimate.low, estimate.high) == pytest.approx((0.631, 0.666), abs=0.003)
 
     def test_spam_rule_against_flagging_nothing(self, spambase):
         nothing = np.zeros(len(spambase), bool)
-        found = sy.compare(sy.accuracy, spambase.Class, spambase.rule, nothing, method="t")
-        assert round(found.difference, 4) == 0.1067
-        assert (round(found.low, 3), round(found.high, 3)) == (0.088, 0.125)
+        comparison = sy.compare(sy.accuracy, spambase.Class, spambase.rule, nothing, method="t")
+        assert round(comparison.difference, 4) == 0.1067
+        assert (round(comparison.low, 3), round(comparison.high, 3)) == (0.088, 0.125)
 
     def test_flagging_everything_and_nothing(self, spambase):
         truth, ones = spambase.Class, np.ones(len(spambase), int)
@@ -93,8 +93,8 @@ class TestLabels:
 
     @pytest.mark.parametrize(("method", "high"), [("wilson", 0.003827), ("exact", 0.003682)])
     def test_none_of_a_thousand(self, method, high):
-        found = sy.proportion_interval(0, 1000, method=method)
-        assert (found.value, found.low, round(found.high, 6)) == (0, 0, high)
+        estimate = sy.proportion_interval(0, 1000, method=method)
+        assert (estimate.value, estimate.low, round(estimate.high, 6)) == (0, 0, high)
 
     def test_identities_of_f_scores(self):
         matrix = sy.ConfusionMatrix.from_counts(tp=7, fn=3, fp=13, tn=20)
@@ -121,9 +121,9 @@ class TestScores:
         ],
     )
     def test_spambase_columns(self, spambase, column, area, bounds):
-        found = sy.bootstrap(sy.roc_auc, spambase.Class, spambase[column])
-        assert round(found.value, 7) == area
-        assert (found.low, found.high) == pytest.approx(bounds, abs=0.007)
+        estimate = sy.bootstrap(sy.roc_auc, spambase.Class, spambase[column])
+        assert round(estimate.value, 7) == area
+        assert (estimate.low, estimate.high) == pytest.approx(bounds, abs=0.007)
         assert round(1 - sy.roc_auc(spambase.Class, -spambase[column]), 7) == area
 
     @pytest.mark.parametrize(
@@ -141,14 +141,14 @@ class TestScores:
         point = sy.at_threshold(spambase.Class, spambase.score, threshold=threshold)
         f1 = sy.f1(spambase.Class, spambase.score >= threshold)
         assert cells(point) == counts
-        found = np.round([point.precision, point.recall, f1, point.accuracy], 4)
-        assert found[: len(rates)].tolist() == rates
+        actual = np.round([point.precision, point.recall, f1, point.accuracy], 4)
+        assert actual[: len(rates)].tolist() == rates
 
     def test_spambase_best_f1_and_one_percent_budget(self, spambase):
         point = sy.best_threshold(spambase.Class, spambase.score, metric=sy.f1)
         f1 = sy.f1(spambase.Class, spambase.score >= point.threshold)
-        found = np.round([f1, point.threshold, point.precision, point.recall], 4)
-        assert found.tolist() == [0.7008, 0.3573, 0.5908, 0.8610]
+        actual = np.round([f1, point.threshold, point.precision, point.recall], 4)
+        assert actual.tolist() == [0.7008, 0.3573, 0.5908, 0.8610]
         assert sy.recall_at_fpr(spambase.Class, spambase.score, max_fpr=0.01) == 4 / 1813
 
     def test_nsl_kdd_threshold_carried_to_the_test_set(self, shared_data):
@@ -171,8 +171,8 @@ class TestScores:
 class TestProbabilities:
     @pytest.mark.parametrize(("base", "total"), [(2, 1.321928), (None, 0.9162907), (10, 0.39794)])
     def test_summed_cross_entropy_in_each_unit(self, base, total):
-        found = sy.cross_entropy([0, 1], [[0.8, 0.2], [0.5, 0.5]], base=base, reduction="sum")
-        assert found == pytest.approx(total, abs=1e-7)
+        actual = sy.cross_entropy([0, 1], [[0.8, 0.2], [0.5, 0.5]], base=base, reduction="sum")
+        assert actual == pytest.approx(total, abs=1e-7)
 
     @pytest.mark.parametrize(("true", "bits"), [(0, 1), (1, 2), (2, 2)])
     def test_one_row(self, true, bits):

@@ -21,8 +21,8 @@ TRUTH, SCORES = [1, 0, 1, 0], [0.9, 0.8, 0.7, 0.6]
 
 
 def line(ax, label):
-    (found,) = (drawn for drawn in ax.lines if drawn.get_label().startswith(label))
-    return found.get_xydata()
+    (line,) = (drawn for drawn in ax.lines if drawn.get_label().startswith(label))
+    return line.get_xydata()
 
 
 def dots(ax):
@@ -137,9 +137,9 @@ def test_the_pr_band_is_that_of_a_plain_bootstrap(detector):
     truth, scores = detector[0][:600], detector[1]["sharp"][:600]
     rng, drawn = np.random.default_rng(2), []
     for rows in rng.integers(600, size=(1000, 600)):
-        found = np.cumsum(truth[rows][np.argsort(-scores[rows])])
-        first = np.argmax(found >= 0.8 * found[-1])
-        drawn.append(found[first] / (first + 1))
+        caught = np.cumsum(truth[rows][np.argsort(-scores[rows])])
+        first = np.argmax(caught >= 0.8 * caught[-1])
+        drawn.append(caught[first] / (first + 1))
     expected = np.quantile(drawn, [0.025, 0.975])
     assert band_at(sy.plot.pr(truth, scores), 0.8) == pytest.approx(expected, abs=0.02)
 

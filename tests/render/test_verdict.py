@@ -74,5 +74,5 @@ def test_a_page_of_a_new_task_shows_each_finding_once(tmp_path):
     findings = [Finding(code, "x", f"About {code}.") for code in ("better-model", "new-code")]
     report = sy.Report(content_of("xy", findings, [contrast("x", "y", "a")]))
     texts = Page(saved(report, tmp_path / "r.html")).texts
-    assert [text for text in texts if "About" in text] == [found.message for found in findings]
+    assert [text for text in texts if "About" in text] == [finding.message for finding in findings]
     assert texts[texts.index("Verdict") + 1] == "x is better than y on BLEU."

@@ -32,10 +32,10 @@ def test_a_gate_may_ask_for_another_k():
 def test_the_mean_over_groups_has_the_error_of_a_stratified_sample():
     scores = [1] * 270 + [0] * 30 + [1] * 20 + [0] * 80
     report = sy.benchmark_report(scores, groups=["easy"] * 300 + ["hard"] * 100)
-    found = result(report, "mean_score_over_groups")
-    assert found["value"] == pytest.approx((0.9 + 0.2) / 2)
+    row = result(report, "mean_score_over_groups")
+    assert row["value"] == pytest.approx((0.9 + 0.2) / 2)
     error = np.sqrt(0.9 * 0.1 / 300 + 0.2 * 0.8 / 100) / 2
-    assert found["standard_error"] == pytest.approx(error, rel=0.01)
+    assert row["standard_error"] == pytest.approx(error, rel=0.01)
     assert result(pickle.loads(pickle.dumps(report)), "mean_score")["value"] == 290 / 400
 
 

@@ -35,7 +35,7 @@ def test_baselines_and_confusions():
     assert baselines == pytest.approx([50 / 90, 1 / 3, 0])
     assert listing(report, "confusions") == [["c", "b", 12], ["a", "b", 7]]
     assert listing(report, "confusion_matrix")[0] == ["a", 3, 7, 0]
-    assert [found.code for found in report.findings] == ["beats-baseline"]
+    assert [finding.code for finding in report.findings] == ["beats-baseline"]
 
 
 @pytest.mark.parametrize(

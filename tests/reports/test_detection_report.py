@@ -80,7 +80,7 @@ def test_alerts_per_find(counts, alerts):
 )
 def test_the_verdict_on_a_budget(shift, rows, verdict):
     report = detect(TRUTH[:rows], SCORES[:rows] + shift, max_fpr=0.05, validation=(TRUTH, SCORES))
-    assert [found.code for found in report.findings if "budget" in found.code] == [verdict]
+    assert [finding.code for finding in report.findings if "budget" in finding.code] == [verdict]
     assert not said(report, "threshold-on-same-rows")
 
 
@@ -113,7 +113,10 @@ def test_a_finding_appears_with_its_cause(code):
 def test_a_sound_detector_gets_no_warning():
     calibrated = 1 / (1 + np.exp(2 - 2 * SCORES))
     report = detect(TRUTH, calibrated, max_fpr=0.05, groups=HALVES, probabilities=True)
-    assert {found.code for found in report.findings} == {"beats-baseline", "threshold-on-same-rows"}
+    assert {finding.code for finding in report.findings} == {
+        "beats-baseline",
+        "threshold-on-same-rows",
+    }
 
 
 def test_a_threshold_from_the_same_rows_is_chosen_afresh_in_each_resample():

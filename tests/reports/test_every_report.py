@@ -119,8 +119,8 @@ def test_a_group_has_the_interval_of_its_subset(task, design):
         inputs, metric, options = (BINARY, inputs[1] >= 0.5), sy.recall, {"threshold": 0.5}
     report = task.report(*inputs, groups=GROUPS, reps=50, **design, **options)
     west = GROUPS == "west"
-    own = {name: column[west] for name, column in design.items()}
-    alone = sy.interval(metric, *(column[west] for column in inputs), reps=50, **own)
+    in_west = {name: column[west] for name, column in design.items()}
+    alone = sy.interval(metric, *(column[west] for column in inputs), reps=50, **in_west)
     row = result(report, metric.__name__, group="west")
     assert [row["value"], row["low"], row["high"]] == pytest.approx(
         [alone.value, alone.low, alone.high]

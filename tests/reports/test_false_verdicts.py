@@ -172,14 +172,14 @@ def test_runs_that_differ_are_named_where_a_limit_is_unclear():
 
 
 def test_precision_covers_where_every_positive_is_found_before_the_budget_is_spent():
-    found, alarms = 0.3 * stats.norm.cdf(4 + stats.norm.ppf(0.05)), 0.7 * 0.05
+    caught, alarms = 0.3 * stats.norm.cdf(4 + stats.norm.ppf(0.05)), 0.7 * 0.05
     covered = 0
     for seed in range(30):
         rng = np.random.default_rng(seed)
         truth = rng.random(400) < 0.3
         report = sy.detection_report(truth, rng.normal(size=400) + 4 * truth, max_fpr=0.05, reps=20)
         row = result(report, "precision")
-        covered += row["low"] <= found / (found + alarms) <= row["high"]
+        covered += row["low"] <= caught / (caught + alarms) <= row["high"]
     assert covered >= 27
 
 
@@ -204,7 +204,7 @@ def group_winners(report, metric):
 @pytest.mark.parametrize("lead", [0, 1])
 def test_a_lucky_threshold_wins_in_no_group(validated, lead):
     truth, groups = np.arange(2000) < 1500, np.arange(2000) % 2
-    found = []
+    winners = []
     for seed in range(8):
         noise = np.random.default_rng(seed).normal(size=(2, 2, 2000))
         test, held = (
@@ -218,9 +218,9 @@ def test_a_lucky_threshold_wins_in_no_group(validated, lead):
             validation=(truth, held) if validated else None,
             metrics=["f1"],
         )
-        found += [group_winners(report, metric) for metric in ("recall", "f1")]
+        winners += [group_winners(report, metric) for metric in ("recall", "f1")]
     # By the groups' own tests alone, over half of the equal pairs get a winner.
-    assert sum(own != [None, "a" if lead else None] for own in found) <= 2
+    assert sum(winner != [None, "a" if lead else None] for winner in winners) <= 2
 
 
 def test_a_likelihood_ratio_wins_only_at_an_equal_rate():

@@ -27,7 +27,7 @@ detect = partial(sy.detection_report, TRUTH, SCORES, threshold=0.5, groups=COLUM
 
 
 def row_of(report, key, **where):
-    (row,) = (own for own in report.to_dict()[key] if where.items() <= own.items())
+    (row,) = (each for each in report.to_dict()[key] if where.items() <= each.items())
     return row
 
 
@@ -57,12 +57,15 @@ def test_values_agree_with_fairlearn(names, weights):
 
 @pytest.mark.parametrize("reference", [None, "s"])
 def test_a_gap_in_a_share_has_fishers_test(reference):
-    found, region = (SCORES["old"] >= 0.5)[TRUTH == 1], COLUMNS["region"][TRUTH == 1]
-    own, other = found[region == "n"], found[region != "n" if reference is None else region == "s"]
+    caught, region = (SCORES["old"] >= 0.5)[TRUTH == 1], COLUMNS["region"][TRUTH == 1]
+    of_group, other = (
+        caught[region == "n"],
+        caught[region != "n" if reference is None else region == "s"],
+    )
     report = detect(reference_group=reference)
     gap = row_of(report, "gaps", model="old", metric="recall", group_by="region", group="n")
-    assert gap["difference"] == pytest.approx(own.mean() - other.mean())
-    table = [[side.sum(), (~side).sum()] for side in (own, other)]
+    assert gap["difference"] == pytest.approx(of_group.mean() - other.mean())
+    table = [[side.sum(), (~side).sum()] for side in (of_group, other)]
     doubled = 2 * min(stats.fisher_exact(table, side).pvalue for side in ("less", "greater"))
     assert gap["p_value"] in (
         pytest.approx(stats.fisher_exact(table).pvalue),
@@ -77,17 +80,21 @@ def test_a_gap_in_a_mean_is_near_welchs_interval():
     errors = np.abs(SCORES["new"] - TRUTH)
     report = sy.regression_report(TRUTH, SCORES["new"], groups=COLUMNS, reps=50)
     for column, group in (("region", "w"), ("region", "n"), ("sex", "f")):
-        own = COLUMNS[column] == group
-        welch = stats.ttest_ind(errors[own], errors[~own], equal_var=False).confidence_interval()
+        of_group = COLUMNS[column] == group
+        welch = stats.ttest_ind(
+            errors[of_group], errors[~of_group], equal_var=False
+        ).confidence_interval()
         gap = row_of(report, "gaps", metric="mae", group=group)
-        assert gap["difference"] == pytest.approx(errors[own].mean() - errors[~own].mean())
+        assert gap["difference"] == pytest.approx(
+            errors[of_group].mean() - errors[~of_group].mean()
+        )
         assert [gap["low"], gap["high"]] == pytest.approx(welch, abs=0.06 * np.ptp(welch))
 
 
 def test_the_overall_winner_is_caught_where_it_loses():
     report = detect()
     row = row_of(report, "group_comparisons", metric="roc_auc", group="w")
-    new, old = (sk.roc_auc_score(TRUTH[IN_WEST], own[IN_WEST]) for own in SCORES.values())
+    new, old = (sk.roc_auc_score(TRUTH[IN_WEST], scores[IN_WEST]) for scores in SCORES.values())
     assert (row["difference"], row["winner"]) == (pytest.approx(new - old), "old")
     assert "new: it beats old on ROC AUC overall, but is clearly worse in group w" in said(
         report, "worse-in-group"
@@ -133,8 +140,10 @@ def test_rows_needed_and_the_smallest_detectable_gap():
 def test_each_group_says_which_class_it_lacks(groups):
     group = np.repeat(np.arange(groups), 3)
     report = sy.detection_report(group % 2, np.arange(len(group)) / 2, groups=group)
-    found = {row["group"]: row["undefined"] for row in results(report, "roc_auc")}
-    assert [found[own] for own in range(groups)] == ["no positives", "no negatives"] * (groups // 2)
+    reasons = {row["group"]: row["undefined"] for row in results(report, "roc_auc")}
+    assert [reasons[index] for index in range(groups)] == ["no positives", "no negatives"] * (
+        groups // 2
+    )
     assert ("undefined in every group" in report.to_text(full=True)) == (groups == 400)
 
 

@@ -17,10 +17,10 @@ def report(risks, **options):
 
 def test_the_nearer_model_is_named():
     for stretch in (2, 0.5):
-        found = report({"off": expit(stretch * LOGITS), "right": expit(LOGITS)})
-        assert said(found, "better-model").startswith("right beats off on calibration slope")
+        made = report({"off": expit(stretch * LOGITS), "right": expit(LOGITS)})
+        assert said(made, "better-model").startswith("right beats off on calibration slope")
 
 
 def test_slopes_on_either_side_have_no_winner():
-    found = report({"a": expit(LOGITS / 0.7), "b": expit(LOGITS / 1.3)})
-    assert "cannot tell if a or b is nearer to 1" in said(found, "cannot-tell")
+    made = report({"a": expit(LOGITS / 0.7), "b": expit(LOGITS / 1.3)})
+    assert "cannot tell if a or b is nearer to 1" in said(made, "cannot-tell")

@@ -60,7 +60,7 @@ def test_a_report_gives_the_interval_of_the_function(name, metric, limit):
 )
 def test_verdicts(target, shift, code):
     report = detect(TRUTH, SCORES + shift, validation=(TRUTH, SCORES), **target)
-    assert {found.code for found in report.findings} == {"beats-baseline", code}
+    assert {finding.code for finding in report.findings} == {"beats-baseline", code}
 
 
 def test_validation_rows_keep_the_share_of_alerts():

@@ -27,7 +27,7 @@ def test_the_weighted_median_is_the_baseline_of_mae():
 
 
 def test_a_sound_model_gets_no_warning():
-    assert [found.code for found in sy.regression_report(TRUTH, GUESS).findings] == [
+    assert [finding.code for finding in sy.regression_report(TRUTH, GUESS).findings] == [
         "beats-baseline"
     ]
 

@@ -72,9 +72,9 @@ def test_a_speaker_who_is_one_cluster_gets_the_interval_of_the_own_utterances():
     report = sy.sequence_report(references, heard, clusters=speakers, groups=speakers)
     for speaker, rows in (("ann", slice(9)), ("bo", slice(9, None))):
         alone = sy.interval(sy.word_error_rate, references[rows], heard[rows])
-        found = result(report, "word_error_rate", group=speaker)
-        assert found["low"] < found["high"]
-        assert (found["low"], found["high"]) == pytest.approx((alone.low, alone.high))
+        actual = result(report, "word_error_rate", group=speaker)
+        assert actual["low"] < actual["high"]
+        assert (actual["low"], actual["high"]) == pytest.approx((alone.low, alone.high))
     assert "within one cluster has the interval of its own rows" in " ".join(
         report.to_text(full=True).split()
     )

@@ -43,7 +43,7 @@ def test_a_report_of_the_first_release_opens_whole(task, tmp_path):
     assert report.to_dict() == data
     assert report.to_frame()["metric"].to_list() == [row["metric"] for row in data["results"]]
     text = " ".join(report.to_text(full=True).split())
-    assert all(found["message"] in text for found in data["findings"])
+    assert all(finding["message"] in text for finding in data["findings"])
     for suffix in ("md", "csv", "tex"):
         report.save(tmp_path / f"report.{suffix}")
     pair = data["comparisons"][0]
@@ -104,7 +104,7 @@ def test_changes_take_the_samples_as_independent():
     old, new = np.abs(rng.normal(5, 1, 4000)), np.abs(rng.normal(5.3, 1, 3000))
     stored = sy.regression_report(0 * old, old, reps=20, level=0.9)
     report = sy.regression_report(0 * new, {"renamed": new}, reps=20, against=stored)
-    (row,) = (own for own in report.to_dict()["changes"] if own["metric"] == "mae")
+    (row,) = (each for each in report.to_dict()["changes"] if each["metric"] == "mae")
     gap, half = new.mean() - old.mean(), 1.96 * math.sqrt(new.var() / 3000 + old.var() / 4000)
     assert [row["difference"], row["low"], row["high"]] == pytest.approx(
         [gap, gap - half, gap + half], abs=5e-4

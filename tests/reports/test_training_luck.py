@@ -19,24 +19,24 @@ SIZE = 200
 TRUTH, GROUPS = np.arange(SIZE) % 2, np.repeat(["a", "b"], SIZE // 2)
 NOISE = [RNG.normal(0, spread, SIZE) for spread in (0.4, 0.5, 0.6, 0.9, 1.1)]
 TASKS = {
-    "detect": (sy.detection_report, (TRUTH,), [TRUTH + own for own in NOISE], sy.roc_auc),
+    "detect": (sy.detection_report, (TRUTH,), [TRUTH + each for each in NOISE], sy.roc_auc),
     "classify": (
         sy.classification_report,
         (TRUTH,),
-        [(TRUTH + own > 0.5).astype(int) for own in NOISE],
+        [(TRUTH + each > 0.5).astype(int) for each in NOISE],
         sy.accuracy,
     ),
-    "regress": (sy.regression_report, (TRUTH,), [TRUTH + own for own in NOISE], sy.mse),
+    "regress": (sy.regression_report, (TRUTH,), [TRUTH + each for each in NOISE], sy.mse),
     "wer": (
         sy.sequence_report,
         (["go left"] * SIZE,),
-        [np.where(np.abs(own) < 0.5, "go left", "go lift") for own in NOISE],
+        [np.where(np.abs(each) < 0.5, "go left", "go lift") for each in NOISE],
         sy.word_error_rate,
     ),
     "perplexity": (
         sy.perplexity_report,
         (),
-        [-np.abs(own) for own in NOISE],
+        [-np.abs(each) for each in NOISE],
         sy.perplexity_from_log_probs,
     ),
 }
@@ -45,7 +45,7 @@ FOLDS, REPEATS = np.arange(SIZE) // 2 % 5, np.arange(SIZE) // 10 % 2
 
 
 def comparison(report, metric):
-    (row,) = (own for own in report.to_dict()["comparisons"] if own["metric"] == metric)
+    (row,) = (each for each in report.to_dict()["comparisons"] if each["metric"] == metric)
     return row
 
 
@@ -53,12 +53,12 @@ def comparison(report, metric):
 def test_a_model_of_several_runs_is_one_model(make, truth, each, metric, tmp_path):
     models = {"new": sy.Runs(each[:3]), "old": sy.Runs(each[3:])}
     report = make(*truth, models, groups=GROUPS, reps=50)
-    values = [metric(*truth, own) for own in each]
+    values = [metric(*truth, entry) for entry in each]
     row = result(report, metric.__name__, model="new")
     assert (row["value"], row["method"]) == (pytest.approx(np.mean(values[:3])), "runs-t")
     difference = comparison(report, metric.__name__)["difference"]
     assert difference == pytest.approx(np.mean(values[:3]) - np.mean(values[3:]))
-    in_a = [metric(*(own[:100] for own in (*truth, run))) for run in each[3:]]
+    in_a = [metric(*(entry[:100] for entry in (*truth, run))) for run in each[3:]]
     name = metric.__name__
     if metric is not sy.mse:
         assert result(report, name, model="old", group="a")["value"] == pytest.approx(np.mean(in_a))
@@ -78,9 +78,9 @@ def test_the_variance_is_that_of_the_runs_plus_that_of_the_rows():
 
 
 def test_each_run_has_its_own_threshold_and_the_first_is_shown():
-    runs = [scale * own for scale, own in zip((1, 10, 100), TASKS["detect"][2], strict=False)]
+    runs = [scale * each for scale, each in zip((1, 10, 100), TASKS["detect"][2], strict=False)]
     report = sy.detection_report(TRUTH, sy.Runs(runs), max_fpr=0.1, metrics="jaccard", reps=20)
-    recalls = [sy.recall_at_fpr(TRUTH, own, max_fpr=0.1) for own in runs]
+    recalls = [sy.recall_at_fpr(TRUTH, each, max_fpr=0.1) for each in runs]
     assert result(report, "recall")["value"] == pytest.approx(np.mean(recalls))
     assert result(report, "tp")["value"] == pytest.approx(100 * recalls[0])
     assert "those of the first run" in " ".join(report.to_text(full=True).split())
@@ -90,7 +90,7 @@ def test_a_class_has_the_mean_over_the_runs():
     runs = TASKS["classify"][2]
     report = sy.classification_report(TRUTH, sy.Runs(runs), reps=20)
     (row,) = results(report, "recall", **{"class": 1})
-    recalls = [sk.recall_score(TRUTH, own) for own in runs]
+    recalls = [sk.recall_score(TRUTH, each) for each in runs]
     assert row["value"] == pytest.approx(np.mean(recalls))
     assert row["low"] < stats.ttest_1samp(recalls, 0).confidence_interval().low
 
@@ -109,7 +109,7 @@ def test_folds_get_the_corrected_t(make, truth, each, metric):
     )
     parts = [(fold == FOLDS) & (repeat == REPEATS) for fold in range(5) for repeat in range(2)]
     a, b = (
-        np.array([metric(*(np.asarray(own)[part] for own in (*truth, run))) for part in parts])
+        np.array([metric(*(np.asarray(entry)[part] for entry in (*truth, run))) for part in parts])
         for run in each[:2]
     )
     error = np.sqrt((1 / 10 + 1 / 4) * np.var(a - b, ddof=1))
@@ -117,7 +117,7 @@ def test_folds_get_the_corrected_t(make, truth, each, metric):
     assert row["p_value"] == pytest.approx(2 * stats.t.sf(abs(np.mean(a - b)) / error, 9))
     assert result(report, metric.__name__, model="a")["value"] == pytest.approx(a.mean())
     rows = report.to_dict()["results"]
-    assert {own["method"] for own in rows if own["low"] is not None} == {"corrected-t"}
+    assert {entry["method"] for entry in rows if entry["low"] is not None} == {"corrected-t"}
 
 
 def test_a_fold_without_a_value_is_named():
@@ -136,7 +136,7 @@ def test_a_class_has_the_mean_over_the_folds():
 
 def test_labels_and_probabilities_come_from_the_same_runs():
     labels = TASKS["classify"][2][:2]
-    stated = sy.Runs([0.2 + 0.6 * own for own in labels])
+    stated = sy.Runs([0.2 + 0.6 * each for each in labels])
     report = sy.classification_report(TRUTH, {"m": sy.Runs(labels)}, y_prob=stated, reps=20)
     assert report.to_dict()["settings"]["runs"] == {"m": 2}
     with pytest.raises(sy.InputError, match="2 runs, and its other predictions have 1"):
@@ -154,5 +154,5 @@ def test_a_models_own_threshold_and_validation_rows_serve_its_runs():
     models = {"a": sy.Runs(runs)}
     limits = {"threshold": {"a": 0.5}, "max_fpr": 0.1, "validation": (TRUTH, sy.Runs(runs))}
     report = sy.detection_report(TRUTH, models, reps=20, **limits)
-    expected = np.mean([sk.recall_score(TRUTH, own >= 0.5) for own in runs])
+    expected = np.mean([sk.recall_score(TRUTH, each >= 0.5) for each in runs])
     assert result(report, "recall", thresholds="a=0.5")["value"] == pytest.approx(expected)

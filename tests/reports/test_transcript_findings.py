@@ -10,7 +10,7 @@ from steelyard.tasks.parts.transcript_findings import (
 PLAIN = {"unit": "word", "normalize": None, "costs": "unit"}
 
 
-def found(references, hypotheses, **options):
+def findings_of(references, hypotheses, **options):
     settings = PLAIN | options
     counts = count_edits(references, hypotheses, **settings)
     return dict(model_findings(references, hypotheses, counts, settings))
@@ -19,13 +19,13 @@ def found(references, hypotheses, **options):
 @pytest.mark.parametrize("mark", ["<unk>", "[door slams]", "{laugh}", "(%hesitation)", "</s>"])
 @pytest.mark.parametrize("normalize", [None, "basic"])
 def test_marks_in_brackets_are_pointed_out(mark, normalize):
-    sentence = found([f"go {mark}", "on"], ["go", f"{mark} on"], normalize=normalize)
+    sentence = findings_of([f"go {mark}", "on"], ["go", f"{mark} on"], normalize=normalize)
     assert f"2 times in the references and hypotheses: {mark!r}" in sentence["bracketed-marks"]
 
 
 def test_marks_that_are_not_scored_are_not_pointed_out():
-    assert not found(["go [noise]"], ["go <unk>"], normalize="whisper")
-    assert not found(["1 < 2 and 3 > 2 (as we know)"], ["1 < 2"])
+    assert not findings_of(["go [noise]"], ["go <unk>"], normalize="whisper")
+    assert not findings_of(["1 < 2 and 3 > 2 (as we know)"], ["1 < 2"])
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ def test_words_are_not_scored_in_a_script_without_spaces(text):
     for score in sy.word_error_rate, sy.edit_counts, sy.sequence_report:
         with pytest.raises(sy.InputError, match=r"no spaces between words.*--unit character"):
             score([text], [text])
-    assert not found([text], [text], unit="character")
+    assert not findings_of([text], [text], unit="character")
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def test_scores_lengths_and_signatures_are_sacrebleus(texts, tokenize, second):
     references = list(zip(*streams, strict=True))
     report = sy.translation_report(references, texts["literal"], tokenize=tokenize, reps=20)
     settings, bleu, chrf = report.to_dict()["settings"], BLEU(tokenize=tokenize), CHRF()
-    words, characters = (own.corpus_score(texts["literal"], streams) for own in (bleu, chrf))
+    words, characters = (scorer.corpus_score(texts["literal"], streams) for scorer in (bleu, chrf))
     names = "bleu", "chrf", "hypothesis_length", "reference_length"
     assert [result(report, name)["value"] for name in names] == pytest.approx(
         [words.score, characters.score, words.sys_len, words.ref_len], abs=1e-9

@@ -83,16 +83,16 @@ def test_a_totals_row_in_a_streamed_parquet_file():
 
 def test_lines_that_end_in_cr_come_in_pieces():
     path = save("label,score\r" + "a,1\r" * 1000)
-    found = stream_predictions(
+    table = stream_predictions(
         ReadRequest([path], [LABEL], {"m": [SCORE]}, [], ReadOptions()), Runner(32_000)
     )
-    assert max(len(part.run()[SCORE].values) for part in found.stream.parts([SCORE])) < 200
+    assert max(len(part.run()[SCORE].values) for part in table.stream.parts([SCORE])) < 200
 
 
 @pytest.mark.parametrize("form", ["clean", "parquet"])
 def test_a_file_that_is_replaced_between_passes(form):
     path = save(SAME[form])
-    found = stream_predictions(
+    table = stream_predictions(
         ReadRequest([path], [LABEL], {"m": [SCORE]}, [], ReadOptions()), Runner()
     )
     before = os.stat(path)
@@ -100,7 +100,7 @@ def test_a_file_that_is_replaced_between_passes(form):
         os.replace(save(file.read().replace(b"0.93", b"0.39"), "new"), path)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
     with pytest.raises(InputError, match="changed while it was being read"):
-        found.stream.parts([SCORE])[0].run()
+        table.stream.parts([SCORE])[0].run()
 
 
 def mangled(content, rng):
@@ -117,7 +117,7 @@ def test_damaged_files_are_read_or_refused():
     rng = random.Random(0)
     for _ in range(int(os.environ.get("FUZZ_CASES", 150))):
         path = save(mangled(rng.choice([*SAME.values()]), rng))
-        found = outcome(path)
-        assert len(found) < 600 if isinstance(found, str) else found[0].total() == len(found[1])
-        if can_stream(path, ReadOptions()) and not isinstance(found, str):
-            assert outcome(path, in_pieces(path)) == found
+        actual = outcome(path)
+        assert len(actual) < 600 if isinstance(actual, str) else actual[0].total() == len(actual[1])
+        if can_stream(path, ReadOptions()) and not isinstance(actual, str):
+            assert outcome(path, in_pieces(path)) == actual

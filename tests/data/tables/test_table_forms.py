@@ -161,17 +161,17 @@ def test_marks_that_the_user_adds():
 )
 def test_no_header(content):
     one, two = replace(LABEL, name="1"), replace(SCORE, name="2")
-    found = read_predictions(
+    table = read_predictions(
         ReadRequest([save(content)], [one], {"m": [two]}, [], ReadOptions(no_header=True))
     )
-    assert found.shared[one].values.to_list() == ["a", "b"]
-    assert found.models["m"][two].values.to_list() == [0.5, 2]
+    assert table.shared[one].values.to_list() == ["a", "b"]
+    assert table.models["m"][two].values.to_list() == [0.5, 2]
 
 
 def test_one_column_of_decimal_commas_without_a_header():
     one, options = replace(SCORE, name="1"), ReadOptions(no_header=True, decimal=DecimalMark.COMMA)
-    found = read_predictions(ReadRequest([save("1,5\n3,25\n")], [], {"m": [one]}, [], options))
-    assert found.models["m"][one].values.to_list() == [1.5, 3.25]
+    table = read_predictions(ReadRequest([save("1,5\n3,25\n")], [], {"m": [one]}, [], options))
+    assert table.models["m"][one].values.to_list() == [1.5, 3.25]
 
 
 def test_whole_numbers_after_an_index_without_a_name():
@@ -255,7 +255,7 @@ def test_an_unused_interval_is_ignored():
     ],
 )
 def test_periods_and_uuids_are_named_as_they_print(labels):
-    stored = [own.bytes for own in labels] if isinstance(labels, list) else labels
+    stored = [each.bytes for each in labels] if isinstance(labels, list) else labels
     pd.DataFrame({"label": stored, "score": [1, 2]}).to_parquet("p.parquet")
     assert read("p.parquet")[0] == [str(label) for label in labels]
 
@@ -273,12 +273,12 @@ def test_a_no_break_space_is_a_space():
 
 def test_dropping_counts_rows_and_keeps_their_lines():
     path = save(CLEAN.replace("0.93", "NA") + ",,\n4,,0.5\n")
-    found = read_predictions(
+    table = read_predictions(
         ReadRequest([path], [LABEL], {"m": [SCORE]}, [], ReadOptions(drop_missing=True))
     )
-    assert found.dropped == 2
-    assert found.models["m"][SCORE].values.to_list() == [0.25, 0.007]
-    assert list(found.row_names()) == ["line 3", "line 4"]
+    assert table.dropped == 2
+    assert table.models["m"][SCORE].values.to_list() == [0.25, 0.007]
+    assert list(table.row_names()) == ["line 3", "line 4"]
     assert "in every row" in refusal(with_scores("", ""), drop_missing=True)
 
 

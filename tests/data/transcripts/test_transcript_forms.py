@@ -108,8 +108,8 @@ class TestTimed:
     @pytest.mark.parametrize("reference", [TABBED, "go left (u1)\nstop (u2)\n", CTM])
     @pytest.mark.parametrize("separator", [" ", "\t"])
     def test_ctm_words_are_read_in_time_order(self, reference, separator, ids):
-        found = read(reference, CTM.replace(" ", separator), ids=ids)
-        assert heard(found) == {"u1": "go left", "u2": "stop"}
+        transcripts = read(reference, CTM.replace(" ", separator), ids=ids)
+        assert heard(transcripts) == {"u1": "go left", "u2": "stop"}
 
     def test_one_line_of_ctm(self):
         assert heard(read("u1 go\n", "u1 A 0.1 0.2 go\n", ids=True)) == {"u1": "go"}
@@ -124,17 +124,17 @@ class TestTimed:
 
     def test_channels_are_kept_apart(self):
         reference = "call A 0.0 0.5 hello\ncall B 0.2 0.5 yes\n"
-        found = read(reference, "call B 0.1 0.5 yeah\n", missing="empty")
-        assert heard(found) == {"call-A": "", "call-B": "yeah"}
+        transcripts = read(reference, "call B 0.1 0.5 yeah\n", missing="empty")
+        assert heard(transcripts) == {"call-A": "", "call-B": "yeah"}
 
     def test_ctm_alternatives(self):
         assert totals(read(TABBED, ALTERNATIVES)) == [0, 0, 0, 3]
 
     @pytest.mark.parametrize("suffixes", [("txt", "txt"), ("stm", "ctm")])
     def test_words_fall_into_the_segments_that_sclite_gives_them(self, suffixes):
-        found = read(STM, TIMED_WORDS, suffixes)
-        assert found.reference == ["a b", "c d", "e"]
-        assert heard(found) == {"s-000": "a", "s-001": "b x c d", "t-000": "z e w"}
+        transcripts = read(STM, TIMED_WORDS, suffixes)
+        assert transcripts.reference == ["a b", "c d", "e"]
+        assert heard(transcripts) == {"s-000": "a", "s-001": "b x c d", "t-000": "z e w"}
 
     @pytest.mark.parametrize(
         ("reference", "hypothesis", "message"),
@@ -191,8 +191,8 @@ class TestPandasIndex:
     )
     def test_it_is_left_out(self, saved, suffix):
         text = saved(self.frame).to_csv(sep="\t")
-        found = read("u1\ta\nu2\tb\nu3\tc\n", text, (suffix, suffix))
-        assert heard(found) == {"u1": "", "u2": 'say "go"', "u3": "on"}
+        transcripts = read("u1\ta\nu2\tb\nu3\tc\n", text, (suffix, suffix))
+        assert heard(transcripts) == {"u1": "", "u2": 'say "go"', "u3": "on"}
 
     @pytest.mark.parametrize("index", [False, True])
     def test_a_text_of_several_lines(self, suffix, index):
@@ -236,13 +236,15 @@ def check_damaged_files(seed):
     suffixes = draw.choices(["txt", "tsv", "trn", "ctm", "stm"], [12, 1, 1, 1, 1], k=2)
     options = {"ids": draw.random() < 0.5, "missing": draw.choice(["error", "empty"])}
     try:
-        found = read(*texts, suffixes, **options)
+        transcripts = read(*texts, suffixes, **options)
     except InputError as error:
         message = str(error)
     else:
-        assert count_edits(found.reference, filled_in(found.hypotheses["hyp"])).shape == (
+        assert count_edits(
+            transcripts.reference, filled_in(transcripts.hypotheses["hyp"])
+        ).shape == (
             4,
-            len(found.ids),
+            len(transcripts.ids),
         )
         return
     assert message.startswith(("ref.", "hyp.")), texts

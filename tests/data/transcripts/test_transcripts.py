@@ -43,10 +43,10 @@ def totals(transcripts, model="hyp", **options):
 )
 def test_librispeech_gives_the_published_counts(shared_data, ids, model, published):
     folder = shared_data / "librispeech"
-    found = read_transcripts([f"{folder}/reference.tsv", f"{folder}/{model}.tsv"], ids=ids)
-    assert totals(found, model, costs="nist") == published
-    assert sum(totals(found, model)[:3]) == sum(published[:3])
-    assert len(set(speakers_from_pattern("^[^-]+", found.ids))) == 40
+    transcripts = read_transcripts([f"{folder}/reference.tsv", f"{folder}/{model}.tsv"], ids=ids)
+    assert totals(transcripts, model, costs="nist") == published
+    assert sum(totals(transcripts, model)[:3]) == sum(published[:3])
+    assert len(set(speakers_from_pattern("^[^-]+", transcripts.ids))) == 40
 
 
 class TestParallelLines:
@@ -82,9 +82,9 @@ class TestParallelLines:
         ],
     )
     def test_plain_text_stays_plain(self, text):
-        found = read(text, text)
-        assert found.reference == text.splitlines()
-        assert totals(found) == [0, 0, 0, len(text.split())]
+        transcripts = read(text, text)
+        assert transcripts.reference == text.splitlines()
+        assert totals(transcripts) == [0, 0, 0, len(text.split())]
 
     @pytest.mark.parametrize("missing", ["error", "empty"])
     def test_unequal_line_counts(self, missing):
@@ -120,14 +120,16 @@ class TestIds:
         ("first", "second"), [("a", "b"), ("007", "7"), ("take 1.wav", "take 2.wav"), ("A", "a")]
     )
     def test_ids_keep_their_spelling(self, first, second):
-        found = read(f"{first}\tx\n{second}\ty\n", f"{second}\ty\n{first}\tx\n")
-        assert rows(found) == [(first, "x", "x"), (second, "y", "y")]
+        transcripts = read(f"{first}\tx\n{second}\ty\n", f"{second}\ty\n{first}\tx\n")
+        assert rows(transcripts) == [(first, "x", "x"), (second, "y", "y")]
 
     def test_a_table_writers_quoting_is_undone(self):
         plain = 'u1\tsay "go"\nu2\t"stop"\nu3\ton\n'
         quoted = 'u1\t"say ""go"""\nu2\t"""stop"""\n"u3"\t"on"\n'
-        found = read(plain, quoted)
-        assert found.reference == found.hypotheses["hyp"] == ['say "go"', '"stop"', "on"]
+        transcripts = read(plain, quoted)
+        assert (
+            transcripts.reference == transcripts.hypotheses["hyp"] == ['say "go"', '"stop"', "on"]
+        )
 
     @pytest.mark.parametrize("separator", ",;|")
     def test_other_separators_do_not_swallow_the_first_word(self, separator):
@@ -138,8 +140,10 @@ class TestIds:
             read(text, text, ids=True)
 
     def test_kaldi(self):
-        found = read("u1 go left\nu2  stop\nu3 on we go\n", "u2\nu3 on we go\nu1\tgo\n", ids=True)
-        assert rows(found) == JOINED
+        transcripts = read(
+            "u1 go left\nu2  stop\nu3 on we go\n", "u2\nu3 on we go\nu1\tgo\n", ids=True
+        )
+        assert rows(transcripts) == JOINED
 
     @pytest.mark.parametrize(
         ("reference", "hypothesis"),
@@ -185,16 +189,16 @@ class TestIds:
     def test_encoding_and_gzip(self):
         write("ref.tsv", "é1\tdéjà vu\n", "utf-16")
         Path("hyp.tsv.gz").write_bytes(gzip.compress("e\u03011\tdeja vu\n".encode("utf-16")))
-        found = read_transcripts(["ref.tsv", "hyp.tsv.gz"], encoding="utf-16")
-        assert rows(found) == [("é1", "déjà vu", "deja vu")]
+        transcripts = read_transcripts(["ref.tsv", "hyp.tsv.gz"], encoding="utf-16")
+        assert rows(transcripts) == [("é1", "déjà vu", "deja vu")]
 
 
 class TestTrn:
     def test_the_best_alternative_counts_towards_the_length(self):
         reference = "i { um / uh huh / @ } see (A_1)\n{ ok / okay } (sighs) (a_2)\n"
-        found = read(reference, "okay (sighs) (A_2)\ni uh huh see (a_1)\n", "trn")
-        assert found.ids == ["A_1", "a_2"]
-        assert totals(found) == [0, 0, 0, 6]
+        transcripts = read(reference, "okay (sighs) (A_2)\ni uh huh see (a_1)\n", "trn")
+        assert transcripts.ids == ["A_1", "a_2"]
+        assert totals(transcripts) == [0, 0, 0, 6]
 
     @pytest.mark.parametrize("text", ["{ a / b", "a / b }", "{ " * 50 + "a" + " }" * 50])
     def test_faulty_braces(self, text):
@@ -212,8 +216,10 @@ class TestTrn:
     ],
 )
 def test_model_names(paths, names):
-    found = read_transcripts([write("ref.txt", "a\n"), *(write(path, path) for path in paths)])
-    assert found.hypotheses == {name: [path] for name, path in zip(names, paths, strict=True)}
+    transcripts = read_transcripts(
+        [write("ref.txt", "a\n"), *(write(path, path) for path in paths)]
+    )
+    assert transcripts.hypotheses == {name: [path] for name, path in zip(names, paths, strict=True)}
 
 
 def test_a_hypothesis_named_twice():
