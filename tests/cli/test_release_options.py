@@ -157,7 +157,24 @@ def test_every_file_of_runs_beside_a_file_of_the_truth_is_a_model(command, truth
     wanted = expected({"a": sy.Runs(RUNS[:2]), "b": sy.Runs(RUNS[2:4])})
     for pairing in ("--id id", "--by-row"):
         assert whole(command.report(f"{line} {pairing}")) == wanted
-    assert "pass --id COL to pair their rows" in command.refusal(line)
+    for unpaired in (line, line.replace("a.csv b.csv", "a=a.csv b=b.csv")):
+        assert "pass --id COL to pair their rows" in command.refusal(unpaired)
+
+
+def test_files_of_one_run_each_beside_a_file_of_the_truth_are_a_model_by_name(command):
+    for (seed,), table in stacked(RUNS[:2]).drop("y").group_by("seed"):
+        table.write_csv(f"r{seed}.csv")
+    ROWS.write_csv("t.csv")
+    report = command.report("regress t.csv 'new=r?.csv' --truth y --pred p --run seed --id id")
+    assert whole(report) == expected({"new": sy.Runs(RUNS[:2])})
+
+
+def test_files_with_the_same_runs_are_not_pooled_in_silence(command):
+    for name, runs in {"a": RUNS[:2], "b": RUNS[2:4]}.items():
+        stacked(runs).write_csv(f"{name}.csv")
+    line = "regress a.csv b.csv --truth y --pred p --run seed"
+    assert "several files hold the same run" in command.refusal(f"{line} --by-row")
+    assert "are read as one table" in command.run(line).stderr
 
 
 def test_a_missing_value_drops_its_row_from_every_run(command):

@@ -89,7 +89,9 @@ def read_predictions(request: ReadRequest) -> Predictions:
         tables = open_tables(request.patterns, wanted, replace(options, by_row=True))
         refuse_other_order(tables, request)
     options = tables[0].options
-    can_pair = bool(ids or options.by_row or (run and is_named)) and len(tables) > 1
+    # Runs pair by their order unasked only where each has a truth to check that order by.
+    by_order = run and is_named and not clash and all(t.holds(request.truth) for t in tables)
+    can_pair = bool(ids or options.by_row or by_order) and len(tables) > 1
     if not can_pair:
         check_one_table(tables, request)
     needed = [*wanted, *(condition.column for condition in options.where)]
@@ -101,9 +103,16 @@ def read_predictions(request: ReadRequest) -> Predictions:
     else:
         read = _read_alike(tables, wanted, options)
         sources = {name: selected.table for name, selected in read.items() if selected.table}
-        stacked_alike = not (ids or run) and _share_truth(list(sources.values()), request.truth)
-        if by or run or not (ids and _share_ids(list(sources.values()))):
-            sources = {tables[0].name: stack(list(sources.values()))}
+        parts = list(sources.values())
+        are_runs = bool(run) and not _share_a_run(parts, run[0])
+        if can_pair and options.by_row and not (by or are_runs):
+            raise InputError(
+                "--by-row: several files hold the same run. Name each model's file as NAME=FILE "
+                "or, if the files are parts of one table, leave out --by-row."
+            )
+        stacked_alike = not (ids or are_runs) and _share_truth(parts, request.truth)
+        if by or run or not (ids and _share_ids(parts)):
+            sources = {tables[0].name: stack(parts)}
     refuse_absent_values(tables, (selected.occurring for selected in read.values()))
     runs = split_by_run(split_by_model(sources, by[0]) if by else sources, run)
     if run and not ids:
@@ -158,6 +167,11 @@ def _share_ids(tables: Sequence[Table]) -> bool:
         return False
     repeated = tables[1][KEY].values.is_in(tables[0][KEY].values.implode())
     return 2 * repeated.sum() > len(repeated)
+
+
+def _share_a_run(tables: Sequence[Table], run: Field) -> bool:
+    names = pl.concat(table[run].values.unique().cast(pl.String) for table in tables)
+    return names.is_duplicated().any()
 
 
 def _share_truth(tables: Sequence[Table], truth: Sequence[Field]) -> bool:
