@@ -62,6 +62,17 @@ def test_lists_in_parquet_with_groups(command):
     assert (report.value_of("span_recall", "x"), report.value_of("span_recall", "y")) == (1, 0.5)
 
 
+def test_sentences_recur_in_each_repeat_of_a_cross_validation(command):
+    lines = [
+        f"{s},{s % 2},{repeat},B-PER,{'B-PER' if s < 2 + 2 * repeat else 'B-LOC'}\n"
+        for repeat in (0, 1)
+        for s in range(4)
+    ]
+    command.write(t_csv="s,fold,repeat,g,p\n" + "".join(lines))
+    line = "spans t.csv --truth g --pred p --sentence s --fold fold --repeat repeat"
+    assert command.report(line).value_of("span_f1") == 0.75
+
+
 def test_a_conll_file_for_each_model(command):
     command.write(gold_txt=conll(WORDS, GOLD), a_txt=conll(WORDS, GUESS), b_txt=conll(GOLD))
     report = command.report("spans gold.txt a.txt b.txt --truth -1 --pred -1 --output r.json")

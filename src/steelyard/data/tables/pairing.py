@@ -26,7 +26,8 @@ def compound_key(columns: Sequence[Column]) -> Column:
     if len(columns) == 1:
         return columns[0]
     # Escaped, so that a/b with c is not a with b/c.
-    parts = [column.values.str.replace_many(["\\", "/"], ["\\\\", "\\/"]) for column in columns]
+    texts = (column.values.cast(pl.String) for column in columns)
+    parts = [text.str.replace_many(["\\", "/"], ["\\\\", "\\/"]) for text in texts]
     values = pl.select(pl.concat_str(parts, separator="/")).to_series()
     return Column("/".join(column.name for column in columns), values, columns[0].places)
 
