@@ -106,6 +106,14 @@ def test_each_of_several_models_meets_the_baseline_on_the_headline():
     assert [f.model for f in report.findings if "baseline" in f.code] == ["timid"]
 
 
+def test_the_recall_of_a_whole_run_is_not_judged_against_shuffling_it():
+    judged = {query: ["right"] for query in range(30)}
+    run = {query: ["right", "wrong", "worse"] for query in judged}
+    report = sy.retrieval_report(judged, run, metrics="recall@20")
+    assert "nDCG@10" in said(report, "beats-baseline")
+    assert not said(report, "no-better-than-baseline")
+
+
 def test_a_headline_without_a_baseline_leaves_that_finding_to_the_tasks_metric():
     report = sy.regression_report(SCORES["new"], TRUTH, metrics=worst_error, reps=20)
     assert "always predicting the mean on MSE" in said(report, "beats-baseline")

@@ -71,10 +71,12 @@ def _shows_skill(estimand: Estimand) -> bool:
     """Whether a lead over the baseline takes more than guessing at random.
 
     That beats any constant on a class average such as macro F1, and noise lifts a maximum.
+    A retrieval baseline only shuffles a run, which cannot change the recall of all of it.
     """
     metric = estimand.measure.metric
     is_average = metric.family is CLASSES and "average" in estimand.at
-    return estimand.has_paired_baseline and not is_average and metric.shape is not Shape.ROUGH
+    is_telling = not (is_average or metric.has_cutoff or metric.shape is Shape.ROUGH)
+    return estimand.has_paired_baseline and is_telling
 
 
 def _estimands(plan: Plan, spec: MetricSpec) -> list[Estimand] | None:
