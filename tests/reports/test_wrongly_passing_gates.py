@@ -169,3 +169,20 @@ def test_groups_whose_ids_are_too_long_for_a_float():
     assert report[f"mae[group={bad}]"].value == 9
     assert report.check(f"mae[group={good}] < 2") == []
     assert len(report.check(f"mae[group={bad}] < 2")) == 1
+
+
+def test_a_label_that_only_the_gate_ignores():
+    truth, guess, gate = [0, 0, 0, 1, 2], [0, 0, 0, 1, 1], "accuracy[ignore_index=0] > 0.6"
+    with pytest.raises(sy.InputError, match="ignore_index is the same for every metric"):
+        sy.classification_report(truth, guess, require=gate)
+    (failure,) = sy.classification_report(truth, guess, ignore_index=0).check(gate)
+    assert "is 0.5000" in failure
+
+
+@pytest.mark.parametrize("names", [None, ["a", "b", "c"]])
+def test_some_labels_of_a_multilabel_model(names):
+    truth, guess = np.ones((4, 3), int), np.array([[1, 1, 1], [1, 0, 0], [1, 0, 0], [1, 1, 0]])
+    report = sy.classification_report(truth, guess, labels=names)
+    chosen = "b|c" if names else "1|2"
+    (failure,) = report.check(f"recall[average=macro, labels={chosen}] > 0.5")
+    assert "is 0.3750" in failure

@@ -1,12 +1,8 @@
 """The metrics that a user or a gate asks for, and how a task turns them into estimands."""
 
-import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from numbers import Real
 from typing import Any
-
-import numpy as np
 
 from steelyard.analysis.data import Data, Samples, any_run
 from steelyard.analysis.estimand import Estimand
@@ -17,7 +13,7 @@ from steelyard.metrics.declaration import Measure, Metric
 from steelyard.metrics.lookup import declared, find_metric
 from steelyard.metrics.registry import unwrapped
 from steelyard.metrics.spelling import with_cutoff
-from steelyard.report.selectors import Selector
+from steelyard.report.selectors import Selector, as_setting
 from steelyard.support.errors import InputError, quoted
 
 ARGUMENT = "metrics"
@@ -129,6 +125,9 @@ class MetricResolver:
 
     def estimands(self, spec: MetricSpec, data: Data) -> list[Estimand]:
         measure, given = self.measure(spec), self.given
+        if measure.options.get("ignore_index") not in (None, data.source.ignored_label):
+            problem = "ignore_index is the same for every metric. Give it to the classification"
+            raise InputError(f"{problem} report, as --ignore-index or ignore_index=.", ARGUMENT)
         if callable(given):
             estimands = given(measure)
         elif isinstance(given, Mapping):
@@ -147,7 +146,7 @@ class MetricResolver:
 
 def _described(estimand: Estimand, spec: MetricSpec) -> Estimand:
     """Under the user's name, with the options that set it apart."""
-    at = {name: _scalar(value) for name, value in spec.options.items()}
+    at = {name: as_setting(value) for name, value in spec.options.items()}
     average = estimand.measure.options.get("average")
     if average != spec.metric.defaults.get("average"):
         at["average"] = average
@@ -164,9 +163,3 @@ def _described(estimand: Estimand, spec: MetricSpec) -> Estimand:
     _, joint, where = estimand.long_title.rpartition(" at ")
     long_title, at = f"{title}{joint}{where}" if joint else title, {**estimand.at, **at}
     return replace(estimand, at=at, title=title, long_title=long_title, name=spec.name)
-
-
-def _scalar(value: Any) -> Any:
-    if value is None or isinstance(value, str | Real):
-        return value
-    return json.dumps(value, default=lambda array: np.asarray(array).tolist())

@@ -29,7 +29,7 @@ from steelyard.summaries.rules import Rule
 from steelyard.summaries.sample import Sample, Summary
 from steelyard.summaries.sums import stored
 from steelyard.support.arrays import Column, Floats, Numbers
-from steelyard.support.errors import InputError, check_keywords
+from steelyard.support.errors import check_keywords
 
 AnySample = Sample[Any, Any]
 Keywords = Mapping[str, Any]
@@ -224,16 +224,13 @@ class Measure:
         with kept.naming_given_rows():
             source = source_of(kept.columns, classes, period)
             source.ignored_label = ignored
-            samples = self.but(ignore_index=None).samples_in(source, list(models))
+            samples = self.samples_in(source, list(models))
             for sample in () if source.in_memory else samples:
                 # This reads every chunk, so that a fault in a late one is named by its given row.
                 sample.class_totals(1)
         return samples
 
     def samples_in(self, source: Source, arguments: Sequence[str]) -> Sequence[AnySample]:
-        if self.options.get("ignore_index") is not None:
-            problem = "it holds for all metrics alike, so pass it to classification_report."
-            raise InputError(problem, "ignore_index")
         samples = self.metric.family.read(source, arguments, self.options)
         for sample in samples:
             self.expect(sample)

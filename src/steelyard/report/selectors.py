@@ -1,10 +1,14 @@
 """Selectors such as `recall[model=new, group=*]`, which name metrics, results and differences."""
 
+import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Self
+
+import numpy as np
 
 from steelyard.content.keys import THRESHOLD_FROM
 from steelyard.content.rows import Result
@@ -157,11 +161,16 @@ def _option(text: str) -> Any:
     return {"true": True, "false": False, "none": None}.get(text.lower(), text.strip("'\""))
 
 
+def as_setting(option: Any) -> Any:
+    """A metric's option as `at` holds it, where a list is JSON text."""
+    if option is None or isinstance(option, str | Real):
+        return option
+    return json.dumps(option, default=lambda array: np.asarray(array).tolist())
+
+
 def _is(actual: Any, wanted: str) -> bool:
     """A number may be written in any way. Whole ones are read exactly, as ids can be long."""
     if wanted in ("*", str(actual)):
         return True
-    if not isinstance(actual, int | float):
-        return False
-    value = _option(wanted)
+    value = as_setting(_option(wanted))
     return isinstance(value, bool) == isinstance(actual, bool) and bool(value == actual)

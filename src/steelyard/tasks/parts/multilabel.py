@@ -1,9 +1,10 @@
 """The plan of a classification report in which a row may have several labels."""
 
-from steelyard.analysis.data import Data, any_run
-from steelyard.analysis.estimand import estimands_of
+from steelyard.analysis.data import Data, Samples, any_run
+from steelyard.analysis.estimand import Estimand, estimands_of
 from steelyard.analysis.plan import Plan, Section, by_group
 from steelyard.analysis.user_metrics import MetricResolver
+from steelyard.metrics.declaration import Measure
 from steelyard.summaries.confusion import ConfusionMatrix
 from steelyard.summaries.label_sets import LabelSets
 from steelyard.support.arrays import Column
@@ -20,7 +21,15 @@ _AVERAGES = (
 
 def multilabel_plan(data: Data, labels: Column) -> Plan:
     """`labels` names the columns."""
-    samples = data.each(lambda argument: LabelSets.of(data.source, argument, names=labels))
+
+    def read(chosen: Column = None) -> Samples:
+        return data.each(lambda argument: LabelSets.of(data.source, argument, chosen, labels))
+
+    def measured(measure: Measure) -> list[Estimand]:
+        chosen = measure.options.get("labels")
+        return [Estimand(measure, samples if chosen is None else read(chosen))]
+
+    samples = read()
     truth = any_run(samples)
     sizes = truth.total(("found",), 0) + truth.total(("missed",), 0)
     if not sizes.any():
@@ -41,7 +50,7 @@ def multilabel_plan(data: Data, labels: Column) -> Plan:
         compared=[averages["f1", "macro"], exact, hamming],
         against_baseline={hamming: "always giving the commoner answer for each label"},
         remarks=list(rare_classes(truth.labels, sizes)),
-        resolvers=[MetricResolver(ConfusionMatrix, samples), MetricResolver((), data.models)],
+        resolvers=[MetricResolver(ConfusionMatrix, measured), MetricResolver((), data.models)],
         settings={"multilabel": True},
         method_notes=["A row, with all of its labels, is the unit of every interval."],
     ).plus(*labelled, *by_group(data, [hamming, micro_f1], slow=[micro_f1]))
