@@ -1,6 +1,6 @@
 """The plan of a classification report in which a row may have several labels."""
 
-from steelyard.analysis.data import Data, Samples, any_run
+from steelyard.analysis.data import Data, any_run
 from steelyard.analysis.estimand import Estimand, estimands_of
 from steelyard.analysis.plan import Plan, Section, by_group
 from steelyard.analysis.user_metrics import MetricResolver
@@ -22,7 +22,7 @@ _AVERAGES = (
 def multilabel_plan(data: Data, labels: Column) -> Plan:
     """`labels` names the columns."""
 
-    def read(chosen: Column = None) -> Samples:
+    def read(chosen: Column = None) -> dict[str, list[LabelSets]]:
         return data.each(lambda argument: LabelSets.of(data.source, argument, chosen, labels))
 
     def measured(measure: Measure) -> list[Estimand]:
