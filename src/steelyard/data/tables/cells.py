@@ -259,6 +259,9 @@ def _as_digits(column: Column) -> Column:
     if column.values.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
     text = column.values.cast(pl.String)
+    # Reading numbers is much quicker than looking for words among them.
+    if text.cast(pl.Float64, strict=False).null_count() == text.null_count():
+        return column.holding(text)
     digits = text.str.strip_chars().str.to_lowercase().replace_strict(_VERDICTS, default=None)
     return column.holding(digits.cast(pl.String).fill_null(text))
 
