@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from steelyard.content.keys import At, Key, rows_of
+from steelyard.content.keys import At, Key, named_tuples
 from steelyard.inference.classes import estimate_classes, estimate_labels
 from steelyard.inference.estimates import Estimates, Request
 from steelyard.inference.groups import Rest, estimate_groups, estimate_in_batches
@@ -53,7 +53,7 @@ class Breakdown:
 
     def keys(self, key: Key) -> list[Key]:
         """The key of each part, from that of the whole."""
-        return rows_of(Key, *map(repeat, (*key[:4], self.name)), self.groups)
+        return named_tuples(Key, *map(repeat, (*key[:4], self.name)), self.groups)
 
     def merged(self, groups: Sequence[Label], merged_group: Ints, **more: Any) -> "Breakdown":
         """The groups in fewer, given the new number of each."""

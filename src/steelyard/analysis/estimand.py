@@ -10,7 +10,7 @@ import numpy as np
 
 from steelyard.analysis.breakdowns import Breakdown
 from steelyard.analysis.data import Samples
-from steelyard.content.keys import At, Key, rows_of
+from steelyard.content.keys import At, Key, named_tuples
 from steelyard.content.rows import ComparisonRow, Result
 from steelyard.inference.compare import Differences, holm
 from steelyard.inference.estimates import Estimates, Request
@@ -130,7 +130,7 @@ class Estimand:
             np.where(has_no_bounds, _NONE, estimates.caveats),
             np.nan_to_num(estimates.observations).round().astype(np.int64),
         ]
-        return rows_of(Result, keys, *(a.ravel().tolist() for a in arrays), tags, repeat(()))
+        return named_tuples(Result, keys, *(a.ravel().tolist() for a in arrays), tags, repeat(()))
 
 
 def comparison_rows(tests: Differences, keys: Sequence[Key], more: int = 0) -> list[ComparisonRow]:

@@ -54,6 +54,6 @@ class Key(NamedTuple):
         return self._replace(model=self.against, against=self.model)
 
 
-def rows_of(kind: type[Row], *columns: Iterable[Any]) -> list[Row]:
+def named_tuples(kind: type[Row], *columns: Iterable[Any]) -> list[Row]:
     """Named tuples from a column for each field, without a Python call for each of many rows."""
     return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=False)))

@@ -75,10 +75,12 @@ def samples_of(
     """By model. `read` makes the samples from the rows and the models' arguments."""
     names, arguments, predictions = zip(*_first_runs(given(y_pred), "y_pred"), strict=True)
     columns = {"y_true": y_true, **dict(zip(arguments, predictions, strict=True))}
-    return dict(zip(names, read(rows_of(columns | design_of(options)), [*arguments]), strict=True))
+    return dict(
+        zip(names, read(memory_source(columns | design_of(options)), [*arguments]), strict=True)
+    )
 
 
-def rows_of(columns: Mapping[str, Column]) -> Source:
+def memory_source(columns: Mapping[str, Column]) -> Source:
     for argument, values in columns.items():
         refuse_chunked(values, argument)
     return source_of(columns)

@@ -48,7 +48,7 @@ def confusion(
             model: truth
             if is_summary(truth, guesses, ConfusionMatrix, sample_weight=sample_weight)
             else Labels.of(
-                _input.rows_of(
+                _input.memory_source(
                     {"y_true": truth, argument: guesses, "sample_weight": sample_weight}
                 ),
                 argument,
