@@ -130,25 +130,30 @@ def _in_groups(
 
 def with_gates(plan: Plan, gates: Sequence[Gate], results: Results) -> Plan:
     """With what the gates read and the results lack. A gate itself says what cannot be added."""
+    given = plan
     for gate in gates:
         with refusing(gate.text):
             selector = gate.selector.resolved(results.metric_names, plan.data.names)
             if THRESHOLD_FROM not in selector.keys:
-                plan, estimands = _with_estimands(plan, selector, results)
+                plan, estimands = _with_estimands(plan, given, selector, results)
                 plan = _with_comparisons(plan, selector, estimands)
     return plan
 
 
 def _with_estimands(
-    plan: Plan, selector: Selector, results: Results
+    plan: Plan, given: Plan, selector: Selector, results: Results
 ) -> tuple[Plan, list[Estimand]]:
-    """The estimands that a selector reads, and the plan with those that it lacked."""
+    """The estimands that a selector reads, and the plan with those that it lacked.
+
+    They are sought in the `given` plan, so that another gate's variant cannot stand in for them.
+    """
     try:
         keys = {r.key.estimand: None for r in selector.without_groups().covered(results.estimates)}
     except NotInReport:
         metric = declared(selector.name)
         spec = metric and MetricSpec(metric.name, metric, selector.options(metric.defaults))
-        estimands = (spec and _estimands(plan, spec)) or []
+        known = {estimand.key: estimand for estimand in plan.estimands}
+        estimands = [known.get(e.key, e) for e in (spec and _estimands(given, spec)) or ()]
         new = [estimand for estimand in estimands if estimand not in plan.estimands]
         section = Section("For the requirements", new, long_labels=True)
         return plan.plus(section) if new else plan, estimands
@@ -188,9 +193,11 @@ def _behind(plan: Plan, keys: Sequence[Key]) -> Iterator[Estimand]:
             for macro in plan.estimands:
                 at = {"average": "macro"} if "average" in macro.measure.options else {}
                 if macro.key == (key.metric, at, *[None] * 4):
-                    label, measure = key.at["class"], macro.measure
-                    title = f"{measure.metric.title}, class {label}"
-                    yield Estimand(measure.but(labels=[label]), macro.samples, key.at, title)
+                    label, declaration = key.at["class"], macro.measure.metric
+                    spec = MetricSpec(key.metric, declaration, {**at, "labels": [label]})
+                    title = f"{declaration.title}, class {label}"
+                    for each in _estimands(plan, spec) or ():
+                        yield Estimand(each.measure, each.samples, key.at, title)
         elif has_derived and (metric := declared(key.metric)):
             options = {name: value for name, value in key.at.items() if name in metric.defaults}
             spec = MetricSpec(metric.name, metric, options)

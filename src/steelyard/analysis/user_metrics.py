@@ -110,6 +110,9 @@ class MetricResolver:
     def measure(self, spec: MetricSpec) -> Measure:
         metric = spec.metric
         options = {name: value for name, value in self.options.items() if name in metric.defaults}
+        is_other_class = spec.options.get("pos_label") not in (None, self.options.get("pos_label"))
+        if is_other_class and options.get("base_rate") is not None:
+            options["base_rate"] = 1 - options["base_rate"]
         try:
             measure = metric.under(**(options | dict(spec.options)))
         except (TypeError, InputError) as error:
@@ -138,7 +141,7 @@ class MetricResolver:
                 measure = directed(spec.function, measure, data.source, argument, self.options)
             estimands = [Estimand(measure, data.samples(measure, given))]
         for estimand in estimands:
-            if isinstance(measure.value(any_run(estimand.samples).summary), list):
+            if isinstance(estimand.measure.value(any_run(estimand.samples).summary), list):
                 problem = f"{spec.name} gives a value for each class or output."
                 raise InputError(f"{problem} Ask for an average, or for one.", ARGUMENT)
         return [_described(estimand, spec) for estimand in estimands]
@@ -150,6 +153,9 @@ def _described(estimand: Estimand, spec: MetricSpec) -> Estimand:
     average = estimand.measure.options.get("average")
     if average != spec.metric.defaults.get("average"):
         at["average"] = average
+    if "cost_fp" in at.keys() & estimand.at.keys():
+        problem = "this report chooses a threshold by its own prices, so ask for expected_cost"
+        raise InputError(f"{problem} without settings.", ARGUMENT)
     title, in_title = spec.metric.title, ["average"]
     if spec.metric.has_cutoff:
         title, in_title = with_cutoff(title, at["k"]), ["k"]

@@ -144,6 +144,10 @@ def detection_report(
     savings = [p.estimands[COST] for p in measured if p.target.is_cheapest and p.is_validated]
 
     def at_each_point(measure: Measure) -> list[Estimand]:
+        if (label := measure.options["pos_label"]) not in (None, truth.pos_label, *truth.labels):
+            raise absent_positive(label, truth.labels)
+        # At a threshold the classes are 0 and 1, whatever the truth calls them.
+        measure = measure.but(pos_label=None if label in (None, truth.pos_label) else 0)
         return [point.estimand(measure) for point in measured]
 
     reading = {"pos_label": truth.pos_label, "base_rate": base_rate}
@@ -159,7 +163,7 @@ def detection_report(
         remarks=[*_one_class(truth), *remarks_on(points)],
         resolvers=[
             MetricResolver((OperatingPoints, ProbabilitySums), models, reading),
-            MetricResolver(ConfusionMatrix, at_each_point, {"base_rate": base_rate}),
+            MetricResolver(ConfusionMatrix, at_each_point, reading),
         ],
         settings={"positive": truth.pos_label, **settings.recorded()},
         method_notes=[

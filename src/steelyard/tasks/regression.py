@@ -11,7 +11,7 @@ from steelyard.analysis.data import ByRun, Data, any_run, by_run, first_runs
 from steelyard.analysis.estimand import Estimand, estimands_of
 from steelyard.analysis.evaluator import Evaluator
 from steelyard.analysis.models import models_of
-from steelyard.analysis.plan import Part, Plan, Remark, Section, by_group
+from steelyard.analysis.plan import Part, Plan, Remark, Section, by_group, left_out
 from steelyard.analysis.task import task
 from steelyard.analysis.user_metrics import MetricResolver, metric_specs
 from steelyard.inputs.columns import check_between
@@ -29,7 +29,7 @@ from steelyard.summaries.regression import (
 )
 from steelyard.support.arrays import Column, Floats
 from steelyard.support.display import number, percent, plural
-from steelyard.support.errors import check_choice
+from steelyard.support.errors import InputError, check_choice
 from steelyard.tasks.parts.worst_errors import worst_errors
 
 ERRORS = "rmse", "mae", "r2", "explained_variance", "mape", "mse", "sse"
@@ -80,6 +80,8 @@ def regression_report(
     if isinstance(options.get("metrics"), Iterator):
         options["metrics"] = list(options["metrics"])
     if asks_for_intervals(options.get("metrics")):
+        if quantile is not None:
+            raise InputError("it is for one forecast a row, and not for intervals.", "quantile")
         return _interval_forecasts(y_true, y_pred, options)
     data = Data.of(options, models_of(as_models(y_pred, y_true), "y_pred"), {"y_true": y_true})
     samples = data.together(partial(regressions_of, data.source))
@@ -108,6 +110,7 @@ def _interval_forecasts(y_true: Column, bounds: Column, options: dict[str, Any])
     data = Data.of(options, models_of(bounds, "y_pred"), {"y_true": y_true})
     samples = data.each(partial(Intervals, data.source))
     both = estimands_of(["interval_coverage", "interval_width"], samples)
+    has_baselines = any_run(samples).summary.constants() is not None
     note = "Each baseline is the best constant interval that matches the model on the other metric."
     return Plan(
         data,
@@ -118,6 +121,7 @@ def _interval_forecasts(y_true: Column, bounds: Column, options: dict[str, Any])
             *by_group(data, both, watched=both[:1]),
         ],
         compared=both,
+        remarks=[] if has_baselines else [left_out("the baseline of prediction intervals")],
         resolvers=[MetricResolver(IntervalSums, data.models)],
     )
 

@@ -320,6 +320,9 @@ def operating_points(samples: ByRun[Scores], settings: ThresholdSettings) -> lis
     if is_repeated and any(target.rule and target.rule.is_count for target in settings.targets):
         problem = "each repeat holds every row again, so give the limit as a share of the rows."
         raise InputError(problem, "max_alerts")
+    if is_repeated and settings.confidence is not None and settings.validation is None:
+        problem = "each repeat holds every row again, and the guarantee needs independent rows."
+        raise InputError(f"{problem} Choose the threshold on validation rows.", "confidence")
     points = []
     for target in settings.targets:
         rule = target.rule
