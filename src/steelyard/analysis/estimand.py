@@ -41,6 +41,8 @@ class Estimand:
     compared_as: str = ""
     # Whether it has a value only on all the rows, as a mean over their groups does.
     only_whole: bool = False
+    # Whether each model's value depends on which others have one, as a rating does.
+    is_relative: bool = False
     # The rest is for thresholds that were chosen from data.
     # The samples that groups are measured on, where the whole's choose their own threshold.
     group_samples: Samples | None = None

@@ -62,6 +62,7 @@ class Periods:
         series = [
             (split, model, find_shift(values, sizes, settings.seed))
             for split in self._splits(self._tested)
+            if split.has_one_scale
             for model, (values, sizes) in enumerate(
                 zip(split.estimates.spread.value, split.estimates.facts.units, strict=True)
             )
@@ -104,6 +105,12 @@ class Periods:
         yield from (
             left_out(f"{e.long_label} in each period") for e in self._tested if e not in present
         )
+        for split in self._splits(self._tested):
+            if not split.has_one_scale:
+                sentence = (
+                    f"the periods have different rivals, so no change in {split.estimand.label}"
+                )
+                yield Remark("different-rivals", None, f"{sentence} over time is tested.")
         yield from _correlated_rows(self._worked)
 
 

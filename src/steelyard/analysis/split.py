@@ -82,14 +82,28 @@ class Split:
         order: list[int] = np.lexsort((-self.estimates.n[index], self.merit[index])).tolist()
         return order
 
+    def _is_comparable_with(self, values: Floats) -> Bools:
+        """By group. Relative values are comparable only among the same models."""
+        is_alike = np.isnan(self.estimates.spread.value) == np.isnan(values)
+        return np.asarray(is_alike.all(axis=0) | (not self.estimand.is_relative))
+
+    @property
+    def has_one_scale(self) -> bool:
+        """Whether the groups that have values can all be compared with one another."""
+        values = self.estimates.spread.value
+        is_empty = np.isnan(values).all(axis=0)
+        return bool((self._is_comparable_with(values[:, [is_empty.argmin()]]) | is_empty).all())
+
     def gaps(self, only: Bools | None = None, *, to_rest: bool = False) -> list[ComparisonRow]:
         """The gaps of each model and group, or `only` of some."""
         reference, groups = None if to_rest else self.breakdown.reference, self.breakdown.groups
         chosen = np.ones(self.estimates.values.shape, bool) if only is None else only.copy()
         if reference is not None:
             chosen[:, reference] = False
+            chosen &= self._is_comparable_with(self.estimates.spread.value[:, [reference]])
             tests = gaps_to_group(self.estimates, reference, chosen)
         elif len(groups) > 1 and self.whole and (rest := self.rest()) is not None:
+            chosen &= self._is_comparable_with(rest)
             tests = gaps_to_rest(self.whole, self.estimates, rest, chosen)
         else:
             return []

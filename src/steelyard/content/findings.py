@@ -43,6 +43,7 @@ _CODES: dict[Severity, tuple[str, ...]] = {
         *("mix-and-within", "no-weak-slice"),
     ),
     "caution": (
+        "different-rivals",
         *("not-compared", "settings-differ", "different-tokenizers", "threshold-on-same-rows"),
         *("few-rows", "few-clusters", "few-negatives", "few-positives", "few-rows-dominate"),
         *("rare-classes", "long-tail", "unusable-resamples", "unsteady-metric", "one-run"),

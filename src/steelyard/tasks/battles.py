@@ -69,7 +69,8 @@ def battle_report(a: Column, b: Column, winner: Column, **options: Any) -> Plan:
     best_first = np.lexsort((np.array(met.names), -fit.strengths.round(9), ~fit.rated)).tolist()
     place = {met.names[model]: model for model in best_first}
     data = replace(data, models=[Model(name, {}) for name in place])
-    ratings = Estimand(RATING, {name: [every.of_model(model)] for name, model in place.items()})
+    samples = {name: [every.of_model(model)] for name, model in place.items()}
+    ratings = Estimand(RATING, samples, is_relative=True)
     position = Estimand(POSITION_ADVANTAGE, {None: [every]})
     played = every.outcomes(0).sum(axis=-1)
     fought = played.sum(axis=0) + played.sum(axis=1) - 2 * played.diagonal()
