@@ -134,6 +134,10 @@ def reversals(worked: WorkedPlan) -> Iterator[Remark]:
         estimand, models = split.estimand, split.estimand.models
         metric = estimand.compared_as or estimand.key.metric
         whole = overall.get(estimand.key._replace(metric=metric))
+        label = estimand.long_label
+        if split.breakdown.beside and worked.plan.headline:
+            # A task on another scale has no part in the overall value.
+            whole, label = worked.plan.headline, worked.plan.headline.long_label
         rows = worked.evaluator.comparisons(whole) if whole else ()
         wins, merit = {row.winner_and_loser for row in rows if row.winner}, split.merit
         # The comparisons of many groups take time, and few readers want them.
@@ -146,7 +150,7 @@ def reversals(worked: WorkedPlan) -> Iterator[Remark]:
                 losses.setdefault(pair, []).append(name)
         for (winner, loser), names in losses.items():
             sentence = (
-                f"it beats {loser} on {estimand.long_label} overall, but is clearly worse in "
+                f"it beats {loser} on {label} overall, but is clearly worse in "
                 f"{'group' if len(names) == 1 else 'groups'} {some(names)}."
             )
             yield Remark("worse-in-group", winner, sentence, names)
