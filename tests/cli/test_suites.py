@@ -313,3 +313,23 @@ def test_a_mistyped_task_is_answered_with_all_the_tasks(command):
 def test_an_empty_log_is_called_empty(command):
     command.write(s_jsonl="")
     assert "empty" in refusal(command, "benchmark s.jsonl")
+
+
+def test_another_metric_in_any_task_of_a_stored_suite_is_refused(command):
+    for folder, metric in (("then", "acc"), ("now", "acc_norm")):
+        write_task(folder, "first", [0, 1] * 10)
+        write_task(folder, "second", [0, 1] * 10, metric)
+    command.run("benchmark then --output then.json")
+    problem = refusal(command, "benchmark now --against then.json")
+    assert "the score of second has changed (acc then, acc_norm now)" in problem
+    assert command.run("benchmark then --against then.json").exit_code == 0
+
+
+def test_the_winner_loses_a_task_on_another_scale(command):
+    for folder, right, rating in (("new", 1, 2), ("old", 0, 7)):
+        for task in ("first", "second"):
+            write_task(folder, task, [0, 1, right, right] * 20)
+        write_task(folder, "essay", [rating + k % 3 for k in range(30)], "rating")
+    assert "worse in group essay (by 5.000)" in said(
+        command.report("benchmark new old"), "worse-in-group"
+    )

@@ -197,3 +197,29 @@ def test_battles_of_a_model_with_itself_are_told_of():
 def test_refusals(columns, message):
     with pytest.raises(sy.InputError, match=message):
         sy.battle_report(*columns)
+
+
+def league(rivals, rounds):
+    """In each round each pair meets four times, and the later letter wins three of them."""
+    pairs = [(a, b) for a in rivals for b in rivals if a < b]
+    return [(a, b, winner) for _ in range(rounds) for a, b in pairs for winner in (a, b, b, b)]
+
+
+def test_a_strong_newcomer_makes_no_model_worse():
+    early, late = league("ABC", 120), league("ABCZ", 60)
+    battles, half = (
+        [*zip(*early, *late, strict=True)],
+        ["early"] * len(early) + ["late"] * len(late),
+    )
+    over_time = sy.battle_report(*battles, time=np.arange(len(half)) // 72)
+    codes = {finding.code for finding in over_time.findings}
+    assert "different-rivals" in codes
+    assert "changed-over-time" not in codes
+    with pytest.raises(sy.InputError, match="no gap to the other rows"):
+        sy.battle_report(*battles, groups=half).check("rating[model=A, against=rest] > 0")
+    always = sy.battle_report(*zip(*late, *late, strict=True), groups=half)
+    assert not always.check("rating[model=A, against=rest] not worse")
+    since = sy.battle_report(*battles, groups=half, against=always)
+    assert not since.check("rating[model=A, group=late, against=stored] not worse")
+    (failure,) = since.check("rating[model=A, group=early, against=stored] > 0")
+    assert "other rated models" in failure

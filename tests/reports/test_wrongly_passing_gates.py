@@ -186,3 +186,104 @@ def test_some_labels_of_a_multilabel_model(names):
     chosen = "b|c" if names else "1|2"
     (failure,) = report.check(f"recall[average=macro, labels={chosen}] > 0.5")
     assert "is 0.3750" in failure
+
+
+def test_one_label_of_a_multilabel_model_against_another_model():
+    truth = np.ones((100, 3), int)
+    new, old = truth.copy(), truth.copy()
+    new[:50, 0], old[:20, 0], old[:80, 1:] = 0, 0, 0
+    report = sy.classification_report(truth, {"new": new, "old": old})
+    assert report["recall[class=0, model=new, against=old]"].difference == pytest.approx(0.5 - 0.8)
+    assert len(report.check("recall[class=*, model=new, against=old] not worse")) == 1
+
+
+# At a threshold of 0.5: 10 found, 10 missed, 10 false alarms and 170 passed.
+RARE = np.repeat([1, 1, 0, 0], [10, 10, 10, 170])
+SCORES = np.repeat([0.9, 0.1, 0.9, 0.1], [10, 10, 10, 170]) + np.arange(200) / 1e4
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_another_gates_form_of_the_metric_does_not_stand_in(order):
+    gates = ["jaccard[pos_label=0] > 0.5", "jaccard > 0.5"][::order]
+    (failure,) = sy.detection_report(RARE, SCORES, threshold=0.5, require=gates).unmet
+    assert "is 0.3333" in failure
+
+
+@pytest.mark.parametrize(("negative", "positive"), [(0, 1), (1, 0), ("ham", "spam")])
+def test_a_metrics_own_positive_class_is_named_as_in_the_truth(negative, positive):
+    truth = np.where(RARE, positive, negative)
+    report = sy.detection_report(truth, SCORES, pos_label=positive, threshold=0.5, base_rate=0.01)
+    for label, jaccard in ((positive, 10 / 30), (negative, 170 / 190)):
+        assert report[f"jaccard[pos_label={label}]"].value == pytest.approx(jaccard)
+        cost = report[f"expected_cost[cost_fp=1, cost_fn=1, pos_label={label}]"].value
+        assert cost == pytest.approx(0.01 * 10 / 20 + 0.99 * 10 / 180)
+
+
+def test_other_prices_than_those_that_chose_the_threshold():
+    gate = "expected_cost[cost_fp=1, cost_fn=50] < 1"
+    with pytest.raises(sy.InputError, match="chooses a threshold by its own prices"):
+        sy.detection_report(RARE, SCORES, cost_fp=1, cost_fn=5, require=gate)
+
+
+def test_a_guarantee_from_rows_that_are_repeated():
+    design = {"folds": np.arange(600) % 2, "repeats": np.arange(600) // 200}
+    with pytest.raises(sy.InputError, match="each repeat holds every row again"):
+        sy.detection_report([*RARE] * 3, [*SCORES] * 3, max_fpr=0.01, confidence=0.95, **design)
+
+
+@pytest.mark.parametrize("design", [{"folds": np.arange(200) % 10}, {"sample_weight": [0.1] * 200}])
+def test_a_total_that_is_smaller_by_its_design(design):
+    stored = sy.regression_report(RARE, SCORES)
+    worse = sy.regression_report(RARE, 2 * SCORES - RARE, against=stored, **design)
+    with pytest.raises(sy.InputError, match="no sse to compare with"):
+        worse.check("sse[against=stored] < 0")
+
+
+def test_as_many_alerts_among_fewer_rows():
+    stored = sy.detection_report([*RARE] * 5, [*SCORES] * 5, max_alerts=50)
+    report = sy.detection_report(RARE, SCORES, max_alerts=50, against=stored)
+    (failure,) = report.check("recall[against=stored, threshold_from=rows] > 0")
+    assert "1,000 then, 200 now" in failure
+
+
+def test_a_stored_threshold_at_a_budget_that_is_no_longer_reported(loaded):
+    stored = sy.detection_report(RARE, SCORES, max_fpr=[0.5, 0.1])
+    report = sy.detection_report(RARE, SCORES + 1, max_fpr=0.5, against=stored)
+    for each in (report, loaded(report)):
+        assert each.check("false_positive_rate[max_fpr=0.1, against=stored] not worse")
+        assert not each.check("recall[against=stored] not worse")
+
+
+def test_the_other_class_than_the_one_that_was_inferred():
+    stored = sy.classification_report(RARE, y_prob=SCORES)
+    with pytest.raises(sy.InputError, match=r"positive class has changed \(1 then, 0 now"):
+        sy.classification_report(RARE, y_prob=1 - SCORES, pos_label=0, against=stored)
+
+
+def test_a_hamming_loss_over_more_labels():
+    truth, guess = (np.column_stack([labels, labels]) for labels in (RARE, 1 * (SCORES > 0.5)))
+    stored = sy.classification_report(truth, guess)
+    padded = (np.pad(labels, [(0, 0), (0, 8)]) for labels in (truth, guess))
+    report = sy.classification_report(*padded, against=stored)
+    (failure,) = report.check("hamming_loss[against=stored] < 0")
+    assert "number of labels has changed" in failure
+
+
+def test_a_mean_over_groups_without_the_hard_one():
+    scores, groups = 1 * (np.arange(300) % 3 > 0), np.arange(300) % 3
+    stored, gate = sy.benchmark_report(scores, groups=groups), "mean_score_over_groups"
+    easy = sy.benchmark_report(scores[groups > 0], groups=groups[groups > 0], against=stored)
+    (failure,) = easy.check(f"{gate}[against=stored] >= 0")
+    assert "the set of groups has changed" in failure
+    same = sy.benchmark_report(scores, groups=groups, against=stored)
+    assert not same.check(f"{gate}[against=stored] >= 0")
+
+
+@pytest.mark.parametrize(("tokens", "passes"), [(21, True), (40, False)])
+def test_more_tokens_for_each_byte_of_other_text(tokens, passes):
+    def report(rows, tokens, **options):
+        lengths = {"n_tokens": [tokens] * rows, "n_bytes": [80] * rows}
+        return sy.perplexity_report(-50.0 - np.arange(rows) % 3, **lengths, **options)
+
+    failures = report(59, tokens, against=report(60, 20)).check("perplexity[against=stored] < 0")
+    assert (not failures) == passes

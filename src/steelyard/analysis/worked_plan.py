@@ -10,7 +10,7 @@ from steelyard.analysis.ranks import best_result, ranks_of
 from steelyard.analysis.split import Split
 from steelyard.analysis.training import uncertainty_case
 from steelyard.content.content import Block
-from steelyard.content.keys import Key
+from steelyard.content.keys import THRESHOLD_FROM, Key
 from steelyard.content.results import Deferred, Results
 from steelyard.content.rows import ComparisonRow, Definition, Listing, Result
 from steelyard.report.definitions import definition_of
@@ -154,6 +154,9 @@ class WorkedPlan:
             elif results := self._results_of(item):
                 definition = definition_of(item.long_title or item.label, None, results)
                 definitions.setdefault(results[0].key.estimand, definition)
+        for estimand in plan.at_stored:
+            if Key(estimand.key.metric, estimand.key.at.without(THRESHOLD_FROM)) not in definitions:
+                definitions[estimand.key] = definition_of(estimand.long_label, estimand.measure, ())
         return definitions
 
     def _gaps(self) -> Iterator[ComparisonRow]:

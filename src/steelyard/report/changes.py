@@ -90,7 +90,8 @@ def _pairs(
     old = {address(result.key): result for result in then}
     places = [(result, stored_address(result.key)) for result in (*now, *more)]
     pairs = [(new, old[place]) for new, place in places if place in old]
-    return [pair for pair in pairs if not _are_unlike_totals(*pair)], list(_gone(places, old))
+    alike = [pair for pair in pairs if not _are_unlike_totals(*pair, content, stored)]
+    return alike, list(_gone(places, old))
 
 
 def _part(key: Key) -> tuple[object, Any]:
@@ -127,10 +128,13 @@ def _noun(key: Key) -> str:
     return "class" if "class" in key.at else "group"
 
 
-def _are_unlike_totals(new: Result, old: Result) -> bool:
-    """A sum over more rows is larger for the same model."""
-    is_total = new.metric == "sse" or new.key.at.get("reduction") == "sum"
-    return is_total and not math.isclose(new.n or 0, old.n or 0)
+def _are_unlike_totals(new: Result, old: Result, content: Content, stored: Content) -> bool:
+    """For the same model, a sum is larger over more rows, more weight or fewer folds."""
+    if new.metric != "sse" and new.key.at.get("reduction") != "sum":
+        return False
+    now, then = content.settings, stored.settings
+    has_other_folds = any(now.get(name) != then.get(name) for name in ("folds", "repeats"))
+    return now["weighted"] or then["weighted"] or has_other_folds or new.n != old.n
 
 
 def _changes(

@@ -1,16 +1,18 @@
 """Whether a number of a stored report has the same definition as today's."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from steelyard.content.content import Content
 from steelyard.content.findings import BLOCKING, Finding, some
-from steelyard.content.keys import Key
+from steelyard.content.keys import THRESHOLD_FROM, Key
 from steelyard.content.rows import COUNT, Result
 from steelyard.data.tables.conditions import parse_conditions
 from steelyard.metrics.lookup import declared
 from steelyard.support.errors import InputError
+from steelyard.support.lazy import cached_property
 
 # A setting defines every number of a report, unless it is listed here. These change nothing:
 _HARMLESS = {"version", "reps", "seed", "level", "clusters", "dropped_rows", "filtered_rows"}
@@ -27,6 +29,7 @@ _OF_ONE_METRIC = {
     # And whatever else `_follows_base_rate`.
     "base_rate": "expected_cost",
     "unit": "cross_entropy",
+    "labels": "hamming_loss",
     # Each task can still be compared by itself.
     "tasks": None,
 }
@@ -42,24 +45,29 @@ _WORDS = {
     "cost_fn": "one of the prices",
     "tasks": "the set of tasks",
     "base_rate": "the base rate",
-    "score": "the score",
     "outputs": "the number of outputs",
+    "labels": "the number of labels",
     "rated": "the set of rated models",
     "ignore_index": "the ignored label",
 }
 PER_TOKEN = "perplexity_from_log_probs", "cross_entropy"
 # Every release records these only when they are given.
 _UNLESS_GIVEN = {"ignore_index": None}
+_ABOUT_THE_SAME = 0.1
 _VERSION = re.compile(r"\|version:.*")
+
+
+def _settings(content: Content) -> dict[str, Any]:
+    """With each task's score as a setting of its own, since the tasks may differ."""
+    settings: dict[str, Any] = {**_UNLESS_GIVEN, **content.settings}
+    scores = settings.pop("scores", {}).items()
+    return settings | {f"the score of {task or 'the task'}": score for task, score in scores}
 
 
 def _differing(content: Content, stored: Content) -> dict[str, str]:
     """Then and now, of each setting that both reports record and that is not harmless."""
     now, then = (
-        {
-            name: _VERSION.sub("", _text(value))
-            for name, value in {**_UNLESS_GIVEN, **side.settings}.items()
-        }
+        {name: _VERSION.sub("", _text(value)) for name, value in _settings(side).items()}
         for side in (content, stored)
     )
     shared = [name for name in now if name in then and name not in _HARMLESS]
@@ -87,7 +95,7 @@ def _follows_base_rate(key: Key) -> bool:
 
 
 def other_settings(content: Content, stored: Content) -> Iterator[Finding]:
-    then, now = ({**_UNLESS_GIVEN, **side.settings} for side in (stored, content))
+    then, now = _settings(stored), _settings(content)
     if names := [f"{k} ({then[k]} then, {now[k]} now)" for k in _differing(content, stored)]:
         message = f"The stored report was made with other settings: {some(names)}."
         yield Finding("settings-differ", None, message)
@@ -145,22 +153,58 @@ class Comparability:
             return f"the better direction of {now.label} has changed {change}"
         if now.function and then.function and now.function != then.function:
             return f"{now.label} was {then.function} then, and is {now.function} now"
+        if difference := self._other_sample(new):
+            return f"{difference}, so {now.label} names no winner"
         if new.metric in PER_TOKEN and self._has_other_tokens(new.model, old.model):
             return "the tokenizer seems to have changed, so only bits per byte can name a winner"
         return None
 
+    def _other_sample(self, new: Result) -> str | None:
+        """What differs, where the number's meaning depends on what the sample holds."""
+        key, rows = new.key, (self._stored.rows, self._content.rows)
+        is_number_of_alerts = key.at.get("max_alerts", 0) >= 1 and THRESHOLD_FROM not in key.at
+        if is_number_of_alerts and not math.isclose(*rows, rel_tol=_ABOUT_THE_SAME):
+            return "as many alerts are another share of the rows ({:,} then, {:,} now)".format(
+                *rows
+            )
+        if "over" in key.at:
+            now, then = (groups.get(key.at["over"]) for groups in self._groups)
+            return None if now == then else "the set of groups has changed"
+        if key.metric == "rating" and key.group is not None:
+            now, then = (rated.get(str(key.group)) for rated in self._rated)
+            return None if now == then else "a group has other rated models"
+        return None
+
+    @cached_property
+    def _groups(self) -> list[dict[Any, set[Any]]]:
+        """Now and then, the groups of each column."""
+        return self._sets(lambda result: (result.key.breakdown, str(result.group)))
+
+    @cached_property
+    def _rated(self) -> list[dict[Any, set[Any]]]:
+        """Now and then, the models that have a value in each group."""
+        return self._sets(lambda result: (str(result.group), result.model))
+
+    def _sets(self, entry: Callable[[Result], tuple[Any, Any]]) -> list[dict[Any, set[Any]]]:
+        sides: list[dict[Any, set[Any]]] = [{}, {}]
+        for sets, side in zip(sides, (self._content, self._stored), strict=True):
+            known = (result for result in side.results.estimates if not math.isnan(result.value))
+            for name, member in map(entry, known):
+                sets.setdefault(name, set()).add(member)
+        return sides
+
     def _has_other_tokens(self, model: str | None, stored_model: str | None) -> bool:
         """Whether as much text has another number of tokens."""
-        now, then = self._counts
-        if ("bytes", None) in now.keys() & then.keys():
-            as_much_text = now["bytes", None] == then["bytes", None]
-        else:
-            as_much_text = self._content.rows == self._stored.rows
-        tokens = [
-            counts.get(("tokens", whose), counts.get(("tokens", None)))
-            for counts, whose in ((now, model), (then, stored_model))
-        ]
-        return as_much_text and tokens[0] != tokens[1]
+        now, then = (
+            counts.get(("tokens", whose), counts.get(("tokens", None), 0))
+            for counts, whose in zip(self._counts, (model, stored_model), strict=True)
+        )
+        size, stored_size = (counts.get(("bytes", None)) for counts in self._counts)
+        if not (size and stored_size):
+            return self._content.rows == self._stored.rows and now != then
+        # Other text has a few more or fewer tokens for each byte by chance.
+        room = 0 if size == stored_size else _ABOUT_THE_SAME
+        return not math.isclose(now / size, then / stored_size, rel_tol=room)
 
 
 def _refusal(reasons: Sequence[str]) -> InputError:

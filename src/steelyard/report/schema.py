@@ -22,6 +22,7 @@ class StoredSettings(Struct):
     clusters: int | None = None
     base_rate: Share = None
     runs: dict[str, int] = {}
+    scores: dict[str, str] = {}
     where: list[str] = []
     validation_rows: Annotated[int, Meta(ge=1)] | None = None
 

@@ -17,7 +17,7 @@ from steelyard.analysis.user_metrics import MetricResolver
 from steelyard.content.findings import SPAN_TAGS
 from steelyard.content.rows import Result
 from steelyard.inputs.frames import as_models
-from steelyard.inputs.labels import plain
+from steelyard.inputs.labels import inferred_pair, plain
 from steelyard.inputs.spans import is_tag
 from steelyard.metrics.label_family import refuse_padding
 from steelyard.metrics.lookup import named
@@ -176,6 +176,8 @@ def _plan(
         data, [accuracy, macro_f1, *losses], watched=[accuracy, *losses], slow=[macro_f1]
     )
     truth, positive = any_run(samples), reading["pos_label"]
+    # Also if it is inferred, so that a later report cannot name the other class unnoticed.
+    recorded = (inferred_pair(truth.classes) or [None])[-1] if positive is None else positive
     sizes = truth.class_totals(0)
     classes = plural(np.count_nonzero(sizes), "class")
     return Plan(
@@ -191,7 +193,7 @@ def _plan(
             MetricResolver((), guessed),
             MetricResolver((OperatingPoints, ProbabilitySums), stated, {**reading, "base": base}),
         ],
-        settings={} if positive is None else {"positive": plain(positive)},
+        settings={} if recorded is None else {"positive": plain(recorded)},
         method_notes=[
             "Each class is scored against the rest, and macro F1 is the mean of the classes' F1."
         ],

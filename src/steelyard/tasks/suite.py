@@ -51,7 +51,7 @@ def suite_report(
         replace(s, watched=()) if isinstance(s, Section) and s.by and s.by.name == TASK else s
         for s in plan.sections
     ]
-    recorded = Part(settings={"tasks": tasks, "score": str(main.scoring)})
+    recorded = Part(settings={"tasks": tasks})
     others = _apart(apart, len(tasks) + len(apart), options) if apart else ()
     return replace(plan, title=title, sections=sections).plus(recorded, *others)
 

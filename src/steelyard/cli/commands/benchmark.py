@@ -58,5 +58,7 @@ def benchmark(
         read = read_benchmark(request, asked)
     run.findings += read.findings
     run.settings["missing"] = missing.value
+    if read.scorings:
+        run.settings["scores"] = read.scorings
     run.noted(read, request)
     run.report(suite_report, read.main, read.apart, asked.pass_at, read.human, width)

@@ -52,6 +52,8 @@ class Benchmark(Predictions):
     # The tasks that cannot be averaged with those of `main`, one in each part.
     apart: Sequence[SuitePart]
     findings: list[Finding]
+    # Of a harness's logs, the metric and filter of each task.
+    scorings: Mapping[str, str]
     # With --human, each model's labels of those items, and NaN where there is none.
     human: Mapping[str, Any] | None = None
 
@@ -104,6 +106,7 @@ def read_benchmark(request: ReadRequest, asked: ScoreOptions) -> Benchmark:
         main,
         apart,
         [*findings, *opened.findings],
+        {task: str(how) for task, how in opened.scorings.items() if opened.are_logs},
         gathered(labels, model_of) or None,
         dropped=int((~kept).sum()),
         matched=sum(selected.size for selected in read) - filtered,

@@ -51,6 +51,6 @@ def multilabel_plan(data: Data, labels: Column) -> Plan:
         against_baseline={hamming: "always giving the commoner answer for each label"},
         remarks=list(rare_classes(truth.labels, sizes)),
         resolvers=[MetricResolver(ConfusionMatrix, measured), MetricResolver((), data.models)],
-        settings={"multilabel": True},
+        settings={"multilabel": True, "labels": len(sizes)},
         method_notes=["A row, with all of its labels, is the unit of every interval."],
     ).plus(*labelled, *by_group(data, [hamming, micro_f1], slow=[micro_f1]))
