@@ -279,6 +279,36 @@ def test_a_mean_over_groups_without_the_hard_one():
     assert not same.check(f"{gate}[against=stored] >= 0")
 
 
+def with_a_hard_class(sizes, **options):
+    """The first row of each class is missed, and so is every row of the last."""
+    truth = np.repeat(["a", "b", "c", "hard"], sizes)
+    guess = np.where(truth == "hard", "a", np.roll(truth, 1))
+    return sy.classification_report(truth, np.where(guess == "hard", "b", guess), **options)
+
+
+@pytest.mark.parametrize("metric", ["f1[average=macro, ", "balanced_accuracy["])
+@pytest.mark.parametrize(("then", "now"), [(50, 0), (0, 50)])
+def test_a_mean_over_classes_without_the_hard_one(metric, then, now, loaded):
+    stored = loaded(with_a_hard_class([100, 100, 100, then]))
+    report = with_a_hard_class([100, 100, 100, now], against=stored)
+    (failure,) = report.check(f"{metric}against=stored] > -1")
+    assert "only one of the reports has rows of class hard" in failure
+    assert not report.check("recall[class=b, against=stored] not worse")
+
+
+@pytest.mark.parametrize("then", [[100, 100, 100, 9], [1000, 1000, 1000, 50]])
+def test_a_class_that_is_missing_by_chance(then):
+    report = with_a_hard_class([100, 100, 100, 0], against=with_a_hard_class(then))
+    assert not report.check("f1[average=macro, against=stored] not worse")
+
+
+def test_a_mean_over_named_classes_outlasts_the_others():
+    metric = "f1[average=macro, labels=b|c]"
+    stored = with_a_hard_class([100, 100, 100, 50], metrics=[metric])
+    report = with_a_hard_class([100, 100, 100, 0], metrics=[metric], against=stored)
+    assert not report.check(metric.replace("]", ", against=stored] not worse"))
+
+
 @pytest.mark.parametrize(("tokens", "passes"), [(21, True), (40, False)])
 def test_more_tokens_for_each_byte_of_other_text(tokens, passes):
     def report(rows, tokens, **options):

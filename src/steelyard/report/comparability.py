@@ -10,6 +10,7 @@ from steelyard.content.findings import BLOCKING, Finding, some
 from steelyard.content.keys import THRESHOLD_FROM, Key
 from steelyard.content.rows import COUNT, Result
 from steelyard.data.tables.conditions import parse_conditions
+from steelyard.inference.caveats import FEW_ROWS
 from steelyard.metrics.lookup import declared
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
@@ -94,6 +95,15 @@ def _follows_base_rate(key: Key) -> bool:
     return is_measured or "cost_fp" in key.at or key.at.get("max_alerts", 1) < 1
 
 
+def _class_sizes(content: Content) -> dict[str, float]:
+    """A class that was only predicted has no recall."""
+    return {
+        str(result.key.at["class"]): result.observations or result.n or 0
+        for result in content.results.estimates
+        if result.metric == "recall" and "class" in result.key.at and result.value >= 0
+    }
+
+
 def other_settings(content: Content, stored: Content) -> Iterator[Finding]:
     then, now = _settings(stored), _settings(content)
     if names := [f"{k} ({then[k]} then, {now[k]} now)" for k in _differing(content, stored)]:
@@ -170,6 +180,9 @@ class Comparability:
         if "over" in key.at:
             now, then = (groups.get(key.at["over"]) for groups in self._groups)
             return None if now == then else "the set of groups has changed"
+        is_over_classes = key.at.get("average") == "macro" or key.metric == "balanced_accuracy"
+        if is_over_classes and "labels" not in key.at and self._unshared_classes:
+            return f"only one of the reports has rows of class {some(self._unshared_classes)}"
         if key.metric == "rating" and key.group is not None:
             now, then = (rated.get(str(key.group)) for rated in self._rated)
             return None if now == then else "a group has other rated models"
@@ -184,6 +197,19 @@ class Comparability:
     def _rated(self) -> list[dict[Any, set[Any]]]:
         """Now and then, the models that have a value in each group."""
         return self._sets(lambda result: (str(result.group), result.model))
+
+    @cached_property
+    def _unshared_classes(self) -> list[str]:
+        """Those that one report lacks, unless they are so rare that chance explains it."""
+        sides = self._content, self._stored
+        now, then = (_class_sizes(side) for side in sides)
+        fewer = min(side.rows for side in sides)
+        return [
+            name
+            for side, sizes, others in zip(sides, (now, then), (then, now), strict=True)
+            for name, size in sizes.items()
+            if others and name not in others and size * fewer >= FEW_ROWS * side.rows
+        ]
 
     def _sets(self, entry: Callable[[Result], tuple[Any, Any]]) -> list[dict[Any, set[Any]]]:
         sides: list[dict[Any, set[Any]]] = [{}, {}]
