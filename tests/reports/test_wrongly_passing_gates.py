@@ -287,7 +287,7 @@ def with_a_hard_class(sizes, **options):
 
 
 @pytest.mark.parametrize("metric", ["f1[average=macro, ", "balanced_accuracy["])
-@pytest.mark.parametrize(("then", "now"), [(50, 0), (0, 50)])
+@pytest.mark.parametrize(("then", "now"), [(50, 0), (0, 50), (1, 0), (0, 1), (9, 0)])
 def test_a_mean_over_classes_without_the_hard_one(metric, then, now, loaded):
     stored = loaded(with_a_hard_class([100, 100, 100, then]))
     report = with_a_hard_class([100, 100, 100, now], against=stored)
@@ -296,9 +296,9 @@ def test_a_mean_over_classes_without_the_hard_one(metric, then, now, loaded):
     assert not report.check("recall[class=b, against=stored] not worse")
 
 
-@pytest.mark.parametrize("then", [[100, 100, 100, 9], [1000, 1000, 1000, 50]])
-def test_a_class_that_is_missing_by_chance(then):
-    report = with_a_hard_class([100, 100, 100, 0], against=with_a_hard_class(then))
+def test_a_mean_over_the_same_classes_in_other_numbers():
+    stored = with_a_hard_class([1000, 1000, 1000, 50])
+    report = with_a_hard_class([100, 100, 100, 5], against=stored)
     assert not report.check("f1[average=macro, against=stored] not worse")
 
 

@@ -10,7 +10,6 @@ from steelyard.content.findings import BLOCKING, Finding, some
 from steelyard.content.keys import THRESHOLD_FROM, Key
 from steelyard.content.rows import COUNT, Result
 from steelyard.data.tables.conditions import parse_conditions
-from steelyard.inference.caveats import FEW_ROWS
 from steelyard.metrics.lookup import declared
 from steelyard.support.errors import InputError
 from steelyard.support.lazy import cached_property
@@ -95,10 +94,10 @@ def _follows_base_rate(key: Key) -> bool:
     return is_measured or "cost_fp" in key.at or key.at.get("max_alerts", 1) < 1
 
 
-def _class_sizes(content: Content) -> dict[str, float]:
+def _true_classes(content: Content) -> set[str]:
     """A class that was only predicted has no recall."""
     return {
-        str(result.key.at["class"]): result.observations or result.n or 0
+        str(result.key.at["class"])
         for result in content.results.estimates
         if result.metric == "recall" and "class" in result.key.at and result.value >= 0
     }
@@ -200,16 +199,9 @@ class Comparability:
 
     @cached_property
     def _unshared_classes(self) -> list[str]:
-        """Those that one report lacks, unless they are so rare that chance explains it."""
-        sides = self._content, self._stored
-        now, then = (_class_sizes(side) for side in sides)
-        fewer = min(side.rows for side in sides)
-        return [
-            name
-            for side, sizes, others in zip(sides, (now, then), (then, now), strict=True)
-            for name, size in sizes.items()
-            if others and name not in others and size * fewer >= FEW_ROWS * side.rows
-        ]
+        """However rare a class is, it weighs as much as any other in a mean over classes."""
+        now, then = _true_classes(self._content), _true_classes(self._stored)
+        return sorted(now ^ then) if now and then else []
 
     def _sets(self, entry: Callable[[Result], tuple[Any, Any]]) -> list[dict[Any, set[Any]]]:
         sides: list[dict[Any, set[Any]]] = [{}, {}]
